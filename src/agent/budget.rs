@@ -1,0 +1,90 @@
+//! What one run may spend.
+
+use crate::config::Limits;
+use crate::error::{Error, ErrorKind, Result};
+use crate::provider::Usage;
+use std::time::{Duration, Instant};
+
+/// With someone watching, only money and going in circles need a limit.
+const WATCHED: Limits = Limits {
+    max_steps: None,
+    max_tool_calls: None,
+    max_seconds: None,
+    max_total_tokens: Some(100_000_000),
+    max_cost: Some(10.0),
+    max_failures: Some(8),
+};
+const UNWATCHED: Limits =
+    Limits { max_steps: Some(1000), max_tool_calls: Some(2000), max_seconds: Some(7200), ..WATCHED };
+
+pub(super) struct Budget {
+    limits: Limits,
+    started: Instant,
+    /// For the network, an approval or a model to load. The default time limit does not count it.
+    pub(super) waited: Duration,
+    steps: u64,
+    calls: u64,
+    tokens: u64,
+    cost: f64,
+    /// Steps in a row in which no call worked.
+    failures: u64,
+}
+
+pub(super) fn reached(what: &str, flag: &str) -> Error {
+    Error::new(ErrorKind::Limit, format!("The run reached its limit of {what} (--{flag})."))
+        .hint("Nothing is lost. Say \"continue\" in this session to go on (`thumb run --continue continue`).")
+}
+
+impl Budget {
+    pub(super) fn new(limits: Limits, is_watched: bool) -> Self {
+        let limits = limits.or(if is_watched { WATCHED } else { UNWATCHED });
+        Self {
+            limits,
+            started: Instant::now(),
+            waited: Duration::ZERO,
+            steps: 0,
+            calls: 0,
+            tokens: 0,
+            cost: 0.0,
+            failures: 0,
+        }
+    }
+
+    pub(super) fn take_step(&mut self) -> Result<()> {
+        let limits = self.limits;
+        let worked = self.started.elapsed().saturating_sub(self.waited).as_secs();
+        for (used, limit, what, flag) in [
+            (self.steps, limits.max_steps, "steps", "max-steps"),
+            (self.tokens, limits.max_total_tokens, "tokens", "max-total-tokens"),
+            (worked, limits.max_seconds, "seconds", "max-seconds"),
+            (self.failures, limits.max_failures.map(|most| most.max(1)), "repeated failures", "max-failures"),
+        ] {
+            if let Some(limit) = limit.filter(|limit| used >= *limit) {
+                return Err(reached(&format!("{limit} {what}"), flag));
+            }
+        }
+        if let Some(limit) = limits.max_cost.filter(|limit| self.cost >= *limit && self.cost > 0.0) {
+            return Err(reached(&format!("${limit} in cost"), "max-cost"));
+        }
+        // Counted as a failure until one of its calls works.
+        (self.steps, self.failures) = (self.steps + 1, self.failures + 1);
+        Ok(())
+    }
+
+    pub(super) fn take_call(&mut self) -> Result<()> {
+        if let Some(limit) = self.limits.max_tool_calls.filter(|limit| self.calls >= *limit) {
+            return Err(reached(&format!("{limit} tool calls"), "max-tool-calls"));
+        }
+        self.calls += 1;
+        Ok(())
+    }
+
+    pub(super) fn note_success(&mut self) {
+        self.failures = 0;
+    }
+
+    pub(super) fn spend(&mut self, usage: &Usage) {
+        self.tokens = self.tokens.saturating_add(usage.total());
+        self.cost += usage.cost.unwrap_or_default();
+    }
+}

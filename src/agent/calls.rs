@@ -1,0 +1,271 @@
+//! One call: prepare it, have it allowed, write the receipt, execute it, record the outcome.
+
+use super::journal::Unanswered;
+use super::run::Run;
+use super::{Agent, Ending, Update, context, phrase, recovery};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Ask, Authority, CallResult, CardKind, Decision, Event, Outcome, Output, Receipt, Status};
+use crate::policy::{Risk, intent};
+use crate::process::Launcher;
+use crate::tools::{self, Effect, Scope};
+use crate::{secrets, text};
+use std::time::Instant;
+
+pub(super) const DENIED: &str = "denied";
+
+enum Verdict<'a> {
+    Allowed(Effect<'a>, Authority),
+    /// The user's words take the place of the effect.
+    Settled(Decision),
+    /// Nobody has decided, and nobody here will.
+    Waiting(Ask),
+}
+
+impl Agent {
+    /// Returns an ending if the call has to wait beyond this run.
+    pub(super) async fn perform(&self, next: &Unanswered, run: &mut Run) -> Result<Option<Ending>> {
+        if !next.by_user {
+            run.budget.take_call()?;
+        }
+        let (events, receipt, cancel) = (self.events(), text::new_id(), run.cancel.clone());
+        let progress = |line| self.emit(Update::Progress(line));
+        let scope = Scope {
+            launcher: Launcher { receipt: Some(&receipt), ..self.launcher(&cancel, &progress) },
+            events: &events,
+            output_limit: self
+                .window()
+                .map_or(tools::MAX_OUTPUT_BYTES, |window| context::share(window, tools::MAX_OUTPUT_BYTES)),
+            by_user: next.by_user,
+            ..self.scope(&cancel)
+        };
+        let (mut has_receipt, mut denial) = (false, None);
+        let executed = match self.authorize(next, scope, run).await {
+            Ok(Verdict::Waiting(ask)) => return Ok(Some(waiting(&ask))),
+            Ok(Verdict::Settled(Decision::Answer(answer))) => {
+                Ok(Output::new(&answer, format!("The user answered: {answer}")))
+            }
+            Ok(Verdict::Settled(decision)) => Ok(denied(denial.insert(decision), next.by_user)),
+            Ok(Verdict::Allowed(mut effect, allowed_by)) => {
+                if let Some(evidence) = effect.evidence.take() {
+                    let (call, title) = (next.call.id.clone(), tools::title(&next.call));
+                    // With the receipt first, a kill leaves an unknown to settle. The other order could push twice.
+                    self.log(Event::Receipt(Receipt {
+                        id: receipt.clone(),
+                        call,
+                        title,
+                        hash: effect.hash.clone(),
+                        allowed_by,
+                        evidence,
+                    }))?;
+                    has_receipt = true;
+                }
+                effect.execute().await
+            }
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+            Err(error) => Err(error),
+        };
+        let (outcome, mut output, fatal) = match executed {
+            Ok(output) => {
+                (if output.is_failure { Outcome::Failed } else { Outcome::Succeeded }, output, None)
+            }
+            // Recovery will settle it from evidence, once the database works again.
+            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
+            Err(error) if error.kind == ErrorKind::Unknown => (
+                Outcome::Unknown,
+                Output::new("unknown", format!("Outcome unknown. {error}\n{}", recovery::DO_NOT_REPEAT)),
+                Some(error),
+            ),
+            Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
+        };
+        let follow_up = output.follow_up.take().filter(|_| next.by_user);
+        output.text = text::clip(&secrets::redact(&output.text), scope.output_limit);
+        if output.text.trim().is_empty() {
+            output.text = "(no output)".to_owned();
+        }
+        let result = CallResult {
+            call: next.call.id.clone(),
+            receipt: has_receipt.then(|| receipt.clone()),
+            outcome,
+            output,
+        };
+        self.log(Event::Result(result))?;
+        if let Some(error) = fatal.filter(|_| !cancel.is_cancelled()) {
+            return Err(Error::new(
+                error.kind,
+                format!("It is unknown whether \"{}\" happened. {}", tools::title(&next.call), error.message),
+            )
+            .hint(recovery::how_to_settle(&receipt)));
+        }
+        if outcome == Outcome::Succeeded || denial.is_some() {
+            run.budget.note_success();
+        }
+        if has_receipt && next.call.name == "git" {
+            // The next card should stand under a status row that knows of this commit.
+            let _ = self.report_situation(None);
+        }
+        self.follow(next, outcome, denial.as_ref(), follow_up).map(|()| None)
+    }
+
+    /// What a call's outcome means for the calls after it, and for the model.
+    fn follow(
+        &self,
+        done: &Unanswered,
+        outcome: Outcome,
+        denial: Option<&Decision>,
+        follow_up: Option<String>,
+    ) -> Result<()> {
+        // A push that was sent along with a commit must not go out without it.
+        let later_calls_depend = denial.is_some()
+            || (outcome != Outcome::Succeeded
+                && (done.by_user || done.call.name == "git" && is_commit(done)));
+        if later_calls_depend {
+            let why =
+                if denial.is_some() { "the user denied an earlier call" } else { "an earlier call failed" };
+            self.with_log(|log| recovery::not_run(log, why))
+                .into_iter()
+                .try_for_each(|event| self.log(event))?;
+        }
+        if done.by_user && done.call.name == "plan" && outcome == Outcome::Succeeded {
+            self.log(Event::Planning { on: false })?;
+        }
+        let reason = denial.and_then(phrase::reason).filter(|_| done.by_user).map(str::to_owned);
+        match reason.or(follow_up) {
+            Some(prompt) if self.check_model().is_ok() => self.log_prompt(&prompt, &[]),
+            _ => Ok(()),
+        }
+    }
+
+    async fn authorize<'a>(&self, next: &Unanswered, scope: Scope<'a>, run: &mut Run) -> Result<Verdict<'a>> {
+        let custom = self.options.borrow().custom.clone();
+        let mut approved: Option<Ask> = None;
+        loop {
+            let shown = self.with_log(|log| log.waiting().cloned());
+            // A denial needs no effect, and must reach the model even if the call could no longer run.
+            let early = self
+                .decision
+                .borrow_mut()
+                .take_if(|(_, decision)| !matches!(decision, Decision::Approve | Decision::Always));
+            if let Some((ask, decision)) = early {
+                self.log(Event::Decided { ask, decision: decision.clone() })?;
+                return Ok(Verdict::Settled(decision));
+            }
+            let prepared = tools::prepare(&next.call, scope, &custom).await;
+            let earlier = shown.as_ref().or(approved.as_ref());
+            let is_stale = earlier
+                .is_some_and(|ask| prepared.as_ref().ok().is_none_or(|effect| effect.hash != ask.hash));
+            if is_stale {
+                self.decision.take();
+                self.with_log(|log| log.withdrawal()).into_iter().try_for_each(|event| self.log(event))?;
+            }
+            let mut effect = prepared?;
+            if is_stale
+                && let [file] = &effect.card.diff[..]
+                && ["write", "edit"].contains(&next.call.name.as_str())
+            {
+                return Err(tools::changed_meanwhile(&file.path));
+            } else if let Some(ask) = approved.take().filter(|_| !is_stale) {
+                return Ok(Verdict::Allowed(effect, Authority::Approval(ask.id)));
+            } else if shown.is_none()
+                && !is_stale
+                && let Some(authority) = self.standing_authority(&effect, next)?
+            {
+                return Ok(Verdict::Allowed(effect, authority));
+            }
+            let ask = match shown.filter(|_| !is_stale) {
+                Some(ask) => ask,
+                None => {
+                    effect
+                        .card
+                        .warnings
+                        .extend(is_stale.then(|| "This has changed since you last saw it.".to_owned()));
+                    let ask = Ask {
+                        id: text::new_id(),
+                        call: next.call.id.clone(),
+                        hash: effect.hash,
+                        card: effect.card,
+                    };
+                    self.log(Event::Asked(ask.clone()))?;
+                    ask
+                }
+            };
+            let Some(decision) = self.await_decision(&ask, run).await? else {
+                return Ok(Verdict::Waiting(ask));
+            };
+            self.log(Event::Decided { ask: ask.id.clone(), decision: decision.clone() })?;
+            match (&decision, &ask.card.grant) {
+                (Decision::Always, Some(prefix)) => scope.store.add_grant(&scope.repo.key(), prefix)?,
+                (Decision::Approve | Decision::Always, _) => {}
+                _ => return Ok(Verdict::Settled(decision)),
+            }
+            // The world may have moved while the card was up, so the effect is prepared again.
+            approved = Some(ask);
+        }
+    }
+
+    /// What lets `effect` run with no card, if anything does.
+    fn standing_authority(&self, effect: &Effect<'_>, next: &Unanswered) -> Result<Option<Authority>> {
+        let is_question = matches!(effect.card.kind, CardKind::Question(_));
+        let only_looks = is_question
+            || (effect.evidence.is_none() && effect.card.kind == CardKind::Approval)
+            || effect.risk == Risk::Look;
+        if !next.by_user && !only_looks && self.with_log(|log| log.is_planning()) {
+            return Err(Error::failed("Not run: in plan mode nothing may be changed.")
+                .hint("Finish looking, then answer with your plan."));
+        } else if effect.is_commanded && effect.risk != Risk::Grave {
+            return Ok(Some(Authority::User));
+        } else if !self.with_log(|log| log.mode()).asks_about(effect.risk) {
+            return Ok(Some(Authority::Mode));
+        }
+        let Some(command) = &effect.command else { return Ok(None) };
+        let grants = self.workspace.store.grants(Some(&self.workspace.repo.key()))?;
+        Ok(grants
+            .into_iter()
+            .find(|grant| intent::is_covered(command, &grant.bash))
+            .map(|grant| Authority::Grant(grant.id)))
+    }
+
+    /// `None` if there is no one to ask, or thumb is closing: the card then outlives this process.
+    async fn await_decision(&self, ask: &Ask, run: &mut Run) -> Result<Option<Decision>> {
+        let since = Instant::now();
+        let decision = loop {
+            if let Some((_, decision)) = self.decision.take().filter(|(id, _)| *id == ask.id) {
+                break Some(decision);
+            } else if !self.is_watched() || self.is_leaving.get() {
+                break None;
+            } else if run.cancel.is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            run.cancel.run_until_cancelled(self.wake.notified()).await;
+        };
+        run.budget.waited += since.elapsed();
+        Ok(decision)
+    }
+}
+
+fn is_commit(call: &Unanswered) -> bool {
+    call.call.sendable_arguments()["action"] == "commit"
+}
+
+fn denied(decision: &Decision, by_user: bool) -> Output {
+    let text = match decision {
+        _ if by_user => "Not done: the user declined.".to_owned(),
+        Decision::Deny(note) if !note.is_empty() => format!("The user denied this call, and said: {note}"),
+        _ => "The user denied this call. Do not try it again, or another way; ask what they want.".to_owned(),
+    };
+    Output::new(DENIED, text).failing()
+}
+
+fn waiting(ask: &Ask) -> Ending {
+    let id = &ask.id;
+    let next_step = match &ask.card.kind {
+        CardKind::Question(_) => {
+            format!("{}\nAnswer it with `thumb approve {id} --note ANSWER`.", ask.card.body)
+        }
+        CardKind::Override => format!(
+            "{}\nRun `thumb deny {id}`, or `thumb approve {id} --override`.",
+            ask.card.warnings.join("\n")
+        ),
+        CardKind::Approval | CardKind::Plan => format!("Run `thumb approve {id}` or `thumb deny {id}`."),
+    };
+    Ending::new(Status::NeedsApproval, format!("Waiting for you: {}\n{next_step}", ask.card.title))
+}

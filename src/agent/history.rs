@@ -1,0 +1,88 @@
+//! The conversation as a provider sees it, rebuilt from the log before each request.
+//!
+//! Between compactions, one request's messages are always the start of the next one's: caches and
+//! thinking signatures depend on it. Every call has exactly one result, whatever cut the run short.
+
+use super::journal::Log;
+use crate::event::{CallResult, Event, Outcome};
+use crate::provider::Message;
+use std::collections::HashMap;
+
+const NO_RESULT: &str = "This call has no recorded result. Check the state of things before repeating it.";
+const PLANNING: &str = "[Plan mode: look, but change nothing. End with a short plan for the user to accept.]";
+
+/// What has not been sent yet comes last, as the next `Step` would send it.
+pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
+    let results: HashMap<&str, &CallResult> = log
+        .iter()
+        .filter_map(|event| {
+            if let Event::Result(result) = event { Some((result.call.as_str(), result)) } else { None }
+        })
+        .collect();
+    let mut sent: Vec<Message<'_>> = Vec::new();
+    // What arrives during a reply must come after it, and context before the prompt that it is for.
+    let (mut context, mut prompts) = (Vec::new(), Vec::new());
+    let mut is_planning = false;
+    for event in log.iter() {
+        match event {
+            Event::Prompt { text } => prompts.push(Message::User(text.into())),
+            Event::Context { text, .. } => context.push(Message::User(text.into())),
+            Event::Image { image, .. } => context.push(Message::Image(image)),
+            Event::Phrase { call, .. } => {
+                let result = results.get(call.id.as_str()).map_or(NO_RESULT, |result| &result.output.text);
+                context.push(Message::User(
+                    format!("[The user did this themselves: {}]\n{result}", crate::tools::title(call)).into(),
+                ));
+            }
+            Event::Reconciled { title, outcome, note, .. } => {
+                context.push(Message::User(
+                    format!("[\"{title}\", whose outcome was unknown, {}: {note}]", outcome.name()).into(),
+                ));
+            }
+            Event::Planning { on } => {
+                is_planning = *on;
+                context.push(Message::User(if *on { PLANNING } else { "[Plan mode is over.]" }.into()));
+            }
+            Event::Step => sent.extend(context.drain(..).chain(prompts.drain(..))),
+            Event::Reply(reply) if reply.calls().next().is_some() || !reply.text().trim().is_empty() => {
+                sent.push(Message::Assistant { reply, thinking: true });
+                sent.extend(reply.calls().map(|call| {
+                    let result = results.get(call.id.as_str());
+                    let is_error = result.is_none_or(|result| result.outcome != Outcome::Succeeded);
+                    Message::Result {
+                        call: &call.id,
+                        text: result.map_or(NO_RESULT, |result| &result.output.text),
+                        is_error,
+                    }
+                }));
+            }
+            Event::Compacted { summary, .. } => {
+                sent = vec![Message::User(summary.into())];
+                sent.extend(is_planning.then(|| Message::User(PLANNING.into())));
+            }
+            Event::ThinkingDropped => sent.iter_mut().for_each(|message| {
+                if let Message::Assistant { thinking, .. } = message {
+                    *thinking = false;
+                }
+            }),
+            Event::ImagesDropped => sent.retain(|message| !matches!(message, Message::Image(_))),
+            _ => {}
+        }
+    }
+    sent.extend(context.into_iter().chain(prompts));
+    sent
+}
+
+/// Tokens, roughly, at four bytes each.
+pub(super) fn size(message: &Message<'_>) -> u64 {
+    const IMAGE_BYTES: usize = 6400;
+    let bytes = match message {
+        Message::User(text) => text.len(),
+        Message::Image(_) => IMAGE_BYTES,
+        Message::Result { text, .. } => text.len(),
+        Message::Assistant { reply, .. } => {
+            serde_json::to_string(&reply.parts).map_or(0, |parts| parts.len())
+        }
+    };
+    bytes as u64 / 4 + 12
+}

@@ -1,0 +1,304 @@
+//! The one run loop. Every front end sends it `Op`s and receives `Update`s.
+//!
+//! It lives on a thread of its own, where a run and any queries take turns.
+
+mod budget;
+mod calls;
+mod compact;
+mod context;
+mod history;
+pub(crate) mod journal;
+mod model;
+pub(crate) mod phrase;
+mod protocol;
+mod queries;
+pub(crate) mod recovery;
+mod run;
+mod tasks;
+pub(crate) mod unattended;
+
+pub(crate) use protocol::{Answer, Ending, Item, Listing, Op, Query, SessionChoice, Situation, Task, Update};
+
+use crate::config::Limits;
+use crate::error::{Error, Result};
+use crate::event::{Decision, Event};
+use crate::policy::Mode;
+use crate::process::Launcher;
+use crate::provider::Choice;
+use crate::store::Request;
+use crate::tools::custom::Custom;
+use crate::tools::{self, Jobs, Scope};
+use crate::workspace::Workspace;
+use journal::{Journal, Log};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use tokio::sync::{Notify, mpsc};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) flags: Choice,
+    pub(crate) mode: Mode,
+    pub(crate) limits: Limits,
+    /// Someone is there to answer a card. If not, a card ends the run.
+    pub(crate) is_watched: bool,
+    pub(crate) custom: Vec<Custom>,
+}
+
+/// Stops the current run from any thread, even while the agent's own is busy reading a disk.
+#[derive(Clone, Default)]
+struct Brake(Arc<Mutex<CancellationToken>>);
+
+impl Brake {
+    fn token(&self) -> CancellationToken {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn release(&self) -> CancellationToken {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = CancellationToken::new();
+        self.token()
+    }
+}
+
+/// Sends ops to the agent.
+#[derive(Clone)]
+pub(crate) struct Remote {
+    /// `None` asks it to end.
+    ops: mpsc::UnboundedSender<Option<Op>>,
+    brake: Brake,
+}
+
+impl Remote {
+    pub(crate) fn send(&self, op: Op) {
+        if op == Op::Stop {
+            self.brake.token().cancel();
+        }
+        // If the agent is gone, its front end has been told, or is itself ending.
+        let _ = self.ops.send(Some(op));
+    }
+}
+
+/// Dropping it ends the agent: a run is stopped, a waiting card keeps waiting, and children end.
+pub(crate) struct Handle {
+    pub(crate) remote: Remote,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        let _ = self.remote.ops.send(None);
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Error::failed(format!("Cannot start the event loop: {error}.")))
+}
+
+pub(crate) fn spawn(
+    workspace: Workspace,
+    journal: Journal,
+    options: Options,
+    sink: impl Fn(Update) + Send + 'static,
+) -> Result<Handle> {
+    let (ops, receiver) = mpsc::unbounded_channel();
+    let remote = Remote { ops, brake: Brake::default() };
+    let (brake, runtime) = (remote.brake.clone(), runtime()?);
+    let thread = std::thread::Builder::new().name("agent".into()).stack_size(8 << 20).spawn(move || {
+        let agent = Rc::new(Agent {
+            workspace,
+            journal: RefCell::new(journal),
+            options: RefCell::new(options),
+            model: RefCell::default(),
+            jobs: Jobs::default(),
+            decision: RefCell::default(),
+            wake: Notify::new(),
+            run: RefCell::default(),
+            is_leaving: Cell::new(false),
+            brake,
+            sink: Box::new(sink),
+        });
+        tokio::task::LocalSet::new().block_on(&runtime, agent.serve(receiver));
+        // A DNS lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+    });
+    let thread = thread.map_err(|error| Error::failed(format!("Cannot start the agent: {error}.")))?;
+    Ok(Handle { remote, thread: Some(thread) })
+}
+
+fn preamble(custom: &[Custom]) -> Event {
+    Event::Preamble { system: context::SYSTEM_PROMPT.trim().to_owned(), tools: tools::specs(custom) }
+}
+
+/// No borrow of a cell is held across an `await`.
+struct Agent {
+    workspace: Workspace,
+    journal: RefCell<Journal>,
+    options: RefCell<Options>,
+    model: RefCell<Option<model::Model>>,
+    jobs: Jobs,
+    /// A card's id and the user's answer, until the run takes it.
+    decision: RefCell<Option<(String, Decision)>>,
+    /// Rouses a run that waits for a decision or for the network.
+    wake: Notify,
+    run: RefCell<Option<tokio::task::JoinHandle<()>>>,
+    is_leaving: Cell<bool>,
+    brake: Brake,
+    sink: Box<dyn Fn(Update)>,
+}
+
+impl Agent {
+    async fn serve(self: Rc<Self>, mut ops: mpsc::UnboundedReceiver<Option<Op>>) {
+        self.take_up().await;
+        while let Some(Some(op)) = ops.recv().await {
+            if let Err(error) = self.handle(op).await {
+                self.emit(Update::Problem(error));
+            }
+        }
+        self.is_leaving.set(true);
+        self.brake.token().cancel();
+        if let Some(run) = self.run.take() {
+            let _ = run.await;
+        }
+    }
+
+    async fn handle(self: &Rc<Self>, op: Op) -> Result<()> {
+        let Workspace { store, repo, .. } = &self.workspace;
+        match op {
+            Op::Start(task) => self.start(task, None),
+            Op::Once(task, request) => self.start(task, Some(request)),
+            Op::Planned(task) => {
+                self.set_planning(true)?;
+                self.start(task, None);
+            }
+            Op::Decide { ask, decision } => {
+                if self.with_log(|log| log.waiting().is_none_or(|waiting| waiting.id != ask))
+                    || self.decision.borrow().is_some()
+                {
+                    return Err(Error::failed("That card is no longer waiting."));
+                }
+                self.decision.replace(Some((ask, decision)));
+                self.start(Task::Resume, None);
+            }
+            Op::Stop => self.brake.token().cancel(),
+            Op::Query(query) => drop(tokio::task::spawn_local(self.clone().answer(query))),
+            Op::Plan(on) => self.set_planning(on)?,
+            // A run keeps the mode that its first event records.
+            Op::SetMode(mode) => self.options.borrow_mut().mode = mode,
+            Op::SetModel(_) | Op::Open(_)
+                if self.is_running() && self.with_log(|log| log.waiting().is_none()) =>
+            {
+                return Err(busy());
+            }
+            Op::SetModel(choice) => {
+                self.options.borrow_mut().flags = choice;
+                self.model.take();
+            }
+            Op::Open(choice) => self.open(&choice).await?,
+            Op::Reconcile { receipt, outcome, note } => {
+                self.reconcile(&receipt, outcome, &note)?;
+                self.report_situation(None)?;
+            }
+            Op::Revoke(grant) => drop(store.revoke(&grant)?),
+            Op::SaveDraft(draft) => store.save_draft(&repo.key(), &draft)?,
+            Op::SavePrompt(prompt) => store.save_prompt(&repo.key(), &prompt)?,
+        }
+        Ok(())
+    }
+
+    fn set_planning(&self, on: bool) -> Result<()> {
+        if on == self.with_log(|log| log.is_planning()) { Ok(()) } else { self.log(Event::Planning { on }) }
+    }
+
+    fn start(self: &Rc<Self>, task: Task, request: Option<Request>) {
+        let taken = match (&task, self.is_running()) {
+            (Task::Resume, true) => {
+                self.wake.notify_waiters();
+                Ok(())
+            }
+            (Task::Prompt { text, attachments }, true) => self.log_prompt(text, attachments),
+            (_, true) => Err(busy()),
+            (_, false) => self.check_ready(&task).map(|()| {
+                let run = self.clone().run(task.clone(), request, self.brake.release());
+                self.run.replace(Some(tokio::task::spawn_local(run)));
+            }),
+        };
+        if let Err(error) = taken {
+            self.emit(Update::Refused(task, error));
+        }
+    }
+
+    async fn open(self: &Rc<Self>, choice: &SessionChoice) -> Result<()> {
+        if *choice == SessionChoice::Named(self.journal.borrow().session.clone()) {
+            return Ok(());
+        }
+        let journal = Journal::choose(&self.workspace.store, &self.workspace.repo.key(), choice)?;
+        if let Some(waiting) = self.run.take() {
+            self.is_leaving.set(true);
+            self.brake.token().cancel();
+            let _ = waiting.await;
+            self.is_leaving.set(false);
+        }
+        self.journal.replace(journal);
+        self.emit(Update::Opened(self.events()));
+        self.take_up().await;
+        Ok(())
+    }
+
+    /// Settles what a killed process left, and puts a waiting card back on screen.
+    async fn take_up(self: &Rc<Self>) {
+        let recovered = self.recover(&self.brake.release()).await;
+        if let Err(error) = recovered.and_then(|()| self.report_situation(None)) {
+            self.emit(Update::Problem(error));
+        }
+        if self.is_watched() && self.with_log(|log| log.waiting().is_some()) {
+            self.start(Task::Resume, None);
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        self.run.borrow().as_ref().is_some_and(|run| !run.is_finished())
+    }
+
+    fn choice(&self) -> Choice {
+        self.options.borrow().flags.clone().with_config(&self.workspace.install.config)
+    }
+
+    fn is_watched(&self) -> bool {
+        self.options.borrow().is_watched
+    }
+
+    fn emit(&self, update: Update) {
+        (self.sink)(update);
+    }
+
+    fn log(&self, event: Event) -> Result<()> {
+        let stored = self.journal.borrow_mut().append(&self.workspace.store, event)?;
+        self.emit(Update::Logged(stored));
+        Ok(())
+    }
+
+    fn events(&self) -> Vec<Arc<Event>> {
+        self.journal.borrow().events.clone()
+    }
+
+    fn with_log<T>(&self, read: impl FnOnce(Log<'_>) -> T) -> T {
+        read(Log(&self.journal.borrow().events))
+    }
+
+    fn launcher<'a>(&'a self, cancel: &'a CancellationToken, progress: &'a dyn Fn(String)) -> Launcher<'a> {
+        Launcher { hidden: &self.workspace.install.hidden, receipt: None, cancel, progress }
+    }
+
+    /// For work of the user's own that shows no progress.
+    fn scope<'a>(&'a self, cancel: &'a CancellationToken) -> Scope<'a> {
+        Scope::new(&self.workspace, self.launcher(cancel, &drop), &self.jobs)
+    }
+}
+
+fn busy() -> Error {
+    Error::failed("The agent is working.").hint("Wait for it, or say `stop` first.")
+}

@@ -1,0 +1,245 @@
+//! What front ends send to the agent, and what they get back.
+
+use super::phrase::Verb;
+use crate::error::{Error, ErrorKind};
+use crate::event::{Decision, Event, Outcome, Status};
+use crate::policy::Mode;
+use crate::provider::{Choice, Delta};
+use crate::repo::diff::FileDiff;
+use crate::repo::status::Standing;
+use crate::store::Request;
+use crate::tools::hub::looks::{Check, Discussion};
+use crate::tools::hub::{self, LineComment, Verdict};
+use crate::tools::review::DiffScope;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Instant;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Op {
+    /// Starts a run or, during one, reaches the model at its next step.
+    Start(Task),
+    /// Like `Start`, at most once for the request's id.
+    Once(Task, Request),
+    /// Like `Start`, in plan mode.
+    Planned(Task),
+    Decide {
+        ask: String,
+        decision: Decision,
+    },
+    Stop,
+    Query(Query),
+    Plan(bool),
+    SetMode(Mode),
+    SetModel(Choice),
+    Open(SessionChoice),
+    Reconcile {
+        receipt: String,
+        outcome: Outcome,
+        note: String,
+    },
+    Revoke(String),
+    SaveDraft(String),
+    SavePrompt(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Task {
+    Prompt {
+        text: String,
+        attachments: Vec<Event>,
+    },
+    /// One call of the user's own: a tool's name and arguments.
+    Act {
+        said: String,
+        tool: String,
+        arguments: Value,
+    },
+    /// A branch if one is needed, a push, and a pull request with this title.
+    PullRequest(String),
+    FixChecks,
+    /// Goes on with a waiting card, or with a run that failed or was stopped.
+    Resume,
+}
+
+impl Task {
+    pub(crate) fn prompt(text: impl Into<String>) -> Self {
+        Self::Prompt { text: text.into(), attachments: Vec::new() }
+    }
+
+    pub(crate) fn act(said: &str, tool: &str, arguments: Value) -> Self {
+        Self::Act { said: said.trim().to_owned(), tool: tool.to_owned(), arguments }
+    }
+
+    /// The task that a phrase stands for, if it is one that acts. `comments` go with a review.
+    pub(crate) fn of(said: &str, verb: Verb, words: &str, comments: &[LineComment]) -> Option<Self> {
+        let git = |arguments| Self::act(said, "git", arguments);
+        let github = |action: hub::Action| Self::act(said, "github", json!(action));
+        Some(match verb {
+            Verb::Push => git(json!({"action": "push"})),
+            Verb::Pull => git(json!({"action": "pull"})),
+            Verb::Commit => git(json!({"action": "commit", "message": words, "all": true})),
+            Verb::Branch => git(json!({"action": "branch", "name": words})),
+            Verb::Shell => Self::act(said, "bash", json!({"command": words})),
+            Verb::Undo => Self::act(said, "undo", json!({})),
+            Verb::Redo => Self::act(said, "redo", json!({})),
+            Verb::Publish => github(hub::Action::Publish { target: words.to_owned() }),
+            Verb::Pr => match words.trim_start_matches('#').parse() {
+                Ok(number) => github(hub::Action::Checkout { number }),
+                Err(_) => Self::PullRequest(words.to_owned()),
+            },
+            Verb::Review => {
+                let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+                let (verdict, text) = match super::phrase::bare(first).as_str() {
+                    "approve" => (Verdict::Approve, rest),
+                    "changes" => (Verdict::RequestChanges, rest),
+                    "comment" => (Verdict::Comment, rest),
+                    _ => (Verdict::Comment, words),
+                };
+                github(hub::Action::Review {
+                    verdict,
+                    text: text.trim().to_owned(),
+                    comments: comments.to_vec(),
+                })
+            }
+            Verb::Fix => Self::FixChecks,
+            Verb::Retry => Self::Resume,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum SessionChoice {
+    #[default]
+    New,
+    Last,
+    Named(String),
+}
+
+/// A question that changes nothing, and can be asked during a run.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Query {
+    Status,
+    Log,
+    Context,
+    Checks,
+    /// `None` is the first scope that has changes.
+    Diff(Option<DiffScope>),
+    Discussion,
+    Files,
+    List(Listing),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    Sessions,
+    Branches,
+    Models,
+    Pulls,
+    Grants,
+    Unknowns,
+    Repos,
+    GitHubRepos,
+    Attachable,
+}
+
+/// A row of a picker. Picking it is the same as saying `command`.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Item {
+    pub(crate) label: String,
+    pub(crate) detail: String,
+    pub(crate) command: String,
+}
+
+impl Item {
+    pub(crate) fn new(
+        label: impl Into<String>,
+        detail: impl Into<String>,
+        command: impl Into<String>,
+    ) -> Self {
+        Self { label: label.into(), detail: detail.into(), command: command.into() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Answer {
+    Text(String),
+    Standing(Situation),
+    Checks(Vec<Check>),
+    Diff(DiffScope, Vec<FileDiff>),
+    Discussion(Option<Discussion>),
+    Files(Vec<String>),
+    List(Listing, Vec<Item>),
+}
+
+/// What decides the status row and the buttons.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Situation {
+    pub(crate) standing: Standing,
+    pub(crate) has_remote: bool,
+    pub(crate) is_on_github: bool,
+    pub(crate) is_on_default_branch: bool,
+    pub(crate) can_undo: bool,
+    pub(crate) can_redo: bool,
+    pub(crate) unknown_effects: usize,
+    /// Another session of this repo has a card waiting, or was cut off.
+    pub(crate) unfinished_session: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Update {
+    /// Another session is now the current one.
+    Opened(Vec<Arc<Event>>),
+    Logged(Arc<Event>),
+    Delta(Delta),
+    /// The request failed, and will be sent again at `until`. Whatever it streamed is void.
+    Offline {
+        until: Instant,
+        reason: String,
+    },
+    /// The newest line from a command, a clone or a model that is loading.
+    Progress(String),
+    /// The model's context window, in tokens.
+    Window(u64),
+    Answer(Answer),
+    /// An op was refused or a query failed. No run has ended.
+    Problem(Error),
+    /// A task was not taken up, and nothing of it was logged.
+    Refused(Task, Error),
+    Ended(Ending),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Ending {
+    pub(crate) status: Status,
+    pub(crate) text: String,
+    /// It failed for a setting, not in the work.
+    pub(crate) is_usage: bool,
+}
+
+impl Ending {
+    pub(crate) fn new(status: Status, text: impl Into<String>) -> Self {
+        Self { status, text: text.into(), is_usage: false }
+    }
+
+    pub(crate) fn exit_code(&self) -> u8 {
+        if self.is_usage { 2 } else { self.status.exit_code() }
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        let status = match error.kind {
+            ErrorKind::Usage | ErrorKind::Failed | ErrorKind::Storage => Status::Failed,
+            ErrorKind::Unknown => Status::Unknown,
+            ErrorKind::Limit => Status::Limit,
+            ErrorKind::Cancelled => Status::Cancelled,
+        };
+        Self {
+            status,
+            text: crate::secrets::redact(&error.to_string()).into_owned(),
+            is_usage: error.kind == ErrorKind::Usage,
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The command line.
+
+use crate::agent::SessionChoice;
+use crate::config::Limits;
+use crate::event::Outcome;
+use crate::launch::Wishes;
+use crate::policy::Mode;
+use crate::provider::Choice;
+use crate::store::Domain;
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+/// A coding agent for your phone.
+#[derive(Parser)]
+#[command(name = "thumb", version, args_conflicts_with_subcommands = true)]
+pub(super) struct Cli {
+    /// A folder (write ./notes), or an owner/name or URL to clone. Default: the current repo
+    pub(super) repo: Option<String>,
+    /// The repo's folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub(super) folder: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) start: StartArgs,
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+}
+
+#[derive(Args, Default)]
+pub(super) struct StartArgs {
+    /// Go on with this repo's last session
+    #[arg(long = "continue", conflicts_with = "session")]
+    resume: bool,
+    /// Go on with this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Add an image or a text file to the prompt
+    #[arg(long, value_name = "FILE")]
+    pub(super) attach: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) run: RunArgs,
+}
+
+#[derive(Args, Default)]
+pub(super) struct RunArgs {
+    /// When to ask
+    #[arg(long)]
+    mode: Option<Mode>,
+    #[command(flatten)]
+    pub(super) choice: Choice,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl RunArgs {
+    pub(super) fn wishes(&self, folder: Option<PathBuf>, session: SessionChoice) -> Wishes {
+        Wishes {
+            folder,
+            session,
+            flags: self.choice.clone(),
+            mode: self.mode,
+            limits: self.limits,
+            custom: Vec::new(),
+        }
+    }
+}
+
+impl StartArgs {
+    pub(super) fn wishes(&self, folder: Option<PathBuf>) -> Wishes {
+        let last = if self.resume { SessionChoice::Last } else { SessionChoice::New };
+        self.run.wishes(folder, self.session.clone().map_or(last, SessionChoice::Named))
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct DecideArgs {
+    pub(super) id: String,
+    /// A reason for the model, or the answer to its question
+    #[arg(long, value_name = "TEXT")]
+    pub(super) note: Option<String>,
+    #[command(flatten)]
+    pub(super) format: Format,
+    #[command(flatten)]
+    pub(super) run: RunArgs,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// One run, in plain output
+    Run {
+        /// What to do; - reads it from stdin
+        prompt: String,
+        /// Run at most once for this id
+        #[arg(long, value_name = "ID")]
+        request_id: Option<String>,
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        start: StartArgs,
+    },
+    /// Store a provider's key, or github's token
+    Login { name: String },
+    /// Remove a stored key
+    Logout { name: String },
+    /// Check this install
+    Doctor {
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        choice: Choice,
+    },
+    /// List sessions: all, or with -C one repo's
+    Sessions(Format),
+    /// Write a session's events as JSON Lines
+    Export { session: String },
+    /// Check an exported session
+    Replay {
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Delete one kind of data
+    Delete {
+        domain: Domain,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Take back the last run's file changes
+    Undo(Format),
+    /// Put back what undo took
+    Redo(Format),
+    /// List effects whose outcome is unknown
+    Recover(Format),
+    /// Settle an effect whose outcome is unknown
+    Reconcile {
+        id: String,
+        #[arg(long)]
+        outcome: Outcome,
+        /// How you know
+        #[arg(long, value_name = "TEXT")]
+        note: String,
+    },
+    /// List calls that wait for a decision
+    Inbox(Format),
+    /// Let a waiting call run, and go on with its run
+    Approve {
+        /// Allow a commit or push that holds a secret
+        #[arg(long = "override")]
+        is_override: bool,
+        #[command(flatten)]
+        decide: DecideArgs,
+    },
+    /// Refuse a waiting call, and go on with its run
+    Deny(DecideArgs),
+    /// Standing permissions, made with a card's Always button
+    #[command(subcommand)]
+    Grant(GrantCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub(super) enum GrantCommand {
+    /// List them: all, or with -C one repo's
+    List(Format),
+    /// Take one back
+    Revoke { id: String },
+}

@@ -1,0 +1,192 @@
+//! The commands that list, export, settle and delete what thumb has stored.
+
+use super::args::Format;
+use super::output;
+use crate::agent::journal::{self, Journal, Log};
+use crate::agent::{self, recovery};
+use crate::error::{Error, Result};
+use crate::event::Outcome;
+use crate::process::Launcher;
+use crate::provider::Choice;
+use crate::store::{Domain, Pending};
+use crate::tools::{Jobs, Scope};
+use crate::workspace::Workspace;
+use crate::{files, text, trace};
+use clap::ValueEnum;
+use std::io::{BufRead, IsTerminal, Read};
+use std::path::Path;
+use tokio_util::sync::CancellationToken;
+
+/// The workspace, and the repo's key if `-C` named one.
+fn open(only: Option<&Path>) -> Result<(Workspace, Option<String>)> {
+    let (install, store) = super::open(&Choice::default())?;
+    let repo = install.repo(only.unwrap_or("/".as_ref()))?;
+    let key = only.map(|_| repo.key());
+    Ok((Workspace { install, repo, store }, key))
+}
+
+pub(super) fn with_scope<T>(
+    workspace: &Workspace,
+    work: impl AsyncFnOnce(Scope<'_>) -> Result<T>,
+) -> Result<T> {
+    let (cancel, jobs) = (CancellationToken::new(), Jobs::default());
+    let launcher =
+        Launcher { hidden: &workspace.install.hidden, receipt: None, cancel: &cancel, progress: &drop };
+    agent::runtime()?.block_on(work(Scope::new(workspace, launcher, &jobs)))
+}
+
+fn show_pending(
+    mut items: Vec<Pending>,
+    workspace: &Workspace,
+    only: Option<&str>,
+    format: Format,
+    if_empty: &str,
+) -> bool {
+    items.retain(|item| only.is_none_or(|repo| repo == item.repo));
+    output::list(&items, format, if_empty, |item| {
+        format!(
+            "{}  {}\n  {}, {}",
+            item.id,
+            item.title,
+            workspace.install.places.abbreviate(item.repo.as_ref()),
+            text::ago(item.time)
+        )
+    });
+    !items.is_empty() && !format.json
+}
+
+pub(super) fn sessions(only: Option<&Path>, format: Format) -> Result<()> {
+    let (workspace, key) = open(only)?;
+    output::list(&workspace.store.sessions(key.as_deref())?, format, "No sessions yet.", |session| {
+        let (repo, waiting) = (
+            workspace.install.places.abbreviate(session.repo.as_ref()),
+            if session.waiting { ", waiting for you" } else { "" },
+        );
+        format!("{}  {}\n  {repo}, {}{waiting}", session.id, session.title, text::ago(session.updated))
+    });
+    Ok(())
+}
+
+pub(super) fn inbox(only: Option<&Path>, format: Format) -> Result<()> {
+    let (workspace, key) = open(only)?;
+    if show_pending(
+        workspace.store.waiting_asks()?,
+        &workspace,
+        key.as_deref(),
+        format,
+        "Nothing is waiting.",
+    ) {
+        output::out(
+            "Read one with `thumb --continue` in its repo, or decide with `thumb approve ID` or `thumb deny ID`.",
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn recover(only: Option<&Path>, format: Format) -> Result<()> {
+    let (workspace, key) = open(only)?;
+    with_scope(&workspace, async |scope| {
+        recovery::recheck_pushes(scope).await?;
+        recovery::settle_all(key.as_deref(), scope).await
+    })?;
+    if show_pending(
+        workspace.store.unknown_receipts()?,
+        &workspace,
+        key.as_deref(),
+        format,
+        "No effect has an unknown outcome.",
+    ) {
+        output::out("Look, then run `thumb reconcile ID --outcome succeeded|failed --note TEXT`.");
+    }
+    Ok(())
+}
+
+pub(super) fn reconcile(id: &str, outcome: Outcome, note: &str) -> Result<()> {
+    super::refuse_inside_a_run("reconcile")?;
+    let (workspace, _) = open(None)?;
+    with_scope(&workspace, async |scope| recovery::settle_all(None, scope).await)?;
+    recovery::reconcile(&workspace.store, id, outcome, note)?;
+    output::out(&format!("Recorded that {id} {}.", outcome.name()));
+    Ok(())
+}
+
+pub(super) fn grants(only: Option<&Path>, format: Format) -> Result<()> {
+    let (workspace, key) = open(only)?;
+    output::list(&workspace.store.grants(key.as_deref())?, format, "No grants.", |grant| {
+        format!(
+            "{}  {}\n  {}",
+            grant.id,
+            grant.bash,
+            workspace.install.places.abbreviate(grant.repo.as_ref())
+        )
+    });
+    Ok(())
+}
+
+pub(super) fn revoke(id: &str) -> Result<()> {
+    if !open(None)?.0.store.revoke(id)? {
+        return Err(Error::usage(format!("There is no grant `{id}`.")).hint("`thumb grant list` lists them."));
+    }
+    output::out("Revoked.");
+    Ok(())
+}
+
+pub(super) fn export(id: &str) -> Result<()> {
+    let (workspace, _) = open(None)?;
+    let session = workspace.store.session(id)?.ok_or_else(|| journal::no_session(id))?;
+    // A run that was killed gets its ending first.
+    if let Some(mut journal) = Journal::try_open(&workspace.store, id, &session.repo)?
+        .filter(|journal| Log(&journal.events).is_running())
+    {
+        with_scope(&workspace, async |scope| recovery::settle(&mut journal, &session.repo, scope).await)?;
+    }
+    trace::export(id, &session.repo, &workspace.store.events(id)?).iter().for_each(output::json);
+    Ok(())
+}
+
+pub(super) fn replay(file: &Path, format: Format) -> Result<()> {
+    let totals = match file.to_str() {
+        Some("-") => trace::replay::check(std::io::stdin().lock()),
+        _ => trace::replay::check(std::io::BufReader::new(files::open_regular(file)?)),
+    }?;
+    let counts = [(totals.events, "event"), (totals.runs, "run"), (totals.effects, "effect")]
+        .map(|(number, noun)| text::count(number, noun));
+    if format.json {
+        output::json(&totals)
+    } else {
+        output::out(&format!("The session is sound: {}.", counts.join(", ")))
+    }
+    Ok(())
+}
+
+pub(super) fn delete(domain: Domain, is_sure: bool) -> Result<()> {
+    super::refuse_inside_a_run("delete")?;
+    let (Workspace { install, store, .. }, _) = open(None)?;
+    let name = domain.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    if !is_sure {
+        output::err(&format!("Delete all {name}, in every repo? This cannot be undone. [y/N]"));
+        let mut answer = String::new();
+        if std::io::stdin().lock().take(100).read_line(&mut answer).is_err()
+            || !agent::phrase::is_yes(&answer)
+        {
+            let refusal = Error::usage("Nothing was deleted.");
+            return Err(if std::io::stdin().is_terminal() {
+                refusal
+            } else {
+                refusal.hint("In a script, add --yes.")
+            });
+        }
+    }
+    if domain == Domain::Credentials {
+        install.vault.names()?.iter().try_for_each(|name| install.vault.remove(name).map(drop))?;
+    } else if domain == Domain::Sessions {
+        for session in store.sessions(None)? {
+            store
+                .lock(&session.id)?
+                .ok_or_else(|| journal::in_use(&session.id).hint("Nothing was deleted. Close it first."))?;
+        }
+    }
+    store.delete(domain)?;
+    output::out(&format!("Deleted all {name}."));
+    Ok(())
+}

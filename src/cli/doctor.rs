@@ -1,0 +1,164 @@
+//! `doctor`: each finding with its fix. It uses no network and changes no setting.
+
+use super::args::Format;
+use super::output;
+use crate::config::places::Places;
+use crate::error::{Error, Result};
+use crate::provider::table::LOCAL;
+use crate::provider::{Choice, Endpoint, local};
+use crate::repo::status::Head;
+use crate::repo::{git, history};
+use crate::store::Store;
+use crate::workspace::Install;
+use crate::{process, text, ui};
+use serde::Serialize;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Warn,
+    Fail,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    id: &'static str,
+    status: Level,
+    detail: String,
+    fix: Option<String>,
+}
+
+fn finding(id: &'static str, if_bad: Level, checked: Result<String>) -> Finding {
+    match checked {
+        Ok(detail) => Finding { id, status: Level::Ok, detail, fix: None },
+        Err(error) => Finding { id, status: if_bad, detail: error.message, fix: error.hint },
+    }
+}
+
+pub(super) fn run(flags: &Choice, folder: Option<&Path>, format: Format) -> Result<u8> {
+    let places = Places::from_env()?;
+    let install = Install::load(places.clone(), flags);
+    let settings = install
+        .clone()
+        .and_then(|install| ui::check_settings(&install))
+        .map(|()| places.abbreviate(&places.config_file()));
+    let mut findings = vec![
+        finding("config", Level::Fail, settings),
+        finding("database", Level::Fail, database(&places)),
+        finding("git", Level::Fail, git::program().map(|path| path.display().to_string())),
+        finding("shell", Level::Warn, shell()),
+    ];
+    if let Ok(install) = &install {
+        findings.extend([
+            finding("repo", Level::Warn, repo(install, folder)),
+            finding("identity", Level::Warn, identity(install, folder)),
+            finding("credentials", Level::Fail, credentials(install)),
+            finding("model", Level::Warn, model(install, flags)),
+            finding("github", Level::Warn, github(install)),
+        ]);
+        if install.config.speech.enabled || install.config.screen.enabled {
+            let unused = Error::failed("This version has no speech and no screen tool.")
+                .hint("speech.enabled and screen.enabled have no effect.");
+            findings.push(finding("host", Level::Warn, Err(unused)));
+        }
+    }
+    output::list(&findings, format, "", |found| {
+        let mark = match found.status {
+            Level::Ok => '✓',
+            Level::Warn => '!',
+            Level::Fail => '✗',
+        };
+        format!(
+            "{mark} {}: {}{}",
+            found.id,
+            found.detail,
+            found.fix.as_ref().map(|fix| format!("\n  Fix: {fix}")).unwrap_or_default()
+        )
+    });
+    Ok(u8::from(findings.iter().any(|found| found.status == Level::Fail)))
+}
+
+fn database(places: &Places) -> Result<String> {
+    let (store, notice) = Store::open(places)?;
+    let (verdict, unknown) = (store.check()?, store.unknown_receipts()?.len());
+    match notice {
+        Some(notice) => Err(Error::failed(notice).hint("Delete that file once you no longer need it.")),
+        None if verdict != "ok" => {
+            Err(Error::failed(format!("{} is damaged: {verdict}", places.database().display()))
+                .hint("Move it aside."))
+        }
+        None if unknown > 0 => {
+            Ok(format!("{} with an unknown outcome: see `thumb recover`", text::count(unknown, "effect")))
+        }
+        None => Ok(places.abbreviate(&places.database())),
+    }
+}
+
+fn shell() -> Result<String> {
+    let missing = || Error::failed("There is no bash, so commands run under sh.").hint("Install bash.");
+    process::find("bash").map(|path| path.display().to_string()).ok_or_else(missing)
+}
+
+fn repo(install: &Install, folder: Option<&Path>) -> Result<String> {
+    let repo = install.repo(folder.unwrap_or(".".as_ref()))?;
+    let branch = repo
+        .git()?
+        .map(|git| Head::read(&git))
+        .transpose()?
+        .map_or("no git yet".to_owned(), |head| head.label());
+    Ok(format!("{} ({branch})", install.places.abbreviate(&repo.root)))
+}
+
+fn identity(install: &Install, folder: Option<&Path>) -> Result<String> {
+    let git = install.repo(folder.unwrap_or(".".as_ref()))?.git().ok().flatten();
+    let read = |key: &str, variable| {
+        let configured = || {
+            git.as_ref().map_or_else(
+                || git2::Config::open_default().ok()?.get_string(key).ok(),
+                |git| history::setting(git, key),
+            )
+        };
+        crate::config::places::var(variable).or_else(configured)
+    };
+    let found = read("user.name", "GIT_AUTHOR_NAME").zip(read("user.email", "GIT_AUTHOR_EMAIL"));
+    found.map(|(name, email)| format!("{name} <{email}>")).ok_or_else(|| {
+        Error::failed("git has no name and email for you.").hint(
+            "git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
+        )
+    })
+}
+
+fn credentials(install: &Install) -> Result<String> {
+    let path = install.places.credentials();
+    if path.metadata().is_ok_and(|meta| meta.permissions().mode() & 0o077 != 0) {
+        return Err(Error::failed(format!("Others can read {}.", path.display()))
+            .hint(format!("chmod 600 {}", path.display())));
+    }
+    let names = install.vault.names()?;
+    Ok(format!(
+        "kept in {}; stored: {}",
+        install.vault.describe(),
+        if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+    ))
+}
+
+fn model(install: &Install, flags: &Choice) -> Result<String> {
+    let choice = flags.clone().with_config(&install.config);
+    if choice.provider() == LOCAL {
+        let model = local::model(&choice, &install.config);
+        local::model_flags(model, &install.places)?;
+        return Ok(format!("{model} under {}", local::program()?.display()));
+    }
+    let endpoint = Endpoint::new(&choice, &install.config)?.with_key(&choice, &install.vault)?;
+    Ok(format!("{} at {}", endpoint.author(), endpoint.base))
+}
+
+fn github(install: &Install) -> Result<String> {
+    install.github.own_token()?.map(|_| format!("a token for {}", install.github.web)).ok_or_else(|| {
+        Error::failed("No token: git uses your own credentials, SSH or `gh`.")
+            .hint("If a push is refused, run `thumb login github`.")
+    })
+}

@@ -1,0 +1,93 @@
+//! `thumb [REPO]`: finding or cloning the repo, then handing over to the full-screen UI.
+
+use super::args::{Cli, StartArgs};
+use super::output;
+use crate::agent::{self, SessionChoice};
+use crate::config::places::Places;
+use crate::error::{Error, Result};
+use crate::process::Launcher;
+use crate::repo::clone::{self, Source};
+use crate::store::Store;
+use crate::ui::{self, Exit};
+use crate::workspace::Install;
+use crate::{attach, text};
+use clap::CommandFactory;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use tokio_util::sync::CancellationToken;
+
+pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs) -> Result<u8> {
+    if let Some(word) = repo.filter(|word| !word.contains(['/', ':']) && !matches!(*word, "." | ".." | "~")) {
+        let command = Cli::command();
+        let guess = text::nearest(word, command.get_subcommands().map(clap::Command::get_name))
+            .map(|name| format!("Did you mean `thumb {name}`? "));
+        return Err(Error::usage(format!("There is no command `{word}`.")).hint(format!(
+            "{}For a folder, write ./{word}. For a prompt, use `thumb run`.",
+            guess.unwrap_or_default()
+        )));
+    } else if repo.is_some() && folder.is_some() {
+        return Err(Error::usage("Both REPO and -C name a repo.").hint("Give one of them."));
+    }
+    let mut install = Install::load(Places::from_env()?, &start.run.choice)?;
+    ui::check_settings(&install)?;
+    if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        return Err(
+            Error::usage("The full-screen UI needs a terminal.").hint("In a script, use `thumb run PROMPT`.")
+        );
+    }
+    let mut attachments = attach::load_all(&start.attach)?;
+    let mut wishes = start.wishes(repo.map(|given| locate(given, &install)).transpose()?.or(folder));
+    let is_unplaced = wishes.folder.is_none()
+        && wishes.session == SessionChoice::New
+        && !install.repo(".".as_ref())?.has_git();
+    let mut greeting = ui::Greeting { picks_repo: is_unplaced, ..ui::Greeting::default() };
+    let mut input = None;
+    loop {
+        let (store, notice) = Store::open(&install.places)?;
+        greeting.notices.extend(notice);
+        greeting.attachments = std::mem::take(&mut attachments);
+        let opened = wishes.clone().open(install.clone(), store)?;
+        match ui::run(opened, std::mem::take(&mut greeting), &mut input)? {
+            Exit::Quit(code) => return Ok(code),
+            Exit::OpenRepo(given) => {
+                match locate(&given, &install).and_then(|folder| install.repo(&folder)) {
+                    Ok(repo) => (wishes.folder, wishes.session) = (Some(repo.root), SessionChoice::New),
+                    Err(error) => {
+                        (greeting.notices, wishes.session) = (vec![error.to_string()], SessionChoice::New)
+                    }
+                }
+            }
+        }
+        install = Install::load(install.places, &start.run.choice)?;
+    }
+}
+
+/// The folder for what the user typed, cloned first if need be.
+fn locate(given: &str, install: &Install) -> Result<PathBuf> {
+    let (url, folder) = match Source::parse(
+        given,
+        &install.config.clone_dir(&install.places),
+        &install.places,
+        &install.github,
+    )? {
+        Source::Remote { url, folder } if !folder.exists() => (url, folder),
+        Source::Folder(folder) | Source::Remote { folder, .. } => return Ok(folder),
+    };
+    output::err(&format!("Cloning {url} into {}", install.places.abbreviate(&folder)));
+    let width = crossterm::terminal::size().map_or(40, |(columns, _)| usize::from(columns)).saturating_sub(2);
+    let progress = |line: String| drop(write!(std::io::stderr(), "\r\x1b[K{}", text::headline(&line, width)));
+    let cancel = CancellationToken::new();
+    let launcher = Launcher { hidden: &install.hidden, receipt: None, cancel: &cancel, progress: &progress };
+    let cloned = agent::runtime()?.block_on(async {
+        let mut cloning = std::pin::pin!(clone::clone(install.git(&folder, launcher), &url, &folder));
+        tokio::select! {
+            cloned = &mut cloning => cloned,
+            _ = tokio::signal::ctrl_c() => {
+                cancel.cancel();
+                cloning.await
+            }
+        }
+    });
+    progress(String::new());
+    cloned.map(|()| folder)
+}

@@ -1,0 +1,186 @@
+//! `config.toml`. It lives only in the user's config folder: nothing in a repo can change a setting.
+
+pub(crate) mod places;
+pub(crate) mod toml_file;
+
+use crate::error::{Error, Result};
+use crate::files;
+use crate::policy::Mode;
+use crate::provider::{Wire, table};
+use places::Places;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use toml_edit::DocumentMut;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) provider: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) api_key_env: Option<String>,
+    pub(crate) mode: Mode,
+    pub(crate) theme: Option<String>,
+    pub(crate) keymap: Option<String>,
+    pub(crate) clone_dir: Option<PathBuf>,
+    pub(crate) deny: Vec<String>,
+    pub(crate) exclude: Vec<String>,
+    pub(crate) pass_env: Vec<String>,
+    pub(crate) speech: Switch,
+    pub(crate) screen: Switch,
+    pub(crate) local: LocalConfig,
+    pub(crate) limits: Limits,
+    pub(crate) network: NetworkConfig,
+    pub(crate) providers: BTreeMap<String, ProviderConfig>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Switch {
+    pub(crate) enabled: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LocalConfig {
+    pub(crate) model: Option<String>,
+    pub(crate) context: Option<u64>,
+    pub(crate) args: Vec<String>,
+}
+
+/// Budgets for one run.
+#[derive(Debug, Clone, Copy, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Budgets for one run")]
+pub(crate) struct Limits {
+    /// Model requests
+    #[arg(long, value_name = "N")]
+    pub(crate) max_steps: Option<u64>,
+    /// Tool calls
+    #[arg(long, value_name = "N")]
+    pub(crate) max_tool_calls: Option<u64>,
+    /// Time, waits included
+    #[arg(long, value_name = "N")]
+    pub(crate) max_seconds: Option<u64>,
+    /// Tokens in and out, over all requests
+    #[arg(long, value_name = "N")]
+    pub(crate) max_total_tokens: Option<u64>,
+    /// Cost
+    #[arg(long, value_name = "DOLLARS")]
+    pub(crate) max_cost: Option<f64>,
+    /// Steps in a row in which every call failed
+    #[arg(long, value_name = "N")]
+    pub(crate) max_failures: Option<u64>,
+}
+
+impl Limits {
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            max_steps: self.max_steps.or(other.max_steps),
+            max_tool_calls: self.max_tool_calls.or(other.max_tool_calls),
+            max_seconds: self.max_seconds.or(other.max_seconds),
+            max_total_tokens: self.max_total_tokens.or(other.max_total_tokens),
+            max_cost: self.max_cost.or(other.max_cost),
+            max_failures: self.max_failures.or(other.max_failures),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct NetworkConfig {
+    pub(crate) idle_seconds: Option<u32>,
+    pub(crate) outage_seconds: Option<u32>,
+}
+
+/// A row of the provider table: a new one, or changes to a built-in one.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ProviderConfig {
+    pub(crate) wire: Option<Wire>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) api_key_env: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) context: Option<u64>,
+    pub(crate) max_tokens: Option<u64>,
+    pub(crate) input_price: Option<f64>,
+    pub(crate) output_price: Option<f64>,
+    /// Added to every request as it stands.
+    pub(crate) body: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Config {
+    pub(crate) fn load(places: &Places) -> Result<Self> {
+        let path = places.config_file();
+        toml_file::read(&path)?.map_or_else(|| Ok(Self::default()), |source| toml_file::parse(&path, &source))
+    }
+
+    pub(crate) fn clone_dir(&self, places: &Places) -> PathBuf {
+        places.home.join(places.expand(self.clone_dir.as_deref().unwrap_or("repos".as_ref())))
+    }
+
+    /// Sets a top-level key, keeping the rest of the file and its comments.
+    pub(crate) fn save(places: &Places, key: &str, value: &str) -> Result<()> {
+        let path = files::resolve(&places.config_file())?;
+        let source = toml_file::read(&path)?.unwrap_or_default();
+        let before: Self = toml_file::parse(&path, &source)?;
+        let mut document: DocumentMut =
+            source.parse().map_err(|_| Error::usage(format!("Cannot update {}.", path.display())))?;
+        let old_provider = before.provider.as_deref().unwrap_or(table::ROWS[0].name);
+        // These belong to the old provider, so they move to its own table and are there when it is picked again.
+        for own in ["model", "base_url", "api_key_env"]
+            .into_iter()
+            .filter(|_| key == "provider" && value != old_provider)
+        {
+            match document.remove(own) {
+                Some(item) if old_provider != table::LOCAL => document["providers"][old_provider][own] = item,
+                Some(item) if own == "model" => document["local"][own] = item,
+                _ => {}
+            }
+        }
+        document[key] = toml_edit::value(value);
+        files::write_atomic(&path, document.to_string().as_bytes(), None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mistake(source: &str) -> String {
+        toml_file::parse::<Config>("config.toml".as_ref(), source).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn changing_provider_keeps_the_old_ones_settings() {
+        let home = tempfile::tempdir().unwrap();
+        let places = crate::testing::places(home.path());
+        files::write_atomic(
+            &places.config_file(),
+            b"# mine\ndeny = [\"rm\"]\nbase_url = \"http://proxy\"\n",
+            None,
+        )
+        .unwrap();
+        Config::save(&places, "provider", "groq").unwrap();
+        let config = Config::load(&places).unwrap();
+        assert_eq!(
+            (config.provider.as_deref(), config.base_url, config.deny),
+            (Some("groq"), None, vec!["rm".to_owned()])
+        );
+        assert_eq!(config.providers["anthropic"].base_url.as_deref(), Some("http://proxy"));
+        assert!(std::fs::read_to_string(places.config_file()).unwrap().starts_with("# mine"));
+    }
+
+    #[test]
+    fn mistakes_name_the_line_and_the_nearest_key() {
+        let misspelt = mistake("mode = \"auto\"\r\ndenny = [\"rm\"]\r\n");
+        assert!(
+            misspelt.starts_with("config.toml, line 2: unknown key `denny`.\nDid you mean `deny`?"),
+            "{misspelt}"
+        );
+        assert!(mistake("mode = \"reveiw\"").contains("Did you mean `review`?"));
+        assert!(mistake("\n\ndeny = [\"rm]\n").starts_with("config.toml, line 3"));
+        assert!(mistake("mode = “auto”").contains("curly quotes"));
+    }
+}

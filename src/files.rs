@@ -1,0 +1,114 @@
+//! File operations that cannot hang, overflow or leave half a file.
+
+use crate::error::{Error, Result};
+use crate::text;
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+const MAX_SYMLINK_DEPTH: u8 = 40;
+
+/// Opens a regular file. Anything else is refused by name, since a FIFO or a device could block for ever.
+pub(crate) fn open_regular(path: &Path) -> Result<File> {
+    let cannot = |error: io::Error| Error::io("read", path, &error);
+    let kind = fs::metadata(path).map_err(cannot)?.file_type();
+    let name = match () {
+        () if kind.is_file() => {
+            return OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).map_err(cannot);
+        }
+        () if kind.is_dir() => "a folder",
+        () if kind.is_fifo() => "a FIFO (named pipe)",
+        () if kind.is_socket() => "a socket",
+        () => "a device",
+    };
+    Err(Error::failed(format!("{} is {name}, not a regular file.", path.display())))
+}
+
+/// The whole file, or `None` if there is none.
+pub(crate) fn read_optional(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    if fs::metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    let mut file = open_regular(path)?.take(limit + 1);
+    file.read_to_end(&mut bytes).map_err(|error| Error::io("read", path, &error))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::failed(format!("{} is over the limit of {} KB.", path.display(), limit / 1024)));
+    }
+    Ok(Some(bytes))
+}
+
+/// Where `write_atomic` stages `path`. The name is fixed, so recovery can remove what a kill left.
+pub(crate) fn staging_path(path: &Path) -> PathBuf {
+    let name = text::digest(&[path.as_os_str().as_encoded_bytes()]);
+    path.with_file_name(format!(".thumb-{}.tmp", &name[..12]))
+}
+
+/// Replaces `path` whole or not at all. Without `mode`, an existing file keeps its own.
+pub(crate) fn write_atomic(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let mode = mode.or_else(|| Some(fs::metadata(path).ok()?.permissions().mode() & 0o7777));
+    let staging = staging_path(path);
+    let attempt = || -> io::Result<()> {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        let _ = fs::remove_file(&staging);
+        let mut options = OpenOptions::new();
+        let mut file = options.write(true).create_new(true).mode(mode.unwrap_or(0o666)).open(&staging)?;
+        if let Some(mode) = mode {
+            // Undoes the umask. Android's shared storage has no modes and refuses this.
+            let _ = file.set_permissions(Permissions::from_mode(mode));
+        }
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&staging, path)
+    };
+    attempt().map_err(|error| {
+        let _ = fs::remove_file(&staging);
+        Error::io("write", path, &error)
+    })
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.map_err(|error| Error::io("create", path, &error))
+}
+
+/// Follows every symlink and `..` in an absolute path, whether or not its end exists.
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
+    fn walk(mut resolved: PathBuf, rest: &Path, links_left: &mut u8) -> Option<PathBuf> {
+        for component in rest.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(resolved.pop()),
+                Component::RootDir | Component::Prefix(_) => resolved.push(component),
+                Component::Normal(name) => match fs::read_link(resolved.join(name)) {
+                    Ok(target) => {
+                        *links_left = links_left.checked_sub(1)?;
+                        resolved = walk(resolved, &target, links_left)?;
+                    }
+                    Err(_) => resolved.push(name),
+                },
+            }
+        }
+        Some(resolved)
+    }
+    walk(PathBuf::new(), path, &mut { MAX_SYMLINK_DEPTH })
+        .ok_or_else(|| Error::failed(format!("{} is a loop of symlinks.", path.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::symlink;
+
+    #[test]
+    fn resolve_follows_dangling_links_and_dots() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        symlink("../elsewhere/new", root.join("link")).unwrap();
+        symlink("loop", root.join("loop")).unwrap();
+        let expected = root.parent().unwrap().join("elsewhere/b");
+        assert_eq!(resolve(&root.join("missing/../link/../b")).unwrap(), expected);
+        assert!(resolve(&root.join("loop")).unwrap_err().message.contains("loop of symlinks"));
+    }
+}

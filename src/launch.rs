@@ -1,0 +1,72 @@
+//! Opening a repo and a session for a front end.
+
+use crate::agent::journal::{self, Journal, Log};
+use crate::agent::{self, Handle, Options, SessionChoice, Update};
+use crate::config::Limits;
+use crate::error::{Error, Result};
+use crate::policy::Mode;
+use crate::provider::table::LOCAL;
+use crate::provider::{Choice, Endpoint};
+use crate::store::Store;
+use crate::tools::custom::Custom;
+use crate::workspace::{Install, Workspace};
+use std::path::PathBuf;
+
+/// What the caller asked for. What is unset comes from the session, then the config.
+#[derive(Clone, Default)]
+pub(crate) struct Wishes {
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) session: SessionChoice,
+    pub(crate) flags: Choice,
+    pub(crate) mode: Option<Mode>,
+    pub(crate) limits: Limits,
+    pub(crate) custom: Vec<Custom>,
+}
+
+pub(crate) struct Opened {
+    pub(crate) workspace: Workspace,
+    pub(crate) journal: Journal,
+    pub(crate) options: Options,
+}
+
+impl Wishes {
+    pub(crate) fn open(self, install: Install, store: Store) -> Result<Opened> {
+        let folder = match (self.folder, &self.session) {
+            (Some(folder), _) => folder,
+            (None, SessionChoice::Named(id)) => {
+                store.session(id)?.ok_or_else(|| journal::no_session(id))?.repo.into()
+            }
+            (None, _) => ".".into(),
+        };
+        let repo = install.repo(&folder)?;
+        let journal = Journal::choose(&store, &repo.key(), &self.session)?;
+        let remembered = Log(&journal.events).flags().filter(|_| self.flags == Choice::default());
+        let flags = remembered.cloned().unwrap_or(self.flags);
+        // The session may name a variable whose key must be hidden too.
+        let install = if remembered.is_some() { Install::load(install.places, &flags)? } else { install };
+        let choice = flags.clone().with_config(&install.config);
+        if choice.provider() != LOCAL {
+            Endpoint::new(&choice, &install.config)?;
+        }
+        let limits = self.limits.or(install.config.limits);
+        if limits.max_cost.is_some_and(|cost| cost.is_nan() || cost < 0.0) {
+            return Err(
+                Error::usage("The cost limit is not an amount of dollars.").hint("Write it like 0.50.")
+            );
+        }
+        let options = Options {
+            flags,
+            mode: self.mode.unwrap_or(install.config.mode),
+            limits,
+            is_watched: false,
+            custom: self.custom,
+        };
+        Ok(Opened { workspace: Workspace { install, repo, store }, journal, options })
+    }
+}
+
+impl Opened {
+    pub(crate) fn spawn(self, sink: impl Fn(Update) + Send + 'static) -> Result<Handle> {
+        agent::spawn(self.workspace, self.journal, self.options, sink)
+    }
+}

@@ -1,0 +1,5 @@
+//! The `thumb` command.
+
+fn main() -> std::process::ExitCode {
+    thumb::main()
+}

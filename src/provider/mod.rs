@@ -1,0 +1,25 @@
+//! Model providers: a table of rows over two wire formats.
+
+mod anthropic;
+mod client;
+mod failure;
+pub(crate) mod local;
+mod message;
+mod openai;
+#[cfg(test)]
+mod recorded;
+mod stream;
+pub(crate) mod table;
+
+pub(crate) use client::Client;
+pub(crate) use failure::{Failure, FailureKind};
+pub(crate) use message::{Call, Image, Message, Part, Reply, Request, ToolSpec, Usage};
+pub(crate) use stream::Delta;
+pub(crate) use table::{Choice, Endpoint};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Wire {
+    Anthropic,
+    OpenAi,
+}

@@ -1,0 +1,198 @@
+//! The folder that thumb works in. git2 reads it; only the `git` program writes to `.git`, so hooks,
+//! signing and LFS work, and proot's imitation of `link()` cannot damage an object.
+
+pub(crate) mod clone;
+pub(crate) mod content;
+mod credential;
+pub(crate) mod diff;
+pub(crate) mod git;
+mod git_errors;
+pub(crate) mod history;
+pub(crate) mod pairs;
+pub(crate) mod snapshot;
+pub(crate) mod status;
+
+use crate::config::places::Places;
+use crate::error::{Error, Result};
+use crate::files;
+use git2::Repository;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use std::path::{Path, PathBuf};
+
+/// In gitignore syntax. The user's `exclude` comes after these, so `!name` there lifts one.
+const ALWAYS_EXCLUDED: &[&str] = &[
+    ".env",
+    ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
+    "!.env.dist",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "*.keystore",
+    ".git-credentials",
+    ".netrc",
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Repo {
+    /// Absolute, with no symlinks.
+    pub(crate) root: PathBuf,
+    places: Places,
+    exclude: Gitignore,
+}
+
+/// A path that a tool was given, with every symlink followed.
+#[derive(Debug, Clone)]
+pub(crate) struct Located {
+    pub(crate) absolute: PathBuf,
+    /// From the root if it is in the repo, else absolute.
+    pub(crate) name: String,
+    pub(crate) is_inside: bool,
+}
+
+impl Repo {
+    /// The git worktree that holds `folder`, or `folder` itself if there is none.
+    pub(crate) fn open(folder: &Path, places: &Places, exclude: &[String]) -> Result<Self> {
+        let not_a_folder =
+            || Error::usage(format!("There is no folder {}.", folder.display())).hint("Check the path.");
+        let folder = std::path::absolute(places.expand(folder)).and_then(|path| path.canonicalize());
+        let folder = folder.ok().filter(|path| path.is_dir()).ok_or_else(not_a_folder)?;
+        let is_top = |dir: &&Path| dir.join(".git/HEAD").exists() || dir.join(".git").is_file();
+        let root = folder.ancestors().find(is_top).unwrap_or(&folder).to_owned();
+        let mut builder = GitignoreBuilder::new("");
+        let bad_glob = |error: ignore::Error| {
+            Error::usage(format!(
+                "`exclude` in {} has a bad pattern: {error}.",
+                places.config_file().display()
+            ))
+        };
+        // Android's shared storage ignores letter case.
+        builder.case_insensitive(true).map_err(bad_glob)?;
+        for pattern in ALWAYS_EXCLUDED.iter().copied().chain(exclude.iter().map(String::as_str)) {
+            builder.allow_unclosed_class(false).add_line(None, pattern).map_err(bad_glob)?;
+        }
+        Ok(Self { root, places: places.clone(), exclude: builder.build().map_err(bad_glob)? })
+    }
+
+    /// The same settings for a root that may no longer exist.
+    pub(crate) fn moved_to(&self, root: &str) -> Self {
+        Self { root: root.into(), ..self.clone() }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    /// How the database knows this repo.
+    pub(crate) fn key(&self) -> String {
+        self.root.to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn has_git(&self) -> bool {
+        self.root.join(".git").exists()
+    }
+
+    /// Opened afresh each time, since any command may change it.
+    pub(crate) fn git(&self) -> Result<Option<Repository>> {
+        Ok(self.has_git().then(|| Repository::open(&self.root)).transpose()?)
+    }
+
+    pub(crate) fn require_git(&self) -> Result<Repository> {
+        self.git()?.ok_or_else(|| {
+            Error::failed("This folder is not a git repository yet.")
+                .hint("The first commit offers `git init`.")
+        })
+    }
+
+    /// Whether the content of `name` must be kept from providers.
+    pub(crate) fn is_excluded(&self, name: &str) -> bool {
+        self.exclude.matched_path_or_any_parents(name.trim_start_matches('/'), false).is_ignore()
+    }
+
+    pub(crate) fn locate(&self, given: impl AsRef<Path>) -> Result<Located> {
+        let absolute = files::resolve(&self.root.join(self.places.expand(given)))?;
+        let relative = absolute.strip_prefix(&self.root).ok();
+        let name = relative.unwrap_or(&absolute).to_string_lossy().into_owned();
+        Ok(Located {
+            is_inside: relative.is_some(),
+            name: if name.is_empty() { ".".into() } else { name },
+            absolute,
+        })
+    }
+
+    /// Whether reading `path` would give away thumb's keys: their file, or a process's environment.
+    pub(crate) fn holds_credentials(&self, path: &Path) -> bool {
+        (path.starts_with("/proc") && (path.ends_with("environ") || path.ends_with("mem")))
+            || (path.file_name() == self.places.credentials().file_name()
+                && files::resolve(&self.places.credentials()).is_ok_and(|credentials| credentials == path))
+    }
+
+    pub(crate) fn readable(&self, given: impl AsRef<Path>) -> Result<Located> {
+        let path = self.locate(given)?;
+        if self.holds_credentials(&path.absolute) {
+            return Err(Error::failed(format!("Refused: {} holds thumb's own credentials.", path.name)));
+        }
+        if self.is_excluded(&path.name) && !path.absolute.is_dir() && path.absolute.exists() {
+            return Err(Error::failed(format!(
+                "Refused: the `exclude` setting keeps {} from the model.",
+                path.name
+            ))
+            .hint("Ask the user for what you need from it."));
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn writable(&self, given: &str) -> Result<Located> {
+        let path = self.readable(given)?;
+        let refused = |place: &str| {
+            Error::failed(format!("Refused: {given} resolves to {}, {place}.", path.absolute.display()))
+        };
+        if !path.is_inside {
+            return Err(
+                refused("outside the repo").hint(format!("Write only under {}.", self.root.display()))
+            );
+        }
+        let is_under =
+            |folder: &Path| files::resolve(folder).is_ok_and(|folder| path.absolute.starts_with(folder));
+        let git_dir = self.git().ok().flatten().map(|git| git.commondir().to_owned());
+        if path.name.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
+            || git_dir.is_some_and(|dir| is_under(&dir))
+        {
+            return Err(refused("inside .git").hint("Use the git tool."));
+        }
+        // With $HOME as the repo, these would let the agent change its own mode or provider.
+        if is_under(&self.places.config) || is_under(&self.places.data) {
+            return Err(refused("among thumb's own files").hint("Ask the user to change it."));
+        }
+        Ok(path)
+    }
+
+    /// Whether git would run, or take settings from, this file. Then an edit is as good as a command.
+    pub(crate) fn steers_git(&self, path: &Path) -> bool {
+        let is = |name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        let beside = |name: &str| path.with_file_name(name).exists();
+        let hooks =
+            self.git().ok().flatten().and_then(|git| git.config().ok()?.get_path("core.hooksPath").ok());
+        let hooks = hooks.and_then(|folder| files::resolve(&self.root.join(folder)).ok());
+        // husky's hooks folder is `.husky/_`, and the scripts that it runs are one level up.
+        let hooks =
+            hooks.map(|folder| if folder.ends_with("_") { folder.with_file_name("") } else { folder });
+        let linked_hooks = std::fs::read_dir(self.root.join(".git/hooks")).into_iter().flatten().flatten();
+        let mut linked_hooks =
+            linked_hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
+        ((is("config") || is("commondir")) && beside("HEAD"))
+            || (is("HEAD") && (beside("config") || beside("commondir")))
+            || is(".gitconfig")
+            || path.ends_with("git/config")
+            || hooks.is_some_and(|folder| path.starts_with(folder))
+            || linked_hooks.any(|hook| files::resolve(&hook.path()).is_ok_and(|target| target == path))
+    }
+}

@@ -1,0 +1,202 @@
+//! The two sides of a set of changed files, from which every diff is made.
+
+use super::Repo;
+use super::content::{Change, Content, EXECUTABLE, PLAIN, Version, version_in_tree};
+use super::diff::{self, FileDiff, FileKind};
+use super::history::setting;
+use super::status::Head;
+use crate::error::Result;
+use crate::store::Store;
+use git2::{AttrCheckFlags, AttrValue, Oid, Repository};
+use std::collections::HashSet;
+
+/// Past this much content, the remaining files are listed without their lines.
+const MAX_TOTAL_BYTES: usize = 24 << 20;
+/// Similar files are compared pair by pair, so only this many deleted ones are tried.
+const MAX_RENAME_CANDIDATES: usize = 30;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Pair {
+    pub(crate) path: String,
+    /// Where the old side was, for a rename.
+    pub(crate) old_path: Option<String>,
+    pub(crate) old: Option<Content>,
+    pub(crate) new: Option<Content>,
+}
+
+impl Pair {
+    pub(crate) fn new(path: &str, old: Option<Content>, new: Option<Content>) -> Self {
+        Self { path: path.to_owned(), old_path: None, old, new }
+    }
+
+    pub(crate) fn diff(&self) -> FileDiff {
+        let mut diff = FileDiff::new(&self.path, self.old.as_ref(), self.new.as_ref());
+        if let Some(from) = &self.old_path {
+            diff.kind = FileKind::Renamed(from.clone());
+        }
+        diff
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.old_path.as_deref().into_iter().chain([self.path.as_str()])
+    }
+
+    pub(crate) fn is_changed(&self) -> bool {
+        self.old.as_ref().map(|old| &old.version) != self.new.as_ref().map(|new| &new.version)
+    }
+
+    /// Drops what git itself would not record: converted line ends, and modes where they are not kept.
+    fn normalized(mut self, git: Option<&Repository>) -> Self {
+        let (Some(git), Some(new)) = (git, self.new.as_mut()) else { return self };
+        let has_crlf = |content: &Content| {
+            content.bytes.as_ref().is_some_and(|bytes| memchr::memmem::find(bytes, b"\r\n").is_some())
+        };
+        if has_crlf(new)
+            && !new.is_binary()
+            && !self.old.as_ref().is_some_and(has_crlf)
+            && converts_line_ends(git, &self.path)
+        {
+            let lines = diff::lines(new.bytes.as_deref().unwrap_or_default());
+            let converted = lines
+                .into_iter()
+                .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |rest| [rest, b"\n"]));
+            *new = Content::new(converted.flatten().copied().collect(), new.version.mode);
+        }
+        let old_mode = self.old.as_ref().map_or(PLAIN, |old| old.version.mode);
+        let is_file = |mode| matches!(mode, PLAIN | EXECUTABLE);
+        if old_mode != new.version.mode
+            && is_file(old_mode)
+            && is_file(new.version.mode)
+            && setting(git, "core.filemode").as_deref() == Some("false")
+        {
+            new.version.mode = old_mode;
+        }
+        self
+    }
+}
+
+fn converts_line_ends(git: &Repository, path: &str) -> bool {
+    let attribute = |name| {
+        AttrValue::from_string(
+            git.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX).ok().flatten(),
+        )
+    };
+    match attribute("text") {
+        AttrValue::False => false,
+        AttrValue::Unspecified => {
+            attribute("eol") != AttrValue::Unspecified
+                || matches!(setting(git, "core.autocrlf").as_deref(), Some("true" | "input"))
+        }
+        _ => true,
+    }
+}
+
+/// From HEAD to the worktree, for these paths.
+pub(crate) fn uncommitted(
+    repo: &Repo,
+    paths: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Vec<Pair>> {
+    let git = repo.git()?;
+    let tree = git.as_ref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
+    collect(paths.into_iter().map(|path| {
+        let path = path.as_ref();
+        let old = git
+            .as_ref()
+            .zip(version_in_tree(tree.as_ref(), path))
+            .map(|(git, version)| Content::in_git(git, version));
+        Ok(Pair::new(path, old, Content::in_worktree(repo, path)?).normalized(git.as_ref()))
+    }))
+}
+
+/// From how the files were before these changes to how they are now.
+pub(crate) fn since(repo: &Repo, store: &Store, changes: &[Change]) -> Result<Vec<Pair>> {
+    let git = repo.git()?;
+    collect(changes.iter().map(|change| {
+        let old = change
+            .before
+            .as_ref()
+            .map(|version| Content::recorded(store, git.as_ref(), version))
+            .transpose()?;
+        Ok(Pair::new(&change.path, old, Content::in_worktree(repo, &change.path)?).normalized(git.as_ref()))
+    }))
+}
+
+/// From one commit or tree, or from nothing, to another.
+pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<Pair>> {
+    let tree = |id| git.find_object(id, None)?.peel_to_tree();
+    let mut options = git2::DiffOptions::new();
+    let changes = git.diff_tree_to_tree(
+        old.map(tree).transpose()?.as_ref(),
+        Some(&tree(new)?),
+        Some(options.include_typechange(true)),
+    )?;
+    collect(changes.deltas().map(|delta| {
+        let [old, new] = [delta.old_file(), delta.new_file()].map(|file| {
+            file.exists().then(|| {
+                Content::in_git(git, Version { id: file.id().to_string(), mode: file.mode().into() })
+            })
+        });
+        Ok(Pair::new(&String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()), old, new))
+    }))
+}
+
+fn collect(pairs: impl Iterator<Item = Result<Pair>>) -> Result<Vec<Pair>> {
+    let (mut changed, mut total) = (Vec::new(), 0);
+    for pair in pairs {
+        let mut pair = pair?;
+        if pair.is_changed() {
+            for content in [&mut pair.old, &mut pair.new].into_iter().flatten() {
+                total += content.bytes.as_ref().map_or(0, Vec::len);
+                content.bytes.take_if(|bytes| total > MAX_TOTAL_BYTES && bytes.len() > 4096);
+            }
+            changed.push(pair);
+        }
+    }
+    Ok(pair_renames(changed))
+}
+
+fn pair_renames(pairs: Vec<Pair>) -> Vec<Pair> {
+    let (mut deleted, mut others): (Vec<Pair>, Vec<Pair>) =
+        pairs.into_iter().partition(|pair| pair.new.is_none());
+    for is_exact in [true, false] {
+        for added in others.iter_mut().filter(|pair| pair.old.is_none()) {
+            let most = if is_exact { usize::MAX } else { MAX_RENAME_CANDIDATES };
+            let source = deleted.iter().take(most).position(|gone| match (&gone.old, &added.new) {
+                (Some(old), Some(new)) if is_exact => {
+                    old.version.id == new.version.id && old.bytes.as_deref() != Some(b"")
+                }
+                (Some(old), Some(new)) => {
+                    old.bytes.as_ref().zip(new.bytes.as_ref()).is_some_and(|(old, new)| are_alike(old, new))
+                }
+                _ => false,
+            });
+            if let Some(gone) = source.map(|index| deleted.remove(index)) {
+                (added.old_path, added.old) = (Some(gone.path), gone.old);
+            }
+        }
+    }
+    others.append(&mut deleted);
+    others.sort_by(|a, b| a.path.cmp(&b.path));
+    others
+}
+
+/// More than half of their distinct lines are shared.
+fn are_alike(old: &[u8], new: &[u8]) -> bool {
+    if old.len() > new.len() * 2 || new.len() > old.len() * 2 {
+        return false;
+    }
+    let [old, new] = [old, new].map(|bytes| diff::lines(bytes).into_iter().collect::<HashSet<_>>());
+    old.intersection(&new).count() * 2 > old.len().max(new.len())
+}
+
+pub(crate) fn diffs(pairs: &[Pair]) -> Vec<FileDiff> {
+    pairs.iter().map(Pair::diff).collect()
+}
+
+/// A digest of exactly these changes.
+pub(crate) fn fingerprint(pairs: &[Pair]) -> String {
+    let sides =
+        |pair: &Pair| [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
+    let listed: Vec<_> = pairs.iter().map(|pair| (&pair.path, &pair.old_path, sides(pair))).collect();
+    crate::text::digest(&[&serde_json::to_vec(&listed).unwrap_or_default()])
+}

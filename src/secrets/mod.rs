@@ -1,0 +1,39 @@
+//! Keys and tokens: where they are kept, and keeping them out of everything else.
+
+mod os_keyring;
+pub(crate) mod scan;
+mod vault;
+
+pub(crate) use vault::Vault;
+
+use secrecy::{ExposeSecret, SecretString};
+use std::borrow::Cow;
+use std::sync::{PoisonError, RwLock};
+
+pub(crate) const REDACTED: &str = "[secret hidden by thumb]";
+
+/// Process-wide, so that a secret read anywhere is hidden everywhere.
+static KNOWN: RwLock<Vec<SecretString>> = RwLock::new(Vec::new());
+
+/// Wraps `value` and hides it from now on.
+pub(crate) fn guard(value: &str) -> SecretString {
+    // Local servers take placeholders such as "ollama". Hiding those would garble ordinary text.
+    let is_word = value.len() < 20 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    if value.len() >= 8 && !is_word && !appear_in(value.as_bytes()) {
+        KNOWN.write().unwrap_or_else(PoisonError::into_inner).push(value.into());
+    }
+    value.into()
+}
+
+pub(crate) fn redact(text: &str) -> Cow<'_, str> {
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    known.iter().map(ExposeSecret::expose_secret).fold(Cow::Borrowed(text), |text, secret| {
+        if text.contains(secret) { Cow::Owned(text.replace(secret, REDACTED)) } else { text }
+    })
+}
+
+/// Whether `bytes` hold one of thumb's own keys or tokens.
+pub(crate) fn appear_in(bytes: &[u8]) -> bool {
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    known.iter().any(|secret| memchr::memmem::find(bytes, secret.expose_secret().as_bytes()).is_some())
+}

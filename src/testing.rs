@@ -1,0 +1,19 @@
+//! Helpers for unit tests.
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same cases on every run.
+pub(crate) fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0x7468_756d), failure_persistence: None, ..Config::default() }
+}
+
+/// Says that a test skipped, past the test harness's capture. CI sets the variable, so nothing skips there.
+pub(crate) fn skip(reason: &str) {
+    use std::io::Write;
+    assert!(std::env::var_os("THUMB_TEST_NO_SKIP").is_none(), "this test may not skip: {reason}");
+    writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap();
+}
+
+pub(crate) fn places(home: &std::path::Path) -> crate::config::places::Places {
+    crate::config::places::Places { home: home.into(), config: home.join("config"), data: home.join("data") }
+}

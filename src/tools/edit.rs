@@ -1,0 +1,144 @@
+//! `write` and `edit`.
+
+use super::file_change::{self, change_of, changed_meanwhile};
+use super::read::{missing, not_text};
+use super::splice::{self, Miss};
+use super::{Effect, Scope, work};
+use crate::error::{Error, Result};
+use crate::event::{Card, Evidence, Output};
+use crate::policy::Risk;
+use crate::repo::content::{self, Content, MAX_FILE_BYTES, PLAIN};
+use crate::repo::pairs::{self, Pair};
+use crate::repo::{Located, diff};
+use crate::{files, secrets};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WriteArgs {
+    path: String,
+    content: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EditArgs {
+    path: String,
+    old_string: String,
+    new_string: String,
+    replace_all: Option<bool>,
+}
+
+pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let path = scope.repo.writable(&args.path)?;
+    let old = current(&path, scope)?;
+    let bytes = match old.as_ref().and_then(|old| Some((&old.version.id, old.bytes.as_deref()?))) {
+        None => args.content.into_bytes(),
+        Some((id, _)) if work::last_seen(scope.events, &path.name).is_some_and(|seen| seen != *id) => {
+            return Err(changed_meanwhile(&path.name));
+        }
+        Some((_, bytes)) if std::str::from_utf8(bytes).is_err() => return Err(other_encoding(&path)),
+        Some((_, bytes)) => splice::rewrite(bytes, &args.content),
+    };
+    effect(&path, old, bytes, true, scope)
+}
+
+pub(super) fn prepare_edit(args: EditArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let path = scope.repo.writable(&args.path)?;
+    let old = current(&path, scope)?.ok_or_else(|| missing(&path).hint("Use write to create it."))?;
+    let bytes = old.bytes.as_deref().unwrap_or_default();
+    if args.old_string.is_empty() {
+        return Err(Error::failed("old_string is empty.").hint("Give the text to replace, or use write."));
+    }
+    if std::str::from_utf8(bytes).is_err() && !(args.new_string.is_ascii() && args.old_string.is_ascii()) {
+        return Err(other_encoding(&path));
+    }
+    let everywhere = args.replace_all == Some(true);
+    let growth =
+        memchr::memmem::find_iter(bytes, &args.old_string).count().saturating_mul(args.new_string.len());
+    if everywhere && growth as u64 > 2 * MAX_FILE_BYTES {
+        return Err(too_large(&path));
+    }
+    let edited =
+        splice::replace(bytes, &args.old_string, &args.new_string, everywhere).map_err(
+            |miss| match miss {
+                Miss::Absent => Error::failed(format!("old_string was not found in {}.", path.name))
+                    .hint("Read the file again and copy the text exactly."),
+                Miss::Whitespace(line) => Error::failed(format!(
+                    "old_string differs from {} at line {line} only in tabs and spaces.",
+                    path.name
+                ))
+                .hint("Copy the file's own indentation: a tab is not spaces."),
+                Miss::Ambiguous(count) => {
+                    Error::failed(format!("old_string matches {count} times in {}.", path.name))
+                        .hint("Add surrounding lines to make it match once, or set replace_all.")
+                }
+            },
+        )?;
+    effect(&path, Some(old), edited, false, scope)
+}
+
+fn current(path: &Located, scope: Scope<'_>) -> Result<Option<Content>> {
+    let Ok(meta) = path.absolute.metadata() else { return Ok(None) };
+    files::open_regular(&path.absolute)?;
+    if meta.permissions().readonly() {
+        return Err(Error::failed(format!("{} is read-only.", path.name))
+            .hint("If it should be changed, run chmod u+w on it first."));
+    }
+    let found = Content::in_worktree(scope.repo, &path.name)?;
+    match found.as_ref().map(|content| content.bytes.as_deref()) {
+        Some(None) => Err(too_large(path)),
+        Some(Some(bytes)) if content::is_binary(bytes) => Err(not_text(path, bytes)),
+        _ => Ok(found),
+    }
+}
+
+fn too_large(path: &Located) -> Error {
+    Error::failed(format!("{} is or would be over 8 MB, the limit for edits.", path.name))
+        .hint("Use a command such as sed.")
+}
+
+fn other_encoding(path: &Located) -> Error {
+    Error::failed(format!("{} is not UTF-8, and this change would damage its other characters.", path.name))
+        .hint("Use edit with ASCII text only, or convert the file with iconv first.")
+}
+
+fn effect<'a>(
+    path: &Located,
+    old: Option<Content>,
+    bytes: Vec<u8>,
+    is_whole: bool,
+    scope: Scope<'a>,
+) -> Result<Effect<'a>> {
+    let placeholders = |bytes: &[u8]| memchr::memmem::find_iter(bytes, secrets::REDACTED).count();
+    let old_bytes = old.as_ref().and_then(|old| old.bytes.as_deref()).unwrap_or_default();
+    if secrets::appear_in(old_bytes) && placeholders(&bytes) > placeholders(old_bytes) {
+        return Err(Error::failed(format!(
+            "This would replace a secret in {} with its placeholder.",
+            path.name
+        ))
+        .hint("Edit around that line."));
+    } else if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(too_large(path));
+    }
+    let new = Content::new(bytes, old.as_ref().map_or(PLAIN, |old| old.version.mode));
+    let seen = is_whole.then(|| (path.name.clone(), new.version.id.clone()));
+    let verb = if old.is_some() { "Edit" } else { "Create" };
+    let pair = Pair::new(&path.name, old, Some(new));
+    if !pair.is_changed() {
+        return Ok(Effect::look(async {
+            Ok(Output::new("no change", "The file already has that content."))
+        }));
+    }
+    let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };
+    let steers_git = scope.repo.steers_git(&path.absolute);
+    card.warnings.extend(steers_git.then(|| "git runs this file, or takes commands from it.".to_owned()));
+    let counts = diff::counts(&card.diff);
+    let text = format!("{} {} ({counts}).", if pair.old.is_some() { "Edited" } else { "Created" }, path.name);
+    let output = Output { changes: vec![change_of(&pair)], seen, ..Output::new(counts, text) };
+    let evidence = Evidence::Files { changes: output.changes.clone(), undo: None };
+    let exact = pairs::fingerprint(std::slice::from_ref(&pair));
+    let action = async move { file_change::apply(&pair, scope).map(|()| output) };
+    Ok(Effect::new(if steers_git { Risk::Act } else { Risk::Edit }, card, &exact, action)
+        .with_evidence(evidence))
+}

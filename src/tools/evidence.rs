@@ -1,0 +1,71 @@
+//! Learning, after a kill or a lost reply, whether an effect happened.
+
+use super::Scope;
+use super::git::{commit, push};
+use crate::error::Result;
+use crate::event::{Evidence, Outcome, Output};
+use crate::files;
+use crate::repo::content::{Change, Content};
+use crate::repo::history::RemoteBranch;
+use crate::repo::snapshot::Snapshot;
+use crate::repo::status::Head;
+
+/// The outcome, and an output whose text says what shows it.
+pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
+    let found = |outcome, text: &str| Ok((outcome, Output::new("", text)));
+    match evidence {
+        Evidence::None => found(Outcome::Unknown, "Nothing records whether it finished."),
+        Evidence::Files { changes, undo } => {
+            let (outcome, mut output) = examine_files(changes, scope)?;
+            output.undo = undo.clone().filter(|_| !output.changes.is_empty());
+            Ok((outcome, output))
+        }
+        Evidence::Command { snapshot } => {
+            let mut output =
+                Output::new("", "The command may have finished, done part of its work, or not started.");
+            if let Some(before) = scope.store.snapshot(*snapshot)? {
+                output.changes = before.changes_until(
+                    &Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?,
+                    scope.repo,
+                )?;
+            }
+            Ok((Outcome::Unknown, output))
+        }
+        Evidence::Commit { parent, subject } => commit::examine(parent.as_deref(), subject, scope).await,
+        Evidence::Push { remote, branch, commit, known_tip } => {
+            let target = RemoteBranch { remote: remote.clone(), branch: branch.clone() };
+            push::examine(&target, commit, known_tip.as_deref(), scope).await
+        }
+        Evidence::Branch { name }
+            if Head::read(&scope.repo.require_git()?)?.branch.as_ref() == Some(name) =>
+        {
+            found(Outcome::Succeeded, &format!("The repo is on {name}."))
+        }
+        Evidence::Branch { name } => {
+            found(Outcome::Unknown, &format!("The repo is not on {name}; check git status."))
+        }
+    }
+}
+
+fn examine_files(changes: &[Change], scope: Scope<'_>) -> Result<(Outcome, Output)> {
+    let (mut done, mut untouched) = (Vec::new(), 0);
+    for change in changes {
+        let _ = std::fs::remove_file(files::staging_path(&scope.repo.root.join(&change.path)));
+        let now = Content::in_worktree(scope.repo, &change.path)?.map(|content| content.version.id);
+        let [before, after] =
+            [&change.before, &change.after].map(|side| side.as_ref().map(|version| version.id.clone()));
+        if now == after {
+            done.push(change.clone());
+        } else if now == before {
+            untouched += 1;
+        }
+    }
+    let (outcome, text) = match () {
+        () if done.len() == changes.len() => (Outcome::Succeeded, "The file holds the change."),
+        () if untouched == changes.len() => {
+            (Outcome::Failed, "The file is as it was before: nothing was written.")
+        }
+        () => (Outcome::Unknown, "The files are neither all as they were nor all as they would have been."),
+    };
+    Ok((outcome, Output { changes: done, ..Output::new("", text) }))
+}

@@ -1,0 +1,93 @@
+//! Putting prepared contents on disk: the second step of write, edit, undo and revert.
+
+use super::Scope;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::repo::content::{Change, Content, EXECUTABLE, SYMLINK};
+use crate::repo::pairs::Pair;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+pub(super) fn change_of(pair: &Pair) -> Change {
+    let [before, after] =
+        [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
+    Change { path: pair.path.clone(), before, after }
+}
+
+pub(crate) fn changed_meanwhile(path: &str) -> Error {
+    Error::failed(format!("{path} has changed since it was read, so it was not overwritten."))
+        .hint("Read it again, then redo the change.")
+}
+
+/// Takes the file from `pair.old` to `pair.new`, unless it no longer is `pair.old`.
+pub(super) fn apply(pair: &Pair, scope: Scope<'_>) -> Result<()> {
+    scope.store.batch(|| {
+        [&pair.old, &pair.new].into_iter().flatten().try_for_each(|content| scope.store.keep(content))
+    })?;
+    let path = scope.repo.root.join(&pair.path);
+    let folder = path.parent().unwrap_or(&path);
+    let current = Content::in_worktree(scope.repo, &pair.path)?.map(|content| content.version);
+    // A folder on the way may have become a symlink.
+    if current != change_of(pair).before || files::resolve(folder)? != folder {
+        return Err(changed_meanwhile(&pair.path));
+    }
+    let Some(new) = &pair.new else {
+        std::fs::remove_file(&path).map_err(|error| Error::io("delete", &path, &error))?;
+        folder
+            .ancestors()
+            .take_while(|folder| *folder != scope.repo.root)
+            .all(|folder| std::fs::remove_dir(folder).is_ok());
+        return Ok(());
+    };
+    let bytes = new
+        .bytes
+        .as_deref()
+        .ok_or_else(|| Error::failed(format!("The content of {} was not kept.", pair.path)))?;
+    if new.version.mode == SYMLINK {
+        return link(&path, bytes).map_err(|error| Error::io("write", &path, &error));
+    }
+    let keeps_mode = current.as_ref().is_some_and(|version| version.mode == new.version.mode);
+    let own = path
+        .symlink_metadata()
+        .ok()
+        .filter(|meta| meta.is_file())
+        .map(|meta| meta.permissions().mode() & 0o666);
+    let mode = match (new.version.mode, own) {
+        _ if keeps_mode => None,
+        (EXECUTABLE, own) => Some(own.map_or(0o755, |own| own | (own & 0o444) >> 2)),
+        (_, own) => own.or(current.map(|_| 0o644)),
+    };
+    files::write_atomic(&path, bytes, mode)
+}
+
+fn link(path: &Path, target: &[u8]) -> std::io::Result<()> {
+    let staging = files::staging_path(path);
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let _ = std::fs::remove_file(&staging);
+    std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), &staging)?;
+    std::fs::rename(staging, path)
+}
+
+/// A version that git holds, as a checkout would write it: with its line ends converted, or fetched from LFS.
+pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_>) -> Result<Content> {
+    let Some(git) = scope.repo.git()? else { return Ok(content) };
+    let has_attribute = |name| {
+        git.get_attr(path.as_ref(), name, git2::AttrCheckFlags::FILE_THEN_INDEX)
+            .is_ok_and(|value| value.is_some())
+    };
+    let is_filtered = ["filter", "eol", "text", "working-tree-encoding"].into_iter().any(has_attribute)
+        || crate::repo::history::setting(&git, "core.autocrlf").as_deref() == Some("true");
+    if !is_filtered
+        || content.bytes.is_none()
+        || content.version.mode == SYMLINK
+        || scope.store.blob(&content.version.id)?.is_some()
+    {
+        return Ok(content);
+    }
+    let bytes = scope
+        .git()
+        .feed(&["cat-file", "--filters", &format!("--path={path}"), &content.version.id], b"")
+        .await?;
+    Ok(Content::new(bytes, content.version.mode))
+}

@@ -1,0 +1,127 @@
+//! Listing, creating, switching, tracking and deleting branches. git keeps uncommitted work, or refuses.
+
+use super::pull::fetch;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Card, Evidence, Output};
+use crate::policy::Risk;
+use crate::repo::history::{self, RemoteBranch};
+use crate::repo::status::{self, Head};
+use crate::text;
+use crate::tools::{Effect, Scope};
+use git2::{BranchType, Repository};
+
+/// Local branches, then the remote ones that have no local namesake, each newest first.
+pub(crate) fn names(git: &Repository) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for entry in git.branches(None)? {
+        let (branch, kind) = entry?;
+        let name = String::from_utf8_lossy(branch.name_bytes()?).into_owned();
+        let own_name = name.split_once('/').map_or("", |(_, own)| own);
+        if kind == BranchType::Local
+            || (own_name != "HEAD" && git.find_branch(own_name, BranchType::Local).is_err())
+        {
+            found.push((kind == BranchType::Remote, -branch.get().peel_to_commit()?.time().seconds(), name));
+        }
+    }
+    found.sort();
+    Ok(found.into_iter().map(|(.., name)| name).collect())
+}
+
+pub(super) fn prepare(
+    name: Option<String>,
+    create: bool,
+    delete: bool,
+    scope: Scope<'_>,
+) -> Result<Effect<'_>> {
+    let git = scope.repo.require_git()?;
+    let head = Head::read(&git)?;
+    let Some(name) = name else {
+        let mark =
+            |name: &String| format!("{} {name}", if head.branch.as_ref() == Some(name) { '*' } else { ' ' });
+        let lines: Vec<String> = names(&git)?.iter().map(mark).collect();
+        let text =
+            if lines.is_empty() { format!("* {} (no commits yet)", head.label()) } else { lines.join("\n") };
+        return Ok(Effect::look(async move { Ok(Output::new(text::count(lines.len(), "branch"), text)) }));
+    };
+    if !git2::Branch::name_is_valid(&name).unwrap_or(false) {
+        return Err(Error::failed(format!("`{name}` cannot be a branch's name."))
+            .hint("Use letters, digits, - and /, with no spaces."));
+    }
+    if delete {
+        return prepare_delete(&git, &head, name, scope);
+    }
+    let on_remote = name.split_once('/').filter(|(remote, _)| git.find_remote(remote).is_ok());
+    let (remote, name) = on_remote.map_or_else(
+        || (history::default_remote(&git).ok(), name.as_str()),
+        |(remote, own)| (Some(remote.to_owned()), own),
+    );
+    let source = remote.filter(|_| !create).map(|remote| RemoteBranch { remote, branch: name.to_owned() });
+    let is_known = git.find_branch(name, BranchType::Local).is_ok()
+        || source.as_ref().is_some_and(|source| source.tip(&git).is_some());
+    let title = if is_known { format!("Switch to {name}") } else { format!("Create the branch {name}") };
+    let card = Card {
+        body: format!("From {}. Uncommitted changes come along.", head.label()),
+        ..Card::titled(title)
+    };
+    let (name, evidence) = (name.to_owned(), Evidence::Branch { name: name.to_owned() });
+    let action = async move {
+        // A teammate's branch may be newer than the last fetch.
+        let unchecked = match source.as_ref().filter(|_| !is_known) {
+            Some(source) => fetch(&source.remote, scope).await.err(),
+            None => None,
+        };
+        if let Some(error) = unchecked.clone().filter(|error| error.kind == ErrorKind::Cancelled) {
+            return Err(error);
+        }
+        let mut output = switch(&name, source.as_ref(), scope).await?;
+        output
+            .text
+            .extend(unchecked.map(|_| " The remote could not be asked whether it has one of that name."));
+        Ok(output)
+    };
+    Ok(Effect::new(Risk::Act, card, "", action)
+        .with_evidence(evidence)
+        .commanded_if(scope.by_user && !create))
+}
+
+/// Goes to `name`: the local branch, else a new one that tracks `source`, else a new one from here.
+pub(in crate::tools) async fn switch(
+    name: &str,
+    source: Option<&RemoteBranch>,
+    scope: Scope<'_>,
+) -> Result<Output> {
+    let git = scope.repo.require_git()?;
+    let source = source.filter(|source| source.tip(&git).is_some()).map(RemoteBranch::to_string);
+    let (args, summary, text) = match &source {
+        _ if git.find_branch(name, BranchType::Local).is_ok() => {
+            (vec!["switch", name], "switched", format!("Switched to {name}."))
+        }
+        Some(source) => (
+            vec!["switch", "-c", name, "--track", source],
+            "tracking",
+            format!("Switched to {name}, which tracks {source}."),
+        ),
+        None => (vec!["switch", "-c", name], "created", format!("Created {name} and switched to it.")),
+    };
+    scope.git().run(&args).await?;
+    Ok(Output::new(summary, text))
+}
+
+fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let branch = git
+        .find_branch(&name, BranchType::Local)
+        .map_err(|_| Error::failed(format!("There is no local branch {name}.")))?;
+    let tip = branch.get().peel_to_commit()?.id();
+    let unmerged = history::commits(git, tip, head.commit.as_slice(), history::MAX_COMMITS)?;
+    let mut card = Card::titled(format!("Delete the branch {name}"));
+    card.body = unmerged.iter().map(history::one_line).collect::<Vec<_>>().join("\n");
+    card.warnings.extend(
+        (!unmerged.is_empty()).then(|| {
+            format!("It has {} that {} lacks.", text::count(unmerged.len(), "commit"), head.label())
+        }),
+    );
+    Ok(Effect::new(Risk::Grave, card, &tip.to_string(), async move {
+        scope.git().run(&["branch", "-D", &name]).await?;
+        Ok(Output::new("deleted", format!("Deleted {name}, which was at {}.", status::short(tip))))
+    }))
+}

@@ -1,0 +1,239 @@
+//! Making a commit that holds exactly what its card showed, through an index of its own.
+
+use super::commit_plan::{Plan, Wanted};
+use super::{guard_secrets, look, pull};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Card, Evidence, Outcome, Output};
+use crate::policy::Risk;
+use crate::process::Launcher;
+use crate::repo::git::Git;
+use crate::repo::status::{self, Head};
+use crate::repo::{history, pairs};
+use crate::secrets::scan;
+use crate::text;
+use crate::tools::review::bytes;
+use crate::tools::{Effect, Scope};
+use git2::{Commit, Oid, Repository};
+use std::path::{Path, PathBuf};
+use tokio_util::sync::CancellationToken;
+
+pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let git = scope.repo.git()?;
+    let operation = git.as_ref().and_then(status::unfinished);
+    let prepared_message = git
+        .as_ref()
+        .filter(|_| message.is_empty() || operation == Some("rebase"))
+        .and_then(|git| git.message().ok());
+    let prepared_message = prepared_message
+        .map(|text| text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n"));
+    let message =
+        prepared_message.as_deref().filter(|_| operation.is_some()).unwrap_or(message).trim().to_owned();
+    if message.is_empty() && operation != Some("rebase") {
+        return Err(Error::failed("A commit needs a message.").hint(if scope.by_user {
+            "Say `commit: MESSAGE`."
+        } else {
+            "Give `message`."
+        }));
+    }
+    let plan = Plan::new(&wanted, scope)?;
+    check_identity(scope).await?;
+    let head = git.as_ref().map(Head::read).transpose()?.unwrap_or_default();
+    let files = text::count(plan.pairs.len(), "file");
+    let mut card = Card::titled(match (&git, operation) {
+        (None, _) => format!("git init, and commit {files}"),
+        (_, Some(operation)) => format!("Finish the {operation}: commit {files}"),
+        _ if head.branch.is_none() => format!("Commit {files}, detached"),
+        _ => format!("Commit {files} to {}", head.label()),
+    });
+    (card.body, card.diff) = (message.clone(), pairs::diffs(&plan.pairs));
+    if git.is_some() && head.branch.is_none() && operation.is_none() {
+        card.warnings.push(format!("HEAD is {}: this commit will be on no branch.", head.label()));
+    }
+    if !plan.users_own.is_empty() {
+        card.warnings.push(format!("Includes your own edits in {}.", text::some_of(&plan.users_own, 10)));
+    }
+    card.notes.extend(
+        (!plan.left_out.is_empty()).then(|| format!("Left out: {}", text::some_of(&plan.left_out, 10))),
+    );
+    let findings = scan::find_and_mask(&mut card.diff);
+    let risk = guard_secrets(&mut card, findings, Risk::Act);
+    let parent = head.commit.map(|commit| commit.to_string());
+    let exact = format!("{parent:?} {}", pairs::fingerprint(&plan.pairs));
+    let evidence = Evidence::Commit { parent, subject: subject_of(&message) };
+    Ok(Effect::new(risk, card, &exact, execute(plan, message, head.commit, operation, scope))
+        .with_evidence(evidence))
+}
+
+fn subject_of(message: &str) -> String {
+    message.lines().next().unwrap_or_default().trim().to_owned()
+}
+
+async fn check_identity(scope: Scope<'_>) -> Result<()> {
+    crate::repo::git::program()?;
+    let git = Git { launcher: Launcher { progress: &drop, ..scope.launcher }, ..scope.git() };
+    match git.run(&["var", "GIT_AUTHOR_IDENT"]).await {
+        Err(failed) if failed.error.message.contains("user.name") => Err(Error::failed(
+            "git has no name and email for you, so nothing was committed. The edits are kept.",
+        )
+        .hint(
+            "Set your own (in thumb, start each line with !), then commit again:\n\
+             git config --global user.name \"Your Name\"\ngit config --global user.email you@example.com",
+        )),
+        outcome => outcome.map(drop).map_err(Error::from),
+    }
+}
+
+/// Named by the receipt, so that recovery can remove what a kill left.
+fn private_index(scope: Scope<'_>) -> PathBuf {
+    scope.install.places.data.join(format!("index-{}", scope.launcher.receipt.unwrap_or_default()))
+}
+
+fn remove_private_index(scope: Scope<'_>) {
+    for path in [private_index(scope).with_extension("lock"), private_index(scope)] {
+        let _ = std::fs::remove_file(path);
+    }
+}
+
+async fn execute(
+    plan: Plan,
+    message: String,
+    parent: Option<Oid>,
+    operation: Option<&str>,
+    scope: Scope<'_>,
+) -> Result<Output> {
+    if !scope.repo.has_git() {
+        let has_default =
+            git2::Config::open_default().is_ok_and(|config| config.get_string("init.defaultBranch").is_ok());
+        scope.git().run(if has_default { &["init", "-q"] } else { &["init", "-q", "-b", "main"] }).await?;
+    }
+    let index = private_index(scope);
+    let git = Git { index: operation.is_none().then_some(&index), ..scope.git() };
+    let mut shown_tree = None;
+    let made = async {
+        shown_tree = Some(stage(&plan, parent, git, scope).await?);
+        match operation {
+            Some("rebase") => git.run(&["rebase", "--continue"]).await.map(drop),
+            _ => git
+                .feed(&["commit", "-q", "--cleanup=whitespace", "-F", "-"], message.as_bytes())
+                .await
+                .map(drop),
+        }
+        .map_err(Error::from)
+    };
+    let made = made.await;
+    remove_private_index(scope);
+    let repository = scope.repo.require_git()?;
+    if let Some(conflicts) =
+        pull::conflicts(&repository)?.filter(|_| made.is_err() && operation == Some("rebase"))
+    {
+        return Ok(conflicts);
+    }
+    // Stop, or a post-commit hook, can end git after the commit exists.
+    let tip = Head::read(&repository)?.commit.filter(|tip| Some(*tip) != parent);
+    let Some(commit) = tip.and_then(|tip| repository.find_commit(tip).ok()) else {
+        return match made {
+            Ok(()) => Ok(Output::new(
+                "no commit",
+                "The rebase went on; the resolved commit was empty and was dropped.",
+            )),
+            Err(error) if error.hint.is_none() && error.kind == ErrorKind::Failed => Err(error.hint(
+                "No commit was made. Fix what is reported above, then commit again; hooks cannot be skipped.",
+            )),
+            Err(error) => Err(error),
+        };
+    };
+    let mut output = finish(&repository, &commit, operation.is_none(), scope).await?;
+    // A file of which only some hunks were taken still holds changes of the session's.
+    output.committed = plan.whole;
+    if let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id() && operation != Some("rebase"))
+    {
+        output.surprise = pairs::diffs(&pairs::between(&repository, Some(shown), commit.id())?);
+        let findings = scan::find_and_mask(&mut output.surprise);
+        let difference = look::render(&look::for_model(output.surprise.clone(), scope.repo));
+        output.summary = "a hook changed it".to_owned();
+        output.text += &format!(
+            "\nA hook changed the commit from what was shown:\n{}",
+            text::clip(&difference, scope.output_limit / 2)
+        );
+        output
+            .text
+            .extend(findings.iter().map(|finding| format!("\nSecret: {finding}. A push will stop at it.")));
+    }
+    Ok(output)
+}
+
+/// Returns the tree that the commit should have.
+async fn stage(plan: &Plan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>) -> Result<Oid> {
+    if let Some(index) = git.index.filter(|_| parent.is_some()) {
+        // A copy keeps the file times, without which git would read every file in the repo again.
+        copy_with_time(&scope.repo.require_git()?.path().join("index"), index)
+            .map_err(|error| Error::io("write", index, &error))?;
+        git.run(&["read-tree", "--reset", "HEAD"]).await?;
+    }
+    git.on_paths(&["add", "--all", "--force"], &plan.whole).await?;
+    for pair in plan.pairs.iter().filter(|pair| git.index.is_some() && !plan.whole.contains(&pair.path)) {
+        let id = git
+            .feed(&["hash-object", "-w", "--stdin", &format!("--path={}", pair.path)], bytes(&pair.new))
+            .await?;
+        let mode = pair.new.as_ref().map_or(0, |new| new.version.mode);
+        let removed =
+            pair.old_path.as_ref().map(|path| format!("0 {}\t{path}\0", Oid::ZERO_SHA1)).unwrap_or_default();
+        let entries = format!("{removed}{mode:o} {}\t{}\0", String::from_utf8_lossy(&id).trim(), pair.path);
+        git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
+    }
+    Ok(Oid::from_str(&git.run(&["write-tree"]).await?)?)
+}
+
+fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
+    let Ok(meta) = from.metadata() else { return Ok(()) };
+    std::fs::copy(from, to)?;
+    std::fs::File::options().write(true).open(to)?.set_modified(meta.modified()?)
+}
+
+pub(super) fn paths_in(git: &Repository, commit: &Commit<'_>) -> Result<Vec<String>> {
+    let parent = commit.parent(0).ok().map(|parent| parent.tree()).transpose()?;
+    let changes = git.diff_tree_to_tree(parent.as_ref(), Some(&commit.tree()?), None)?;
+    Ok(changes
+        .deltas()
+        .map(|delta| String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into_owned())
+        .collect())
+}
+
+/// Brings the user's index up to the commit, for its files alone. Stop cannot cut this short.
+async fn finish(
+    repository: &Repository,
+    commit: &Commit<'_>,
+    syncs_index: bool,
+    scope: Scope<'_>,
+) -> Result<Output> {
+    let committed = paths_in(repository, commit)?;
+    let mut text = format!("Committed {} ({}).", history::one_line(commit), text::some_of(&committed, 10));
+    let git =
+        Git { launcher: Launcher { cancel: &CancellationToken::new(), ..scope.launcher }, ..scope.git() };
+    if syncs_index && let Err(failed) = git.on_paths(&["reset", "-q"], &committed).await {
+        text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
+    }
+    Ok(Output { committed, ..Output::new(status::short(commit.id()), text) })
+}
+
+pub(in crate::tools) async fn examine(
+    parent: Option<&str>,
+    subject: &str,
+    scope: Scope<'_>,
+) -> Result<(Outcome, Output)> {
+    remove_private_index(scope);
+    let not_made = Ok((Outcome::Failed, Output::new("", "HEAD has not moved: no commit was made.")));
+    let Some(git) = scope.repo.git()? else { return not_made };
+    let parent = parent.map(Oid::from_str).transpose()?;
+    let Some(tip) = Head::read(&git)?.commit.filter(|tip| Some(*tip) != parent) else { return not_made };
+    let newer = history::commits(&git, tip, parent.as_slice(), history::MAX_COMMITS)?;
+    match newer
+        .iter()
+        .find(|commit| commit.parent_id(0).ok() == parent && history::subject(commit).contains(subject))
+    {
+        Some(commit) => Ok((Outcome::Succeeded, finish(&git, commit, commit.id() == tip, scope).await?)),
+        None => {
+            Ok((Outcome::Unknown, Output::new("", "HEAD has moved, and that commit is not on this branch.")))
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Choosing what a commit will hold, and what its card must point out.
+
+use super::is_under;
+use crate::error::{Error, Result};
+use crate::repo::content::{Change, Content, Version, version_in_tree};
+use crate::repo::diff;
+use crate::repo::pairs::{self, Pair};
+use crate::repo::status::{self, Head};
+use crate::text;
+use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
+use crate::tools::{Scope, work};
+use git2::Repository;
+
+pub(super) enum Wanted {
+    Session,
+    Named(Vec<String>),
+    All,
+    Kept(Selection),
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// From HEAD to what will be committed.
+    pub(super) pairs: Vec<Pair>,
+    /// To be taken whole from the worktree. Any other pair's content is taken as planned.
+    pub(super) whole: Vec<String>,
+    /// Files in which the commit holds edits that the session did not make.
+    pub(super) users_own: Vec<String>,
+    pub(super) left_out: Vec<String>,
+}
+
+impl Plan {
+    pub(super) fn new(wanted: &Wanted, scope: Scope<'_>) -> Result<Self> {
+        let dirty = uncommitted_paths(scope.repo)?;
+        let changed = work::uncommitted(scope.events);
+        let is_wanted = |path: &String| match wanted {
+            Wanted::Session => changed.contains_key(path.as_str()),
+            Wanted::Named(named) => named.iter().any(|named| is_under(path, named)),
+            Wanted::All => true,
+            Wanted::Kept(_) => false,
+        };
+        let mut plan =
+            Self { whole: dirty.iter().filter(|path| is_wanted(path)).cloned().collect(), ..Self::default() };
+        if let Wanted::Named(named) = wanted
+            && let Some(missing) = named.iter().find(|named| {
+                !dirty.iter().any(|path| is_under(path, named)) && !scope.repo.root.join(named).exists()
+            })
+        {
+            return Err(Error::failed(format!("There is no {missing} to commit."))
+                .hint("git status lists the changed files."));
+        }
+        let git = scope.repo.git()?;
+        let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
+        if let Some(git) = merging {
+            plan.add_index(git, matches!(wanted, Wanted::Kept(_)), scope)?;
+        } else if let Wanted::Kept(selection) = wanted {
+            selection.resolve(scope)?.iter().try_for_each(|picked| plan.add_picked(picked, scope))?;
+        }
+        plan.pairs.extend(pairs::uncommitted(scope.repo, &plan.whole)?);
+        plan.pairs.retain(Pair::is_changed);
+        plan.pairs.sort_by(|a, b| a.path.cmp(&b.path));
+        let held: std::collections::HashSet<&str> = plan.pairs.iter().flat_map(Pair::paths).collect();
+        plan.left_out = dirty
+            .iter()
+            .filter(|path| !held.contains(path.as_str()) && !plan.whole.contains(path))
+            .cloned()
+            .collect();
+        if merging.is_none() {
+            plan.whole.retain(|path| held.contains(path.as_str()));
+        }
+        if merging.is_none() && git.is_some() && matches!(wanted, Wanted::Session | Wanted::Named(_)) {
+            for path in &plan.whole {
+                if has_other_edits(
+                    path,
+                    changed.get(path.as_str()).map_or(&[], Vec::as_slice),
+                    git.as_ref(),
+                    scope,
+                )? {
+                    plan.users_own.push(path.clone());
+                }
+            }
+        }
+        if plan.pairs.is_empty() && merging.is_none() {
+            return Err(nothing_to_commit(wanted, &plan.left_out));
+        }
+        Ok(plan)
+    }
+
+    /// A merge commits the whole index, with its conflicts as they were resolved in the worktree.
+    fn add_index(&mut self, git: &Repository, is_picking: bool, scope: Scope<'_>) -> Result<()> {
+        if is_picking {
+            return Err(Error::failed("A merge or rebase is committed whole.").hint("Say `commit: MESSAGE`."));
+        }
+        let (index, tree) = (git.index()?, Head::read(git)?.tree(git)?);
+        for file in status::dirty(git)? {
+            let is_listed = self.whole.contains(&file.path);
+            if file.status.is_conflicted() {
+                let content = Content::in_worktree(scope.repo, &file.path)?;
+                if let Some(line) = diff::lines(bytes(&content))
+                    .iter()
+                    .position(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+                {
+                    return Err(Error::failed(format!(
+                        "{}:{} still has a conflict marker.",
+                        file.path,
+                        line + 1
+                    ))
+                    .hint("Resolve it, then commit."));
+                }
+                self.whole.extend((!is_listed).then_some(file.path));
+            } else if file.is_staged() && !is_listed {
+                let staged = index
+                    .get_path(file.path.as_ref(), 0)
+                    .map(|entry| Version { id: entry.id.to_string(), mode: entry.mode });
+                let [old, new] = [version_in_tree(tree.as_ref(), &file.path), staged]
+                    .map(|side| side.map(|version| Content::in_git(git, version)));
+                self.pairs.push(Pair::new(&file.path, old, new));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_picked(&mut self, picked: &Picked, scope: Scope<'_>) -> Result<()> {
+        let Pair { path, old_path, old, new } = &picked.pair;
+        let git = scope.repo.git()?;
+        let tree = git.as_ref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
+        let in_head = version_in_tree(tree.as_ref(), old_path.as_ref().unwrap_or(path));
+        let in_head = git.as_ref().zip(in_head).map(|(git, version)| Content::in_git(git, version));
+        let starts_from_head = in_head.is_none() || bytes(&in_head) == bytes(old);
+        let Some(new) = new.as_ref().filter(|_| !(picked.is_whole && starts_from_head)) else {
+            self.whole.extend(picked.pair.paths().map(str::to_owned));
+            return Ok(());
+        };
+        // In "this run", the old side may hold edits of the user's. They stay out of the commit.
+        let chosen = picked.with_chosen();
+        let content =
+            if starts_from_head { Some(chosen) } else { diff::merge(bytes(old), bytes(&in_head), &chosen) };
+        let content = content.ok_or_else(|| {
+            Error::failed(format!("What you kept in {path} touches other uncommitted lines."))
+                .hint("Pick from the Uncommitted diff.")
+        })?;
+        self.pairs.push(Pair {
+            old_path: old_path.clone(),
+            ..Pair::new(path, in_head, Some(Content::new(content, new.version.mode)))
+        });
+        Ok(())
+    }
+}
+
+/// Whether the way from HEAD to the file as it is has any step that is not one of `changes`.
+fn has_other_edits(
+    path: &str,
+    changes: &[&Change],
+    git: Option<&Repository>,
+    scope: Scope<'_>,
+) -> Result<bool> {
+    let (Some(first), Some(last), Some(git)) = (changes.first(), changes.last(), git) else {
+        return Ok(true);
+    };
+    let id = |version: &Option<Version>| version.as_ref().map(|version| version.id.clone());
+    let in_head = version_in_tree(Head::read(git)?.tree(git)?.as_ref(), path);
+    // git may convert line ends, so a file can be clean without being HEAD's bytes.
+    let without_cr = |version: &Option<Version>| -> Result<Option<Vec<u8>>> {
+        let content =
+            version.as_ref().map(|version| Content::recorded(scope.store, Some(git), version)).transpose()?;
+        Ok(content
+            .and_then(|content| content.bytes)
+            .map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
+    };
+    let now = Content::in_worktree(scope.repo, path)?.map(|content| content.version);
+    Ok(id(&last.after) != id(&now)
+        || changes.windows(2).any(|pair| id(&pair[0].after) != id(&pair[1].before))
+        || (id(&first.before) != id(&in_head) && without_cr(&first.before)? != without_cr(&in_head)?))
+}
+
+fn nothing_to_commit(wanted: &Wanted, left_out: &[String]) -> Error {
+    match wanted {
+        _ if left_out.is_empty() => Error::failed("There is nothing to commit: no file has changed."),
+        Wanted::Session => {
+            Error::failed("There is nothing to commit: this session has no uncommitted changes of its own.")
+                .hint(format!(
+                    "If the user wants their own changes committed, name them in `paths`: {}.",
+                    text::some_of(left_out, 10)
+                ))
+        }
+        _ => Error::failed("There is nothing to commit: those files have not changed, or are ignored.")
+            .hint(format!("These have: {}.", text::some_of(left_out, 10))),
+    }
+}

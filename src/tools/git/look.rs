@@ -1,0 +1,151 @@
+//! status, diff and log, through git2.
+
+use super::is_under;
+use crate::error::{Error, Result};
+use crate::event::Output;
+use crate::repo::diff::{self, FileDiff};
+use crate::repo::status::{self, Head, Standing};
+use crate::repo::{Repo, history, pairs};
+use crate::text;
+use crate::tools::Scope;
+use crate::tools::review::uncommitted_paths;
+use git2::{Commit, Oid, Repository};
+
+const DEFAULT_COMMITS: usize = 10;
+const MAX_COMMITS: usize = 100;
+const MAX_STATUS_FILES: usize = 100;
+
+pub(crate) fn status(repo: &Repo) -> Result<Output> {
+    let Some(git) = repo.git()? else {
+        return Ok(Output::new(
+            "no git",
+            "This folder is not a git repository. The first commit offers `git init`.",
+        ));
+    };
+    let dirty = status::dirty(&git)?;
+    let standing = Standing::read(&git, dirty.len())?;
+    let head = Head::read(&git)?;
+    let mut lines = vec![format!("On {}", head.label())];
+    lines.extend(head.commit.is_none().then(|| "No commits yet".to_owned()));
+    lines.extend((standing.ahead > 0).then(|| format!("{} to push", text::count(standing.ahead, "commit"))));
+    lines
+        .extend((standing.behind > 0).then(|| format!("{} to pull", text::count(standing.behind, "commit"))));
+    lines.extend(status::unfinished(&git).map(|operation| format!("A {operation} waits for a commit")));
+    lines.extend(dirty.iter().take(MAX_STATUS_FILES).map(|file| format!("{}: {}", file.word(), file.path)));
+    lines.extend(
+        (dirty.len() > MAX_STATUS_FILES)
+            .then(|| format!("[cut: {} more files]", dirty.len() - MAX_STATUS_FILES)),
+    );
+    lines.extend(dirty.is_empty().then(|| "Clean: nothing to commit".to_owned()));
+    Ok(Output::new(
+        if dirty.is_empty() { "clean".to_owned() } else { text::count(dirty.len(), "file") },
+        lines.join("\n"),
+    ))
+}
+
+fn commit_named(git: &Repository, name: &str) -> Result<Oid> {
+    let found = git
+        .revparse_single(if name.is_empty() { "HEAD" } else { name })
+        .and_then(|object| object.peel_to_commit());
+    found.map(|commit| commit.id()).map_err(|_| {
+        Error::failed(format!("There is no commit `{name}`.")).hint("Use a branch, a hash, or A..B.")
+    })
+}
+
+/// A ref is a commit, or a range with two or three dots. Returns its tip, and for a range what it leaves out.
+fn span(git: &Repository, reference: &str) -> Result<(Oid, Option<Oid>)> {
+    match reference.split_once("..") {
+        Some((from, to)) => {
+            Ok((commit_named(git, to.trim_start_matches('.'))?, Some(commit_named(git, from)?)))
+        }
+        None => Ok((commit_named(git, reference)?, None)),
+    }
+}
+
+pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) -> Result<Output> {
+    let is_wanted = |path: &str| paths.is_empty() || paths.iter().any(|named| is_under(path, named));
+    let mut changed = match reference.filter(|reference| !reference.is_empty()) {
+        None => pairs::uncommitted(
+            scope.repo,
+            uncommitted_paths(scope.repo)?.into_iter().filter(|path| is_wanted(path)),
+        )?,
+        Some(reference) => {
+            let git = scope.repo.require_git()?;
+            let (tip, from) = span(&git, reference)?;
+            let base = from.map_or_else(
+                || git.find_commit(tip).ok()?.parent_id(0).ok(),
+                |from| git.merge_base(from, tip).ok(),
+            );
+            pairs::between(&git, base, tip)?
+        }
+    };
+    changed.retain(|pair| pair.paths().any(is_wanted));
+    let files = for_model(pairs::diffs(&changed), scope.repo);
+    let mut text = render(&files);
+    if text.len() > scope.output_limit {
+        let listing: Vec<String> =
+            files.iter().map(|file| format!("{} {}", file.path, diff::counts([file]))).collect();
+        let listing = text::clip(&listing.join("\n"), scope.output_limit / 3);
+        text.truncate(text.floor_char_boundary(scope.output_limit / 2));
+        text += &format!("\n[cut: ask for single files with `paths`. All the files:]\n{listing}");
+    }
+    Ok(Output::new(diff::counts(&files), text))
+}
+
+/// Empties the files that `exclude` keeps from providers.
+pub(crate) fn for_model(mut files: Vec<FileDiff>, repo: &Repo) -> Vec<FileDiff> {
+    for file in files.iter_mut().filter(|file| file.paths().any(|path| repo.is_excluded(path))) {
+        file.hunks.clear();
+        file.notes.push("content excluded".into());
+    }
+    files
+}
+
+pub(crate) fn render(files: &[FileDiff]) -> String {
+    if files.is_empty() { "No changes.".to_owned() } else { files.iter().map(FileDiff::unified).collect() }
+}
+
+pub(crate) fn log(
+    repo: &Repo,
+    reference: Option<&str>,
+    limit: Option<usize>,
+    paths: &[String],
+    in_detail: bool,
+) -> Result<Output> {
+    let git = repo.require_git()?;
+    if reference.is_none() && Head::read(&git)?.commit.is_none() {
+        return Ok(Output::new("no commits", "No commits yet."));
+    }
+    let (tip, from) = span(&git, reference.unwrap_or_default())?;
+    let limit = limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS);
+    let searched = if paths.is_empty() { limit } else { history::MAX_COMMITS };
+    let commits = history::commits(&git, tip, from.as_slice(), searched)?;
+    let touches = |commit: &&Commit<'_>| {
+        let at =
+            |commit: &Commit<'_>, path: &String| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
+        let parent = commit.parent(0).ok();
+        paths.is_empty()
+            || paths.iter().any(|path| {
+                path.is_empty() || at(commit, path) != parent.as_ref().and_then(|parent| at(parent, path))
+            })
+    };
+    let describe = |commit| if in_detail { details(&git, commit) } else { Ok(history::one_line(commit)) };
+    let entries = commits.iter().filter(touches).take(limit).map(describe).collect::<Result<Vec<_>>>()?;
+    let text = if entries.is_empty() { "No commits.".to_owned() } else { entries.join("\n") };
+    Ok(Output::new(text::count(entries.len(), "commit"), text))
+}
+
+fn details(git: &Repository, commit: &Commit<'_>) -> Result<String> {
+    let date = jiff::Timestamp::from_second(commit.time().seconds())
+        .map(|time| time.strftime("%F").to_string())
+        .unwrap_or_default();
+    let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
+    let body = String::from_utf8_lossy(commit.body_bytes().unwrap_or_default()).replace('\n', " ");
+    let body = if body.is_empty() { body } else { format!("\n  {}", text::headline(&body, 300)) };
+    let files = super::commit::paths_in(git, commit)?;
+    Ok(format!(
+        "{} ({author}, {date}){body}\n  files: {}",
+        history::one_line(commit),
+        text::some_of(&files, 6)
+    ))
+}

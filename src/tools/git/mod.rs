@@ -1,0 +1,144 @@
+//! `git`: one tool, an action each.
+
+mod branch;
+pub(super) mod commit;
+mod commit_plan;
+pub(crate) mod look;
+pub(super) mod pull;
+pub(super) mod push;
+
+pub(crate) use branch::names as branch_names;
+pub(super) use branch::switch;
+
+use super::review::Selection;
+use super::{Effect, Scope, hub, parse};
+use crate::error::{Error, Result};
+use crate::event::{Card, CardKind};
+use crate::policy::{Risk, intent};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Status,
+    Diff,
+    Log,
+    Commit,
+    Push,
+    Pull,
+    Branch,
+    Pr,
+}
+
+#[derive(Deserialize)]
+struct Args {
+    action: Action,
+    message: Option<String>,
+    paths: Option<Vec<String>>,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    #[serde(alias = "count", alias = "n")]
+    limit: Option<usize>,
+    #[serde(alias = "branch")]
+    name: Option<String>,
+    create: Option<bool>,
+    delete: Option<bool>,
+    force: Option<bool>,
+    title: Option<String>,
+    body: Option<String>,
+    /// The user's own: every uncommitted change, or the hunks that they kept.
+    all: Option<bool>,
+    kept: Option<Selection>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
+}
+
+pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let spelt = arguments.get("action").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let args: Args = parse("git", arguments)?;
+    let [force, delete] = [args.force, args.delete].map(|flag| flag == Some(true));
+    // `deny` names commands, and these are the ones that the action stands for.
+    let flags: &[&str] = if force {
+        &["", "--force", "-f"]
+    } else if delete {
+        &["", "-D", "-d"]
+    } else {
+        &[""]
+    };
+    let is_denied = |prefix: &&String| {
+        flags.iter().any(|flag| intent::starts_with(&["git", &spelt, flag].map(str::to_owned), prefix))
+    };
+    if let Some(prefix) = scope.install.config.deny.iter().find(is_denied) {
+        return Err(super::denied(prefix));
+    }
+    let only_looks = matches!(args.action, Action::Status | Action::Diff | Action::Log);
+    let users_own = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
+    if let Some(key) =
+        args.unknown.keys().next().map(String::as_str).or(users_own.then_some("all")).filter(|_| !only_looks)
+    {
+        return Err(Error::failed(format!("git {spelt} has no argument `{key}`, so it did not run."))
+            .hint("Send the call again without it."));
+    }
+    let paths = args.paths.iter().flatten().map(|path| in_repo(path, scope)).collect::<Result<Vec<_>>>()?;
+    let message = args.message.as_deref().unwrap_or_default().trim();
+    let name = args.name.filter(|name| !name.is_empty());
+    match args.action {
+        Action::Status => Ok(Effect::look(async move { look::status(scope.repo) })),
+        Action::Diff => Ok(Effect::look(async move { look::diff(args.reference.as_deref(), &paths, scope) })),
+        Action::Log => Ok(Effect::look(async move {
+            look::log(scope.repo, args.reference.as_deref(), args.limit, &paths, true)
+        })),
+        Action::Commit => {
+            let wanted = match (args.kept, args.all) {
+                (Some(kept), _) => commit_plan::Wanted::Kept(kept),
+                (None, Some(true)) => commit_plan::Wanted::All,
+                _ if paths.is_empty() => commit_plan::Wanted::Session,
+                _ => commit_plan::Wanted::Named(paths),
+            };
+            commit::prepare(message, wanted, scope).await
+        }
+        Action::Push => push::prepare(name.as_deref(), force, scope),
+        Action::Pull => pull::prepare(scope),
+        Action::Branch => branch::prepare(name, args.create == Some(true), delete, scope),
+        Action::Pr => {
+            let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));
+            hub::prepare_pull_request(
+                args.title.as_deref().unwrap_or(first_line),
+                args.body.as_deref().unwrap_or(rest).trim(),
+                scope,
+            )
+        }
+    }
+}
+
+/// `given` from the repo's root. Its last part is not followed, since git tracks a symlink as itself.
+fn in_repo(given: &str, scope: Scope<'_>) -> Result<String> {
+    let path = std::path::Path::new(given);
+    let (folder, last) = path.parent().zip(path.file_name()).unwrap_or((path, "".as_ref()));
+    let absolute = scope.repo.locate(folder)?.absolute.join(last);
+    let relative = absolute
+        .strip_prefix(&scope.repo.root)
+        .map_err(|_| Error::failed(format!("{given} is outside the repo.")))?;
+    Ok(relative.to_string_lossy().trim_end_matches('/').to_owned())
+}
+
+/// Whether `path` is `named` or lies under it. The root is named "".
+fn is_under(path: &str, named: &str) -> bool {
+    std::path::Path::new(path).starts_with(named)
+}
+
+/// Turns `card` into one that every mode shows and that a plain yes does not answer.
+fn guard_secrets(card: &mut Card, findings: Vec<String>, risk: Risk) -> Risk {
+    const MOST: usize = 20;
+    if findings.is_empty() {
+        return risk;
+    }
+    let more = (findings.len() > MOST).then(|| format!("and {} more secrets", findings.len() - MOST));
+    card.kind = CardKind::Override;
+    card.warnings.splice(
+        0..0,
+        findings.into_iter().take(MOST).map(|finding| format!("Secret: {finding}.")).chain(more),
+    );
+    Risk::Grave
+}

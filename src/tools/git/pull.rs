@@ -1,0 +1,103 @@
+//! Pulling: a fast-forward where possible, else a rebase, with uncommitted work kept as it was.
+
+use crate::error::{Error, Result};
+use crate::event::{Card, Output};
+use crate::policy::Risk;
+use crate::repo::history::{self, RemoteBranch};
+use crate::repo::status::{self, Head};
+use crate::text;
+use crate::tools::{Effect, Scope};
+use git2::{Oid, Repository};
+
+pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
+    let git = scope.repo.require_git()?;
+    let branch = match Head::read(&git)? {
+        Head { branch: Some(unborn), commit: None } => unborn,
+        _ => super::push::current(&git)?.0,
+    };
+    let source =
+        RemoteBranch::upstream(&git, &branch).map_or_else(|| RemoteBranch::push_target(&git, &branch), Ok)?;
+    let card = Card {
+        body: format!("Brings new commits into {branch}, and puts yours on top."),
+        ..Card::titled(format!("Pull from {source}"))
+    };
+    Ok(Effect::new(Risk::Act, card, "", execute(source, scope)).commanded_if(scope.by_user))
+}
+
+pub(in crate::tools) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
+    let url =
+        String::from_utf8_lossy(scope.repo.require_git()?.find_remote(remote)?.url_bytes()).into_owned();
+    scope.git().remote(&url, &["fetch", "--progress", "--", remote]).await.map(drop).map_err(Error::from)
+}
+
+async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
+    fetch(&source.remote, scope).await?;
+    let git = scope.repo.require_git()?;
+    let theirs = source.tip(&git).ok_or_else(|| {
+        Error::failed(format!("There is no {source} to pull from.")).hint("Say `push` to create it.")
+    })?;
+    let ours = Head::read(&git)?.commit;
+    let incoming = history::commits(&git, theirs, ours.as_slice(), history::MAX_COMMITS)?;
+    if incoming.is_empty() {
+        return Ok(Output::new("up to date", format!("Already up to date with {source}.")));
+    }
+    let reference = source.tracking_ref();
+    let joined = match ours.filter(|ours| !git.graph_descendant_of(theirs, *ours).unwrap_or(false)) {
+        None => scope.git().run(&["merge", "--ff-only", &reference]).await.map(drop).map_err(Error::from),
+        Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
+            scope.git().run(&["merge", "--no-edit", &reference]).await.map(drop).map_err(Error::from)
+        }
+        Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
+    };
+    if let Err(error) = joined {
+        return conflicts(&scope.repo.require_git()?)?.ok_or(error);
+    }
+    let (amount, lines) = (
+        text::count(incoming.len(), "commit"),
+        incoming.iter().take(10).map(history::one_line).collect::<Vec<_>>(),
+    );
+    Ok(Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n"))))
+}
+
+async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope: Scope<'_>) -> Result<()> {
+    let base = git.merge_base(ours, theirs).map_err(|_| {
+        Error::failed("This branch and the remote's share no history.").hint("Check the remote.")
+    })?;
+    let tree = |commit| git.find_commit(commit)?.tree();
+    let incoming = git.diff_tree_to_tree(Some(&tree(base)?), Some(&tree(theirs)?), None)?;
+    let dirty = status::dirty(git)?;
+    let is_incoming =
+        |path: &str| incoming.deltas().any(|delta| delta.new_file().path_bytes() == Some(path.as_bytes()));
+    let clashing: Vec<&str> =
+        dirty.iter().map(|file| file.path.as_str()).filter(|path| is_incoming(path)).collect();
+    if !clashing.is_empty() {
+        return Err(Error::failed(format!(
+            "The pull would change files with uncommitted work: {}.",
+            text::some_of(&clashing, 10)
+        ))
+        .hint("Nothing was changed. Commit or undo those first."));
+    }
+    // Autostash gives staged changes back unstaged, so what was staged is noted and staged again.
+    let staged: Vec<&str> =
+        dirty.iter().filter(|file| file.is_staged()).map(|file| file.path.as_str()).collect();
+    let index = if staged.is_empty() { String::new() } else { scope.git().run(&["write-tree"]).await? };
+    scope.git().run(&["rebase", "--autostash", reference]).await?;
+    Ok(scope.git().on_paths(&["reset", "-q", &index], &staged).await?)
+}
+
+/// The result of an operation that stopped at conflicts, if it did.
+pub(super) fn conflicts(git: &Repository) -> Result<Option<Output>> {
+    let files: Vec<String> = status::dirty(git)?
+        .into_iter()
+        .filter(|file| file.status.is_conflicted())
+        .map(|file| file.path)
+        .collect();
+    let (Some(operation), false) = (status::unfinished(git), files.is_empty()) else { return Ok(None) };
+    let names = text::some_of(&files, 20);
+    let text = format!(
+        "The {operation} stopped at conflicts in {names}. Edit out the markers, keeping what both sides meant, then commit to go on. \
+         `git {operation} --abort` gives up. Other uncommitted work comes back when it ends."
+    );
+    let follow_up = Some(format!("Resolve the conflicts in {names}, then commit."));
+    Ok(Some(Output { follow_up, ..Output::new(text::count(files.len(), "conflict"), text).failing() }))
+}

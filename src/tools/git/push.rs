@@ -1,0 +1,204 @@
+//! Pushing exactly the commits that the card showed.
+
+use super::guard_secrets;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Card, Evidence, Outcome, Output};
+use crate::policy::Risk;
+use crate::repo::git::Trouble;
+use crate::repo::history::{self, RemoteBranch};
+use crate::repo::pairs;
+use crate::repo::status::{self, Head};
+use crate::secrets::scan;
+use crate::text;
+use crate::tools::{Effect, Scope};
+use git2::{Commit, Oid, Repository};
+use std::time::Duration;
+
+/// The newest commits that are searched one by one, for a secret that a later commit removes again.
+const SCANNED_COMMITS: usize = 50;
+const CHECK_DEADLINE: Duration = Duration::from_secs(15);
+
+/// The branch that is checked out, and its tip.
+pub(in crate::tools) fn current(git: &Repository) -> Result<(String, Oid)> {
+    if let Some(operation) = status::unfinished(git) {
+        return Err(Error::failed(format!("A {operation} is not finished."))
+            .hint(format!("Resolve its conflicts and commit, or run `git {operation} --abort`.")));
+    }
+    match Head::read(git)? {
+        Head { branch: Some(branch), commit: Some(tip) } => Ok((branch, tip)),
+        Head { commit: None, .. } => {
+            Err(Error::failed("This repo has no commits yet.").hint("Commit first: `commit: MESSAGE`."))
+        }
+        head => Err(Error::failed(format!("HEAD is {}, on no branch.", head.label()))
+            .hint("Create a branch here first: `/branch NAME`.")),
+    }
+}
+
+pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let git = scope.repo.require_git()?;
+    let (branch, tip) = current(&git)?;
+    if let Some(name) = name.filter(|name| *name != branch) {
+        return Err(Error::failed(format!("push sends the current branch, which is {branch}."))
+            .hint(format!("Switch to {name} first.")));
+    }
+    let target = RemoteBranch::push_target(&git, &branch)?;
+    let (known_tip, url) = (target.tip(&git), target.url(&git)?);
+    let outgoing = history::outgoing(&git, tip, &target)?;
+    let theirs = known_tip
+        .map(|known| history::commits(&git, known, &[tip], history::MAX_COMMITS))
+        .transpose()?
+        .unwrap_or_default();
+    if known_tip.is_some() && outgoing.is_empty() && (!force || theirs.is_empty()) {
+        return Ok(Effect::look(async move {
+            Ok(Output::new("up to date", format!("Nothing to push: {target} has every commit.")))
+        }));
+    } else if !theirs.is_empty() && !force {
+        return Err(Error::failed(format!(
+            "The push would be rejected: {target} has {} that {branch} lacks.",
+            text::count(theirs.len(), "commit")
+        ))
+        .hint("Say `pull`, then push again."));
+    }
+    let lines = |commits: &[Commit<'_>]| commits.iter().map(history::one_line).collect::<Vec<_>>();
+    let amount = format!(
+        "{}{}",
+        if outgoing.len() == history::MAX_COMMITS { "at least " } else { "" },
+        text::count(outgoing.len(), "commit")
+    );
+    let mut card =
+        Card::titled(format!("{} {amount} to {target}", if force { "Force-push" } else { "Push" }));
+    card.body = lines(&outgoing).join("\n");
+    card.notes.extend(
+        known_tip.is_none().then(|| format!("Creates the branch {} on {}.", target.branch, target.remote)),
+    );
+    if force {
+        card.warnings.push(match theirs.is_empty() {
+            true => "A forced push replaces the remote branch.".to_owned(),
+            false => format!("This drops from the remote: {}", text::some_of(&lines(&theirs), 10)),
+        });
+    }
+    let mut findings = Vec::new();
+    if !outgoing.is_empty() {
+        card.diff =
+            pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)?);
+        findings = scan::find_and_mask(&mut card.diff);
+    }
+    for commit in outgoing
+        .iter()
+        .take(SCANNED_COMMITS)
+        .filter(|commit| outgoing.len() > 1 && commit.parent_count() < 2 && findings.is_empty())
+        .collect::<Vec<_>>()
+    {
+        scope.check_cancelled()?;
+        let mut diff = pairs::diffs(&pairs::between(&git, commit.parent_id(0).ok(), commit.id())?);
+        findings.extend(
+            scan::find_and_mask(&mut diff)
+                .iter()
+                .map(|finding| format!("{finding} in {}", status::short(commit.id()))),
+        );
+    }
+    let risk = guard_secrets(&mut card, findings, if force { Risk::Grave } else { Risk::Act });
+    let known_tip = known_tip.map(|known| known.to_string());
+    let exact = format!("{tip} {known_tip:?} {url}");
+    let evidence = Evidence::Push {
+        remote: target.remote.clone(),
+        branch: target.branch.clone(),
+        commit: tip.to_string(),
+        known_tip: known_tip.clone(),
+    };
+    let done = Output::new(text::count(outgoing.len(), "commit"), format!("Pushed {amount} to {target}."));
+    let action = async move {
+        execute(&target, &url, &tip.to_string(), known_tip.as_deref(), force, scope).await.map(|()| done)
+    };
+    Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence))
+}
+
+async fn execute(
+    target: &RemoteBranch,
+    url: &str,
+    commit: &str,
+    known_tip: Option<&str>,
+    force: bool,
+    scope: Scope<'_>,
+) -> Result<()> {
+    let refspec = format!("{commit}:refs/heads/{}", target.branch);
+    // The lease drops only the commits that the card named.
+    let lease = format!("--force-with-lease=refs/heads/{}:{}", target.branch, known_tip.unwrap_or_default());
+    let mut args = vec!["push", "--progress", "--no-follow-tags"];
+    args.extend(force.then_some(lease.as_str()).into_iter().chain(["--", &target.remote, &refspec]));
+    let Err(failed) = scope.git().remote(url, &args).await else { return track(target, scope).await };
+    let never_connected = ["Could not resolve host", "Failed to connect", "Couldn't connect"]
+        .iter()
+        .any(|sign| failed.error.message.contains(sign));
+    match failed.trouble {
+        _ if failed.error.kind == ErrorKind::Cancelled => {
+            Err(Error::new(ErrorKind::Unknown, "The push was stopped on its way."))
+        }
+        Trouble::Network if !never_connected => match examine(target, commit, known_tip, scope).await? {
+            (Outcome::Succeeded, _) => Ok(()),
+            (Outcome::Failed, _) => Err(failed.error),
+            (Outcome::Unknown, found) => {
+                Err(Error::new(ErrorKind::Unknown, format!("{}\n{}", failed.error.message, found.text)))
+            }
+        },
+        Trouble::Behind => {
+            // Then the status row shows how far behind, and a forced push can name what it would drop.
+            let _ = scope.git().remote(url, &["fetch", "--quiet", "--", &target.remote]).await;
+            let rejected =
+                Error::failed(format!("The push was rejected: {target} has commits that this branch lacks."));
+            Err(rejected.hint("Say `pull`, then push again."))
+        }
+        _ => Err(failed.error),
+    }
+}
+
+/// Makes the branch follow the one that it was pushed to.
+async fn track(target: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
+    let git = scope.repo.require_git()?;
+    let is_namesake = Head::read(&git)?.branch.as_ref() == Some(&target.branch);
+    if is_namesake
+        && RemoteBranch::upstream(&git, &target.branch)
+            .is_none_or(|upstream| upstream.branch != target.branch)
+    {
+        // The push itself has succeeded, and `pull` finds a branch of the same name without this.
+        let _ = scope.git().run(&["branch", &format!("--set-upstream-to={target}")]).await;
+    }
+    Ok(())
+}
+
+/// Asks the remote where its branch stands, so that a push whose reply was lost is never sent blindly again.
+pub(in crate::tools) async fn examine(
+    target: &RemoteBranch,
+    commit: &str,
+    known_tip: Option<&str>,
+    scope: Scope<'_>,
+) -> Result<(Outcome, Output)> {
+    let git = scope.repo.require_git()?;
+    let (url, reference) = (target.url(&git)?, format!("refs/heads/{}", target.branch));
+    let listed = tokio::time::timeout(
+        CHECK_DEADLINE,
+        scope.git().remote(&url, &["ls-remote", "--", &url, &reference]),
+    )
+    .await;
+    let Ok(Ok(listing)) = listed else {
+        return Ok((
+            Outcome::Unknown,
+            Output::new("", "The remote cannot be reached to check. `thumb recover` tries again."),
+        ));
+    };
+    let remote_tip = listing.lines().find_map(|line| line.strip_suffix(&reference)).map(str::trim);
+    let builds_on_ours =
+        |tip| Some(git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok()?);
+    let (outcome, text) = match remote_tip {
+        Some(tip) if tip == commit || builds_on_ours(tip) == Some(true) => {
+            scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await?;
+            track(target, scope).await?;
+            (Outcome::Succeeded, format!("{target} has the commits: the push arrived."))
+        }
+        tip if tip == known_tip => {
+            (Outcome::Failed, format!("{target} has not moved: the push did not arrive."))
+        }
+        _ => (Outcome::Unknown, format!("Someone else has moved {target}. Pull, then run `thumb recover`.")),
+    };
+    Ok((outcome, Output::new("", text)))
+}

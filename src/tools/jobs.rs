@@ -1,0 +1,93 @@
+//! Commands left running in the background, such as a dev server. They end with thumb.
+
+use crate::error::{Error, Result};
+use crate::event::Output;
+use crate::process::{self, Capture, Group};
+use crate::text;
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+/// Android kills every app's children once there are 32 in all.
+const MAX_JOBS: usize = 8;
+const KEPT_BYTES: usize = 8000;
+
+struct Job {
+    command: String,
+    receipt: Option<String>,
+    group: Group,
+    unread: Arc<Mutex<Capture>>,
+}
+
+impl Job {
+    fn take_output(&self) -> String {
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).take().text()
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.group.terminate();
+        self.receipt.as_deref().inspect(|receipt| process::end_strays(receipt, Duration::from_millis(60)));
+    }
+}
+
+/// A job's number is its position, from 1, and is never used again.
+#[derive(Default)]
+pub(crate) struct Jobs(RefCell<Vec<Option<Job>>>);
+
+impl Jobs {
+    /// Keeps a command's survivors, and says so.
+    pub(super) fn adopt(
+        &self,
+        command: &str,
+        receipt: Option<&str>,
+        group: Group,
+        mut pipe: pipe::Receiver,
+    ) -> String {
+        let unread = Arc::new(Mutex::new(Capture::new(KEPT_BYTES)));
+        let job = Job {
+            command: text::headline(command, 80),
+            receipt: receipt.map(str::to_owned),
+            group,
+            unread: unread.clone(),
+        };
+        let mut jobs = self.0.borrow_mut();
+        if jobs.iter().flatten().filter(|job| job.group.is_alive()).count() >= MAX_JOBS {
+            return format!(
+                "[What it left running was ended: there are already {MAX_JOBS} jobs. See `jobs`.]"
+            );
+        }
+        tokio::spawn(async move {
+            let mut buffer = vec![0; 1 << 14];
+            while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+                unread.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..length]);
+            }
+        });
+        jobs.push(Some(job));
+        format!("[Still running as job %{0}. `jobs` shows its new output; `kill %{0}` stops it.]", jobs.len())
+    }
+
+    pub(super) fn report(&self) -> Output {
+        let mut reports = Vec::new();
+        for (index, slot) in self.0.borrow_mut().iter_mut().enumerate() {
+            let Some(job) = slot else { continue };
+            let state = if job.group.is_alive() { "running" } else { "ended" };
+            reports.push(format!("%{} {state}: {}\n{}", index + 1, job.command, job.take_output()));
+            slot.take_if(|_| state == "ended").map(|mut job| job.group.release());
+        }
+        Output::new(
+            text::count(reports.len(), "job"),
+            if reports.is_empty() { "No jobs.".to_owned() } else { reports.join("\n") },
+        )
+    }
+
+    pub(super) fn stop(&self, number: usize) -> Result<Output> {
+        let job = number.checked_sub(1).and_then(|index| self.0.borrow_mut().get_mut(index)?.take());
+        let job = job
+            .ok_or_else(|| Error::failed(format!("There is no job %{number}.")).hint("`jobs` lists them."))?;
+        Ok(Output::new("stopped", format!("{}[Job %{number} was stopped.]", job.take_output())))
+    }
+}

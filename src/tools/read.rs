@@ -1,0 +1,165 @@
+//! `read`: some lines of a file, its outline, or a folder's entries, in bounded memory.
+
+use super::{Effect, Scope};
+use crate::error::{Error, Result};
+use crate::event::Output;
+use crate::repo::Located;
+use crate::repo::content::{self, MAX_FILE_BYTES};
+use crate::{files, syntax, text};
+use serde::Deserialize;
+use std::fmt::Write;
+use std::io::{self, BufRead, BufReader};
+use std::time::{Duration, Instant};
+
+const DEFAULT_LINES: u64 = 2000;
+const MAX_LINE_BYTES: usize = 2000;
+const MAX_ENTRIES: usize = 10_000;
+const SCAN_DEADLINE: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Args {
+    path: String,
+    offset: Option<u64>,
+    limit: Option<u64>,
+    outline: Option<bool>,
+}
+
+pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let path = scope.repo.readable(&args.path)?;
+    Ok(Effect::look_at(&path.clone(), async move {
+        match () {
+            () if path.absolute.is_dir() => list(&path, scope),
+            () if args.outline == Some(true) => outline(&path),
+            () => read(&path, &args, scope),
+        }
+    }))
+}
+
+fn list(path: &Located, scope: Scope<'_>) -> Result<Output> {
+    let entries =
+        path.absolute.read_dir().map_err(|error| Error::io("list", &path.absolute, &error))?.flatten();
+    let name = |entry: std::fs::DirEntry| {
+        entry.file_name().to_string_lossy().into_owned() + if entry.path().is_dir() { "/" } else { "" }
+    };
+    let mut names: Vec<String> = entries.take(MAX_ENTRIES).map(name).collect();
+    names.sort();
+    let listing = format!("{} is a folder:\n{}", path.name, names.join("\n"));
+    Ok(Output::new(text::count(names.len(), "item"), text::clip(&listing, scope.output_limit)))
+}
+
+fn outline(path: &Located) -> Result<Output> {
+    let source =
+        files::read_optional(&path.absolute, syntax::MAX_SOURCE_BYTES)?.ok_or_else(|| missing(path))?;
+    let definitions = syntax::definitions(&path.name, &source).ok_or_else(|| {
+        Error::failed(format!("There is no outline for {}: outlines cover {}.", path.name, syntax::LANGUAGES))
+            .hint("Read it without `outline`.")
+    })?;
+    let line = |found: &syntax::Definition| {
+        format!("{}-{} {}{}\n", found.first_line, found.last_line, "  ".repeat(found.depth), found.label)
+    };
+    let listing = if definitions.is_empty() {
+        "(no definitions)".to_owned()
+    } else {
+        definitions.iter().map(line).collect()
+    };
+    Ok(Output::new(text::count(definitions.len(), "definition"), listing))
+}
+
+pub(super) fn missing(path: &Located) -> Error {
+    Error::failed(format!("There is no file {}.", path.name)).hint("Use search to list the files.")
+}
+
+pub(super) fn not_text(path: &Located, start: &[u8]) -> Error {
+    let is_utf16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+    let kind = if is_utf16 { "UTF-16 text, which the file tools cannot handle" } else { "a binary file" };
+    Error::failed(format!("{} is {kind}.", path.name)).hint("Use a command that knows its format.")
+}
+
+fn read(path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
+    let size = path.absolute.metadata().map_err(|_| missing(path))?.len();
+    if size > MAX_FILE_BYTES {
+        return excerpt(
+            BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?),
+            path,
+            args,
+            scope,
+        );
+    }
+    let whole = files::read_optional(&path.absolute, MAX_FILE_BYTES)?.ok_or_else(|| missing(path))?;
+    let seen = Some((path.name.clone(), content::blob_id(&whole)));
+    Ok(Output { seen, ..excerpt(whole.as_slice(), path, args, scope)? })
+}
+
+fn excerpt(mut reader: impl BufRead, path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
+    let unreadable = |error: io::Error| Error::io("read", &path.absolute, &error);
+    let start = reader.fill_buf().map_err(unreadable)?;
+    if content::is_binary(start) {
+        return Err(not_text(path, start));
+    }
+    let first = args.offset.unwrap_or(1).max(1);
+    let last = first.saturating_add(args.limit.unwrap_or(DEFAULT_LINES).max(1) - 1);
+    let keep = MAX_LINE_BYTES.min(scope.output_limit / 2);
+    let deadline = Instant::now() + SCAN_DEADLINE;
+    let (mut out, mut number, mut shown, mut is_lossy) = (String::new(), 0, 0, false);
+    let mut line = Vec::new();
+    while !reader.fill_buf().map_err(unreadable)?.is_empty() {
+        if number >= last || out.len() + keep + 200 > scope.output_limit {
+            let _ = writeln!(out, "[cut: the file goes on. Continue with offset {}]", number + 1);
+            break;
+        }
+        number += 1;
+        line.clear();
+        let length = next_line(&mut reader, &mut line, if number < first { 0 } else { keep }, || {
+            scope.launcher.cancel.is_cancelled() || Instant::now() > deadline
+        });
+        scope.check_cancelled()?;
+        let length = length.map_err(unreadable)?;
+        if number >= first {
+            let bytes = line.strip_suffix(b"\r").unwrap_or(&line);
+            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| number == 1).unwrap_or(bytes);
+            is_lossy |= std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
+            let cut = (length > line.len() as u64).then(|| format!(" [line cut: {length} bytes in all]"));
+            let _ = writeln!(out, "{number}\t{}{}", String::from_utf8_lossy(bytes), cut.unwrap_or_default());
+            shown += 1;
+        }
+    }
+    match (number, shown) {
+        (0, _) => out += "(the file is empty)",
+        (_, 0) => {
+            return Err(Error::failed(format!("{} has only {number} lines.", path.name))
+                .hint("Use a smaller offset."));
+        }
+        _ if is_lossy => {
+            out += "[This file is not UTF-8. \u{fffd} stands for other bytes: keep it out of your edits.]"
+        }
+        _ => {}
+    }
+    Ok(Output::new(text::count(shown, "line"), out))
+}
+
+/// Consumes one line, keeps its first `keep` bytes, and returns its length.
+fn next_line(
+    reader: &mut impl BufRead,
+    line: &mut Vec<u8>,
+    keep: usize,
+    must_stop: impl Fn() -> bool,
+) -> io::Result<u64> {
+    let mut length = 0;
+    loop {
+        let buffer = reader.fill_buf()?;
+        let end = memchr::memchr(b'\n', buffer);
+        let piece = &buffer[..end.unwrap_or(buffer.len())];
+        line.extend_from_slice(&piece[..piece.len().min(keep - line.len())]);
+        length += piece.len() as u64;
+        let (used, is_last) = (piece.len() + usize::from(end.is_some()), end.is_some() || buffer.is_empty());
+        let drains_buffer = used == buffer.len();
+        reader.consume(used);
+        if drains_buffer && must_stop() {
+            return Err(io::Error::other("that line is more than ten seconds into the file"));
+        }
+        if is_last {
+            return Ok(length);
+        }
+    }
+}

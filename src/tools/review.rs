@@ -1,0 +1,180 @@
+//! The diffs that the user reviews, and acting on the hunks that they pick.
+
+use super::file_change::{self, as_checked_out, change_of};
+use super::{Effect, Scope};
+use crate::error::{Error, Result};
+use crate::event::{Card, Evidence, Output};
+use crate::policy::Risk;
+use crate::repo::content::{self, Content};
+use crate::repo::diff::{self, FileDiff, Hunk};
+use crate::repo::history::{self, RemoteBranch};
+use crate::repo::pairs::{self, Pair};
+use crate::repo::status::{self, Head};
+use crate::repo::{Repo, snapshot};
+use crate::store::Store;
+use crate::text;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DiffScope {
+    /// The last run that changed files.
+    Run,
+    Uncommitted,
+    Outgoing,
+    /// The branch, against its merge base with the branch that it would be merged into.
+    Branch,
+}
+
+impl DiffScope {
+    pub(crate) const ALL: [Self; 4] = [Self::Run, Self::Uncommitted, Self::Outgoing, Self::Branch];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Run => "This run",
+            Self::Uncommitted => "Uncommitted",
+            Self::Outgoing => "Outgoing",
+            Self::Branch => "Branch",
+        }
+    }
+
+    /// Whether its new side is the worktree, so that hunks can be reverted or committed.
+    pub(crate) fn is_live(self) -> bool {
+        matches!(self, Self::Run | Self::Uncommitted)
+    }
+
+    pub(crate) fn pairs(self, repo: &Repo, store: &Store) -> Result<Vec<Pair>> {
+        if self == Self::Run {
+            let changes =
+                store.undoable_turn(&repo.key())?.map(|turn| store.edits(&repo.key(), &turn)).transpose()?;
+            return pairs::since(repo, store, &content::net_changes(&changes.unwrap_or_default()));
+        } else if self == Self::Uncommitted {
+            return pairs::uncommitted(repo, uncommitted_paths(repo)?);
+        }
+        let Some(git) = repo.git()? else { return Ok(Vec::new()) };
+        let Head { branch: Some(branch), commit: Some(tip) } = Head::read(&git)? else {
+            return Ok(Vec::new());
+        };
+        let Ok(target) = RemoteBranch::push_target(&git, &branch) else { return Ok(Vec::new()) };
+        if self == Self::Branch {
+            let named = history::setting(&git, &format!("branch.{branch}.thumbBase"))
+                .and_then(|name| git.refname_to_id(&name).ok());
+            let base = named
+                .or_else(|| history::default_branch(&git, &history::default_remote(&git).ok()?)?.tip(&git));
+            return base
+                .map_or(Ok(Vec::new()), |base| pairs::between(&git, git.merge_base(base, tip).ok(), tip));
+        }
+        let outgoing = history::outgoing(&git, tip, &target)?;
+        if outgoing.is_empty() {
+            Ok(Vec::new())
+        } else {
+            pairs::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)
+        }
+    }
+}
+
+/// In a folder with no git, that is every file.
+pub(super) fn uncommitted_paths(repo: &Repo) -> Result<Vec<String>> {
+    let dirty = repo.git()?.map(|git| status::dirty(&git)).transpose()?;
+    Ok(dirty
+        .map_or_else(|| snapshot::all_files(repo), |dirty| dirty.into_iter().map(|file| file.path).collect()))
+}
+
+/// A file, or some of its hunks, exactly as the user saw it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pick {
+    pub(crate) path: String,
+    /// Hunk ids. A file that has no hunks is picked by its remarks.
+    pub(crate) hunks: Vec<String>,
+}
+
+impl Pick {
+    pub(crate) fn ids(file: &FileDiff) -> Vec<String> {
+        if file.hunks.is_empty() { vec![file.remarks()] } else { file.hunks.iter().map(Hunk::id).collect() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Selection {
+    pub(crate) scope: DiffScope,
+    pub(crate) picks: Vec<Pick>,
+}
+
+pub(super) struct Picked {
+    pub(super) pair: Pair,
+    pub(super) is_whole: bool,
+    chosen: Vec<Hunk>,
+    others: Vec<Hunk>,
+}
+
+impl Picked {
+    /// The old side with only the picked hunks applied.
+    pub(super) fn with_chosen(&self) -> Vec<u8> {
+        diff::apply(bytes(&self.pair.old), bytes(&self.pair.new), &self.chosen)
+    }
+}
+
+pub(super) fn bytes(side: &Option<Content>) -> &[u8] {
+    side.as_ref().and_then(|content| content.bytes.as_deref()).unwrap_or_default()
+}
+
+impl Selection {
+    pub(super) fn resolve(&self, scope: Scope<'_>) -> Result<Vec<Picked>> {
+        let current = self.scope.pairs(scope.repo, scope.store)?;
+        let resolve = |pick: &Pick| {
+            let pair = current.iter().find(|pair| pair.path == pick.path).filter(|_| self.scope.is_live())?;
+            let diff = pair.diff();
+            let ids = Pick::ids(&diff);
+            let is_whole = ids.iter().all(|id| pick.hunks.contains(id));
+            let (chosen, others) = diff.hunks.into_iter().partition(|hunk| pick.hunks.contains(&hunk.id()));
+            pick.hunks.iter().all(|id| ids.contains(id)).then(|| Picked {
+                pair: pair.clone(),
+                is_whole,
+                chosen,
+                others,
+            })
+        };
+        let stale = |pick: &Pick| {
+            Error::failed(format!("{} has changed since you saw it.", pick.path)).hint("Open the diff again.")
+        };
+        self.picks.iter().map(|pick| resolve(pick).ok_or_else(|| stale(pick))).collect()
+    }
+}
+
+pub(super) async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let mut planned = Vec::new();
+    for Picked { pair, is_whole, others, .. } in selection.resolve(scope)? {
+        let current = Content::in_worktree(scope.repo, &pair.path)?;
+        let old_path = pair.old_path.as_deref().unwrap_or(&pair.path);
+        if [&pair.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
+            return Err(Error::failed(format!(
+                "{} is too large to revert in a way that can be undone.",
+                pair.path
+            ))
+            .hint("Use git."));
+        }
+        let old = match pair.old.clone() {
+            Some(content) => Some(as_checked_out(content, old_path, scope).await?),
+            None => None,
+        };
+        if !is_whole {
+            let rest = diff::apply(bytes(&old), bytes(&current), &others);
+            let reverted = current.as_ref().map(|content| Content::new(rest, content.version.mode));
+            planned.push(Pair::new(&pair.path, current, reverted));
+        } else if pair.old_path.is_some() {
+            planned.extend([Pair::new(old_path, None, old), Pair::new(&pair.path, current, None)]);
+        } else {
+            planned.push(Pair::new(&pair.path, current, old));
+        }
+    }
+    let changes: Vec<_> = planned.iter().map(change_of).collect();
+    let names = text::some_of(&planned.iter().map(|pair| &pair.path).collect::<Vec<_>>(), 5);
+    let output =
+        Output { changes: changes.clone(), ..Output::new(&names, format!("Reverted changes in {names}.")) };
+    let exact = pairs::fingerprint(&planned);
+    let action =
+        async move { planned.iter().try_for_each(|pair| file_change::apply(pair, scope)).map(|()| output) };
+    Ok(Effect::new(Risk::Edit, Card::titled("Revert"), &exact, action)
+        .with_evidence(Evidence::Files { changes, undo: None })
+        .commanded_if(true))
+}

@@ -1,0 +1,116 @@
+//! `undo` and `redo`: a turn's file changes, taken back around whatever the user has done since.
+
+use super::file_change::{self, as_checked_out, change_of};
+use super::{Effect, Scope};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Card, Evidence, Output, UndoMark};
+use crate::policy::Risk;
+use crate::repo::content::{Change, Content, Version};
+use crate::repo::diff;
+use crate::repo::pairs::{self, Pair};
+use crate::text;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    Back,
+    Forward,
+}
+
+pub(super) async fn prepare(direction: Direction, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let (key, is_undone) = (scope.repo.key(), direction == Direction::Back);
+    let (verb, turn) = if is_undone {
+        ("undo", scope.store.undoable_turn(&key)?)
+    } else {
+        ("redo", scope.store.redoable_turn(&key)?)
+    };
+    let turn = turn.ok_or_else(|| Error::failed(format!("There is nothing to {verb}.")))?;
+    let mut by_path: BTreeMap<String, Vec<Change>> = BTreeMap::new();
+    for mut change in scope.store.edits(&key, &turn)? {
+        let steps = by_path.entry(change.path.clone()).or_default();
+        if is_undone {
+            std::mem::swap(&mut change.before, &mut change.after);
+        }
+        steps.insert(if is_undone { 0 } else { steps.len() }, change);
+    }
+    let (mut planned, mut left) = (Vec::new(), Vec::new());
+    for (path, steps) in by_path {
+        match plan(&path, &steps, scope).await? {
+            Ok(pair) => planned.extend(Some(pair).filter(Pair::is_changed)),
+            Err(reason) => left.push(format!("Left {path} as it is: {reason}.")),
+        }
+    }
+    // Deletions first, since a file may have to give way to a folder of its name.
+    planned.sort_by_key(|pair| pair.new.is_some());
+    let mark = UndoMark { turn, is_undone };
+    let evidence =
+        Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
+    let exact = pairs::fingerprint(&planned);
+    let effect =
+        Effect::new(
+            Risk::Edit,
+            Card::titled(verb),
+            &exact,
+            async move { execute(&planned, left, mark, scope) },
+        );
+    Ok(effect.with_evidence(evidence).commanded_if(true))
+}
+
+/// Step by step, since the user may have edited the file between two of the turn's own changes.
+async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<Pair, &'static str>> {
+    let git = scope.repo.git()?;
+    let load = async |version: &Option<Version>| match version {
+        Some(version) => as_checked_out(Content::recorded(scope.store, git.as_ref(), version)?, path, scope)
+            .await
+            .map(Some),
+        None => Ok(None),
+    };
+    let id = |content: &Option<Content>| content.as_ref().map(|content| content.version.id.clone());
+    let current = Content::in_worktree(scope.repo, path)?;
+    let mut state = current.clone();
+    for step in steps {
+        let (from, to) = (load(&step.before).await?, load(&step.after).await?);
+        if to.as_ref().is_some_and(|content| content.bytes.is_none()) {
+            return Ok(Err("its content was not kept (too large, or it holds a key)"));
+        }
+        let bytes = |content: &Option<Content>| content.as_ref().and_then(|content| content.bytes.clone());
+        let mut next = match (bytes(&from), bytes(&state), bytes(&to)) {
+            _ if id(&state) == id(&from) || id(&state) == id(&to) => to.clone(),
+            (Some(base), Some(ours), Some(theirs)) => match diff::merge(&base, &ours, &theirs) {
+                Some(merged) => to.as_ref().map(|to| Content::new(merged, to.version.mode)),
+                None => return Ok(Err("the same lines were edited since")),
+            },
+            _ => return Ok(Err("it was changed since")),
+        };
+        // A mode that this step did not change is the user's to keep.
+        if let (Some(next), Some(state), Some(from)) = (&mut next, &state, &from)
+            && from.version.mode == next.version.mode
+        {
+            next.version.mode = state.version.mode;
+        }
+        state = next;
+    }
+    Ok(Ok(Pair::new(path, current, state)))
+}
+
+fn execute(planned: &[Pair], mut left: Vec<String>, mark: UndoMark, scope: Scope<'_>) -> Result<Output> {
+    let mut changes = Vec::new();
+    for pair in planned {
+        match file_change::apply(pair, scope) {
+            Ok(()) => changes.push(change_of(pair)),
+            Err(error) if error.kind == ErrorKind::Storage && changes.is_empty() => return Err(error),
+            Err(error) => left.push(error.message),
+        }
+    }
+    let (done, opposite) = if mark.is_undone { ("Took back", "/redo") } else { ("Put back", "undo") };
+    let names: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let headline = match names.len() {
+        0 => "No file was changed.".to_owned(),
+        _ => format!("{done} the changes to {}. Say `{opposite}` to reverse this.", text::some_of(&names, 8)),
+    };
+    let summary = text::count(changes.len(), "file");
+    let undo = (left.is_empty() || !changes.is_empty()).then_some(mark);
+    let is_failure = !left.is_empty();
+    left.insert(0, headline);
+    Ok(Output { changes, undo, is_failure, ..Output::new(summary, left.join("\n")) })
+}

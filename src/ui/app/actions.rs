@@ -1,0 +1,121 @@
+//! What each button and tap target does.
+
+use super::{App, DiffUse, Overlay, Purpose};
+use crate::agent::phrase::{self, COMMANDS};
+use crate::agent::{Item, Op, Query, Task};
+use crate::event::Decision;
+use crate::tools::review::DiffScope;
+use crate::ui::action::Action;
+use crate::ui::panes::picker::Picker;
+use crate::ui::panes::review::draft_message;
+use serde_json::json;
+use std::time::Duration;
+
+const KEYBOARD_WAIT: Duration = Duration::from_secs(4);
+
+impl App {
+    pub(super) fn act(&mut self, action: Action) {
+        match action {
+            Action::Say(words) => self.say(&words),
+            Action::Submit => self.submit(),
+            Action::Approve => self.decide(Decision::Approve),
+            Action::AllowAlways => self.decide(Decision::Always),
+            Action::Deny => self.decide(Decision::Deny(String::new())),
+            Action::Answer(answer) => self.decide(Decision::Answer(answer)),
+            Action::Always => self.card.iter_mut().for_each(|card| card.explain_always(true)),
+            Action::Unfold(file) => self.card.iter_mut().for_each(|card| card.unfold(file)),
+            Action::Peek => self.show(Overlay::Peek),
+            Action::Back => self.go_back(),
+            Action::More => {
+                let items = COMMANDS.iter().filter(|command| !matches!(command.verb, phrase::Verb::Stop));
+                let items = items
+                    .map(|command| Item::new(command.name, command.about, format!("/{}", command.name)))
+                    .collect();
+                self.show(Overlay::Picker(Picker::new("More", items, None)));
+            }
+            Action::DraftCommit => self.ask_for_diff(Some(DiffScope::Uncommitted), DiffUse::DraftCommit),
+            Action::Toggle(entry) => self.transcript.toggle(Some(entry)),
+            Action::Pick(row) => {
+                if let Overlay::Picker(picker) = &self.overlay
+                    && let Some(command) = picker.command(Some(row))
+                {
+                    self.pick(&command);
+                }
+            }
+            Action::Complete(word) => self.composer.replace_word(&format!("{word} "), self.now),
+            Action::PageDown => self.scroller().page(1),
+            Action::Newest => self.transcript.scroller.go_to_end(),
+            Action::Keyboard => self.keyboard_until = Some(self.now + KEYBOARD_WAIT),
+            Action::DropAttachments => self.attachments.clear(),
+            Action::SendComments => self.send_comments(),
+            Action::JumpToFile(file) if matches!(self.overlay, Overlay::None) => {
+                self.card.iter_mut().for_each(|card| card.jump_to(file))
+            }
+            in_review => self.act_in_review(&in_review),
+        }
+    }
+
+    fn go_back(&mut self) {
+        match (&self.purpose, self.card.as_mut()) {
+            (Purpose::Comment(_) | Purpose::Commit(_), _) => self.compose_for(Purpose::Prompt),
+            (_, Some(card)) if card.explains_always => card.explain_always(false),
+            _ => self.show(Overlay::None),
+        }
+    }
+
+    pub(super) fn ask_for_diff(&mut self, scope: Option<DiffScope>, purpose: DiffUse) {
+        self.diff_use = purpose;
+        self.send(Op::Query(Query::Diff(scope)));
+    }
+
+    fn act_in_review(&mut self, action: &Action) {
+        let Overlay::Review(review) = &mut self.overlay else { return };
+        match *action {
+            Action::Step(by) => review.step(by),
+            Action::Select(item) => review.select(item),
+            Action::JumpToFile(file) => review.jump_to(file),
+            Action::Keep => review.toggle_keep(&mut self.verdicts),
+            Action::NextScope => {
+                let next =
+                    DiffScope::ALL.into_iter().cycle().skip_while(|scope| *scope != review.scope).nth(1);
+                self.ask_for_diff(next, DiffUse::Open);
+            }
+            Action::Revert => {
+                if let Some(selection) = review.selected() {
+                    self.last_revert = Some(self.now);
+                    self.send(Op::Start(Task::act("", "revert", json!(selection))));
+                    self.flash = Some("Reverted. `undo` brings it back.".to_owned());
+                }
+            }
+            Action::Comment => {
+                review.place().into_iter().for_each(|place| self.compose_for(Purpose::Comment(place)))
+            }
+            Action::DraftKeptCommit => {
+                let Some(kept) = review.kept(&self.verdicts) else { return };
+                let message = draft_message(
+                    review
+                        .doc
+                        .files
+                        .iter()
+                        .filter(|file| kept.picks.iter().any(|pick| pick.path == file.path)),
+                );
+                self.compose_for(Purpose::Commit(Some(kept)));
+                self.composer.set(&message, self.now);
+            }
+            _ => {}
+        }
+    }
+
+    fn send_comments(&mut self) {
+        if self.lacks_key {
+            return self.say("/provider");
+        }
+        let listed: Vec<String> = self
+            .verdicts
+            .comments
+            .drain(..)
+            .map(|comment| format!("- {}: {}", comment.place(), comment.body))
+            .collect();
+        self.start(Task::prompt(format!("My comments on the diff:\n{}", listed.join("\n"))));
+    }
+}

@@ -1,0 +1,142 @@
+//! The button row, which offers the next step for the state that the app is in.
+
+use super::{App, Overlay, Purpose, Run};
+use crate::event::{CardKind, Status};
+use crate::tools::review::DiffScope;
+use crate::ui::action::Action;
+use crate::ui::wrap;
+
+/// Choices that are longer in all go on the buttons by number; the card has them in full.
+const MAX_CHOICE_CELLS: usize = 44;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(in crate::ui) struct Button {
+    pub(in crate::ui) label: String,
+    pub(in crate::ui) action: Action,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Shipped {
+    Pushed,
+    PullRequest,
+    ChecksFailed,
+}
+
+fn button(label: impl Into<String>, action: Action) -> Button {
+    Button { label: label.into(), action }
+}
+
+impl App {
+    pub(in crate::ui) fn buttons(&self) -> Vec<Button> {
+        let back = button("Back", Action::Back);
+        match (&self.purpose, &self.overlay, &self.card) {
+            (Purpose::Key(_) | Purpose::Comment(_) | Purpose::Commit(_) | Purpose::Note(..), ..) => {
+                vec![button("OK", Action::Submit), button("Cancel", Action::Back)]
+            }
+            (_, Overlay::Picker(_), _) => vec![back],
+            (_, _, Some(pane)) if pane.explains_always => vec![back, button("Allow", Action::AllowAlways)],
+            (_, overlay, Some(pane)) => {
+                let mut buttons = match &pane.card.kind {
+                    CardKind::Question(choices) => {
+                        let fit = choices.iter().map(|choice| wrap::width(choice) + 3).sum::<usize>()
+                            <= MAX_CHOICE_CELLS;
+                        let label = |index: usize| {
+                            if fit && wrap::width(&choices[index]) <= 20 {
+                                choices[index].clone()
+                            } else {
+                                (index + 1).to_string()
+                            }
+                        };
+                        let choices = (0..choices.len())
+                            .map(|index| button(label(index), Action::Answer(choices[index].clone())));
+                        choices.chain([button("Stop", Action::say("stop"))]).collect()
+                    }
+                    CardKind::Override => {
+                        vec![button("Deny", Action::Deny), button("Override", Action::Approve)]
+                    }
+                    CardKind::Approval | CardKind::Plan => {
+                        vec![button("Approve", Action::Approve), button("Deny", Action::Deny)]
+                    }
+                };
+                let is_on_card = matches!(overlay, Overlay::None);
+                buttons.extend(
+                    (is_on_card && pane.card.grant.is_some()).then(|| button("Always", Action::Always)),
+                );
+                buttons.push(if is_on_card { button("Chat", Action::Peek) } else { back });
+                buttons
+            }
+            (_, Overlay::Review(review), None) => {
+                let (has_changes, comments) = (!review.doc.files.is_empty(), self.verdicts.comments.len());
+                let can_change = has_changes && review.scope.is_live() && self.is_idle();
+                let offered = [
+                    (can_change, button("Keep", Action::Keep)),
+                    (can_change, button("Revert", Action::Revert)),
+                    (has_changes, button("Comment", Action::Comment)),
+                    (has_changes, button("‹", Action::Step(-1))),
+                    (has_changes, button("›", Action::Step(1))),
+                    (true, button("×", Action::Back)),
+                    (
+                        can_change && review.kept(&self.verdicts).is_some(),
+                        button("Commit kept", Action::DraftKeptCommit),
+                    ),
+                    (comments > 0, button(format!("Send {comments}"), Action::SendComments)),
+                    (
+                        review.scope == DiffScope::Branch && !review.discussion.general.is_empty(),
+                        button("Review", Action::say("/review")),
+                    ),
+                    (!self.is_idle(), button("Stop", Action::say("stop"))),
+                ];
+                offered.into_iter().filter_map(|(is_offered, button)| is_offered.then_some(button)).collect()
+            }
+            (_, Overlay::Pager(_), None) => vec![back],
+            _ => self.run_buttons(),
+        }
+    }
+
+    fn run_buttons(&self) -> Vec<Button> {
+        let say = |label: &str, words: &str| button(label, Action::say(words));
+        let situation = self.situation.clone().unwrap_or_default();
+        let standing = &situation.standing;
+        let last = match self.run {
+            Run::Working(_) => return vec![say("Stop", "stop"), say("Diff", "diff")],
+            Run::Offline { .. } => return vec![say("Stop", "stop"), say("Retry", "/retry")],
+            Run::Idle(last) => last,
+        };
+        let has_changes = standing.changed_files > 0 || (standing.branch.is_none() && situation.can_undo);
+        let diff = if standing.changed_files > 0 {
+            format!("Diff {}", standing.changed_files)
+        } else {
+            "Diff".to_owned()
+        };
+        let resume = format!("/sessions {}", situation.unfinished_session.as_deref().unwrap_or_default());
+        let shipped = self.shipped.filter(|_| situation.is_on_github && standing.ahead == 0);
+        let offered = [
+            (self.lacks_key, say("Set up", "/provider")),
+            (situation.unfinished_session.is_some() && self.is_fresh, say("Resume", &resume)),
+            (situation.unknown_effects > 0, say("Recover", "/recover")),
+            (
+                matches!(last, Some(Status::Failed | Status::Limit | Status::Cancelled)),
+                say("Retry", "/retry"),
+            ),
+            (has_changes || standing.ahead > 0, say(&diff, "diff")),
+            (has_changes, button("Commit", Action::DraftCommit)),
+            (standing.behind > 0, say("Pull", "pull")),
+            (standing.ahead > 0 && standing.behind == 0, say("Push", "push")),
+            (has_changes && situation.can_undo, say("Undo", "undo")),
+            (situation.can_redo && !self.is_fresh, say("Redo", "/redo")),
+            (shipped == Some(Shipped::ChecksFailed), say("Fix", "/fix")),
+            (shipped.is_some(), say("Checks", "/checks")),
+            (
+                (shipped == Some(Shipped::Pushed) && !situation.is_on_default_branch)
+                    || (situation.is_on_github && standing.ahead > 0),
+                say("PR", "/pr"),
+            ),
+            (
+                standing.branch.is_some() && !situation.has_remote && !has_changes && !self.is_fresh,
+                say("Publish", "/publish"),
+            ),
+        ];
+        let chosen = offered.into_iter().filter_map(|(is_offered, button)| is_offered.then_some(button));
+        chosen.take(5).chain([button("More", Action::More)]).collect()
+    }
+}

@@ -1,0 +1,250 @@
+//! What each phrase and `/` command does in the UI.
+
+use super::{App, DiffUse, Overlay, Purpose, Run};
+use crate::agent::phrase::{self, Said, Verb};
+use crate::agent::{Item, Listing, Op, Query, SessionChoice, Task};
+use crate::event::Outcome;
+use crate::policy::Mode;
+use crate::provider::table;
+use crate::text;
+use crate::tools::TodoState;
+use crate::ui::action::{Action, Effect};
+use crate::ui::panes::pager::{Block, Pager};
+use crate::ui::panes::picker::Picker;
+use crate::ui::{Exit, markdown};
+
+pub(super) const STOPPING: &str = "Stopping";
+
+impl App {
+    pub(in crate::ui) fn say(&mut self, said: &str) {
+        match phrase::parse(said) {
+            Said::Prompt => self.prompt(said, Op::Start),
+            Said::Mistake(mistake) => self.complain(&mistake),
+            Said::Phrase(verb, "") if self.offer_choices(verb) => {}
+            Said::Phrase(verb, words) => self.command(said, verb, words),
+        }
+    }
+
+    fn prompt(&mut self, text: &str, op: fn(Task) -> Op) {
+        if self.lacks_key {
+            self.composer.set(text, self.now);
+            return self.say("/provider");
+        }
+        let task = Task::Prompt { text: text.to_owned(), attachments: std::mem::take(&mut self.attachments) };
+        self.launch(op(task));
+    }
+
+    pub(super) fn start(&mut self, task: Task) {
+        self.launch(Op::Start(task));
+    }
+
+    fn launch(&mut self, op: Op) {
+        self.show(Overlay::None);
+        self.transcript.scroller.go_to_end();
+        self.send(op);
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.run == Run::Working(STOPPING.to_owned())
+    }
+
+    fn command(&mut self, said: &str, verb: Verb, words: &str) {
+        match verb {
+            Verb::Status => self.send(Op::Query(Query::Status)),
+            Verb::Log => self.send(Op::Query(Query::Log)),
+            Verb::Context => self.send(Op::Query(Query::Context)),
+            Verb::Checks => self.send(Op::Query(Query::Checks)),
+            Verb::Diff => self.ask_for_diff(None, DiffUse::Open),
+            Verb::Commit if words.is_empty() => self.act(Action::DraftCommit),
+            Verb::Help => self.show_help(),
+            Verb::Todo => self.show_todo(),
+            Verb::Open => self.transcript.toggle(None),
+            Verb::Quit => self.effects.push(Effect::Exit(Exit::Quit(0))),
+            Verb::Stop => {
+                if !self.is_idle() {
+                    self.run = Run::Working(STOPPING.to_owned());
+                }
+                self.send(Op::Stop);
+            }
+            Verb::Plan if words.is_empty() || words == "off" => self.send(Op::Plan(words.is_empty())),
+            Verb::Plan => self.prompt(words, Op::Planned),
+            Verb::New => self.send(Op::Open(SessionChoice::New)),
+            Verb::Session => self.send(Op::Open(SessionChoice::Named(words.to_owned()))),
+            Verb::Repo if words == "github" => self.list(Listing::GitHubRepos),
+            Verb::Repo | Verb::Model | Verb::Provider if !self.is_idle() => {
+                self.complain("The agent is working. Say `stop` first.")
+            }
+            Verb::Repo => self.effects.push(Effect::Exit(Exit::OpenRepo(words.to_owned()))),
+            Verb::Model => self.effects.push(Effect::UseModel(words.to_owned())),
+            Verb::Provider => self.effects.push(Effect::UseProvider(words.to_owned())),
+            Verb::Login => self.effects.push(Effect::AskForKey(words.to_owned())),
+            Verb::Theme => self.effects.push(Effect::UseTheme(words.to_owned())),
+            Verb::Attach => self.effects.push(Effect::Attach(words.trim_start_matches('@').into())),
+            Verb::Copy => self.copy(words),
+            Verb::Mode => self.set_mode(words),
+            Verb::Grants => {
+                self.send(Op::Revoke(words.to_owned()));
+                self.list(Listing::Grants);
+            }
+            Verb::Recover => self.recover(words),
+            _ => Task::of(said, verb, words, &self.verdicts.comments)
+                .into_iter()
+                .for_each(|task| self.start(task)),
+        }
+    }
+
+    fn list(&mut self, listing: Listing) {
+        self.flash = Some("Looking…".to_owned());
+        self.send(Op::Query(Query::List(listing)));
+    }
+
+    /// A command that needs a word and was given none opens a picker of them.
+    fn offer_choices(&mut self, verb: Verb) -> bool {
+        let named = |command: &str, names: &[String]| {
+            names.iter().map(|name| Item::new(name, "", format!("{command} {name}"))).collect()
+        };
+        let listing = match verb {
+            Verb::Session => Some(Listing::Sessions),
+            Verb::Branch => Some(Listing::Branches),
+            Verb::Model => Some(Listing::Models),
+            Verb::Pulls => Some(Listing::Pulls),
+            Verb::Grants => Some(Listing::Grants),
+            Verb::Recover => Some(Listing::Unknowns),
+            Verb::Repo => Some(Listing::Repos),
+            Verb::Attach => Some(Listing::Attachable),
+            _ => None,
+        };
+        if let Some(listing) = listing {
+            self.list(listing);
+            return true;
+        }
+        let picker = match verb {
+            Verb::Provider => self.provider_picker(),
+            Verb::Login => Picker::new(
+                "Store a key for",
+                named("/login", &[&["github".to_owned()], &self.providers[..]].concat()),
+                None,
+            ),
+            Verb::Theme => Picker::new("Theme", named("/theme", &self.themes), None),
+            Verb::Mode => {
+                let about = ["asks before any change", "edits; asks to run", "asks almost never"];
+                let item = |(mode, about): (Mode, &str)| {
+                    Item::new(mode.name(), about, format!("/mode {}", mode.name()))
+                };
+                Picker::new(
+                    &format!("Mode: {}", self.mode.name()),
+                    Mode::ALL.into_iter().zip(about).map(item).collect(),
+                    None,
+                )
+            }
+            Verb::Review => {
+                let item = |(label, word): (&str, &str)| Item::new(label, "", format!("/review {word}"));
+                Picker::new(
+                    "Post a review",
+                    [("Comment", "comment"), ("Approve it", "approve"), ("Request changes", "changes")]
+                        .map(item)
+                        .into(),
+                    None,
+                )
+            }
+            Verb::Copy if !markdown::code_blocks(&self.last_answer).is_empty() => {
+                let blocks = markdown::code_blocks(&self.last_answer).into_iter().zip(1..);
+                let blocks = blocks.map(|(code, number)| {
+                    Item::new(text::headline(&code, 60), "code", format!("/copy {number}"))
+                });
+                Picker::new(
+                    "Copy",
+                    [Item::new("The whole answer", "", "/copy 0")].into_iter().chain(blocks).collect(),
+                    None,
+                )
+            }
+            _ => return false,
+        };
+        self.show(Overlay::Picker(picker));
+        true
+    }
+
+    fn provider_picker(&self) -> Picker {
+        let item = |name: &String| {
+            let needs_key = table::row(name).is_some_and(|row| row.key_page.is_some());
+            Item::new(name, if needs_key { "API key" } else { "your server" }, format!("/provider {name}"))
+        };
+        let mut items: Vec<Item> = self.providers.iter().map(item).collect();
+        items.insert(
+            items.len().min(1),
+            Item::new("on-device", "no account", format!("/provider {}", table::LOCAL)),
+        );
+        let mut picker = Picker::new("Pick a provider", items, None);
+        picker.intro = "A chat subscription (Claude, ChatGPT) is not an API key.".to_owned();
+        picker
+    }
+
+    fn set_mode(&mut self, name: &str) {
+        let Some(mode) = Mode::ALL.into_iter().find(|mode| mode.name() == phrase::bare(name)) else {
+            return self.complain(&text::choose_from(name, &Mode::ALL.map(Mode::name)));
+        };
+        self.mode = mode;
+        self.send(Op::SetMode(mode));
+        self.transcript.note(&format!(
+            "Mode: {}{}",
+            mode.name(),
+            if self.is_idle() { "" } else { ", from the next run on" }
+        ));
+    }
+
+    fn copy(&mut self, which: &str) {
+        let copied = match which.parse::<usize>().unwrap_or(usize::from(which == "code")) {
+            0 => Some(self.last_answer.trim().to_owned()),
+            number => markdown::code_blocks(&self.last_answer).into_iter().nth(number - 1),
+        };
+        match copied.filter(|text| !text.is_empty()) {
+            Some(text) => self.effects.push(Effect::Copy(text)),
+            None => self.complain("There is nothing like that to copy."),
+        }
+    }
+
+    /// `/recover ID`, then `/recover ID succeeded`, then a note.
+    fn recover(&mut self, words: &str) {
+        let (receipt, outcome) = words.split_once(' ').unwrap_or((words, ""));
+        match [Outcome::Succeeded, Outcome::Failed].into_iter().find(|known| known.name() == outcome) {
+            Some(outcome) => self.compose_for(Purpose::Note(receipt.to_owned(), outcome)),
+            None => {
+                let item = |(label, outcome): (&str, Outcome)| {
+                    Item::new(label, "", format!("/recover {receipt} {}", outcome.name()))
+                };
+                let items =
+                    [("It happened", Outcome::Succeeded), ("It did not happen", Outcome::Failed)].map(item);
+                self.show(Overlay::Picker(Picker::new("What did you find?", items.into(), None)));
+            }
+        }
+    }
+
+    fn show_todo(&mut self) {
+        let items = self.todo.iter().map(|item| {
+            Block::Term(if item.state == TodoState::Done { "✓" } else { "○" }.to_owned(), item.text.clone())
+        });
+        let title = Block::Heading(if self.todo.is_empty() { "Nothing to do" } else { "To do" }.to_owned());
+        self.show(Overlay::Pager(Pager::new([title].into_iter().chain(items).collect())));
+    }
+
+    fn show_help(&mut self) {
+        let heading = |title: &str| [Block::Heading(title.to_owned())];
+        let keys = |is_browsing| {
+            self.keymap.help(is_browsing).into_iter().map(|(action, keys)| Block::Term(action, keys))
+        };
+        let said = phrase::help().into_iter().map(|(name, about)| Block::Term(name, about.to_owned()));
+        let rules = [
+            "On a card, yes approves, and other words deny and tell the agent why.",
+            "In the diff, say keep, revert, comment, next, previous, file, view, send, commit or back.",
+            "Tab reaches the buttons. End a line with \\ for a new one. @ names a file.",
+        ];
+        let rules = rules.map(|rule| Block::Text(rule.to_owned()));
+        let blocks = heading("Say a task, or").into_iter().chain(said).chain(heading("Also")).chain(rules);
+        let blocks = blocks
+            .chain(heading("Keys"))
+            .chain(keys(false))
+            .chain(heading("Keys in the diff"))
+            .chain(keys(true));
+        self.show(Overlay::Pager(Pager::new(blocks.collect())));
+    }
+}

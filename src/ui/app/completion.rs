@@ -1,0 +1,36 @@
+//! Fuzzy completion of `/command` and `@file`.
+
+use super::{App, Purpose};
+use crate::agent::phrase::COMMANDS;
+use crate::agent::{Op, Query};
+use crate::ui::panes::picker::fuzzy;
+
+const MOST: usize = 4;
+
+impl App {
+    /// Each candidate's text, and a few words about it.
+    pub(in crate::ui) fn completions(&self) -> Vec<(String, &'static str)> {
+        let word = self.composer.word();
+        match (word.split_at_checked(1), self.files.as_ref()) {
+            _ if self.purpose != Purpose::Prompt => Vec::new(),
+            (Some(("/", typed)), _) if word == self.composer.text() => {
+                let found = fuzzy(typed, COMMANDS.iter().map(|command| command.name)).into_iter().take(MOST);
+                found.map(|index| (format!("/{}", COMMANDS[index].name), COMMANDS[index].about)).collect()
+            }
+            (Some(("@", typed)), Some(files)) => fuzzy(typed, files.iter().map(String::as_str))
+                .into_iter()
+                .take(MOST)
+                .map(|index| (format!("@{}", files[index]), ""))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The files are listed only once the user reaches for one.
+    pub(super) fn prepare_completions(&mut self) {
+        if self.files.is_none() && self.composer.word().starts_with('@') {
+            self.files = Some(Vec::new());
+            self.send(Op::Query(Query::Files));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What Enter does with the composer's text. The rule for answering a card is here.
+
+use super::{App, Overlay, Purpose, Run};
+use crate::agent::phrase::{self, Said, Verb};
+use crate::agent::{Op, Task};
+use crate::event::{CardKind, Decision};
+use crate::secrets::scan;
+use crate::tools::hub::LineComment;
+use crate::ui::action::{Action, Effect};
+use serde_json::json;
+
+impl App {
+    pub(super) fn submit(&mut self) {
+        let text = self.composer.text().trim().to_owned();
+        match self.purpose.clone() {
+            Purpose::Filter => self.submit_filter(&text),
+            _ if text.is_empty() => {}
+            Purpose::Prompt => self.submit_prompt(&text),
+            Purpose::Key(_) if matches!(phrase::parse(&text), Said::Phrase(..)) => {
+                self.show(Overlay::None);
+                self.say(&text);
+            }
+            Purpose::Key(name) => self.effects.push(Effect::StoreKey { name, key: text }),
+            Purpose::Comment(place) => self.add_comment(LineComment { body: text, ..place }),
+            Purpose::Commit(None) => self.pick(&format!("commit: {text}")),
+            Purpose::Commit(Some(kept)) => {
+                self.show(Overlay::None);
+                self.start(Task::act(
+                    "commit what was kept",
+                    "git",
+                    json!({"action": "commit", "message": text, "kept": kept}),
+                ));
+            }
+            Purpose::Note(receipt, outcome) => {
+                self.show(Overlay::None);
+                self.send(Op::Reconcile { receipt, outcome, note: text });
+            }
+        }
+    }
+
+    fn submit_filter(&mut self, text: &str) {
+        let Overlay::Picker(picker) = &self.overlay else { return };
+        // A phrase works here too, so that set-up never stands between the user and `status`.
+        let is_phrase = matches!(phrase::parse(text), Said::Phrase(..));
+        match if is_phrase { Some(text.to_owned()) } else { picker.command(None) } {
+            Some(command) => self.pick(&command),
+            None if scan::holds_secret(text) => {
+                self.composer.set("", self.now);
+                self.flash = Some("Pick the provider first, then paste its key.".to_owned());
+            }
+            None => self.flash = Some("Pick from the list, or go Back.".to_owned()),
+        }
+    }
+
+    pub(super) fn pick(&mut self, command: &str) {
+        self.show(Overlay::None);
+        if !command.is_empty() {
+            self.say(command);
+        } else if self.lacks_key {
+            self.say("/provider");
+        }
+    }
+
+    fn submit_prompt(&mut self, text: &str) {
+        let began = self.composer.began;
+        let is_look = matches!(
+            phrase::parse(text),
+            Said::Phrase(Verb::Diff | Verb::Status | Verb::Log | Verb::Help | Verb::Stop, _)
+        );
+        let is_answer = self
+            .card
+            .as_ref()
+            .is_some_and(|card| card.shown.zip(began).is_some_and(|(shown, began)| began > shown));
+        if self.card.is_some() && !is_answer && !is_look {
+            // It was meant for what was on screen before. It goes on as a message, or stays a draft.
+            if phrase::parse(text) != Said::Prompt || phrase::is_yes(text) {
+                self.flash = Some(
+                    "That was begun before this card, so it does not answer it. Type it again.".to_owned(),
+                );
+                return self.composer.set("", self.now);
+            }
+            self.flash = Some("Sent as a message. The card still waits.".to_owned());
+        }
+        self.composer.set("", self.now);
+        (self.recalled, self.is_typing, self.last_edit) = (None, false, None);
+        if is_answer && !is_look {
+            return self.answer_card(text);
+        } else if self.card.is_none() && self.review_word(text) {
+            return;
+        }
+        self.history.retain(|earlier| earlier != text);
+        self.history.push(text.to_owned());
+        self.send(Op::SavePrompt(text.to_owned()));
+        self.say(text);
+    }
+
+    fn answer_card(&mut self, text: &str) {
+        let Some(pane) = &self.card else { return };
+        let decision = match &pane.card.kind {
+            // Leaving is no answer: the card is still there at the next start.
+            _ if phrase::parse(text) == Said::Phrase(Verb::Quit, "") => return self.say(text),
+            CardKind::Question(choices) => {
+                let numbered = phrase::bare(text)
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| choices.get(number.checked_sub(1)?));
+                let named = choices.iter().find(|choice| phrase::bare(choice) == phrase::bare(text));
+                Decision::Answer(named.or(numbered).map_or(text, String::as_str).to_owned())
+            }
+            CardKind::Override if phrase::bare(text) == "override" => Decision::Approve,
+            CardKind::Override if phrase::is_yes(text) => {
+                self.flash =
+                    Some("This holds a secret. To go ahead all the same, say \"override\".".to_owned());
+                return;
+            }
+            _ if phrase::is_yes(text) => Decision::Approve,
+            _ => Decision::Deny(text.to_owned()),
+        };
+        self.decide(decision);
+    }
+
+    pub(super) fn decide(&mut self, decision: Decision) {
+        if let Some(pane) = self.card.take() {
+            self.show(Overlay::None);
+            self.run = Run::Working(String::new());
+            self.transcript.scroller.go_to_end();
+            self.send(Op::Decide { ask: pane.ask, decision });
+        }
+    }
+
+    /// In a full pane, each button can be said.
+    fn review_word(&mut self, text: &str) -> bool {
+        let action = match (&mut self.overlay, phrase::bare(text).as_str()) {
+            (Overlay::Review(_) | Overlay::Pager(_), "back" | "close") => Action::Back,
+            (Overlay::Review(_), "view") => Action::NextScope,
+            (Overlay::Review(review), "file") => {
+                review.widen();
+                return true;
+            }
+            (Overlay::Review(_), word) => {
+                let wanted = match word {
+                    "keep" => Action::Keep,
+                    "revert" => Action::Revert,
+                    "comment" => Action::Comment,
+                    "next" => Action::Step(1),
+                    "previous" => Action::Step(-1),
+                    "send" => Action::SendComments,
+                    "commit" | "commit kept" => Action::DraftKeptCommit,
+                    _ => return false,
+                };
+                if self.buttons().iter().all(|button| button.action != wanted) {
+                    self.flash = Some(format!("There is nothing to {word} here."));
+                    return true;
+                }
+                wanted
+            }
+            _ => return false,
+        };
+        self.act(action);
+        true
+    }
+
+    fn add_comment(&mut self, comment: LineComment) {
+        self.verdicts.comments.push(comment);
+        self.compose_for(Purpose::Prompt);
+        self.scroller().forget(0);
+    }
+}

@@ -1,0 +1,139 @@
+//! Doing what the app asks of the disk and the terminal.
+
+use super::action::Effect;
+use super::app::{App, Overlay, Purpose};
+use super::panes::pager::{Block, Pager};
+use super::{Exit, load_theme, terminal};
+use crate::agent::{Op, Remote};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::provider::table::LOCAL;
+use crate::provider::{Choice, Endpoint, local};
+use crate::workspace::Install;
+use crate::{attach, github};
+use base64::Engine;
+use std::path::PathBuf;
+
+/// Termux prints whatever of an OSC 52 sequence passes 8192 characters.
+const MAX_COPY_BYTES: usize = 6000;
+
+pub(super) struct World {
+    pub(super) install: Install,
+    pub(super) root: PathBuf,
+    pub(super) flags: Choice,
+    pub(super) agent: Remote,
+}
+
+impl World {
+    pub(super) fn perform(&mut self, effect: Effect, app: &mut App) -> Result<Option<Exit>> {
+        match effect {
+            Effect::Exit(exit) => return Ok(Some(exit)),
+            Effect::Agent(op) => self.agent.send(op),
+            Effect::AskForKey(name) => self.ask_for_key(name, app)?,
+            Effect::StoreKey { name, key } => {
+                app.composer.set("", app.now);
+                let place = self.install.vault.set(&name, &key)?;
+                app.show(Overlay::None);
+                app.transcript.note(&format!("Stored the key for {name} in {place}."));
+                if name != github::NAME
+                    && (app.lacks_key || app.wants_provider.take().is_some_and(|wanted| wanted == name))
+                {
+                    self.use_provider(name, app)?;
+                } else if name == self.choice().provider() {
+                    self.agent.send(Op::SetModel(self.flags.clone()));
+                }
+            }
+            Effect::UseProvider(name) => self.use_provider(name, app)?,
+            Effect::UseModel(model) => {
+                let is_configured = self.choice().provider()
+                    == Choice::default().with_config(&Config::load(&self.install.places)?).provider();
+                self.switch_to(Choice { model: Some(model.clone()), ..self.flags.clone() }, app)?;
+                is_configured.then(|| Config::save(&self.install.places, "model", &model)).transpose()?;
+            }
+            Effect::UseTheme(name) => {
+                app.theme = load_theme(Some(&name), &self.install)?;
+                app.restyle();
+                Config::save(&self.install.places, "theme", &name)?;
+            }
+            Effect::Attach(_) if app.attachments.len() >= attach::MAX_ATTACHMENTS => {
+                return Err(attach::too_many());
+            }
+            Effect::Attach(path) => {
+                app.attachments.push(attach::load(&self.root.join(self.install.places.expand(path)))?)
+            }
+            Effect::Copy(text) if text.len() > MAX_COPY_BYTES => {
+                return Err(Error::failed(
+                    "That is over 6 KB, the most that the terminal's clipboard takes.",
+                )
+                .hint("Copy one code block, or ask for it in a file."));
+            }
+            Effect::Copy(text) => {
+                terminal::write(&format!(
+                    "\x1b]52;c;{}\x07",
+                    base64::engine::general_purpose::STANDARD.encode(text)
+                ));
+                app.flash = Some("Copied.".to_owned());
+            }
+        }
+        Ok(None)
+    }
+
+    fn choice(&self) -> Choice {
+        self.flags.clone().with_config(&self.install.config)
+    }
+
+    pub(super) fn describe_model(&self, app: &mut App) {
+        let (choice, config) = (self.choice(), &self.install.config);
+        app.lacks_key = self.install.lacks_key(&choice);
+        app.model = match Endpoint::new(&choice, config) {
+            Ok(endpoint) => endpoint.model,
+            Err(_) => local::model(&choice, config).rsplit('/').next().unwrap_or_default().to_owned(),
+        };
+    }
+
+    fn ask_for_key(&self, name: String, app: &mut App) -> Result<()> {
+        self.install.check_key_name(&name)?;
+        app.show(Overlay::Pager(Pager::new(vec![
+            Block::Heading(format!("Key for {name}")),
+            Block::Text(self.install.key_advice(&name)),
+        ])));
+        app.compose_for(Purpose::Key(name));
+        Ok(())
+    }
+
+    fn use_provider(&mut self, name: String, app: &mut App) -> Result<()> {
+        let is_current = name == self.choice().provider();
+        let flags = if is_current {
+            self.flags.clone()
+        } else {
+            Choice { provider: Some(name.clone()), ..Choice::default() }
+        };
+        if self.install.lacks_key(&flags.clone().with_config(&self.install.config)) {
+            app.wants_provider = Some(name.clone());
+            return self.ask_for_key(name, app);
+        }
+        self.switch_to(flags, app)?;
+        if app.model.is_empty() {
+            app.say("/model");
+        } else if name == LOCAL && self.choice().model.is_none() && self.install.config.local.model.is_none()
+        {
+            app.transcript.note("If it is not here yet, the first prompt downloads it: about 3 GB.");
+        }
+        Config::save(&self.install.places, "provider", &name)
+    }
+
+    fn switch_to(&mut self, flags: Choice, app: &mut App) -> Result<()> {
+        let choice = flags.clone().with_config(&self.install.config);
+        if choice.provider() == LOCAL {
+            local::program()?;
+            local::model_flags(local::model(&choice, &self.install.config), &self.install.places)?;
+        } else {
+            Endpoint::new(&choice, &self.install.config)?;
+        }
+        self.flags = flags;
+        self.agent.send(Op::SetModel(self.flags.clone()));
+        self.describe_model(app);
+        app.transcript.note(&format!("Using {} {}", choice.provider(), app.model));
+        Ok(())
+    }
+}

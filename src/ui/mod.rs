@@ -1,0 +1,166 @@
+//! The full-screen front end. Only this module knows ratatui.
+//!
+//! `app` holds the state and does no I/O, `view` draws it, and this file connects both to the
+//! terminal and the agent.
+
+mod action;
+mod app;
+mod chrome;
+mod composer;
+mod effects;
+mod highlight;
+mod keymap;
+mod layers;
+mod markdown;
+mod panes;
+mod scroll;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod view;
+mod wrap;
+
+pub(crate) use terminal::Input;
+
+use crate::agent::{Op, Update};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::launch::Opened;
+use crate::provider::table;
+use crate::workspace::Install;
+use app::{App, Run};
+use effects::World;
+use keymap::Keymap;
+use ratatui::backend::CrosstermBackend;
+use std::time::{Duration, Instant};
+use terminal::{FullScreen, Message};
+use theme::Theme;
+
+/// A stream is drawn at most this often; a key or a tap at once.
+const STREAM_FRAME: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Exit {
+    Quit(u8),
+    OpenRepo(String),
+}
+
+/// What the first screen has besides the session.
+#[derive(Default)]
+pub(crate) struct Greeting {
+    pub(crate) picks_repo: bool,
+    pub(crate) notices: Vec<String>,
+    pub(crate) attachments: Vec<Event>,
+}
+
+fn load_theme(name: Option<&str>, install: &Install) -> Result<Theme> {
+    Theme::load(name, &install.places, std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
+}
+
+fn load_settings(install: &Install) -> Result<(Theme, Keymap)> {
+    Ok((
+        load_theme(install.config.theme.as_deref(), install)?,
+        Keymap::load(install.config.keymap.as_deref(), &install.places)?,
+    ))
+}
+
+pub(crate) fn check_settings(install: &Install) -> Result<()> {
+    load_settings(install).map(drop)
+}
+
+pub(crate) fn run(mut opened: Opened, greeting: Greeting, input: &mut Option<Input>) -> Result<Exit> {
+    let (install, repo, store) =
+        (opened.workspace.install.clone(), &opened.workspace.repo, &opened.workspace.store);
+    let (theme, keymap) = load_settings(&install)?;
+    let mut app = App::new(theme, keymap, repo.name(), opened.options.mode, Instant::now());
+    app.providers = table::names(&install.config).into_iter().map(str::to_owned).collect();
+    app.themes = theme::THEMES.names(&install.places);
+    (app.history, app.attachments) = (store.prompts(&repo.key())?, greeting.attachments);
+    app.composer.set(&store.draft(&repo.key())?, app.now);
+    app.open(&opened.journal.events);
+    greeting.notices.iter().for_each(|notice| app.transcript.problem(notice));
+
+    let _screen = FullScreen::enter()?;
+    let input = match input {
+        Some(input) => input,
+        None => input.insert(Input::start()?),
+    };
+    // What the last repo's agent still said is not about this one.
+    let stale: Vec<Message> = input.messages.try_iter().collect();
+    stale
+        .into_iter()
+        .filter(|message| !matches!(message, Message::Agent(_)))
+        .for_each(|message| drop(input.sender.send(message)));
+    let (root, flags, sender) = (repo.root.clone(), opened.options.flags.clone(), input.sender.clone());
+    opened.options.is_watched = true;
+    let agent = opened.spawn(move |update| drop(sender.send(Message::Agent(update))))?;
+    let mut world = World { install, root, flags, agent: agent.remote.clone() };
+    world.describe_model(&mut app);
+    if greeting.picks_repo {
+        app.say("/repos");
+    } else if app.lacks_key && app.card.is_none() && greeting.notices.is_empty() {
+        app.say("/provider");
+    }
+    event_loop(&mut app, &mut world, input)
+}
+
+fn event_loop(app: &mut App, world: &mut World, input: &Input) -> Result<Exit> {
+    let backend = CrosstermBackend::new(std::io::BufWriter::with_capacity(1 << 16, std::io::stdout()));
+    let screen = ratatui::Terminal::new(backend)
+        .map_err(|error| Error::failed(format!("Cannot use the terminal: {error}.")))?;
+    // Its own drop would print to a terminal that may be gone, and panic. `FullScreen` restores the cursor.
+    let mut screen = std::mem::ManuallyDrop::new(screen);
+    let (mut saved_draft, mut takes_taps) = (app.draft().to_owned(), false);
+    let (mut last_frame, mut next_frame) = (Instant::now(), Some(Instant::now()));
+    loop {
+        while !app.effects.is_empty() {
+            match world.perform(app.effects.remove(0), app) {
+                Ok(Some(exit)) => return Ok(exit),
+                Ok(None) => {}
+                Err(error) => app.complain(&error.to_string()),
+            }
+        }
+        app.now = Instant::now();
+        if next_frame.is_some_and(|due| due <= app.now) {
+            app.keyboard_until.take_if(|until| *until <= app.now);
+            if std::mem::replace(&mut takes_taps, app.keyboard_until.is_none()) != takes_taps {
+                terminal::write(if takes_taps { terminal::TAPS_ON } else { terminal::TAPS_OFF });
+            }
+            if app.draft() != saved_draft {
+                saved_draft = app.draft().to_owned();
+                world.agent.send(Op::SaveDraft(saved_draft.clone()));
+            }
+            let drawn = screen.draw(|frame| {
+                let cursor = view::draw(app, frame.buffer_mut());
+                frame.set_cursor_position(cursor);
+            });
+            if drawn.is_err() {
+                return Ok(Exit::Quit(129));
+            }
+            let countdown = matches!(app.run, Run::Offline { until, .. } if until > app.now)
+                .then(|| app.now + Duration::from_millis(500));
+            (last_frame, next_frame) = (app.now, countdown.into_iter().chain(app.keyboard_until).min());
+        }
+        let first = match next_frame {
+            Some(due) => input.messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+            None => input.messages.recv().ok(),
+        };
+        for message in first.into_iter().chain(input.messages.try_iter().take(4096)) {
+            let due = match message {
+                Message::Signal(signal) => return Ok(Exit::Quit(u8::try_from(128 + signal).unwrap_or(1))),
+                Message::Terminal(event, at) => {
+                    app.now = at;
+                    app.input(event);
+                    at
+                }
+                Message::Agent(update) => {
+                    let can_wait = matches!(update, Update::Delta(_) | Update::Progress(_));
+                    app.update(update);
+                    if can_wait { last_frame + STREAM_FRAME } else { last_frame }
+                }
+            };
+            next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
+        }
+    }
+}

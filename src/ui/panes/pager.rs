@@ -1,0 +1,48 @@
+//! A page of text: help, the to-do list, a look taken while a card waits.
+
+use super::heading;
+use crate::ui::scroll::{self, Scroller, Window};
+use crate::ui::theme::Theme;
+use crate::ui::wrap;
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+pub(in crate::ui) enum Block {
+    Heading(String),
+    Text(String),
+    /// A name, and what it means.
+    Term(String, String),
+}
+
+pub(in crate::ui) struct Pager {
+    blocks: Vec<Block>,
+    pub(in crate::ui) scroller: Scroller,
+}
+
+impl Pager {
+    pub(in crate::ui) fn new(blocks: Vec<Block>) -> Self {
+        Self { blocks, scroller: Scroller::default() }
+    }
+
+    pub(in crate::ui) fn window(&mut self, columns: usize, height: usize, theme: &Theme) -> Window {
+        let name_width = self
+            .blocks
+            .iter()
+            .map(|block| if let Block::Term(name, _) = block { wrap::width(name) } else { 0 })
+            .max()
+            .unwrap_or(0);
+        self.scroller.window(self.blocks.len(), columns, height, |index| {
+            let lines = match &self.blocks[index] {
+                Block::Heading(title) => heading(title, columns, theme),
+                Block::Text(text) => wrap::paragraph(text, Style::new(), Span::raw(""), columns),
+                Block::Term(name, meaning) => wrap::paragraph(
+                    meaning,
+                    Style::new(),
+                    wrap::span(&format!("{name:<name_width$} "), theme.code),
+                    columns,
+                ),
+            };
+            scroll::rows(lines, None)
+        })
+    }
+}

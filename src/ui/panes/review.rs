@@ -1,0 +1,255 @@
+//! The diff pane: keep, revert or comment on each hunk or file.
+
+use super::diff::{DiffDoc, Item, Marks};
+use crate::repo::diff::{self, FileDiff, FileKind};
+use crate::text;
+use crate::tools::hub::LineComment;
+use crate::tools::review::{DiffScope, Pick, Selection};
+use crate::ui::action::Action;
+use crate::ui::scroll::{self, Row, Scroller, Window};
+use crate::ui::theme::Theme;
+use crate::ui::wrap;
+use ratatui::text::Span;
+use std::collections::HashSet;
+
+/// What the user has said of the diff. It outlives the pane, which is rebuilt whenever the files change.
+#[derive(Default)]
+pub(in crate::ui) struct Verdicts {
+    /// A path and a hunk's id.
+    pub(in crate::ui) kept: HashSet<(String, String)>,
+    pub(in crate::ui) comments: Vec<LineComment>,
+}
+
+pub(in crate::ui) struct Review {
+    pub(in crate::ui) scope: DiffScope,
+    pub(in crate::ui) doc: DiffDoc,
+    /// Each file's hunk ids.
+    ids: Vec<Vec<String>>,
+    /// A `File` or `Hunk` item.
+    selected: usize,
+    /// What others have said on the pull request.
+    pub(in crate::ui) discussion: crate::tools::hub::looks::Discussion,
+    /// Its item 0 is the discussion; the diff's items follow.
+    pub(in crate::ui) scroller: Scroller,
+}
+
+impl Review {
+    pub(in crate::ui) fn new(scope: DiffScope, files: Vec<FileDiff>) -> Self {
+        let (doc, ids, discussion, scroller) = Default::default();
+        let mut review = Self { scope, doc, ids, selected: 0, discussion, scroller };
+        review.refresh(files);
+        review
+    }
+
+    /// Takes the same diff after a change, keeping the place.
+    pub(in crate::ui) fn refresh(&mut self, files: Vec<FileDiff>) {
+        (self.ids, self.doc) = (files.iter().map(Pick::ids).collect(), DiffDoc::new(files));
+        let stops = self.stops();
+        self.selected =
+            stops.iter().find(|stop| **stop >= self.selected).or(stops.last()).copied().unwrap_or(0);
+        self.scroller.forget(0);
+    }
+
+    /// Where ‹ and › stop: each hunk, and each file that shows none.
+    fn stops(&self) -> Vec<usize> {
+        let items = &self.doc.items;
+        let is_stop = |index: &usize| match items[*index] {
+            Item::File(_) => !matches!(items.get(index + 1), Some(Item::Hunk(..))),
+            ref other => matches!(other, Item::Hunk(..)),
+        };
+        (0..items.len()).filter(is_stop).collect()
+    }
+
+    pub(in crate::ui) fn step(&mut self, by: isize) {
+        let stops = self.stops();
+        let next = if by > 0 {
+            stops.iter().find(|stop| **stop > self.selected)
+        } else {
+            stops.iter().rfind(|stop| **stop < self.selected)
+        };
+        if let Some(next) = next {
+            self.selected = *next;
+            let is_first_hunk = matches!(self.doc.items[*next], Item::Hunk(_, 0));
+            self.scroller.go_to(next + 1 - usize::from(is_first_hunk));
+        }
+        self.scroller.forget(0);
+    }
+
+    /// A file's heading opens it if it is folded, and folds it at a second tap.
+    pub(in crate::ui) fn select(&mut self, item: usize) {
+        if let Some(&Item::File(file)) = self.doc.items.get(item)
+            && (self.selected == item || self.doc.is_folded(file))
+        {
+            self.doc.toggle(file);
+        }
+        self.selected = item;
+        self.scroller.forget(0);
+    }
+
+    /// Selects the whole of the file that holds the selection.
+    pub(in crate::ui) fn widen(&mut self) {
+        if let Some(&Item::Hunk(file, _)) = self.doc.items.get(self.selected) {
+            self.jump_to(file);
+        }
+    }
+
+    pub(in crate::ui) fn jump_to(&mut self, file: usize) {
+        self.selected = self.doc.position(&Item::File(file));
+        self.scroller.go_to(self.selected + 1);
+        self.scroller.forget(0);
+    }
+
+    fn keys(&self, item: &Item) -> impl Iterator<Item = (String, String)> {
+        let (file, ids) = match *item {
+            Item::Listed(file) | Item::File(file) => (file, &self.ids[file][..]),
+            Item::Hunk(file, hunk) | Item::Lines(file, hunk, _) => (file, &self.ids[file][hunk..=hunk]),
+        };
+        ids.iter().map(move |id| (self.doc.files[file].path.clone(), id.clone()))
+    }
+
+    /// Keeps the selection and moves on, or takes back an earlier keep.
+    pub(in crate::ui) fn toggle_keep(&mut self, verdicts: &mut Verdicts) {
+        let Some(item) = self.doc.items.get(self.selected).cloned() else { return };
+        if self.keys(&item).all(|key| verdicts.kept.contains(&key)) {
+            self.keys(&item).for_each(|key| _ = verdicts.kept.remove(&key));
+            return self.scroller.forget(0);
+        }
+        verdicts.kept.extend(self.keys(&item));
+        if let Item::File(file) = item {
+            self.selected = self
+                .doc
+                .items
+                .iter()
+                .rposition(|item| matches!(item, Item::File(own) | Item::Hunk(own, _) if *own == file))
+                .unwrap_or(0);
+        }
+        self.step(1);
+    }
+
+    fn selection_of(&self, is_picked: impl Fn(&(String, String)) -> bool) -> Option<Selection> {
+        let pick = |file: usize| Pick {
+            path: self.doc.files[file].path.clone(),
+            hunks: self.keys(&Item::File(file)).filter(&is_picked).map(|(_, id)| id).collect(),
+        };
+        let picks: Vec<Pick> =
+            (0..self.doc.files.len()).map(pick).filter(|pick| !pick.hunks.is_empty()).collect();
+        (!picks.is_empty()).then_some(Selection { scope: self.scope, picks })
+    }
+
+    pub(in crate::ui) fn selected(&self) -> Option<Selection> {
+        let keys: HashSet<_> = self.keys(self.doc.items.get(self.selected)?).collect();
+        self.selection_of(|key| keys.contains(key))
+    }
+
+    pub(in crate::ui) fn kept(&self, verdicts: &Verdicts) -> Option<Selection> {
+        (!verdicts.kept.is_empty()).then(|| self.selection_of(|key| verdicts.kept.contains(key)))?
+    }
+
+    /// A comment on the selection, with no words yet.
+    pub(in crate::ui) fn place(&self) -> Option<LineComment> {
+        let (file, line) = match *self.doc.items.get(self.selected)? {
+            Item::Hunk(file, hunk) => Some(&self.doc.files[file].hunks[hunk])
+                .map(|hunk| (file, hunk.first_changed_line().min(hunk.new.end)))?,
+            Item::Listed(file) | Item::File(file) | Item::Lines(file, ..) => (file, 0),
+        };
+        Some(LineComment { path: self.doc.files[file].path.clone(), line, body: String::new() })
+    }
+
+    pub(in crate::ui) fn window(
+        &mut self,
+        verdicts: &Verdicts,
+        columns: usize,
+        height: usize,
+        theme: &Theme,
+    ) -> Window {
+        let mut window = self.body(verdicts, columns, height.saturating_sub(1), theme);
+        // The buttons must never act on something that has been scrolled out of sight.
+        let visible: Vec<usize> = window
+            .rows
+            .iter()
+            .filter_map(|(_, row)| if let Some(Action::Select(item)) = row.tap { Some(item) } else { None })
+            .collect();
+        if let Some(first) = visible.first().filter(|_| !visible.contains(&self.selected)) {
+            self.selected = *first;
+            self.scroller.forget(0);
+            window = self.body(verdicts, columns, height.saturating_sub(1), theme);
+        }
+        let place = match self.doc.items.get(self.selected) {
+            Some(&Item::Hunk(file, hunk)) => {
+                let file = &self.doc.files[file];
+                format!(
+                    "{} {}/{}",
+                    file.path.rsplit('/').next().unwrap_or_default(),
+                    hunk + 1,
+                    file.hunks.len()
+                )
+            }
+            _ => text::count(self.doc.files.len(), "file"),
+        };
+        let title = vec![
+            Span::styled(format!("[{} ▾]", self.scope.name()), theme.button),
+            wrap::span(&format!(" {place}"), theme.dim),
+        ];
+        let line = wrap::spread(title, Span::styled(diff::counts(&self.doc.files), theme.dim), columns);
+        window.rows.insert(0, (0, Row { line, tap: Some(Action::NextScope) }));
+        window
+    }
+
+    fn body(&mut self, verdicts: &Verdicts, columns: usize, height: usize, theme: &Theme) -> Window {
+        let comments = [self.discussion.on_lines.as_slice(), &verdicts.comments].concat();
+        let mut scroller = std::mem::take(&mut self.scroller);
+        let window = scroller.window(self.doc.items.len() + 1, columns, height, |position| {
+            let Some(index) = position.checked_sub(1) else {
+                let empty = self
+                    .doc
+                    .files
+                    .is_empty()
+                    .then(|| "No changes here. Tap the top row for another view.".to_owned());
+                let said = self.discussion.general.iter().chain(&empty);
+                return scroll::rows(
+                    said.flat_map(|said| wrap::paragraph(said, Default::default(), Span::raw(""), columns)),
+                    None,
+                );
+            };
+            let item = &self.doc.items[index];
+            let tap = match *item {
+                Item::Listed(file) => Action::JumpToFile(file),
+                Item::Lines(_, _, ref range) => {
+                    Action::Select(index - 1 - range.start / super::diff::LINES_PER_ITEM)
+                }
+                Item::File(_) | Item::Hunk(..) => Action::Select(index),
+            };
+            let marks = Marks {
+                is_selected: index == self.selected,
+                is_kept: self.keys(item).all(|key| verdicts.kept.contains(&key)),
+            };
+            scroll::rows(self.doc.render(item, marks, &comments, columns, theme), Some(&tap))
+        });
+        self.scroller = scroller;
+        window
+    }
+}
+
+/// A commit message to start from, made with no model.
+pub(in crate::ui) fn draft_message<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> String {
+    let files: Vec<&FileDiff> = files.into_iter().collect();
+    let all = |kind: FileKind| files.iter().all(|file| file.kind == kind);
+    let verb = if all(FileKind::Added) {
+        "Add"
+    } else if all(FileKind::Deleted) {
+        "Remove"
+    } else {
+        "Update"
+    };
+    let names: Vec<&str> =
+        files.iter().map(|file| file.path.rsplit('/').next().unwrap_or_default()).collect();
+    let shared_heading = match &files[..] {
+        [only] => {
+            only.hunks.first().filter(|first| only.hunks.iter().all(|hunk| hunk.heading == first.heading))
+        }
+        _ => None,
+    };
+    let definition =
+        shared_heading.and_then(|hunk| hunk.heading.rsplit_once(' ')).map(|(_, name)| format!("{name} in "));
+    format!("{verb} {}{}", definition.unwrap_or_default(), text::some_of(&names, 2))
+}

@@ -1,0 +1,131 @@
+//! Scrolling through a long list of items while laying out only those on screen.
+
+use super::action::Action;
+use ratatui::text::Line;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+const MAX_CACHED_ITEMS: usize = 400;
+
+#[derive(Debug, Clone)]
+pub(super) struct Row {
+    pub(super) line: Line<'static>,
+    pub(super) tap: Option<Action>,
+}
+
+pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&Action>) -> Vec<Row> {
+    lines.into_iter().map(|line| Row { line, tap: tap.cloned() }).collect()
+}
+
+/// What is on screen: each row with its item.
+#[derive(Default)]
+pub(super) struct Window {
+    pub(super) rows: Vec<(usize, Row)>,
+    pub(super) has_more: bool,
+}
+
+/// The place is an item and a row in it, so it holds through a resize and as items are added.
+#[derive(Default)]
+pub(super) struct Scroller {
+    top: (usize, usize),
+    /// Stays at the end as items arrive, until the user scrolls away.
+    follows: bool,
+    may_follow: bool,
+    /// Rows to move, at the next layout.
+    pending: isize,
+    page: usize,
+    columns: usize,
+    cache: HashMap<usize, Rc<[Row]>>,
+}
+
+impl Scroller {
+    pub(super) fn following() -> Self {
+        Self { follows: true, may_follow: true, ..Self::default() }
+    }
+
+    pub(super) fn scroll(&mut self, rows: isize) {
+        self.pending = self.pending.saturating_add(rows);
+    }
+
+    pub(super) fn page(&mut self, pages: isize) {
+        self.scroll(pages * self.page.saturating_sub(2).max(1).cast_signed());
+    }
+
+    pub(super) fn go_to(&mut self, item: usize) {
+        (self.top, self.follows, self.pending) = ((item, 0), false, 0);
+    }
+
+    pub(super) fn go_to_end(&mut self) {
+        (self.follows, self.pending) = (true, 0);
+    }
+
+    /// Keeps the top where it is, while an item on screen grows.
+    pub(super) fn hold(&mut self) {
+        self.follows = false;
+    }
+
+    /// The items from `first` on have changed.
+    pub(super) fn forget(&mut self, first: usize) {
+        self.cache.retain(|item, _| *item < first);
+    }
+
+    pub(super) fn window(
+        &mut self,
+        items: usize,
+        columns: usize,
+        height: usize,
+        render: impl Fn(usize) -> Vec<Row>,
+    ) -> Window {
+        if items == 0 || height == 0 {
+            return Window::default();
+        }
+        if columns != self.columns || self.cache.len() > MAX_CACHED_ITEMS {
+            let before = self.cache.get(&self.top.0).map(|rows| rows.len()).filter(|_| self.top.0 < items);
+            self.top.1 = before.map_or(0, |before| self.top.1 * render(self.top.0).len() / before.max(1));
+            (self.columns, self.cache) = (columns, HashMap::new());
+        }
+        self.page = height;
+        let cache = &mut self.cache;
+        let mut rows_of = |item: usize| cache.entry(item).or_insert_with(|| render(item).into()).clone();
+        let end = (items - 1, rows_of(items - 1).len());
+        let last_top = moved(end, -height.cast_signed(), items, &mut rows_of);
+        let from = if self.follows { last_top } else { self.top.min(last_top) };
+        let wanted = moved(from, self.pending, items, &mut rows_of);
+        let top = wanted.min(last_top);
+        // A taller pane may show the end for now. The reader's own place is kept for when it shrinks again.
+        if self.follows || self.pending != 0 {
+            (self.top, self.follows) = (top, self.may_follow && top == last_top);
+        }
+        self.pending = 0;
+        let mut window = Window::default();
+        for item in top.0..items {
+            let skip = if item == top.0 { top.1 } else { 0 };
+            let room = height + 1 - window.rows.len();
+            window.rows.extend(rows_of(item).iter().skip(skip).take(room).map(|row| (item, row.clone())));
+            if window.rows.len() > height {
+                window.rows.truncate(height);
+                window.has_more = true;
+                break;
+            }
+        }
+        window
+    }
+}
+
+fn moved(
+    from: (usize, usize),
+    by: isize,
+    items: usize,
+    rows_of: &mut impl FnMut(usize) -> Rc<[Row]>,
+) -> (usize, usize) {
+    let (mut item, mut row) = (from.0, from.1.cast_signed().saturating_add(by));
+    while row < 0 && item > 0 {
+        item -= 1;
+        row += rows_of(item).len().cast_signed();
+    }
+    while item + 1 < items && row >= rows_of(item).len().cast_signed() {
+        row -= rows_of(item).len().cast_signed();
+        item += 1;
+    }
+    (item, row.max(0).cast_unsigned())
+}
