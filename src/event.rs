@@ -247,7 +247,7 @@ pub(crate) enum Evidence {
         changes: Vec<Change>,
         undo: Option<UndoMark>,
     },
-    /// A command's outcome cannot be known, but what it did to the files can.
+    /// A command's outcome cannot be known, but which files have changed since can.
     Command {
         snapshot: i64,
     },
@@ -301,6 +301,9 @@ pub(crate) struct Output {
     pub(crate) committed: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) undo: Option<UndoMark>,
+    /// The user took these changes back in the review, so they are no part of "this run".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_revert: bool,
     /// What a hook did to a commit, beyond what the user was shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) surprise: Vec<FileDiff>,

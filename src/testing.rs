@@ -11,7 +11,7 @@ pub(crate) fn seeded(cases: u32) -> Config {
 pub(crate) fn skip(reason: &str) {
     use std::io::Write;
     assert!(std::env::var_os("THUMB_TEST_NO_SKIP").is_none(), "this test may not skip: {reason}");
-    writeln!(std::io::stderr(), "SKIPPED: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();
 }
 
 pub(crate) fn places(home: &std::path::Path) -> crate::config::places::Places {

@@ -66,9 +66,13 @@ impl Budget {
         if let Some(limit) = limits.max_cost.filter(|limit| self.cost >= *limit && self.cost > 0.0) {
             return Err(reached(&format!("${limit} in cost"), "max-cost"));
         }
-        // Counted as a failure until one of its calls works.
-        (self.steps, self.failures) = (self.steps + 1, self.failures + 1);
+        self.steps += 1;
         Ok(())
+    }
+
+    /// A step counts as a failure until one of its calls works.
+    pub(super) fn note_attempt(&mut self) {
+        self.failures += 1;
     }
 
     pub(super) fn take_call(&mut self) -> Result<()> {

@@ -77,7 +77,11 @@ impl Agent {
             ),
             Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
         };
-        let follow_up = output.follow_up.take().filter(|_| next.by_user);
+        // With nobody watching, a phrase that fails must say so, not start a model.
+        let follow_up = output
+            .follow_up
+            .take()
+            .filter(|_| next.by_user && (self.is_watched() || outcome == Outcome::Succeeded));
         output.text = text::clip(&secrets::redact(&output.text), scope.output_limit);
         if output.text.trim().is_empty() {
             output.text = "(no output)".to_owned();

@@ -20,14 +20,10 @@ impl Agent {
     pub(super) async fn compact(&self, client: &Client, run: &mut Run) -> Result<()> {
         self.emit(Update::Progress("Summarizing the history to make room".into()));
         let events = self.events();
-        // What has not been sent yet is not summarized: it follows the summary as it is.
-        let sent = Log(
-            &events[..events.iter().rposition(|event| **event == Event::Step).map_or(0, |step| step + 1)]
-        );
-        let delivered = Log(&events[..events
-            .iter()
-            .rposition(|event| matches!(**event, Event::Result(_) | Event::Reply(_) | Event::Step))
-            .map_or(0, |last| last + 1)]);
+        // What the model has not answered yet is not summarized: it follows the summary as it is.
+        let is_settled =
+            |event: &Event| matches!(event, Event::Result(_) | Event::Reply(_) | Event::RunEnded { .. });
+        let delivered = Log(&events[..events.len() - Log(&events).since(is_settled).0.len()]);
         let share = context::share(client.endpoint.context, tools::MAX_OUTPUT_BYTES);
         let transcript = transcript(delivered, share);
         let mut room = usize::try_from(context::budget(&client.endpoint) * 3)
@@ -35,6 +31,7 @@ impl Agent {
             .min(transcript.len());
         let mut written = None;
         for _ in 0..ATTEMPTS {
+            run.budget.take_step()?;
             let messages = [Message::User(
                 format!("<session>\n{}\n</session>\n{INSTRUCTION}", text::clip(&transcript, room)).into(),
             )];
@@ -58,7 +55,11 @@ impl Agent {
         }
         let usage = written.as_ref().map_or(Usage::default(), |reply| reply.usage);
         run.budget.spend(&usage);
-        let summary = match written.map(|reply| reply.text()).filter(|summary| !summary.trim().is_empty()) {
+        let summary = match written
+            .filter(|reply| !reply.was_refused())
+            .map(|reply| reply.text())
+            .filter(|summary| !summary.trim().is_empty())
+        {
             Some(summary) => summary,
             None => {
                 self.log(Event::Notice {
@@ -67,7 +68,7 @@ impl Agent {
                 transcript
             }
         };
-        let prompts = sent
+        let prompts = delivered
             .iter()
             .rev()
             .filter_map(|event| if let Event::Prompt { text } = event { Some(text) } else { None });
@@ -82,6 +83,7 @@ impl Agent {
             text::clip(summary.trim(), share),
             quoted.join("\n---\n")
         );
+        let summary = summary + &unread_results(delivered, 2 * share);
         self.log(Event::Compacted { summary, usage })
     }
 }
@@ -102,4 +104,24 @@ fn transcript(log: Log<'_>, share: usize) -> String {
         }
     };
     history::messages(log).iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The results of the last reply's calls, which the model has yet to see, in about `room` bytes.
+fn unread_results(log: Log<'_>, room: usize) -> String {
+    let calls: Vec<_> = log.last_reply().into_iter().flat_map(|reply| reply.calls()).collect();
+    let results = log.since(|event| matches!(event, Event::Reply(_))).iter().filter_map(|event| {
+        let Event::Result(result) = event else { return None };
+        let call = calls.iter().find(|call| call.id == result.call)?;
+        Some(format!(
+            "\n\n[Result of your call: {}]\n{}",
+            tools::title(call),
+            text::clip(&result.output.text, room / calls.len())
+        ))
+    });
+    let results: String = results.collect();
+    if results.contains(" bytes cut …]") {
+        results + "\n[The window is small: ask for less at a time.]"
+    } else {
+        results
+    }
 }

@@ -4,7 +4,7 @@
 //! thinking signatures depend on it. Every call has exactly one result, whatever cut the run short.
 
 use super::journal::Log;
-use crate::event::{CallResult, Event, Outcome};
+use crate::event::{CallResult, Event, Outcome, Source};
 use crate::provider::Message;
 use std::collections::HashMap;
 
@@ -23,7 +23,21 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
     // What arrives during a reply must come after it, and context before the prompt that it is for.
     let (mut context, mut prompts) = (Vec::new(), Vec::new());
     let mut is_planning = false;
+    // Sent, but refused or not yet answered. A summary must not stand in for these.
+    let (mut unanswered_context, mut unanswered_prompts) = (Vec::new(), Vec::new());
     for event in log.iter() {
+        match event {
+            Event::Prompt { text } => unanswered_prompts.push(Message::User(text.into())),
+            Event::Context { source: Source::Attachment, text, .. } => {
+                unanswered_context.push(Message::User(text.into()))
+            }
+            Event::Image { image, .. } => unanswered_context.push(Message::Image(image)),
+            Event::Reply(_) | Event::RunEnded { .. } => {
+                unanswered_context.retain(|message| context.contains(message));
+                unanswered_prompts.retain(|message| prompts.contains(message));
+            }
+            _ => {}
+        }
         match event {
             Event::Prompt { text } => prompts.push(Message::User(text.into())),
             Event::Context { text, .. } => context.push(Message::User(text.into())),
@@ -58,6 +72,7 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
             }
             Event::Compacted { summary, .. } => {
                 sent = vec![Message::User(summary.into())];
+                (context, prompts) = (unanswered_context.clone(), unanswered_prompts.clone());
                 sent.extend(is_planning.then(|| Message::User(PLANNING.into())));
             }
             Event::ThinkingDropped => sent.iter_mut().for_each(|message| {

@@ -204,6 +204,7 @@ impl Agent {
             }
             Op::Revoke(grant) => drop(store.revoke(&grant)?),
             Op::SaveDraft(draft) => store.save_draft(&repo.key(), &draft)?,
+            Op::SaveReview(json) => store.save_review(&repo.key(), &json)?,
             Op::SavePrompt(prompt) => store.save_prompt(&repo.key(), &prompt)?,
         }
         Ok(())

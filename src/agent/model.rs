@@ -1,5 +1,6 @@
 //! One step: a request to the model, sent again until the network lets it through.
 
+use super::journal::Log;
 use super::run::Run;
 use super::{Agent, Update, context, history};
 use crate::error::{Error, Result};
@@ -115,16 +116,17 @@ impl Agent {
     }
 
     pub(super) async fn step(&self, run: &mut Run) -> Result<()> {
-        run.budget.take_step()?;
         let mut client = self.client(run).await?;
         if self.with_log(|log| !log.iter().any(|event| matches!(event, Event::Preamble { .. }))) {
             self.log(super::preamble(&self.options.borrow().custom))?;
         }
         if self.with_log(|log| {
-            context::estimate(log) > context::budget(&client.endpoint) && log.last_reply().is_some()
+            context::estimate(log) > context::budget(&client.endpoint) && has_new_history(log)
         }) {
             self.compact(&client, run).await?;
         }
+        run.budget.take_step()?;
+        run.budget.note_attempt();
         let (mut shrinks, mut dropped_thinking) = (0, false);
         loop {
             let failure = match self.ask_model(&client, run).await? {
@@ -132,12 +134,10 @@ impl Agent {
                 Err(failure) => failure,
             };
             match failure.kind {
-                // With nothing before it, the prompt itself is too long, and must not be cut silently.
+                // If the prompt itself is what does not fit, no summary helps, and it must not be cut silently.
                 FailureKind::Overflow
                     if shrinks < MAX_SHRINKS
-                        && self.with_log(|log| {
-                            log.iter().any(|event| matches!(event, Event::Reply(_) | Event::RunEnded { .. }))
-                        }) =>
+                        && self.with_log(|log| has_new_history(log) || is_mostly_summary(log)) =>
                 {
                     shrinks += 1;
                     self.shrink_window(&mut client);
@@ -173,7 +173,7 @@ impl Agent {
         }
         self.log(Event::Step)?;
         let events = self.events();
-        let messages = history::messages(super::Log(&events));
+        let messages = history::messages(Log(&events));
         let preamble = events.iter().find_map(|event| {
             if let Event::Preamble { system, tools } = &**event {
                 Some((system.as_str(), tools.as_slice()))
@@ -312,4 +312,15 @@ impl Agent {
             run.budget.waited += attempt_began.elapsed();
         }
     }
+}
+
+fn has_new_history(log: Log<'_>) -> bool {
+    log.since(|event| matches!(event, Event::Compacted { .. }))
+        .iter()
+        .any(|event| matches!(event, Event::Reply(_) | Event::RunEnded { .. }))
+}
+
+fn is_mostly_summary(log: Log<'_>) -> bool {
+    let sizes: Vec<u64> = history::messages(log).iter().map(history::size).collect();
+    log.iter().any(|event| matches!(event, Event::Compacted { .. })) && sizes[0] * 3 > sizes.iter().sum()
 }

@@ -55,7 +55,7 @@ const fn command(verb: Verb, name: &'static str, takes_words: bool, about: &'sta
 }
 
 /// This many of the first commands need no slash. The others do, so that dictation cannot set them off.
-pub(crate) const BARE: usize = 9;
+pub(crate) const BARE: usize = 10;
 
 pub(crate) const COMMANDS: &[Command] = &[
     command(Verb::Status, "status", false, "branch and files"),
@@ -64,11 +64,11 @@ pub(crate) const COMMANDS: &[Command] = &[
     command(Verb::Push, "push", false, "send commits"),
     command(Verb::Pull, "pull", false, "get commits"),
     command(Verb::Undo, "undo", false, "take back a run"),
+    command(Verb::Redo, "redo", false, "reverse an undo"),
     command(Verb::Stop, "stop", false, "end the run"),
     command(Verb::Help, "help", false, "words and keys"),
     command(Verb::Quit, "quit", false, "leave"),
     command(Verb::Commit, "commit", true, "commit everything"),
-    command(Verb::Redo, "redo", false, "reverse an undo"),
     command(Verb::Retry, "retry", false, "go on with the run"),
     command(Verb::Plan, "plan", true, "plan, change nothing"),
     command(Verb::Branch, "branch", true, "switch or create"),

@@ -41,6 +41,7 @@ pub(crate) enum Op {
     Revoke(String),
     SaveDraft(String),
     SavePrompt(String),
+    SaveReview(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,6 +59,8 @@ pub(crate) enum Task {
     /// A branch if one is needed, a push, and a pull request with this title.
     PullRequest(String),
     FixChecks,
+    /// Only drops the waiting card.
+    Withdraw,
     /// Goes on with a waiting card, or with a run that failed or was stopped.
     Resume,
 }

@@ -43,7 +43,7 @@ impl Agent {
         let order: &[DiffScope] = if scope.repo.has_git() {
             &[DiffScope::Uncommitted, DiffScope::Outgoing]
         } else {
-            &[DiffScope::Run]
+            &[DiffScope::Run, DiffScope::Uncommitted]
         };
         for wanted in order {
             let changed = wanted.pairs(scope.repo, scope.store)?;

@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 pub(super) const NOT_RUN: &str = "not run";
 pub(super) const DO_NOT_REPEAT: &str = "Check what happened before you repeat it.";
-pub(crate) const INTERRUPTED: &str = "thumb was killed during this run. Everything up to here is kept.";
+pub(crate) const INTERRUPTED: &str =
+    "This run was cut off, by a kill or a full disk. Everything up to here is kept.";
 
 pub(crate) fn how_to_settle(receipt: &str) -> String {
     format!(
@@ -55,7 +56,13 @@ async fn examine(receipt: &Receipt, scope: Scope<'_>) -> Result<(Outcome, Output
 async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     if !log.is_running() {
         return Ok(Vec::new());
-    } else if let Some(ask) = log.waiting() {
+    }
+    // Whatever it left running could still change the evidence.
+    let receipts = log.open_turn().iter().filter_map(|event| {
+        if let Event::Receipt(receipt) = event { Some(receipt.id.as_str()) } else { None }
+    });
+    process::end_strays(&receipts.collect::<Vec<_>>(), Duration::from_secs(2));
+    if let Some(ask) = log.waiting() {
         return Ok(closing_events(
             log,
             &Ending::new(Status::NeedsApproval, format!("Waiting for you: {}", ask.card.title)),
@@ -63,14 +70,12 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     }
     let mut ending = Ending::new(Status::Failed, INTERRUPTED);
     let Some(receipt) = log.open_receipt() else { return Ok(closing_events(log, &ending)) };
-    // Whatever it left running could still change the evidence.
-    process::end_strays(&receipt.id, Duration::from_secs(2));
     let (outcome, mut output) = examine(receipt, scope).await?;
     output.text = match outcome {
         Outcome::Unknown => {
-            format!("Outcome unknown: thumb was killed during this call. {} {DO_NOT_REPEAT}", output.text)
+            format!("Outcome unknown: thumb was cut off during this call. {} {DO_NOT_REPEAT}", output.text)
         }
-        _ => format!("thumb was killed during this call, and has checked: {}", output.text),
+        _ => format!("thumb was cut off during this call, and has checked: {}", output.text),
     };
     if outcome == Outcome::Unknown {
         output.summary = "unknown".to_owned();

@@ -140,7 +140,7 @@ impl Agent {
             ),
             Some(Event::Reply(reply)) if reply.ran_out_of_tokens() => Ending::new(
                 Status::Limit,
-                "The answer was cut off at the model's limit on output tokens.\nSay \"continue\" for the rest.",
+                "The answer was cut off at the model's limit on tokens.\nSay \"continue\" for the rest.",
             ),
             Some(Event::Reply(reply))
                 if reply.text().trim().is_empty()
@@ -151,7 +151,7 @@ impl Agent {
                     "The model sent an empty answer.\nTry again, or use another model.",
                 )
             }
-            Some(Event::Reply(reply)) if log.is_planning() => {
+            Some(Event::Reply(reply)) if log.is_planning() && !reply.text().trim_end().ends_with('?') => {
                 self.log_phrase("", "plan", &json!({"plan": reply.text()}))?;
                 return Ok(None);
             }

@@ -25,7 +25,7 @@ impl Agent {
                 return Err(Error::failed("There is no run to go on with."));
             }
             Task::Resume => true,
-            Task::Act { .. } | Task::PullRequest(_) => false,
+            Task::Act { .. } | Task::PullRequest(_) | Task::Withdraw => false,
         };
         if is_for_model { self.check_model() } else { Ok(()) }
     }
@@ -59,7 +59,7 @@ impl Agent {
                 );
                 self.log_prompt(&prompt, &failed.iter().take(5).map(attachment).collect::<Vec<_>>())
             }
-            Task::Resume => Ok(()),
+            Task::Resume | Task::Withdraw => Ok(()),
         }
     }
 

@@ -24,7 +24,8 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
         Verb::Context => Ok(Op::Query(Query::Context)),
         Verb::Checks => Ok(Op::Query(Query::Checks)),
         Verb::Plan if !words.is_empty() => Ok(Op::Planned(prompt(words))),
-        Verb::Stop | Verb::Quit => Err(Ending::new(Status::Done, "Nothing is running.")),
+        Verb::Stop => Err(Ending::new(Status::Done, "Nothing is running.")),
+        Verb::Quit => Err(Ending::new(Status::Done, "")),
         Verb::Help => {
             let rows: Vec<String> =
                 phrase::help().iter().map(|(name, about)| format!("{name:<11}{about}")).collect();

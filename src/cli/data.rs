@@ -163,6 +163,13 @@ pub(super) fn delete(domain: Domain, is_sure: bool) -> Result<()> {
     super::refuse_inside_a_run("delete")?;
     let (Workspace { install, store, .. }, _) = open(None)?;
     let name = domain.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    let unknown = store.unknown_receipts()?.len();
+    if domain == Domain::Sessions && unknown > 0 {
+        output::err(&format!(
+            "With them goes the record of {} whose outcome is unknown.",
+            text::count(unknown, "effect")
+        ));
+    }
     if !is_sure {
         output::err(&format!("Delete all {name}, in every repo? This cannot be undone. [y/N]"));
         let mut answer = String::new();

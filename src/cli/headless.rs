@@ -5,14 +5,16 @@
 
 use super::args::{DecideArgs, Format, StartArgs};
 use super::output;
-use crate::agent::journal::Log;
+use crate::agent::journal::{self, Journal, Log};
+use crate::agent::phrase::{self, Said, Verb};
 use crate::agent::unattended::{self, crashed, ending_of};
-use crate::agent::{Ending, Op, SessionChoice, Task, Update};
+use crate::agent::{Ending, Op, SessionChoice, Task, Update, recovery};
 use crate::error::{Error, Result};
-use crate::event::{Card, CardKind, Decision, Event, Outcome, Status};
+use crate::event::{Ask, Card, CardKind, Decision, Event, Outcome, Status};
 use crate::launch::Opened;
-use crate::store::Request;
+use crate::store::{Request, Store};
 use crate::trace::{self, Record};
+use crate::workspace::{Install, Workspace};
 use crate::{attach, text, tools};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::collections::HashMap;
@@ -42,7 +44,7 @@ pub(super) fn run(
     report(format, |printer| {
         let prompt = if prompt == "-" { read_stdin()? } else { prompt.to_owned() };
         let (install, store) = super::open(&start.run.choice)?;
-        let mut wishes = start.wishes(folder);
+        let wishes = start.wishes(folder);
         let op = unattended::op(&prompt, attach::load_all(&start.attach)?);
         if let Some(recorded) = request_id.as_deref().map(|id| store.request(id)).transpose()?.flatten() {
             if recorded.prompt != fingerprint(&prompt, &op) {
@@ -51,18 +53,27 @@ pub(super) fn run(
                     recorded.id
                 ))
                 .hint("Use a new id."));
-            } else if store.session(&recorded.session)?.is_none() {
-                return Err(Error::failed(format!(
-                    "The request {} has run, and its record is gone.",
-                    recorded.id
-                )));
             }
-            wishes.session = SessionChoice::Named(recorded.session.clone());
-            return recorded_result(wishes.open(install, store)?, &recorded, printer);
+            let gone = || {
+                Error::failed(format!(
+                    "The request {} was taken up before, and its record is gone.",
+                    recorded.id
+                ))
+                .hint("Use a new id.")
+            };
+            let repo = store.session(&recorded.session)?.ok_or_else(gone)?.repo;
+            printer.session.clone_from(&recorded.session);
+            return recorded_result(&recorded, &repo, install, store);
         }
         let opened = wishes.open(install, store)?;
         printer.session.clone_from(&opened.journal.session);
         let digest = fingerprint(&prompt, &op);
+        let op =
+            Log(&opened.journal.events).waiting().and_then(|ask| against_card(ask, &prompt)).unwrap_or(op);
+        let key = opened.workspace.repo.key();
+        if opened.workspace.store.unknown_receipts()?.iter().any(|unknown| unknown.repo == key) {
+            output::err("An earlier effect in this repo has an unknown outcome: see `thumb recover`.");
+        }
         match (op, request_id) {
             (Ok(Op::Start(task)), Some(id)) => {
                 let request =
@@ -87,30 +98,53 @@ fn fingerprint(prompt: &str, op: &Result<Op, Ending>) -> String {
     text::digest(&[prompt.trim().as_bytes(), &serde_json::to_vec(attachments).unwrap_or_default()])
 }
 
-fn recorded_result(opened: Opened, request: &Request, printer: &mut Printer) -> Result<Ending> {
-    let Opened { workspace, mut journal, .. } = opened;
-    printer.session.clone_from(&request.session);
-    super::data::with_scope(&workspace, async |scope| {
-        crate::agent::recovery::settle(&mut journal, &workspace.repo.key(), scope).await
-    })?;
-    let mut ending = Ending::new(Status::Failed, "thumb was killed before this run began.");
-    let mut is_ours = false;
-    for event in Log(&journal.events).iter() {
-        match event {
-            Event::RunStarted { turn, .. } => is_ours = *turn == request.turn,
-            Event::RunEnded { status, text } if is_ours => ending = Ending::new(*status, text),
-            _ => {}
+/// Reads the log as it stands; only a run with no ending needs its session, to be settled.
+fn recorded_result(request: &Request, repo: &str, install: Install, store: Store) -> Result<Ending> {
+    let workspace = Workspace { repo: install.repo("/".as_ref())?, install, store };
+    let recorded = || -> Result<Option<Ending>> {
+        let (mut ending, mut is_ours) = (None, false);
+        for (_, event) in workspace.store.events(&request.session)? {
+            match event {
+                Event::RunStarted { turn, .. } => {
+                    is_ours = turn == request.turn;
+                    ending.take_if(|_| is_ours);
+                }
+                Event::RunEnded { status, text } if is_ours => ending = Some(Ending::new(status, text)),
+                _ => {}
+            }
         }
+        Ok(ending)
+    };
+    if recorded()?.is_none() {
+        let mut journal = Journal::try_open(&workspace.store, &request.session, repo)?
+            .ok_or_else(|| journal::in_use(&request.session))?;
+        super::data::with_scope(&workspace, async |scope| recovery::settle(&mut journal, repo, scope).await)?;
     }
     let still_unknown =
         workspace.store.unknown_receipts()?.iter().any(|unknown| unknown.session == request.session);
-    if ending.status == Status::Unknown && !still_unknown {
-        ending = Ending::new(
+    Ok(match recorded()? {
+        Some(ending) if ending.status != Status::Unknown || still_unknown => ending,
+        Some(_) => Ending::new(
             Status::Failed,
             "This run was cut off, and its effect has since been settled. Use a new id to go on.",
-        );
+        ),
+        None => Ending::new(Status::Failed, "thumb was killed before this run began. Use a new id."),
+    })
+}
+
+/// What a prompt means while a card of its session waits. Only `approve` approves.
+fn against_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
+    match (phrase::parse(prompt), &ask.card.kind) {
+        (Said::Phrase(Verb::Stop, _), _) => Some(Ok(Op::Start(Task::Withdraw))),
+        (Said::Prompt, CardKind::Question(_)) => {
+            Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
+        }
+        _ if phrase::is_yes(prompt) => Some(Err(Ending::new(
+            Status::NeedsApproval,
+            format!("Still waiting: {}\nRun `thumb approve {}`.", ask.card.title, ask.id),
+        ))),
+        _ => None,
     }
-    Ok(ending)
 }
 
 pub(super) enum Answer {
@@ -259,7 +293,7 @@ impl Printer {
                 let (mark, detail) = match result.outcome {
                     Outcome::Succeeded => ('✓', result.output.summary.clone()),
                     Outcome::Failed if result.output.summary.is_empty() => {
-                        ('✗', text::clip(&result.output.text, 600))
+                        ('✗', text::headline(&result.output.text, 200))
                     }
                     Outcome::Failed => ('✗', result.output.summary.clone()),
                     Outcome::Unknown => ('?', result.output.summary.clone()),

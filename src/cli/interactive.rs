@@ -7,10 +7,11 @@ use crate::config::places::Places;
 use crate::error::{Error, Result};
 use crate::process::Launcher;
 use crate::repo::clone::{self, Source};
+use crate::repo::git::Trouble;
 use crate::store::Store;
 use crate::ui::{self, Exit};
 use crate::workspace::Install;
-use crate::{attach, text};
+use crate::{attach, github, text};
 use clap::CommandFactory;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -36,7 +37,7 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         );
     }
     let mut attachments = attach::load_all(&start.attach)?;
-    let mut wishes = start.wishes(repo.map(|given| locate(given, &install)).transpose()?.or(folder));
+    let mut wishes = start.wishes(repo.map(|given| locate(given, &install, true)).transpose()?.or(folder));
     let is_unplaced = wishes.folder.is_none()
         && wishes.session == SessionChoice::New
         && !install.repo(".".as_ref())?.has_git();
@@ -50,7 +51,7 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         match ui::run(opened, std::mem::take(&mut greeting), &mut input)? {
             Exit::Quit(code) => return Ok(code),
             Exit::OpenRepo(given) => {
-                match locate(&given, &install).and_then(|folder| install.repo(&folder)) {
+                match locate(&given, &install, false).and_then(|folder| install.repo(&folder)) {
                     Ok(repo) => (wishes.folder, wishes.session) = (Some(repo.root), SessionChoice::New),
                     Err(error) => {
                         (greeting.notices, wishes.session) = (vec![error.to_string()], SessionChoice::New)
@@ -62,8 +63,8 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
     }
 }
 
-/// The folder for what the user typed, cloned first if need be.
-fn locate(given: &str, install: &Install) -> Result<PathBuf> {
+/// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
+fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
     let (url, folder) = match Source::parse(
         given,
         &install.config.clone_dir(&install.places),
@@ -89,5 +90,17 @@ fn locate(given: &str, install: &Install) -> Result<PathBuf> {
         }
     });
     progress(String::new());
-    cloned.map(|()| folder)
+    match cloned {
+        Err(failed)
+            if may_ask
+                && failed.trouble == Trouble::Authentication
+                && install.github.serves(&url)
+                && install.github.own_token()?.is_none() =>
+        {
+            output::err("That repo is private, or does not exist.");
+            super::login::login(github::NAME)?;
+            locate(given, install, false)
+        }
+        cloned => Ok(cloned.map(|()| folder)?),
+    }
 }

@@ -37,7 +37,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
             return Ok(headless::run("undo", None, &StartArgs::default(), folder, format));
         }
         Command::Redo(format) => {
-            return Ok(headless::run("/redo", None, &StartArgs::default(), folder, format));
+            return Ok(headless::run("redo", None, &StartArgs::default(), folder, format));
         }
         Command::Approve { is_override, decide } => {
             return Ok(headless::decide(&decide, headless::Answer::Approve { is_override }));

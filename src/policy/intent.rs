@@ -75,13 +75,24 @@ pub(crate) fn bypassed_review(invocation: &[String]) -> Option<&'static str> {
     }
 }
 
-pub(crate) fn deletes_a_branch(invocation: &[String]) -> bool {
-    let deletes = |word: &String| {
-        word.starts_with("--del")
-            || (word.starts_with('-') && !word.starts_with("--") && word.contains(['d', 'D']))
+/// Whether it deletes a branch, or overwrites one here or on a remote.
+pub(crate) fn destroys_a_branch(invocation: &[String]) -> bool {
+    let has = |letters: &str, long: &[&str]| {
+        invocation.iter().any(|word| match word.strip_prefix("--") {
+            Some(name) => long.iter().any(|known| name.starts_with(known)),
+            None => word.starts_with('-') && word.contains(|letter| letters.contains(letter)),
+        })
     };
-    (starts_with(invocation, "git branch") || starts_with(invocation, "git update-ref"))
-        && invocation.iter().any(deletes)
+    match invocation.get(1).map(String::as_str).filter(|_| invocation[0] == "git") {
+        Some("branch" | "update-ref") => has("dDMCf", &["del", "force"]),
+        Some("checkout") => has("B", &[]),
+        Some("switch") => has("C", &["force-create"]),
+        Some("push") => {
+            has("fd", &["force", "del", "mirror"])
+                || invocation.iter().any(|word| word.starts_with(['+', ':']))
+        }
+        _ => false,
+    }
 }
 
 /// The words of `source`, if it is one plain command that a grant may cover.

@@ -1,6 +1,7 @@
 //! The fixed list of programs and flags that only look.
 //!
 //! A flag is listed only if it writes nothing, runs nothing, follows no symlink and names no file.
+//! Nor may it drop the file names from a search, by which excluded files are filtered out.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operands {
@@ -66,14 +67,14 @@ pub(super) const PROGRAMS: &[Program] = &[
     program("which", "", "", "", Operands::Text),
     program(
         "grep",
-        "rnilLcvwxoqsEFPHhIa",
+        "rnilLcvwxoqsEFPHIa",
         "ABCme",
         "include exclude exclude-dir color line-number recursive ignore-case count files-with-matches max-count",
         Operands::PatternFirst,
     ),
     program(
         "rg",
-        "nNilcvwxoFSsHI",
+        "nNilcvwxoFSsH",
         "ABCmegtT",
         "glob type files-with-matches count no-heading color line-number",
         Operands::PatternFirst,

@@ -14,6 +14,18 @@ pub(crate) fn is_read_only(source: &str, repo: &Repo) -> bool {
     commands.iter().all(|words| place.allows(words))
 }
 
+/// Whether `source` is read-only in some repo: all that can be said of it away from its own.
+pub(crate) fn may_be_read_only(source: &str) -> bool {
+    let names = PROGRAMS.iter().map(|program| program.name).chain(["cd", "find", "sed -n"]);
+    shell::plain_commands(source).is_some_and(|commands| {
+        commands.iter().all(|words| {
+            let texts: Vec<&str> =
+                words.iter().map(|word| word.text.as_str()).filter(|word| *word != "--no-pager").collect();
+            names.clone().any(|name| texts.starts_with(&name.split(' ').collect::<Vec<_>>()))
+        })
+    })
+}
+
 struct Place<'a> {
     repo: &'a Repo,
     folders: Vec<PathBuf>,
@@ -70,7 +82,10 @@ impl Place<'_> {
         let names_pattern = arguments
             .iter()
             .any(|word| is_flag(word) && !word.text.starts_with("--") && word.text.contains('e'));
-        let mut expects_pattern = program.operands == Operands::PatternFirst && !names_pattern;
+        // After `--`, what looks like a flag is the pattern, and the next word is a path.
+        let hides_pattern = arguments.iter().skip_while(|word| word.text != "--").skip(1).any(is_flag);
+        let mut expects_pattern =
+            program.operands == Operands::PatternFirst && !names_pattern && !hides_pattern;
         arguments.iter().all(|word| {
             if is_flag(word) {
                 return allows_flag(program, &word.text) && self.stays_inside(word);
@@ -230,6 +245,8 @@ mod tests {
             "sort -o m a.txt",
             "sort -ro m a.txt",
             "uniq a.txt m",
+            "grep -- -o ../x",
+            "grep -rh x .",
             "sed -i s/a/b/ a.txt",
             "sed -n 1p -i a.txt",
             "sed -n 'w m' a.txt",

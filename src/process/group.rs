@@ -83,31 +83,38 @@ impl Drop for Group {
     }
 }
 
-/// Ends every process that the effect with this receipt started, even one that left its group.
+/// Ends every process that the effects with these receipts started, even one that left its group.
 /// They get up to `grace` between TERM and KILL.
-pub(crate) fn end_strays(receipt: &str, grace: Duration) {
+pub(crate) fn end_strays(receipts: &[&str], grace: Duration) {
     const POLL: Duration = Duration::from_millis(20);
     let signal_all =
-        |signal| strays(receipt).into_iter().filter(|pid| kill_process(*pid, signal).is_ok()).count();
+        |signal| strays(receipts).into_iter().filter(|pid| kill_process(*pid, signal).is_ok()).count();
     if signal_all(Signal::TERM) == 0 {
         return;
     }
     for _ in 0..grace.as_millis() / POLL.as_millis() {
         std::thread::sleep(POLL);
-        if strays(receipt).is_empty() {
+        if strays(receipts).is_empty() {
             return;
         }
     }
     signal_all(Signal::KILL);
 }
 
-fn strays(receipt: &str) -> Vec<Pid> {
-    let mark = format!("{RECEIPT_VARIABLE}={receipt}");
+pub(crate) fn has_strays(receipt: &str) -> bool {
+    !strays(&[receipt]).is_empty()
+}
+
+fn strays(receipts: &[&str]) -> Vec<Pid> {
+    let marks: Vec<String> = receipts.iter().map(|receipt| format!("{RECEIPT_VARIABLE}={receipt}")).collect();
     let Ok(entries) = std::fs::read_dir("/proc") else { return Vec::new() };
     let marked = entries.flatten().filter_map(|entry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let environment = std::fs::read(entry.path().join("environ")).ok()?;
-        environment.split(|byte| *byte == 0).any(|pair| pair == mark.as_bytes()).then_some(pid)
+        environment
+            .split(|byte| *byte == 0)
+            .any(|pair| marks.iter().any(|mark| pair == mark.as_bytes()))
+            .then_some(pid)
     });
     marked.filter(|pid| *pid != rustix::process::getpid()).collect()
 }

@@ -4,7 +4,7 @@ mod capture;
 mod group;
 
 pub(crate) use capture::Capture;
-pub(crate) use group::{Group, end_strays};
+pub(crate) use group::{Group, end_strays, has_strays};
 
 use crate::config::places::absolute_var;
 use crate::error::{Error, Result};
@@ -43,11 +43,19 @@ pub(crate) fn shell() -> PathBuf {
 /// The variables that no child may see: thumb's own keys, and whatever is named like a secret.
 pub(crate) fn secret_variables(own: &[String], pass: &[String]) -> Vec<OsString> {
     const MARKS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
+    let has_password = |value: &OsStr| {
+        value
+            .to_str()
+            .and_then(|url| reqwest::Url::parse(url).ok())
+            .is_some_and(|url| url.password().is_some())
+    };
     let is_secret = |name: &str, value: &OsStr| {
         let upper = name.to_uppercase();
         own.iter().any(|known| known == name)
             || upper.ends_with("_KEY")
             || upper.contains("API_KEY")
+            || upper.split('_').skip(1).any(|word| ["PASS", "PWD", "PAT"].contains(&word))
+            || (!upper.ends_with("PROXY") && has_password(value))
             || upper.split('_').any(|word| MARKS.iter().any(|mark| word.ends_with(mark)))
             || secrets::appear_in(value.as_encoded_bytes())
     };
@@ -216,7 +224,7 @@ impl Launcher<'_> {
             group.terminate();
             let _ = timeout(GRACE, child.wait()).await;
             group.kill();
-            self.receipt.inspect(|receipt| end_strays(receipt, Duration::ZERO));
+            self.receipt.inspect(|receipt| end_strays(&[receipt], Duration::ZERO));
         }
         // Take what is already in the pipe, but never wait for a background child to close it.
         for _ in 0..16 {

@@ -29,13 +29,8 @@ pub(crate) struct Failure {
     pub(crate) error: Error,
 }
 
-const NO_MONEY: &[&str] = &[
-    "billing_error",
-    "insufficient_quota",
-    "enforced_spend_limit_reached",
-    "credit balance is too low",
-    "usage limits",
-];
+const NO_MONEY: &[&str] =
+    &["billing_error", "insufficient_quota", "enforced_spend_limit_reached", "credit balance is too low"];
 const OVERFLOW: &[&str] = &[
     "request_too_large",
     "prompt is too long",
@@ -86,13 +81,13 @@ impl Failure {
         let is_passing =
             header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |flag| flag == "true");
 
-        let (kind, hint) = if status == 402 || says(NO_MONEY) {
+        let (kind, hint) = if status == 402 || says(NO_MONEY) || (status == 400 && says(&["usage limits"])) {
             (
                 FailureKind::Final,
                 format!("Your {provider} account is out of credit. Add some, or use another provider."),
             )
         } else if status == 413 || says(OVERFLOW) {
-            (FailureKind::Overflow, "Start a new session, or use a model with a larger context.".to_owned())
+            (FailureKind::Overflow, "Send a shorter prompt, or use a model with a larger context.".to_owned())
         } else if says(&["bound to a different conversation", "invalid `signature`"]) {
             (FailureKind::StaleThinking, "Start a new session.".to_owned())
         } else if says(&["tool_use_failed", "failed to parse tool call"]) {

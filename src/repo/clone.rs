@@ -1,6 +1,6 @@
 //! From what the user typed as REPO to a folder, cloning it on first use.
 
-use super::git::Git;
+use super::git::{Git, GitError};
 use crate::config::places::Places;
 use crate::error::{Error, Result};
 use crate::github::GitHub;
@@ -71,25 +71,27 @@ impl Source {
 }
 
 /// Clones beside `folder` and renames, so a clone that was cut off never passes for a whole one.
-pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<()> {
+pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<(), GitError> {
     let staging = crate::files::staging_path(folder);
     let parent = folder.parent().unwrap_or(folder);
     std::fs::create_dir_all(parent).map_err(|error| Error::io("create", parent, &error))?;
     let _ = std::fs::remove_dir_all(&staging);
     let args = ["clone", "--progress", "--no-hardlinks", "--", url, &staging.to_string_lossy()];
-    let cloned = Git { folder: parent, ..git }.remote(url, &args).await.map_err(Error::from);
-    let moved = cloned
-        .and_then(|_| std::fs::rename(&staging, folder).map_err(|error| Error::io("create", folder, &error)));
-    moved.map_err(|mut error| {
+    let cloned = Git { folder: parent, ..git }.remote(url, &args).await;
+    let moved = cloned.and_then(|_| {
+        std::fs::rename(&staging, folder).map_err(|error| Error::io("create", folder, &error).into())
+    });
+    moved.map_err(|mut failed| {
         let _ = std::fs::remove_dir_all(&staging);
         let _ = std::fs::remove_dir(parent);
-        error.message = error
+        failed.error.message = failed
+            .error
             .message
             .lines()
             .filter(|line| !line.starts_with("Cloning into"))
             .collect::<Vec<_>>()
             .join("\n");
-        error
+        failed
     })
 }
 

@@ -93,6 +93,14 @@ impl Content {
         Ok(bytes.map(|bytes| Self::new(bytes, mode_of(&meta))))
     }
 
+    /// The commit that the repository at `path` has checked out.
+    pub(super) fn of_submodule(repo: &Repo, path: &str) -> Option<Self> {
+        let folder = Some(repo.root.join(path)).filter(|folder| folder.join(".git").exists())?;
+        let git = Repository::open(folder).ok()?;
+        let id = git.head().ok()?.target()?.to_string();
+        Some(Self::in_git(&git, Version { id, mode: SUBMODULE }))
+    }
+
     pub(crate) fn in_git(git: &Repository, version: Version) -> Self {
         if version.mode == SUBMODULE {
             return Self { bytes: Some(format!("Subproject commit {}\n", version.id).into_bytes()), version };

@@ -42,7 +42,8 @@ impl Pair {
     }
 
     pub(crate) fn is_changed(&self) -> bool {
-        self.old.as_ref().map(|old| &old.version) != self.new.as_ref().map(|new| &new.version)
+        self.old_path.is_some()
+            || self.old.as_ref().map(|old| &old.version) != self.new.as_ref().map(|new| &new.version)
     }
 
     /// Drops what git itself would not record: converted line ends, and modes where they are not kept.
@@ -98,13 +99,25 @@ pub(crate) fn uncommitted(
 ) -> Result<Vec<Pair>> {
     let git = repo.git()?;
     let tree = git.as_ref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
+    let index = git.as_ref().map(Repository::index).transpose()?;
     collect(paths.into_iter().map(|path| {
         let path = path.as_ref();
         let old = git
             .as_ref()
             .zip(version_in_tree(tree.as_ref(), path))
             .map(|(git, version)| Content::in_git(git, version));
-        Ok(Pair::new(path, old, Content::in_worktree(repo, path)?).normalized(git.as_ref()))
+        // `git rm --cached` on an ignored file: git will forget it, though it stays on disk.
+        let is_untracked = git.as_ref().zip(index.as_ref()).is_some_and(|(git, index)| {
+            old.is_some()
+                && index.get_path(path.as_ref(), 0).is_none()
+                && git.is_path_ignored(path).unwrap_or(false)
+        });
+        let new = if is_untracked {
+            None
+        } else {
+            Content::in_worktree(repo, path)?.or_else(|| Content::of_submodule(repo, path))
+        };
+        Ok(Pair::new(path, old, new).normalized(git.as_ref()))
     }))
 }
 

@@ -50,7 +50,8 @@ impl Snapshot {
         let (base, paths) = match repo.git()? {
             Some(git) => {
                 let base = Head::read(&git)?.tree(&git)?.map(|tree| tree.id().to_string());
-                (base, status::dirty(&git)?.into_iter().map(|file| file.path).collect())
+                let paths = status::dirty(&git)?.into_iter().map(|file| file.path);
+                (base, paths.filter(|path| !repo.root.join(path).join(".git").exists()).collect())
             }
             None => (None, plain_files(repo, cancel)),
         };
@@ -106,6 +107,18 @@ impl Snapshot {
     /// The files that differ from HEAD.
     pub(crate) fn paths(&self) -> Vec<&str> {
         self.files.keys().map(String::as_str).collect()
+    }
+
+    /// The content id that `path` had, if it was there and not ignored.
+    pub(crate) fn id_of(&self, repo: &Repo, path: &str) -> Option<String> {
+        let in_base = || {
+            let git = repo.git().ok()??;
+            let tree = git.find_tree(Oid::from_str(self.base.as_ref()?).ok()?).ok();
+            version_in_tree(tree.as_ref(), path).map(|version| version.id)
+        };
+        self.files
+            .get(path)
+            .map_or_else(in_base, |entry| entry.as_ref().map(|entry| entry.version.id.clone()))
     }
 
     pub(crate) fn blob_ids(&self) -> impl Iterator<Item = &str> {

@@ -72,7 +72,7 @@ impl Dirty {
     pub(crate) fn word(&self) -> &'static str {
         match self.status {
             status if status.is_conflicted() => "conflict",
-            status if status.is_wt_deleted() => "deleted",
+            status if status.is_wt_deleted() || status.is_index_deleted() => "deleted",
             _ if self.is_staged() => "staged",
             _ if self.is_untracked() => "new",
             _ => "modified",
@@ -83,7 +83,7 @@ impl Dirty {
 /// Every file that is staged, changed or untracked, sorted. A nested repository is no file.
 pub(crate) fn dirty(git: &Repository) -> Result<Vec<Dirty>> {
     let mut options = StatusOptions::new();
-    options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
+    options.include_untracked(true).recurse_untracked_dirs(true);
     let statuses = git.statuses(Some(&mut options))?;
     let entries = statuses.iter().filter(|entry| !entry.path_bytes().ends_with(b"/"));
     let mut files: Vec<Dirty> = entries
@@ -112,6 +112,8 @@ pub(crate) fn dirty(git: &Repository) -> Result<Vec<Dirty>> {
 pub(crate) struct Standing {
     /// `None` in a folder with no git.
     pub(crate) branch: Option<String>,
+    /// A merge or the like that waits for a commit.
+    pub(crate) operation: Option<&'static str>,
     pub(crate) ahead: usize,
     pub(crate) behind: usize,
     pub(crate) changed_files: usize,
@@ -121,7 +123,13 @@ impl Standing {
     pub(crate) fn read(git: &Repository, changed_files: usize) -> Result<Self> {
         let head = Head::read(git)?;
         let (ahead, behind) = super::history::ahead_behind(git, &head)?;
-        Ok(Self { branch: Some(head.label()), ahead, behind, changed_files })
+        let operation = unfinished(git);
+        let label = match (operation, &head.branch) {
+            (Some(operation), Some(branch)) => format!("{branch}, in a {operation}"),
+            (Some(operation), None) => format!("in a {operation}"),
+            (None, _) => head.label(),
+        };
+        Ok(Self { branch: Some(label), operation, ahead, behind, changed_files })
     }
 
     /// "main ↑1 ↓2".

@@ -52,8 +52,8 @@ impl Store {
         }
         for change in &output.changes {
             self.execute(
-                "INSERT INTO edits (repo, turn, change, time) VALUES (?, ?, ?, unixepoch())",
-                [repo, turn, &encode(change)?],
+                "INSERT INTO edits (repo, turn, change, revert, time) VALUES (?, ?, ?, ?, unixepoch())",
+                params![repo, turn, encode(change)?, output.is_revert],
             )?;
         }
         Ok(())
@@ -62,6 +62,14 @@ impl Store {
     /// The repo's last turn that changed files and has not been undone.
     pub(crate) fn undoable_turn(&self, repo: &str) -> Result<Option<String>> {
         self.first("SELECT turn FROM edits WHERE repo = ? AND NOT undone ORDER BY seq DESC LIMIT 1", [repo])
+    }
+
+    /// Like `undoable_turn`, passing over the user's reverts.
+    pub(crate) fn last_working_turn(&self, repo: &str) -> Result<Option<String>> {
+        self.first(
+            "SELECT turn FROM edits WHERE repo = ? AND NOT undone AND NOT revert ORDER BY seq DESC LIMIT 1",
+            [repo],
+        )
     }
 
     /// The turn that was undone last, unless files have been changed since.

@@ -22,7 +22,22 @@ impl Store {
 
     pub(crate) fn save_draft(&self, repo: &str, draft: &str) -> Result<()> {
         let draft = if secrets::scan::holds_secret(draft) { "" } else { draft };
-        self.execute("INSERT OR REPLACE INTO drafts VALUES (?, ?)", [repo, draft]).map(drop)
+        self.execute(
+            "INSERT INTO drafts (repo, text) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2",
+            [repo, draft],
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn review<T: serde::de::DeserializeOwned>(&self, repo: &str) -> Result<Option<T>> {
+        let json =
+            self.first::<String>("SELECT review FROM drafts WHERE repo = ? AND review NOT NULL", [repo])?;
+        json.map(|json| self.decode(&json)).transpose()
+    }
+
+    pub(crate) fn save_review(&self, repo: &str, json: &str) -> Result<()> {
+        let sql = "INSERT INTO drafts (repo, review) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET review = ?2";
+        self.execute(sql, [repo, &secrets::redact(json)]).map(drop)
     }
 
     /// Oldest first.

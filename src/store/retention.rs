@@ -75,7 +75,8 @@ impl Store {
     /// Deletes one domain's rows and overwrites the space that they took. Credentials are not in the database.
     pub(crate) fn delete(&self, domain: Domain) -> Result<()> {
         let tables: &[&str] = match domain {
-            Domain::Sessions => &["sessions", "requests", "drafts", "prompts"],
+            // Request ids stay, with only a digest of their prompt, so that none can ever run twice.
+            Domain::Sessions => &["sessions", "drafts", "prompts"],
             Domain::Checkpoints => &["edits", "snapshots", "blobs"],
             Domain::Grants => &["grants"],
             Domain::Schedules | Domain::Credentials => &[],

@@ -46,8 +46,10 @@ CREATE TABLE requests (
 );
 
 CREATE TABLE drafts (
-    repo TEXT PRIMARY KEY,
-    text TEXT NOT NULL
+    repo   TEXT PRIMARY KEY,
+    text   TEXT NOT NULL DEFAULT '',
+    -- The kept hunks and unsent comments, as JSON.
+    review TEXT
 );
 
 CREATE TABLE prompts (
@@ -63,6 +65,7 @@ CREATE TABLE edits (
     turn   TEXT NOT NULL,
     change TEXT NOT NULL,
     undone INTEGER NOT NULL DEFAULT 0,
+    revert INTEGER NOT NULL,
     time   INTEGER NOT NULL
 );
 CREATE INDEX edits_by_repo ON edits (repo, seq);

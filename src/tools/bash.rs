@@ -1,6 +1,6 @@
 //! `bash`: one command, with a deadline, and a record of the files that it changed.
 
-use super::{Effect, Scope};
+use super::{Effect, Scope, withhold};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Card, Evidence, Output};
 use crate::policy::{Risk, intent, read_only};
@@ -29,9 +29,13 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let seconds = args.timeout.unwrap_or(if scope.by_user { MAX_SECONDS } else { DEFAULT_SECONDS });
     if command.is_empty() || command.contains('\0') || seconds <= 0.0 {
         return Err(Error::failed("bash needs a command with no NUL in it, and a timeout above 0."));
-    } else if command == "jobs" {
+    }
+    let words: Vec<&str> = command.split_whitespace().collect();
+    if let ["jobs"] | ["jobs", "-l" | "-r"] = words[..] {
         return Ok(Effect::look(async move { Ok(scope.jobs.report()) }));
-    } else if let Some(number) = command.strip_prefix("kill %").and_then(|number| number.parse().ok()) {
+    } else if let ["kill", job] | ["kill", _, job] = words[..]
+        && let Some(number) = job.strip_prefix('%').and_then(|number| number.parse().ok())
+    {
         return Ok(Effect::look(async move { scope.jobs.stop(number) }));
     }
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
@@ -41,7 +45,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let mut card = Card { body: command.clone(), is_code: true, ..Card::titled("Run a command") };
     match risk {
-        Risk::Grave => card.warnings.push("This deletes a branch.".to_owned()),
+        Risk::Grave => card.warnings.push("This deletes or overwrites a branch.".to_owned()),
         _ => card.grant = intent::grantable_prefix(&command),
     }
     let before = Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?;
@@ -69,6 +73,14 @@ fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
     if let Some(prefix) = scope.install.config.deny.iter().find(denied) {
         return Err(super::denied(prefix));
     }
+    let is_job_control = |words: &Vec<String>| {
+        words[0] == "jobs" || (words[0] == "kill" && words.iter().any(|word| word.starts_with('%')))
+    };
+    if scope.jobs.any() && !command.replace("&&", "").contains("& ") && invocations.iter().any(is_job_control)
+    {
+        return Err(Error::failed("Nothing ran: this shell does not know the earlier jobs.")
+            .hint("Send `jobs` or `kill %N` alone."));
+    }
     let is_credentials = |word: &String| {
         scope.repo.locate(word).is_ok_and(|path| scope.repo.holds_credentials(&path.absolute))
     };
@@ -84,7 +96,7 @@ fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
             .hint(format!("Use the git tool with action \"{action}\"; it stages the files itself. Run any other commands on their own.")));
     }
     Ok(match () {
-        () if invocations.iter().any(|invocation| intent::deletes_a_branch(invocation)) => Risk::Grave,
+        () if invocations.iter().any(|invocation| intent::destroys_a_branch(invocation)) => Risk::Grave,
         () if read_only::is_read_only(command, scope.repo) => Risk::Look,
         () => Risk::Act,
     })
@@ -118,15 +130,23 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
             "[Stopped before it finished. It may have done part of its work.]".to_owned(),
         ),
     };
-    let job = if matches!(finished.end, End::Exited(_)) && finished.group.is_alive() {
+    let job = if matches!(finished.end, End::Exited(_)) && has_survivors(&finished.group, scope).await {
         scope.jobs.adopt(source, scope.launcher.receipt, finished.group, finished.pipe)
     } else {
         finished.group.kill();
         String::new()
     };
-    let printed = finished.output.text();
+    let printed = withhold::excluded_files(&finished.output.text(), scope.repo);
     let parts: Vec<&str> =
         [printed.trim_end(), &ending, &job].into_iter().filter(|part| !part.is_empty()).collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };
     Ok(Output { is_failure: finished.end != End::Exited(0), ..Output::new(summary, text) })
+}
+
+/// A helper that is just exiting, or that nobody has reaped yet, is no job.
+async fn has_survivors(group: &process::Group, scope: Scope<'_>) -> bool {
+    if group.is_alive() {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    group.is_alive() && scope.launcher.receipt.is_none_or(process::has_strays)
 }

@@ -34,7 +34,7 @@ pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<
     let old = current(&path, scope)?;
     let bytes = match old.as_ref().and_then(|old| Some((&old.version.id, old.bytes.as_deref()?))) {
         None => args.content.into_bytes(),
-        Some((id, _)) if work::last_seen(scope.events, &path.name).is_some_and(|seen| seen != *id) => {
+        Some((id, _)) if work::is_stale(&path.name, id, scope)? => {
             return Err(changed_meanwhile(&path.name));
         }
         Some((_, bytes)) if std::str::from_utf8(bytes).is_err() => return Err(other_encoding(&path)),

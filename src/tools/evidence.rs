@@ -24,10 +24,13 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             let mut output =
                 Output::new("", "The command may have finished, done part of its work, or not started.");
             if let Some(before) = scope.store.snapshot(*snapshot)? {
-                output.changes = before.changes_until(
-                    &Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?,
-                    scope.repo,
-                )?;
+                // The user may have worked since the kill, so these stay out of undo and of the next commit.
+                let now = Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?;
+                let paths: Vec<String> =
+                    before.changes_until(&now, scope.repo)?.into_iter().map(|change| change.path).collect();
+                let changed =
+                    if paths.is_empty() { "none".to_owned() } else { crate::text::some_of(&paths, 20) };
+                output.text += &format!(" Files changed since it began, by it or by the user: {changed}.");
             }
             Ok((Outcome::Unknown, output))
         }

@@ -30,7 +30,7 @@ impl Job {
 impl Drop for Job {
     fn drop(&mut self) {
         self.group.terminate();
-        self.receipt.as_deref().inspect(|receipt| process::end_strays(receipt, Duration::from_millis(60)));
+        self.receipt.as_deref().inspect(|receipt| process::end_strays(&[receipt], Duration::from_millis(60)));
     }
 }
 
@@ -70,13 +70,17 @@ impl Jobs {
         format!("[Still running as job %{0}. `jobs` shows its new output; `kill %{0}` stops it.]", jobs.len())
     }
 
+    pub(super) fn any(&self) -> bool {
+        self.0.borrow().iter().any(Option::is_some)
+    }
+
     pub(super) fn report(&self) -> Output {
         let mut reports = Vec::new();
         for (index, slot) in self.0.borrow_mut().iter_mut().enumerate() {
             let Some(job) = slot else { continue };
             let state = if job.group.is_alive() { "running" } else { "ended" };
             reports.push(format!("%{} {state}: {}\n{}", index + 1, job.command, job.take_output()));
-            slot.take_if(|_| state == "ended").map(|mut job| job.group.release());
+            slot.take_if(|_| state == "ended");
         }
         Output::new(
             text::count(reports.len(), "job"),

@@ -16,6 +16,7 @@ mod search;
 mod specs;
 mod splice;
 mod undo;
+mod withhold;
 mod work;
 
 pub(crate) use converse::{TodoItem, TodoState, todo_list};

@@ -45,8 +45,10 @@ impl DiffScope {
 
     pub(crate) fn pairs(self, repo: &Repo, store: &Store) -> Result<Vec<Pair>> {
         if self == Self::Run {
-            let changes =
-                store.undoable_turn(&repo.key())?.map(|turn| store.edits(&repo.key(), &turn)).transpose()?;
+            let changes = store
+                .last_working_turn(&repo.key())?
+                .map(|turn| store.edits(&repo.key(), &turn))
+                .transpose()?;
             return pairs::since(repo, store, &content::net_changes(&changes.unwrap_or_default()));
         } else if self == Self::Uncommitted {
             return pairs::uncommitted(repo, uncommitted_paths(repo)?);
@@ -169,8 +171,11 @@ pub(super) async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Re
     }
     let changes: Vec<_> = planned.iter().map(change_of).collect();
     let names = text::some_of(&planned.iter().map(|pair| &pair.path).collect::<Vec<_>>(), 5);
-    let output =
-        Output { changes: changes.clone(), ..Output::new(&names, format!("Reverted changes in {names}.")) };
+    let output = Output {
+        changes: changes.clone(),
+        is_revert: true,
+        ..Output::new(&names, format!("Reverted in {names}; undo brings it back."))
+    };
     let exact = pairs::fingerprint(&planned);
     let action =
         async move { planned.iter().try_for_each(|pair| file_change::apply(pair, scope)).map(|()| output) };

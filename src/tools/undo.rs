@@ -3,7 +3,7 @@
 use super::file_change::{self, as_checked_out, change_of};
 use super::{Effect, Scope};
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Evidence, Output, UndoMark};
+use crate::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::policy::Risk;
 use crate::repo::content::{Change, Content, Version};
 use crate::repo::diff;
@@ -42,18 +42,33 @@ pub(super) async fn prepare(direction: Direction, scope: Scope<'_>) -> Result<Ef
     }
     // Deletions first, since a file may have to give way to a folder of its name.
     planned.sort_by_key(|pair| pair.new.is_some());
+    let mut card = Card::titled(verb);
+    let is_older = is_undone && has_later_prompt(&turn, scope);
+    if is_older {
+        card = Card { diff: pairs::diffs(&planned), ..Card::titled("Undo an earlier run?") };
+        card.notes.push("The last run has no changes left to take back.".to_owned());
+    }
     let mark = UndoMark { turn, is_undone };
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
     let exact = pairs::fingerprint(&planned);
-    let effect =
-        Effect::new(
-            Risk::Edit,
-            Card::titled(verb),
-            &exact,
-            async move { execute(&planned, left, mark, scope) },
-        );
+    let effect = Effect::new(if is_older { Risk::Grave } else { Risk::Edit }, card, &exact, async move {
+        execute(&planned, left, mark, scope)
+    });
     Ok(effect.with_evidence(evidence).commanded_if(true))
+}
+
+/// Whether the user has said something to the model, in this session, since `turn`.
+fn has_later_prompt(turn: &str, scope: Scope<'_>) -> bool {
+    let mut current = "";
+    scope.events.iter().fold(false, |is_later, event| match &**event {
+        Event::RunStarted { turn: started, .. } => {
+            current = started;
+            is_later && current != turn
+        }
+        Event::Prompt { .. } => current != turn,
+        _ => is_later,
+    })
 }
 
 /// Step by step, since the user may have edited the file between two of the turn's own changes.
@@ -102,7 +117,7 @@ fn execute(planned: &[Pair], mut left: Vec<String>, mark: UndoMark, scope: Scope
             Err(error) => left.push(error.message),
         }
     }
-    let (done, opposite) = if mark.is_undone { ("Took back", "/redo") } else { ("Put back", "undo") };
+    let (done, opposite) = if mark.is_undone { ("Took back", "redo") } else { ("Put back", "undo") };
     let names: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     let headline = match names.len() {
         0 => "No file was changed.".to_owned(),

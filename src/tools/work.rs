@@ -1,5 +1,7 @@
 //! What this session has done to files, read from its events.
 
+use super::Scope;
+use crate::error::Result;
 use crate::event::{Event, Output};
 use crate::repo::content::Change;
 use std::collections::BTreeMap;
@@ -12,12 +14,17 @@ fn outputs(events: &[Arc<Event>]) -> impl Iterator<Item = &Output> {
     })
 }
 
-/// The content id of `path` as the model last knew it. Its own commands' changes keep it current.
-pub(super) fn last_seen(events: &[Arc<Event>], path: &str) -> Option<String> {
+/// Whether someone other than the model has changed `path` since the model last read it, or, if it
+/// never did, since the session began: it may have seen the file through `cat`.
+pub(super) fn is_stale(path: &str, current_id: &str, scope: Scope<'_>) -> Result<bool> {
+    let events = scope.events;
     let by_user = |call: &str| {
         events.iter().any(|event| matches!(&**event, Event::Phrase { call: made, .. } if made.id == call))
     };
-    let mut seen = None;
+    let first =
+        events.iter().find_map(|event| if let Event::Snapshot { id } = **event { Some(id) } else { None });
+    let first = first.map(|id| scope.store.snapshot(id)).transpose()?.flatten();
+    let mut seen = first.and_then(|snapshot| snapshot.id_of(scope.repo, path));
     for event in events {
         let Event::Result(result) = &**event else { continue };
         for change in result.output.changes.iter().filter(|change| change.path == path) {
@@ -29,7 +36,7 @@ pub(super) fn last_seen(events: &[Arc<Event>], path: &str) -> Option<String> {
             seen = Some(id.clone());
         }
     }
-    seen
+    Ok(seen.as_deref() != Some(current_id))
 }
 
 /// The session's changes to each file since it last committed that file, oldest first.

@@ -3,7 +3,7 @@
 use super::{Line, Record, VERSION};
 use crate::error::{Error, Result};
 use crate::event::{Outcome, Status};
-use crate::policy::Mode;
+use crate::policy::{Mode, read_only};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, Read};
@@ -76,6 +76,22 @@ fn require(holds: bool, why: &'static str) -> Result<(), &'static str> {
 impl OpenCall {
     fn action(&self) -> &str {
         self.arguments["action"].as_str().filter(|_| self.name == "git").unwrap_or(&self.name)
+    }
+
+    /// Whether it cannot have succeeded, with this `result`, and changed nothing.
+    fn changes_things(&self, result: &str) -> bool {
+        let command = self.arguments["command"].as_str().unwrap_or_default().trim();
+        match self.action() {
+            "commit" | "pull" | "pr" | "undo" | "redo" | "revert" | "github" => true,
+            "push" => !result.starts_with("Nothing to push"),
+            "branch" => self.arguments["name"].as_str().is_some_and(|name| !name.is_empty()),
+            "bash" => {
+                !(read_only::may_be_read_only(command)
+                    || command.starts_with("jobs")
+                    || (command.starts_with("kill") && command.contains('%')))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -153,10 +169,10 @@ impl Checker {
                 };
                 require(is_allowed, "no approval, grant or mode allows this effect")
             }
-            Record::ToolResult { call, receipt, outcome, changed, .. } => {
+            Record::ToolResult { call, receipt, outcome, changed, text } => {
                 let open = self.calls.remove(&call).ok_or("this result is for no open call")?;
                 let had_effect =
-                    !changed.is_empty() || (outcome == Outcome::Succeeded && open.action() == "commit");
+                    !changed.is_empty() || (outcome == Outcome::Succeeded && open.changes_things(&text));
                 require(
                     open.receipt == receipt && (receipt.is_some() || !had_effect),
                     "this effect has no receipt before it",

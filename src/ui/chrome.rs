@@ -104,6 +104,12 @@ pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
         wrap::paragraph(flash.unwrap_or_default(), app.theme.warning, Span::raw(""), columns),
         None,
     );
+    if let Some(pane) = app.card.as_ref().filter(|_| !matches!(app.overlay, Overlay::None)) {
+        let waiting =
+            format!("Waiting: {}", if pane.card.is_code { &pane.card.body } else { &pane.card.title });
+        let line = wrap::spread(vec![wrap::span(&waiting, app.theme.warning)], Span::raw(""), columns);
+        rows.push(Row { line, tap: Some(Action::Back) });
+    }
     let label = match &app.purpose {
         Purpose::Comment(place) => format!("Comment on {}", place.place()),
         Purpose::Commit(_) => "Commit message".to_owned(),
@@ -148,11 +154,17 @@ pub(super) fn button_rows(
             .sum::<usize>()
             .saturating_sub(gap)
     };
-    let (padding, gap) = [(2, 2), (1, 1), (0, 1), (0, 0)]
+    // While the agent works, the place where Approve may appear at any moment stays empty.
+    let keeps_right = app.shows_transcript() && app.card.is_none() && !app.is_idle();
+    let (padding, gap) = [(2, 2), (1, 1)]
         .into_iter()
+        .skip(usize::from(keeps_right))
         .find(|(padding, gap)| needs(*padding, *gap) <= columns)
         .unwrap_or((0, 1));
     let (mut rows, mut row, mut used) = (Vec::new(), Vec::new(), 0);
+    if keeps_right {
+        row.push((Span::raw(" ".repeat(columns.saturating_sub(needs(padding, gap)))), None));
+    }
     for (index, (label, button)) in labels.iter().zip(buttons).enumerate() {
         let text =
             format!("[{0}{1}{0}]", " ".repeat(padding), wrap::truncate(label, columns.saturating_sub(2)));

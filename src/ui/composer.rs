@@ -110,7 +110,16 @@ impl Composer {
                 "\t" => "  ".to_owned(),
                 _ => text::visible(grapheme),
             };
-            if used + wrap::width(&shown).max(1) > columns && used > 0 {
+            // A word moves to the next row whole, if it fits on one.
+            let starts_word = self.text[..offset].ends_with(' ') && !is_masked;
+            let word = starts_word.then(|| self.text[offset..].split(char::is_whitespace).next()).flatten();
+            let needed = word
+                .map(wrap::width)
+                .filter(|width| *width <= columns)
+                .unwrap_or(0)
+                .max(wrap::width(&shown))
+                .max(1);
+            if used + needed > columns && used > 0 {
                 rows.push(std::mem::take(&mut row));
                 used = 0;
             }

@@ -78,6 +78,7 @@ pub(crate) fn run(mut opened: Opened, greeting: Greeting, input: &mut Option<Inp
     app.themes = theme::THEMES.names(&install.places);
     (app.history, app.attachments) = (store.prompts(&repo.key())?, greeting.attachments);
     app.composer.set(&store.draft(&repo.key())?, app.now);
+    app.verdicts = store.review(&repo.key())?.unwrap_or_default();
     app.open(&opened.journal.events);
     greeting.notices.iter().for_each(|notice| app.transcript.problem(notice));
 
@@ -112,6 +113,7 @@ fn event_loop(app: &mut App, world: &mut World, input: &Input) -> Result<Exit> {
     // Its own drop would print to a terminal that may be gone, and panic. `FullScreen` restores the cursor.
     let mut screen = std::mem::ManuallyDrop::new(screen);
     let (mut saved_draft, mut takes_taps) = (app.draft().to_owned(), false);
+    let mut saved_verdicts = app.verdicts.clone();
     let (mut last_frame, mut next_frame) = (Instant::now(), Some(Instant::now()));
     loop {
         while !app.effects.is_empty() {
@@ -130,6 +132,10 @@ fn event_loop(app: &mut App, world: &mut World, input: &Input) -> Result<Exit> {
             if app.draft() != saved_draft {
                 saved_draft = app.draft().to_owned();
                 world.agent.send(Op::SaveDraft(saved_draft.clone()));
+            }
+            if app.verdicts != saved_verdicts {
+                saved_verdicts = app.verdicts.clone();
+                world.agent.send(Op::SaveReview(serde_json::json!(saved_verdicts).to_string()));
             }
             let drawn = screen.draw(|frame| {
                 let cursor = view::draw(app, frame.buffer_mut());

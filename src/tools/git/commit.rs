@@ -14,6 +14,7 @@ use crate::text;
 use crate::tools::review::bytes;
 use crate::tools::{Effect, Scope};
 use git2::{Commit, Oid, Repository};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
@@ -54,6 +55,9 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
     }
     card.notes.extend(
         (!plan.left_out.is_empty()).then(|| format!("Left out: {}", text::some_of(&plan.left_out, 10))),
+    );
+    card.notes.extend(
+        (operation == Some("rebase")).then(|| "In a rebase, the commit keeps its own message.".to_owned()),
     );
     let findings = scan::find_and_mask(&mut card.diff);
     let risk = guard_secrets(&mut card, findings, Risk::Act);
@@ -170,7 +174,12 @@ async fn stage(plan: &Plan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>)
             .map_err(|error| Error::io("write", index, &error))?;
         git.run(&["read-tree", "--reset", "HEAD"]).await?;
     }
-    git.on_paths(&["add", "--all", "--force"], &plan.whole).await?;
+    let gone: HashSet<&String> =
+        plan.pairs.iter().filter(|pair| pair.new.is_none()).map(|pair| &pair.path).collect();
+    let (deleted, others): (Vec<&String>, Vec<&String>) =
+        plan.whole.iter().partition(|path| gone.contains(path));
+    git.on_paths(&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], &deleted).await?;
+    git.on_paths(&["add", "--all", "--force"], &others).await?;
     for pair in plan.pairs.iter().filter(|pair| git.index.is_some() && !plan.whole.contains(&pair.path)) {
         let id = git
             .feed(&["hash-object", "-w", "--stdin", &format!("--path={}", pair.path)], bytes(&pair.new))

@@ -33,10 +33,13 @@ impl Plan {
     pub(super) fn new(wanted: &Wanted, scope: Scope<'_>) -> Result<Self> {
         let dirty = uncommitted_paths(scope.repo)?;
         let changed = work::uncommitted(scope.events);
+        let git = scope.repo.git()?;
+        let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
         let is_wanted = |path: &String| match wanted {
-            Wanted::Session => changed.contains_key(path.as_str()),
+            // A merge takes the index and its own conflicts, never a stray file of the user's.
+            Wanted::All if merging.is_none() => true,
+            Wanted::Session | Wanted::All => changed.contains_key(path.as_str()),
             Wanted::Named(named) => named.iter().any(|named| is_under(path, named)),
-            Wanted::All => true,
             Wanted::Kept(_) => false,
         };
         let mut plan =
@@ -49,8 +52,6 @@ impl Plan {
             return Err(Error::failed(format!("There is no {missing} to commit."))
                 .hint("git status lists the changed files."));
         }
-        let git = scope.repo.git()?;
-        let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
         if let Some(git) = merging {
             plan.add_index(git, matches!(wanted, Wanted::Kept(_)), scope)?;
         } else if let Wanted::Kept(selection) = wanted {

@@ -25,7 +25,8 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
     let dirty = status::dirty(&git)?;
     let standing = Standing::read(&git, dirty.len())?;
     let head = Head::read(&git)?;
-    let mut lines = vec![format!("On {}", head.label())];
+    let mut lines =
+        vec![format!("{} {}", if head.branch.is_some() { "On" } else { "HEAD is" }, head.label())];
     lines.extend(head.commit.is_none().then(|| "No commits yet".to_owned()));
     lines.extend((standing.ahead > 0).then(|| format!("{} to push", text::count(standing.ahead, "commit"))));
     lines

@@ -188,7 +188,7 @@ pub(in crate::tools) async fn examine(
     };
     let remote_tip = listing.lines().find_map(|line| line.strip_suffix(&reference)).map(str::trim);
     let builds_on_ours =
-        |tip| Some(git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok()?);
+        |tip| git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok();
     let (outcome, text) = match remote_tip {
         Some(tip) if tip == commit || builds_on_ours(tip) == Some(true) => {
             scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await?;

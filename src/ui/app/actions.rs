@@ -74,7 +74,11 @@ impl App {
             Action::Step(by) => review.step(by),
             Action::Select(item) => review.select(item),
             Action::JumpToFile(file) => review.jump_to(file),
-            Action::Keep => review.toggle_keep(&mut self.verdicts),
+            Action::Keep | Action::Revert | Action::Comment if review.bring_into_sight() => {}
+            Action::Keep => {
+                review.toggle_keep(&mut self.verdicts);
+                self.flash = review.is_all_kept(&self.verdicts).then(|| "All kept.".to_owned());
+            }
             Action::NextScope => {
                 let next =
                     DiffScope::ALL.into_iter().cycle().skip_while(|scope| *scope != review.scope).nth(1);
@@ -84,7 +88,6 @@ impl App {
                 if let Some(selection) = review.selected() {
                     self.last_revert = Some(self.now);
                     self.send(Op::Start(Task::act("", "revert", json!(selection))));
-                    self.flash = Some("Reverted. `undo` brings it back.".to_owned());
                 }
             }
             Action::Comment => {

@@ -36,6 +36,8 @@ impl App {
             (_, Overlay::Picker(_), _) => vec![back],
             (_, _, Some(pane)) if pane.explains_always => vec![back, button("Allow", Action::AllowAlways)],
             (_, overlay, Some(pane)) => {
+                let is_on_card = matches!(overlay, Overlay::None);
+                let leave = if is_on_card { button("Chat", Action::Peek) } else { back };
                 let mut buttons = match &pane.card.kind {
                     CardKind::Question(choices) => {
                         let fit = choices.iter().map(|choice| wrap::width(choice) + 3).sum::<usize>()
@@ -49,20 +51,24 @@ impl App {
                         };
                         let choices = (0..choices.len())
                             .map(|index| button(label(index), Action::Answer(choices[index].clone())));
-                        choices.chain([button("Stop", Action::say("stop"))]).collect()
+                        choices.chain([button("Skip", Action::Deny)]).collect()
                     }
                     CardKind::Override => {
-                        vec![button("Deny", Action::Deny), button("Override", Action::Approve)]
+                        // Neither where Approve nor where Deny is on other cards, so no habit can reach it.
+                        return vec![
+                            leave,
+                            button("Deny", Action::Deny),
+                            button("Override", Action::Approve),
+                        ];
                     }
                     CardKind::Approval | CardKind::Plan => {
                         vec![button("Approve", Action::Approve), button("Deny", Action::Deny)]
                     }
                 };
-                let is_on_card = matches!(overlay, Overlay::None);
                 buttons.extend(
                     (is_on_card && pane.card.grant.is_some()).then(|| button("Always", Action::Always)),
                 );
-                buttons.push(if is_on_card { button("Chat", Action::Peek) } else { back });
+                buttons.push(leave);
                 buttons
             }
             (_, Overlay::Review(review), None) => {
@@ -98,8 +104,8 @@ impl App {
         let situation = self.situation.clone().unwrap_or_default();
         let standing = &situation.standing;
         let last = match self.run {
-            Run::Working(_) => return vec![say("Stop", "stop"), say("Diff", "diff")],
-            Run::Offline { .. } => return vec![say("Stop", "stop"), say("Retry", "/retry")],
+            Run::Working(_) => return vec![say("Diff", "diff"), say("Stop", "stop")],
+            Run::Offline { .. } => return vec![say("Retry", "/retry"), say("Stop", "stop")],
             Run::Idle(last) => last,
         };
         let has_changes = standing.changed_files > 0 || (standing.branch.is_none() && situation.can_undo);
@@ -119,11 +125,12 @@ impl App {
                 say("Retry", "/retry"),
             ),
             (has_changes || standing.ahead > 0, say(&diff, "diff")),
-            (has_changes, button("Commit", Action::DraftCommit)),
+            (standing.operation.is_some(), say("Commit", "commit:")),
+            (has_changes && standing.operation.is_none(), button("Commit", Action::DraftCommit)),
             (standing.behind > 0, say("Pull", "pull")),
             (standing.ahead > 0 && standing.behind == 0, say("Push", "push")),
             (has_changes && situation.can_undo, say("Undo", "undo")),
-            (situation.can_redo && !self.is_fresh, say("Redo", "/redo")),
+            (situation.can_redo && !self.is_fresh, say("Redo", "redo")),
             (shipped == Some(Shipped::ChecksFailed), say("Fix", "/fix")),
             (shipped.is_some(), say("Checks", "/checks")),
             (

@@ -26,7 +26,11 @@ impl App {
     }
 
     fn prompt(&mut self, text: &str, op: fn(Task) -> Op) {
-        if self.lacks_key {
+        if !text.contains(char::is_whitespace) && crate::secrets::scan::holds_secret(text) {
+            self.history.retain(|earlier| earlier != text);
+            return self
+                .complain("That looks like a key, so it was not sent or saved. Say /login to store one.");
+        } else if self.lacks_key {
             self.composer.set(text, self.now);
             return self.say("/provider");
         }
@@ -55,7 +59,15 @@ impl App {
             Verb::Context => self.send(Op::Query(Query::Context)),
             Verb::Checks => self.send(Op::Query(Query::Checks)),
             Verb::Diff => self.ask_for_diff(None, DiffUse::Open),
-            Verb::Commit if words.is_empty() => self.act(Action::DraftCommit),
+            Verb::Commit
+                if words.is_empty()
+                    && self
+                        .situation
+                        .as_ref()
+                        .is_none_or(|situation| situation.standing.operation.is_none()) =>
+            {
+                self.act(Action::DraftCommit)
+            }
             Verb::Help => self.show_help(),
             Verb::Todo => self.show_todo(),
             Verb::Open => self.transcript.toggle(None),

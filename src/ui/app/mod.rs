@@ -208,6 +208,10 @@ impl App {
             (_, Purpose::Prompt) => self.composer = std::mem::take(&mut self.parked),
             _ => {}
         }
+        // A card that arrived during a comment has yet to be seen.
+        if purpose == Purpose::Prompt && self.card.as_ref().is_some_and(|card| card.shown.is_none()) {
+            self.overlay = Overlay::None;
+        }
         (self.purpose, self.recalled, self.is_typing) = (purpose, None, false);
     }
 

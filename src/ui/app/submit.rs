@@ -15,7 +15,14 @@ impl App {
         match self.purpose.clone() {
             Purpose::Filter => self.submit_filter(&text),
             _ if text.is_empty() => {}
-            Purpose::Prompt => self.submit_prompt(&text),
+            Purpose::Prompt => match self.completions().into_iter().next() {
+                Some((command, _))
+                    if self.card.is_none() && matches!(phrase::parse(&text), Said::Mistake(_)) =>
+                {
+                    self.act(Action::Complete(command))
+                }
+                _ => self.submit_prompt(&text),
+            },
             Purpose::Key(_) if matches!(phrase::parse(&text), Said::Phrase(..)) => {
                 self.show(Overlay::None);
                 self.say(&text);
@@ -41,7 +48,7 @@ impl App {
     fn submit_filter(&mut self, text: &str) {
         let Overlay::Picker(picker) = &self.overlay else { return };
         // A phrase works here too, so that set-up never stands between the user and `status`.
-        let is_phrase = matches!(phrase::parse(text), Said::Phrase(..));
+        let is_phrase = matches!(phrase::parse(text), Said::Phrase(..)) && !picker.takes_any_word();
         match if is_phrase { Some(text.to_owned()) } else { picker.command(None) } {
             Some(command) => self.pick(&command),
             None if scan::holds_secret(text) => {
@@ -139,8 +146,8 @@ impl App {
             }
             (Overlay::Review(_), word) => {
                 let wanted = match word {
-                    "keep" => Action::Keep,
-                    "revert" => Action::Revert,
+                    "keep" | "keep it" => Action::Keep,
+                    "revert" | "revert it" => Action::Revert,
                     "comment" => Action::Comment,
                     "next" => Action::Step(1),
                     "previous" => Action::Step(-1),

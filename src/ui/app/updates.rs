@@ -123,9 +123,7 @@ impl App {
         let Some(position) = self.open_calls.iter().rposition(|call| call.id == result.call) else { return };
         let call = self.open_calls.remove(position);
         match (call.name.as_str(), call.sendable_arguments()["action"].as_str().unwrap_or_default()) {
-            ("revert", _) if result.outcome != Outcome::Succeeded => {
-                self.flash = Some(result.output.text.clone())
-            }
+            ("revert", _) => self.flash = Some(result.output.text.clone()),
             _ if result.outcome != Outcome::Succeeded => {}
             ("git", "push") => self.shipped = Some(Shipped::Pushed),
             ("git", "pr") => self.shipped = Some(Shipped::PullRequest),

@@ -69,7 +69,11 @@ impl CardPane {
 }
 
 fn text(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
-    let mut lines = heading(&card.title, columns, theme);
+    // Blank lines could make a command look as if it had ended.
+    let length = Some(card.body.lines().count())
+        .filter(|count| card.is_code && *count > 1)
+        .map(|count| format!(" ({count} lines)"));
+    let mut lines = heading(&format!("{}{}", card.title, length.unwrap_or_default()), columns, theme);
     lines.extend(card.warnings.iter().flat_map(|warning| {
         wrap::paragraph(warning, theme.warning, Span::styled("! ", theme.warning), columns)
     }));

@@ -132,7 +132,7 @@ impl DiffDoc {
                 )]
             }
             Item::File(_) => {
-                let name = wrap::span(&format!("{}{}", lead(""), file.path), style(theme.accent));
+                let name = wrap::span(&format!("{}{}", lead("─ "), file.path), style(theme.accent));
                 let folded = self.is_folded(*index).then(|| "folded: tap to open".to_owned());
                 let remarks = [Some(file.remarks()).filter(|remarks| !remarks.is_empty()), folded]
                     .into_iter()

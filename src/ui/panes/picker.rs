@@ -65,6 +65,11 @@ impl Picker {
         (self.selected, self.scroller) = (0, Scroller::default());
     }
 
+    /// Whether any word, `log` too, may be the name that is being typed.
+    pub(in crate::ui) fn takes_any_word(&self) -> bool {
+        self.other.is_some_and(|(_, command)| command != "/repos")
+    }
+
     pub(in crate::ui) fn step(&mut self, by: isize) {
         self.selected = self.selected.saturating_add_signed(by).min(self.shown.len().saturating_sub(1));
         if self.selected == 0 {

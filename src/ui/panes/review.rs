@@ -13,7 +13,8 @@ use ratatui::text::Span;
 use std::collections::HashSet;
 
 /// What the user has said of the diff. It outlives the pane, which is rebuilt whenever the files change.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub(in crate::ui) struct Verdicts {
     /// A path and a hunk's id.
     pub(in crate::ui) kept: HashSet<(String, String)>,
@@ -27,6 +28,8 @@ pub(in crate::ui) struct Review {
     ids: Vec<Vec<String>>,
     /// A `File` or `Hunk` item.
     selected: usize,
+    /// The items that could be selected in the last frame.
+    in_sight: Vec<usize>,
     /// What others have said on the pull request.
     pub(in crate::ui) discussion: crate::tools::hub::looks::Discussion,
     /// Its item 0 is the discussion; the diff's items follow.
@@ -36,17 +39,17 @@ pub(in crate::ui) struct Review {
 impl Review {
     pub(in crate::ui) fn new(scope: DiffScope, files: Vec<FileDiff>) -> Self {
         let (doc, ids, discussion, scroller) = Default::default();
-        let mut review = Self { scope, doc, ids, selected: 0, discussion, scroller };
+        let mut review = Self { scope, doc, ids, selected: 0, in_sight: Vec::new(), discussion, scroller };
         review.refresh(files);
         review
     }
 
     /// Takes the same diff after a change, keeping the place.
     pub(in crate::ui) fn refresh(&mut self, files: Vec<FileDiff>) {
+        let stop = self.stops().iter().filter(|stop| **stop < self.selected).count();
         (self.ids, self.doc) = (files.iter().map(Pick::ids).collect(), DiffDoc::new(files));
         let stops = self.stops();
-        self.selected =
-            stops.iter().find(|stop| **stop >= self.selected).or(stops.last()).copied().unwrap_or(0);
+        self.selected = stops.get(stop).or(stops.last()).copied().unwrap_or(0);
         self.scroller.forget(0);
     }
 
@@ -68,7 +71,7 @@ impl Review {
             stops.iter().rfind(|stop| **stop < self.selected)
         };
         if let Some(next) = next {
-            self.selected = *next;
+            (self.selected, self.in_sight) = (*next, vec![*next]);
             let is_first_hunk = matches!(self.doc.items[*next], Item::Hunk(_, 0));
             self.scroller.go_to(next + 1 - usize::from(is_first_hunk));
         }
@@ -83,7 +86,23 @@ impl Review {
             self.doc.toggle(file);
         }
         self.selected = item;
+        self.bring_into_sight();
         self.scroller.forget(0);
+    }
+
+    /// Scrolls to the selection if it is not on screen, and says whether it had to.
+    pub(in crate::ui) fn bring_into_sight(&mut self) -> bool {
+        let is_hidden = !self.in_sight.contains(&self.selected);
+        if is_hidden {
+            self.scroller.go_to(self.selected + 1);
+            self.in_sight = vec![self.selected];
+        }
+        is_hidden
+    }
+
+    pub(in crate::ui) fn is_all_kept(&self, verdicts: &Verdicts) -> bool {
+        (0..self.doc.files.len())
+            .all(|file| self.keys(&Item::File(file)).all(|key| verdicts.kept.contains(&key)))
     }
 
     /// Selects the whole of the file that holds the selection.
@@ -96,6 +115,7 @@ impl Review {
     pub(in crate::ui) fn jump_to(&mut self, file: usize) {
         self.selected = self.doc.position(&Item::File(file));
         self.scroller.go_to(self.selected + 1);
+        self.in_sight = vec![self.selected];
         self.scroller.forget(0);
     }
 
@@ -163,13 +183,23 @@ impl Review {
         theme: &Theme,
     ) -> Window {
         let mut window = self.body(verdicts, columns, height.saturating_sub(1), theme);
-        // The buttons must never act on something that has been scrolled out of sight.
-        let visible: Vec<usize> = window
-            .rows
+        // The buttons must never act on something that is out of sight. The selection is a heading
+        // that is on screen, or else the hunk that fills it.
+        let rows = &window.rows[..window.rows.len().saturating_sub(usize::from(window.has_more))];
+        let targets = rows.iter().filter_map(|(position, row)| {
+            if let Some(Action::Select(item)) = row.tap { Some((item, item + 1 == *position)) } else { None }
+        });
+        let (headings, bodies): (Vec<_>, Vec<_>) = targets.partition(|(_, is_heading)| *is_heading);
+        self.in_sight =
+            if headings.is_empty() { bodies } else { headings }.into_iter().map(|(item, _)| item).collect();
+        let is_hunk = |item: &&usize| matches!(self.doc.items[**item], Item::Hunk(..));
+        if let Some(first) = self
+            .in_sight
             .iter()
-            .filter_map(|(_, row)| if let Some(Action::Select(item)) = row.tap { Some(item) } else { None })
-            .collect();
-        if let Some(first) = visible.first().filter(|_| !visible.contains(&self.selected)) {
+            .find(is_hunk)
+            .or(self.in_sight.first())
+            .filter(|_| !self.in_sight.contains(&self.selected))
+        {
             self.selected = *first;
             self.scroller.forget(0);
             window = self.body(verdicts, columns, height.saturating_sub(1), theme);

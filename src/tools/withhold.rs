@@ -1,0 +1,39 @@
+//! Taking excluded files out of a command's output, where a search or a diff swept them up.
+//! It guards against accidents: a command that sets out to hide a file's name gets past it.
+
+use crate::repo::Repo;
+
+pub(super) fn excluded_files(output: &str, repo: &Repo) -> String {
+    let is_excluded = |path: &str| !path.is_empty() && repo.is_excluded(path.trim_start_matches("./"));
+    let (mut kept, mut in_diff, mut last_withheld) = (String::new(), false, "");
+    for line in output.split_inclusive('\n') {
+        let mut withheld = "";
+        if let Some(paths) = line.strip_prefix("diff --git a/").or(line.strip_prefix("diff --cc ")) {
+            withheld = paths.trim_end().split(" b/").find(|path| is_excluded(path)).unwrap_or_default();
+            in_diff = !withheld.is_empty();
+        } else if in_diff
+            && ["+", "-", " ", "@@", "\\", "index ", "new file", "deleted file", "old mode", "new mode"]
+                .iter()
+                .any(|start| line.starts_with(start))
+        {
+            continue;
+        } else {
+            in_diff = false;
+            // grep writes `path:` before a match and `path-` before its context.
+            let prefixes = line.match_indices([':', '-']).take(8).map(|(end, _)| &line[..end]);
+            withheld = prefixes
+                .take_while(|path| path.len() < 300)
+                .find(|path| is_excluded(path) && repo.root.join(path).is_file())
+                .unwrap_or(withheld);
+        }
+        match withheld {
+            "" => kept += line,
+            path if path != last_withheld => {
+                kept += &format!("[{path}: withheld by the `exclude` setting]\n")
+            }
+            _ => {}
+        }
+        last_withheld = withheld;
+    }
+    kept
+}
