@@ -1,0 +1,162 @@
+//! kill -9, at any moment.
+
+use crate::acceptance::{CHANGELOG, TASK, assert_shipped, changelog_model};
+use crate::support::*;
+use std::time::Instant;
+
+/// Odd cases die at a write, sync or rename of thumb's own; even ones at a moment, which reaches into git.
+/// `THUMB_CRASH_POINTS` sets how many cases must really have been killed.
+#[test]
+fn the_acceptance_run_survives_a_kill_anywhere() {
+    const MOST_WRITES: u32 = 900;
+    let wanted: usize = std::env::var("THUMB_CRASH_POINTS").map_or(24, |points| points.parse().unwrap());
+    let run = ["run", TASK, "--mode", "auto", "--json", "--request-id", "once"];
+    let (world, started) = (World::with_model(changelog_model()), Instant::now());
+    world.thumb(&run).exits(0);
+    let (duration, mut random, mut killed, mut in_effects) =
+        (started.elapsed(), fastrand::Rng::with_seed(4), 0, 0);
+    for case in 0..wanted * 10 {
+        let mut world = World::with_model(changelog_model());
+        world.sh("echo staged > mine.txt; git add mine.txt");
+        if case % 2 == 1 {
+            world.wrapper = [
+                "env".into(),
+                format!("LD_PRELOAD={}", shim()),
+                "SHIM=kill".into(),
+                format!("SHIM_AT={}", random.u32(1..MOST_WRITES)),
+            ]
+            .into();
+        }
+        let mut child = world.spawn(&run);
+        if case % 2 == 0 {
+            std::thread::sleep(duration.mul_f64(random.f64()));
+            child.kill().unwrap();
+        }
+        let first = Ran::from(child.wait_with_output().unwrap());
+        if first.code.is_none() {
+            world.wrapper.clear();
+            in_effects += usize::from(resume_and_check(&world, &first, &run));
+            killed += 1;
+        }
+        if killed == wanted {
+            break;
+        }
+    }
+    println!("killed at {killed} points, {in_effects} of them inside an effect");
+    assert_eq!(killed, wanted);
+}
+
+/// Returns whether an effect had to be settled.
+fn resume_and_check(world: &World, killed: &Ran, run: &[&str]) -> bool {
+    assert!(!world.exists("CHANGELOG.md") || world.text("CHANGELOG.md") == CHANGELOG, "half a file");
+    // The same request runs now if it never started, and otherwise only reports.
+    if world.thumb(run).code != Some(0) {
+        let has_session = world.thumb(&["sessions", "--json"]).json() != json!([]);
+        world
+            .thumb(&[&["run", TASK, "--mode", "auto"], &["--continue"][..usize::from(has_session)]].concat())
+            .exits(0);
+    }
+    assert_shipped(world);
+    assert_eq!(world.sh("git fsck --no-dangling; git status -sb"), "## main...origin/main\nA  mine.txt");
+    assert_eq!(world.thumb(&["recover", "--json"]).json(), json!([]));
+    let verdict: String = rusqlite::Connection::open(world.database())
+        .unwrap()
+        .query_row("PRAGMA integrity_check", [], |row| row.get(0))
+        .unwrap();
+    assert_eq!(verdict, "ok");
+    let exported = world.sh(&format!(
+        "$THUMB export {} > ../trace; $THUMB replay ../trace >&2; cat ../trace",
+        world.first_id("sessions")
+    ));
+    for shown in killed
+        .stdout
+        .lines()
+        .filter(|line| line.ends_with('}') && !line.starts_with(r#"{"type":"result"#))
+        .skip(1)
+    {
+        has(&exported, shown.strip_suffix('}').unwrap());
+    }
+    exported.contains("and has checked")
+}
+
+#[test]
+fn a_killed_command_is_ended_called_unknown_and_never_rerun() {
+    let world = World::new([bash("echo x >> count; setsid sleep 300 & echo $$ $! > ../pids; wait")]);
+    let run = ["run", "go", "--mode", "auto", "--request-id", "r1"];
+    let mut child = world.spawn(&run);
+    let pids = world.await_file("../pids");
+    let (shell, escaped) = pids.split_once(' ').unwrap();
+    has(world.thumb(&["run", "more", "--continue"]).exits(1).stderr, "in use by another thumb");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(holds_soon(|| !is_alive(shell)));
+
+    world.thumb(&run).exits(5);
+    assert!(!is_alive(escaped));
+    has(world.thumb(&["run", "other", "--request-id", "r1"]).exits(2).stderr, "another prompt");
+    world
+        .ui(&[])
+        .tap("Resume")
+        .see("It is unknown whether")
+        .see("Recover")
+        .say("more")
+        .see("Done.")
+        .say("quit")
+        .exit_code();
+    has(&world.model.results()[0], "Outcome unknown");
+    world
+        .thumb(&[
+            "reconcile",
+            &world.first_id("recover"),
+            "--outcome",
+            "succeeded",
+            "--note",
+            "count has its line",
+        ])
+        .exits(0);
+    world.thumb(&["run", "and?", "--continue"]).exits(0);
+    has(world.model.last(), "succeeded: count has its line");
+    assert_eq!(
+        (world.text("count").as_str(), world.thumb(&["recover", "--json"]).json()),
+        ("x\n", json!([]))
+    );
+    // Nothing says that the command, and not the user, made the file.
+    has(&world.model.results()[0], "by it or by the user: count");
+    has(world.thumb(&["undo"]).exits(1).stderr, "nothing to undo");
+}
+
+#[test]
+fn a_waiting_card_and_a_draft_survive_a_kill() {
+    let world = World::new([bash("echo x >> count")]);
+    let mut ui = world.ui(&[]);
+    ui.say("go").see("Approve").keys("half a thought").see("half a thought");
+    let saved = || {
+        rusqlite::Connection::open(world.database()).unwrap().query_row(
+            "SELECT text FROM drafts",
+            [],
+            |row| row.get::<_, String>(0),
+        )
+    };
+    assert!(holds_soon(|| saved().is_ok_and(|draft| draft == "half a thought")));
+    drop(ui);
+    world.ui(&["--continue"]).see("› half a thought").tap("Approve").see("Done.");
+    assert_eq!(world.text("count"), "x\n");
+}
+
+#[test]
+fn a_finished_request_is_answered_from_its_record() {
+    let world = World::new([bash("echo x >> count"), say("Counted.")]);
+    let results = [(); 2].map(|()| {
+        world.thumb(&["run", "go", "--mode", "auto", "--json", "--request-id", "r1"]).exits(0).json()
+    });
+    assert_eq!(
+        (&results[0], world.text("count").as_str(), world.model.requests().len()),
+        (&results[1], "x\n", 2)
+    );
+    let mut ui = world.ui(&["--continue"]);
+    world.thumb(&["run", "go", "--request-id", "r1"]).exits(0);
+    ui.say("quit").exit_code();
+    has(
+        world.sh("$THUMB delete sessions --yes; $THUMB run go --request-id r1 2>&1 || true"),
+        "taken up before",
+    );
+}

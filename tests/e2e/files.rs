@@ -1,0 +1,132 @@
+//! The file tools, on odd files.
+
+use crate::support::*;
+
+#[test]
+fn an_edit_changes_only_its_own_bytes() {
+    let mut world = World::new([
+        edit("crlf", "a\nb", "x\ny"),
+        write("bom", "new\n"),
+        edit("latin", "1", "2"),
+        edit("latin", "2", "ü"),
+        edit("Makefile", "    cc", "    gcc"),
+        edit("go.sh", "old", "it’s\u{a0}“new”"),
+        say("ñ界🙂").and(write("deep/wide", "ñ界🙂")).with(Fault::ByteByByte),
+    ]);
+    world.sh(r"printf 'a\r\nb\r\nc\r\n' > crlf; printf '\357\273\277old\n' > bom; printf '# \374\n1' > latin; printf 'all:\n\tcc\n' > Makefile
+               echo old > real.sh; chmod 755 real.sh; ln -s real.sh go.sh");
+    // As on Android's shared storage.
+    world.set("LD_PRELOAD", shim());
+    world.set("SHIM", "no-chmod");
+    let results = world.auto();
+    assert_eq!(
+        ["crlf", "bom", "real.sh", "deep/wide"].map(|name| world.text(name)),
+        ["x\r\ny\r\nc\r\n", "\u{feff}new\n", "it’s\u{a0}“new”\n", "ñ界🙂"]
+    );
+    assert_eq!(std::fs::read(world.repo.join("latin")).unwrap(), b"# \xfc\n2");
+    has(&results[3], "not UTF-8");
+    has(&results[4], "tabs and spaces");
+    assert_eq!(world.sh("readlink go.sh; stat -c %a real.sh; find . -name '*.tmp'"), "real.sh\n755");
+}
+
+#[test]
+fn a_file_that_changed_since_it_was_read_is_not_overwritten() {
+    let world = World::new([
+        bash("cat a.txt"),
+        say("Read."),
+        write("a.txt", "agent\n"),
+        read("a.txt"),
+        bash("echo own >> a.txt"),
+        write("a.txt", "agent\n"),
+    ]);
+    world.auto();
+    world.sh("echo mine >> a.txt");
+    world.thumb(&["run", "write", "--continue", "--mode", "auto"]).exits(0);
+    let results = world.model.results();
+    has(&results[1], "Read it again");
+    has(&results[2], "2\tmine");
+    assert_eq!(world.text("a.txt"), "agent\n");
+}
+
+#[test]
+fn huge_binary_and_special_files_get_a_bounded_answer() {
+    let search = |pattern: &str| call("search", json!({"pattern": pattern, "glob": "*.{js,txt}"}));
+    let lines = call("read", json!({"path": "big.log", "offset": 3, "limit": 20}));
+    let outline = call("read", json!({"path": "lib.py", "outline": true}));
+    let world = World::new([
+        lines,
+        search("needle"),
+        read("bundle.js"),
+        read("data.txt"),
+        read("pipe.txt"),
+        search("."),
+        outline,
+        write("pipe.txt", "x"),
+    ]);
+    world.sh("seq 100000 > big.log; truncate -s 1G big.log; mkfifo pipe.txt; printf 'class A:\\n  def go(self): pass\\n' > lib.py");
+    world.put("bundle.js", "x".repeat(3 << 20) + "needle;");
+    world.put("data.txt", (0..=255).cycle().take(9000).collect::<Vec<u8>>());
+    let results = world.auto();
+    let wanted = [
+        "22\t22\n[cut",
+        "needle;… [line cut",
+        "[line cut: 3145735 bytes",
+        "binary",
+        "FIFO",
+        "a.txt:1",
+        "2-2   fn go",
+        "FIFO",
+    ];
+    results.iter().zip(wanted).for_each(|(result, wanted)| has(result, wanted));
+    lacks(&results[5], "data.txt");
+    assert!(results.len() == wanted.len() && results.iter().all(|result| result.len() < 3000));
+}
+
+#[test]
+fn excluded_files_never_reach_the_provider() {
+    let world = World::new([
+        read(".env"),
+        read("link"),
+        read("private/plan.md"),
+        call("search", json!({"pattern": "hush"})),
+        git("diff"),
+        edit(".env", "A", "B"),
+        bash("grep -rn -C1 hush ."),
+        bash("git log -p"),
+    ]);
+    world.configure("exclude = [\"private/\"]");
+    world.sh("mkdir private; echo A=hush1 > .env; echo hush2 > private/plan.md; echo hush3 > id_rsa; ln -s .env link; git add -f .env; git commit -qm Oops; echo hush4 > ../outside; ln -s ../outside memory.md");
+    let results = world.auto();
+    (1..=4).for_each(|number| lacks(world.model.last(), &format!("hush{number}")));
+    has(&results[0], "exclude");
+    has(&results[4], "content excluded");
+    results[6..].iter().for_each(|result| has(result, ".env: withheld"));
+}
+
+#[test]
+fn undo_takes_back_commands_too_and_keeps_the_users_later_edits() {
+    for prepare in ["echo staged > mine.txt; git add mine.txt", "rm -rf .git"] {
+        let world = World::new([
+            edit("long.txt", "\n2\n", "\ntwo\n"),
+            bash("rm a.txt; mkdir d; echo x > d/new; chmod +x README.md"),
+            write("app.rs", "agent\n"),
+        ]);
+        world.sh(&format!("{prepare}; seq 20 > long.txt"));
+        let index = world.sh("git ls-files -s || true");
+        world.auto();
+        world.sh("echo 21 >> long.txt; echo user > app.rs; echo user > later.txt");
+        let undone = world.thumb(&["undo"]).exits(1).all();
+        has(&undone, "Left app.rs as it is");
+        assert_eq!(world.text("long.txt"), world.sh("seq 21") + "\n");
+        assert_eq!(
+            ["a.txt", "app.rs", "later.txt"].map(|name| world.text(name)),
+            ["first a.txt\n", "user\n", "user\n"]
+        );
+        assert_eq!(world.sh("test ! -e d -a ! -x README.md; git ls-files -s || true"), index);
+        world.thumb(&["redo"]);
+        assert_eq!(
+            world.sh("test ! -e a.txt -a -x README.md; cat d/new; sed -n '2p;21p' long.txt"),
+            "x\ntwo\n21"
+        );
+    }
+}

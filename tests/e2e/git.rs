@@ -1,0 +1,187 @@
+//! Commits, pushes, pulls and branches.
+
+use crate::support::*;
+
+#[test]
+fn a_commit_holds_only_the_sessions_files() {
+    let world = World::new([
+        edit("app.rs", "first", "new"),
+        bash("echo x > 'odd [name]*'; git mv README.md READ.md"),
+        git("commit"),
+    ]);
+    world.sh("echo staged > mine.txt; git add mine.txt; echo draft >> a.txt; echo earlier >> app.rs");
+    world.thumb(&["run", "go"]).exits(3);
+    let card = world.thumb(&["approve", &world.first_id("inbox")]).exits(3).stderr;
+    ["your own edits in app.rs.", "Left out: a.txt, mine.txt", "renamed from README.md"]
+        .into_iter()
+        .for_each(|wanted| has(&card, wanted));
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    assert_eq!(
+        world.sh("git show --format= --name-status"),
+        "R100\tREADME.md\tREAD.md\nM\tapp.rs\nA\todd [name]*"
+    );
+    assert_eq!(world.sh("git status -s"), " M a.txt\nA  mine.txt");
+}
+
+#[test]
+fn hooks_run_and_what_they_change_is_shown_and_checked() {
+    let skip = call("git", json!({"action": "commit", "message": "x", "no_verify": true}));
+    let world = World::new([
+        write("b.txt", "b\n"),
+        git("commit").and(git("push")),
+        skip,
+        bash("touch ../allow"),
+        git("commit"),
+        git("push"),
+    ]);
+    let sneak = format!("echo ghp_{} > token.txt; git add token.txt", "a1".repeat(18));
+    world.put_script(
+        ".git/hooks/pre-commit",
+        &format!("[ -e ../allow ] || {{ echo 'lint says no'; exit 1; }}; {sneak}"),
+    );
+    has(
+        world.thumb(&["run", "go", "--mode", "auto"]).exits(3).stderr,
+        "Secret: token.txt:1 holds a GitHub token",
+    );
+    let results = world.model.results();
+    for (index, wanted) in [
+        (1, "lint says no"),
+        (2, "Not run"),
+        (3, "no argument `no_verify`"),
+        (5, "A hook changed the commit"),
+    ] {
+        has(&results[index], wanted);
+    }
+    assert_eq!(world.remote("rev-list --count main"), "3");
+}
+
+#[test]
+fn a_secret_stops_a_commit_in_every_mode_until_overridden() {
+    let key = format!("sk-ant-{}", "x9".repeat(15));
+    let world = World::new([
+        bash("cp .env env.sample"),
+        call("git", json!({"action": "commit", "message": "Keys", "paths": [".env", "env.sample"]})),
+    ]);
+    world.put(".env", format!("KEY={key}\n"));
+    let stopped = world.thumb(&["run", "go", "--mode", "auto"]).exits(3).all();
+    [".env:1", "env.sample:1"].into_iter().for_each(|place| has(&stopped, place));
+    lacks(&stopped, &key);
+    has(world.thumb(&["approve", &world.first_id("inbox")]).exits(2).stderr, "--override");
+    let mut ui = world.ui(&["--continue"]);
+    ui.see("Override").say("yes").see("say \"override\"");
+    assert_eq!(world.sh("git log -1 --format=%s"), "Add app.rs");
+    ui.say("override").see("Done.");
+    assert_eq!(world.sh("git log -1 --format=%s"), "Keys");
+}
+
+#[test]
+fn each_obstacle_leads_to_the_next_step() {
+    let world = World::new([]);
+    let said = |phrase: &str, code| world.thumb(&["run", phrase, "--mode", "auto"]).exits(code).all();
+    world.sh("git switch -q --detach; echo x >> a.txt");
+    has(world.thumb(&["run", "commit: Loose"]).exits(3).stderr, "HEAD is detached");
+    has(said("commit: Loose", 0) + &said("push", 1), "/branch NAME");
+    has(said("/branch topic", 0) + &said("push", 0), "origin/topic");
+    assert_eq!(world.sh("git rev-parse --abbrev-ref @{u}"), "origin/topic");
+    world.sh("rm -rf .git");
+    has(world.thumb(&["run", "commit: First"]).exits(3).stderr, "git init");
+    assert!(!world.exists(".git"));
+    has(said("commit: First", 0) + &said("push", 1), "/publish");
+    world.sh("rm -rf .git ../home/.gitconfig; git init -q");
+    has(said("diff", 0), "+first app.rs");
+    has(said("push", 1), "no commits yet");
+    let anonymous = said("commit: First", 1);
+    ["user.name", "user.email"]
+        .into_iter()
+        .for_each(|key| has(&anonymous, &format!("git config --global {key}")));
+}
+
+#[test]
+fn a_rejected_push_is_never_forced_and_a_pull_keeps_other_work() {
+    let world = World::new([
+        write("b.txt", "b\n"),
+        git("commit"),
+        git("push"),
+        call("git", json!({"action": "push", "force": true})),
+    ]);
+    world.teammate("echo theirs > c.txt");
+    has(world.thumb(&["run", "go", "--mode", "auto"]).exits(3).stderr, "This drops from the remote");
+    has(&world.model.results()[2], "rejected");
+    world.sh("echo staged >> a.txt; git add a.txt; echo draft >> app.rs");
+    world.ui(&[]).see("↑1 ↓1").tap("Pull").tap("Push").tap("Approve").see("Pushed 1 commit");
+    assert_eq!(
+        (world.remote("log --format=%s -2 main"), world.sh("git status -s")),
+        ("Agent's commit\nTheirs".into(), "M  a.txt\n M app.rs".into())
+    );
+}
+
+#[test]
+fn a_conflict_goes_to_the_agent_and_then_through_review() {
+    let world =
+        World::new([git("commit"), read("memory.md"), write("memory.md", "theirs\nours\n"), git("commit")]);
+    world.teammate("echo theirs > memory.md");
+    world.sh("echo ours > memory.md; git add .; git commit -qm Ours");
+    world.ui(&[]).say("pull").see("Finish the rebase").see("+ ours").say("yes").see("Done.");
+    has(&world.model.results()[0], "conflict marker");
+    assert_eq!(
+        world.sh("git log --format=%s -2; git status -sb"),
+        "Ours\nTheirs\n## main...origin/main [ahead 1]"
+    );
+}
+
+#[test]
+fn a_teammates_branch_is_tracked_with_uncommitted_work_kept() {
+    let world = World::new([call("git", json!({"action": "branch", "name": "feature"}))]);
+    world.teammate("git switch -qc feature; echo f > f.txt");
+    world.sh("echo draft >> a.txt");
+    has(&world.auto()[0], "tracks origin/feature");
+    assert_eq!(world.sh("cat f.txt; git status -sb"), "f\n## feature...origin/feature\n M a.txt");
+}
+
+#[test]
+fn ssh_cannot_take_the_terminal() {
+    let world = World::new([]);
+    world.put_script("../bin/ssh", "read passphrase < /dev/tty; exit 255");
+    world.sh("git remote set-url origin git@127.0.0.1:owner/name.git; git commit -q --allow-empty -m More");
+    world.ui(&["--mode", "auto"]).say("push").see("ssh-add").say("status").see("1 commit to push");
+}
+
+#[test]
+fn a_push_whose_reply_was_lost_is_checked_and_not_repeated() {
+    for goes_down in [false, true] {
+        let world = World::new([git("push")]);
+        world.sh("git commit -q --allow-empty -m More");
+        let state = || world.hub.state.lock().unwrap();
+        state().loses_push_reply = true;
+        state().goes_down = goes_down;
+        world.thumb(&["run", "go", "--mode", "auto"]).exits(if goes_down { 5 } else { 0 });
+        assert_eq!(
+            world.thumb(&["recover", "--json"]).json().as_array().unwrap().len(),
+            usize::from(goes_down)
+        );
+        state().is_down = false;
+        assert_eq!(world.thumb(&["recover", "--json"]).json(), json!([]));
+        assert_eq!((world.sh("git status -sb"), state().pushes), ("## main...origin/main".into(), 1));
+    }
+}
+
+#[test]
+fn a_commit_carries_an_untracking_and_a_submodule() {
+    let world = World::new([]);
+    world.sh("git rm -q --cached a.txt; echo a.txt > .gitignore; git -c protocol.file.allow=always submodule add -q $PWD/../hub/owner/name.git sub");
+    world.thumb(&["run", "commit: Tidy", "--mode", "auto"]).exits(0);
+    assert_eq!(
+        world.sh("git ls-tree --name-only HEAD; git status -s; cat a.txt"),
+        ".gitignore\n.gitmodules\nREADME.md\napp.rs\nsub\nfirst a.txt"
+    );
+}
+
+#[test]
+fn unwatched_a_conflict_fails_and_finishing_it_takes_no_stray_file() {
+    let world = World::new([]);
+    world.teammate("echo theirs > a.txt");
+    world.sh("echo ours > a.txt; git commit -qam Ours; echo stray > stray.txt");
+    has(world.thumb(&["run", "pull"]).exits(1).stderr, "conflicts in a.txt");
+    world.sh("echo both > a.txt; $THUMB run 'commit: Resolved' --mode auto");
+    assert_eq!((world.sh("git status -s"), world.model.requests().len()), ("?? stray.txt".into(), 0));
+}

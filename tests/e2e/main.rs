@@ -1,0 +1,19 @@
+//! The real binary against real git, SQLite and a pty. Only the model and GitHub's API are stand-ins.
+
+mod acceptance;
+mod approvals;
+mod cli;
+mod context;
+mod crash;
+mod embedding;
+mod files;
+mod git;
+mod github;
+mod local_model;
+mod network;
+mod review;
+mod secrets;
+mod shell;
+mod storage;
+mod support;
+mod terminal;

@@ -1,0 +1,113 @@
+//! GitHub: the real `git http-backend` behind a token, and a stand-in for the REST API.
+
+use super::http::{self, Request};
+use base64::Engine;
+use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::io::Write;
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+pub(crate) const TOKEN: &str = "github_pat_madeUp0123456789";
+
+#[derive(Default)]
+pub(crate) struct State {
+    /// By "METHOD /path".
+    pub(crate) routes: HashMap<String, (u16, Value)>,
+    pub(crate) posted: Vec<Value>,
+    /// Take the next push, and close the connection without saying so.
+    pub(crate) loses_push_reply: bool,
+    /// Close every connection once a reply has been lost.
+    pub(crate) goes_down: bool,
+    pub(crate) is_down: bool,
+    pub(crate) pushes: usize,
+}
+
+pub(crate) struct Hub {
+    pub(crate) url: String,
+    pub(crate) state: Arc<Mutex<State>>,
+}
+
+impl Hub {
+    pub(super) fn start(root: PathBuf) -> Self {
+        let state = Arc::new(Mutex::new(State::default()));
+        let shared = state.clone();
+        let url = http::serve(0, move |request, stream| match request.path.strip_prefix("/api") {
+            _ if shared.lock().unwrap().is_down => {}
+            Some(path) => api(path, &request, stream, &mut shared.lock().unwrap()),
+            None => git(&root, &request, stream, &shared),
+        });
+        Self { url, state }
+    }
+
+    pub(crate) fn route(&self, route: &str, status: u16, body: Value) {
+        self.state.lock().unwrap().routes.insert(route.into(), (status, body));
+    }
+
+    pub(crate) fn posted(&self) -> Vec<Value> {
+        self.state.lock().unwrap().posted.clone()
+    }
+}
+
+fn api(path: &str, request: &Request, stream: &mut TcpStream, state: &mut State) {
+    let (status, body) = if request.header("user-agent").is_empty()
+        || request.header("x-github-api-version") != "2022-11-28"
+    {
+        (403, json!({"message": "A header is missing"}))
+    } else if request.header("authorization") != format!("Bearer {TOKEN}") {
+        (401, json!({"message": "Bad credentials"}))
+    } else {
+        state.posted.extend(serde_json::from_slice::<Value>(&request.body));
+        state
+            .routes
+            .get(&format!("{} {path}", request.method))
+            .cloned()
+            .unwrap_or((404, json!({"message": "Not Found"})))
+    };
+    http::respond(stream, status, "", body.to_string().as_bytes());
+}
+
+fn git(root: &Path, request: &Request, stream: &mut TcpStream, state: &Mutex<State>) {
+    let expected = base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
+    if request.header("authorization") != format!("Basic {expected}") {
+        return http::respond(stream, 401, "www-authenticate: Basic realm=\"GitHub\"\r\n", b"");
+    }
+    let mut backend = Command::new("git");
+    backend
+        .arg("http-backend")
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("GIT_PROJECT_ROOT", root);
+    backend.envs([
+        ("GIT_HTTP_EXPORT_ALL", "1"),
+        ("REMOTE_USER", "token"),
+        ("REQUEST_METHOD", &request.method),
+        ("PATH_INFO", &request.path),
+        ("QUERY_STRING", &request.query),
+    ]);
+    for (variable, header) in [
+        ("CONTENT_TYPE", "content-type"),
+        ("HTTP_CONTENT_ENCODING", "content-encoding"),
+        ("GIT_PROTOCOL", "git-protocol"),
+    ] {
+        backend.env(variable, request.header(header));
+    }
+    let mut child =
+        backend.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(&request.body);
+    let output = child.wait_with_output().unwrap().stdout;
+    let mut state = state.lock().unwrap();
+    if request.path.ends_with("git-receive-pack") {
+        state.pushes += 1;
+        if std::mem::take(&mut state.loses_push_reply) {
+            state.is_down = state.goes_down;
+            return;
+        }
+    }
+    let split = output.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 2;
+    let headers = String::from_utf8_lossy(&output[..split]);
+    let status = headers.strip_prefix("Status: ").map_or(200, |rest| rest[..3].parse().unwrap());
+    http::respond(stream, status, &headers, &output[split + 2..]);
+}

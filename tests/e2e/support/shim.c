@@ -1,0 +1,44 @@
+/* Preloaded to imitate what this machine lacks. SHIM names the behaviour. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+
+static int is(const char *mode) {
+    const char *set = getenv("SHIM");
+    return set && strcmp(set, mode) == 0;
+}
+
+/* proot's --link2symlink: the file moves aside, and both names become symlinks to it. */
+int link(const char *from, const char *to) {
+    if (!is("link2symlink")) return REAL(link)(from, to);
+    if (access(to, F_OK) == 0) return errno = EEXIST, -1;
+    char aside[4096];
+    snprintf(aside, sizeof aside, "%s/l2s.%d.%ld", getenv("SHIM_DIR"), getpid(), random());
+    return rename(from, aside) || symlink(aside, from) || symlink(aside, to) ? -1 : 0;
+}
+
+/* Android's shared storage has no modes. */
+int fchmod(int fd, mode_t mode) {
+    return is("no-chmod") ? (errno = EPERM, -1) : REAL(fchmod)(fd, mode);
+}
+
+/* kill -9 at thumb's nth write, sync or rename. */
+static void step(void) {
+    static int steps;
+    if (is("kill") && strcmp(program_invocation_short_name, "thumb") == 0 &&
+        __atomic_add_fetch(&steps, 1, __ATOMIC_SEQ_CST) == atoi(getenv("SHIM_AT")))
+        kill(getpid(), SIGKILL);
+}
+
+ssize_t write(int fd, const void *bytes, size_t size) { return step(), REAL(write)(fd, bytes, size); }
+ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t at) { return step(), REAL(pwrite64)(fd, bytes, size, at); }
+int fsync(int fd) { return step(), REAL(fsync)(fd); }
+int rename(const char *from, const char *to) { return step(), REAL(rename)(from, to); }

@@ -1,0 +1,116 @@
+//! The terminal itself: pastes, resizes, and every way out.
+
+use crate::support::*;
+
+#[test]
+fn the_terminal_is_restored_on_every_way_out() {
+    for (way, code) in [("quit", 0), ("ctrl-c", 0), ("term", 143), ("panic", 101)] {
+        let world = World::new([say("Streaming for ever and ever.").with(Fault::Stall)]);
+        let mut ui = world.ui(&[]);
+        ui.say("go").see("Streaming");
+        assert!(!ui.is_restored());
+        match way {
+            "quit" => _ = ui.say("quit"),
+            "ctrl-c" => _ = ui.keys("\x03").see("Stopped.").keys("\x03"),
+            "term" => signal(ui.pid(), libc::SIGTERM),
+            _ if cfg!(debug_assertions) => signal(ui.pid(), libc::SIGUSR1),
+            _ => continue,
+        }
+        assert_eq!((ui.exit_code(), ui.is_restored()), (code, true), "{way}");
+    }
+}
+
+#[test]
+fn when_the_terminal_goes_away_thumb_saves_and_exits() {
+    for (is_streaming, gets_sighup) in [(false, true), (true, true), (false, false), (true, false)] {
+        let mut world = World::new([say("Half an answer, then some more.").with(if is_streaming {
+            Fault::Stall
+        } else {
+            Fault::None
+        })]);
+        if !gets_sighup {
+            // In a session of its own it has no controlling terminal, and so gets no signal.
+            world.wrapper =
+                ["sh", "-c", "setsid \"$@\" <&1 & echo $! > ../pid; wait", "sh"].map(Into::into).into();
+        }
+        let mut ui = world.ui(&[]);
+        ui.say("go").see(if is_streaming { "Half an" } else { "more. [ More ]" }).hang_up();
+        let pid = if gets_sighup { ui.pid().to_string() } else { world.text("../pid") };
+        assert!(holds_soon(|| !is_alive(&pid)));
+        world.wrapper.clear();
+        lacks(world.ui(&["--continue"]).see("Half an").text(), "killed");
+    }
+}
+
+#[test]
+fn a_paste_is_one_prompt_bracketed_or_bare() {
+    let world = World::new([say("First."), say("Second.")]);
+    let mut ui = world.ui(&[]);
+    ui.keys("\x1b[200~one\rtwo\rthree\rfour\rfive\x1b[201~ ").keys("six").see("one two three four five six");
+    assert!(world.model.requests().is_empty());
+    ui.say("").see("First.").keys(&format!("stop\r\n{}\rquit\r", "long ".repeat(400))).see("Second.");
+    has(world.model.last(), r"one\ntwo\nthree\nfour\nfive six");
+    has(world.model.last(), &format!(r"stop\n{}\nquit", "long ".repeat(400)));
+    ui.keys("\x1b[A!").see("quit!");
+}
+
+#[test]
+fn resizing_keeps_the_draft_and_the_readers_place() {
+    let world = World::new([say(&(1..=200).map(|line| format!("row {line}.\n\n")).collect::<String>())]);
+    let mut ui = Screen::start(&world, &[], 40, 20);
+    ui.say("go")
+        .see("row 200.")
+        .see("More")
+        .keys("界👨‍👩‍👧 draft")
+        .swipe(-1000)
+        .see("› go")
+        .swipe(101)
+        .see("row 58.");
+    let before = ui.text();
+    for (columns, rows) in
+        [(40, 48), (40, 20)].repeat(10).into_iter().chain([(54, 20), (20, 8), (1, 1), (120, 35), (40, 20)])
+    {
+        ui.resize(columns, rows);
+    }
+    ui.until("as before", |ui| ui.text() == before).tap("↓ newer").see("row 200.");
+}
+
+#[test]
+fn a_tap_on_the_composer_lets_the_next_one_raise_the_keyboard() {
+    let world = World::new([]);
+    let mut ui = world.ui(&[]);
+    ui.tap("›")
+        .until("without tracking", |ui| !ui.takes_taps())
+        .resize(45, 14)
+        .until("with tracking", |ui| ui.takes_taps());
+}
+
+#[test]
+fn completion_attachments_copying_and_pickers() {
+    let mut world = World::new([say("Run:\n\n```sh\nmake all\n```")]);
+    world.set("NO_COLOR", "1");
+    world.sh("git branch topic; git init -q ../other");
+    let mut ui = world.ui(&[]);
+    ui.keys("/atta").see("an image or file").keys("\t").see("› /attach").say("a.txt").see("+ a.txt");
+    ui.keys("see @aprs").tap("@app.rs").say("now").see("make all").see("$0.01");
+    ["see @app.rs now", "first a.txt"].into_iter().for_each(|wanted| has(world.model.last(), wanted));
+    ui.say("/copy").tap("make all").see("Copied.");
+    has(String::from_utf8_lossy(&ui.raw), "\x1b]52;c;bWFrZSBhbGwK\x07");
+    ui.say("/model")
+        .tap("live-two")
+        .see("Using anthropic live-two")
+        .say("/mode")
+        .tap("strict")
+        .see("Mode: strict");
+    ui.say("/branch")
+        .tap("topic")
+        .see("notes topic")
+        .see("More")
+        .say("/new")
+        .lose("make all")
+        .say("/sessions")
+        .tap("see @app.rs now")
+        .see("make all");
+    ui.say("/repos ../other").see("other main").say("/repos").tap("notes").see("notes topic");
+    lacks(String::from_utf8_lossy(&ui.raw), "38;5;");
+}
