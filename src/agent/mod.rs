@@ -6,6 +6,7 @@ mod budget;
 mod calls;
 mod compact;
 mod context;
+mod handle;
 mod history;
 pub(crate) mod journal;
 mod model;
@@ -13,10 +14,13 @@ pub(crate) mod phrase;
 mod protocol;
 mod queries;
 pub(crate) mod recovery;
+mod retry;
 mod run;
+mod step;
 mod tasks;
 pub(crate) mod unattended;
 
+pub(crate) use handle::{Handle, Remote};
 pub(crate) use protocol::{Answer, Ending, Item, Listing, Op, Query, SessionChoice, Situation, Task, Update};
 
 use crate::config::Limits;
@@ -29,11 +33,11 @@ use crate::store::Request;
 use crate::tools::custom::Custom;
 use crate::tools::{self, Jobs, Scope};
 use crate::workspace::Workspace;
+use handle::Brake;
 use journal::{Journal, Log};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
+use std::sync::Arc;
 use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -45,52 +49,6 @@ pub(crate) struct Options {
     /// Someone is there to answer a card. If not, a card ends the run.
     pub(crate) is_watched: bool,
     pub(crate) custom: Vec<Custom>,
-}
-
-/// Stops the current run from any thread, even while the agent's own is busy reading a disk.
-#[derive(Clone, Default)]
-struct Brake(Arc<Mutex<CancellationToken>>);
-
-impl Brake {
-    fn token(&self) -> CancellationToken {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn release(&self) -> CancellationToken {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = CancellationToken::new();
-        self.token()
-    }
-}
-
-/// Sends ops to the agent.
-#[derive(Clone)]
-pub(crate) struct Remote {
-    /// `None` asks it to end.
-    ops: mpsc::UnboundedSender<Option<Op>>,
-    brake: Brake,
-}
-
-impl Remote {
-    pub(crate) fn send(&self, op: Op) {
-        if op == Op::Stop {
-            self.brake.token().cancel();
-        }
-        // If the agent is gone, its front end has been told, or is itself ending.
-        let _ = self.ops.send(Some(op));
-    }
-}
-
-/// Dropping it ends the agent: a run is stopped, a waiting card keeps waiting, and children end.
-pub(crate) struct Handle {
-    pub(crate) remote: Remote,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        let _ = self.remote.ops.send(None);
-        self.thread.take().map(JoinHandle::join);
-    }
 }
 
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {

@@ -1,38 +1,26 @@
 //! `run`, `approve` and `deny`: the loop with nobody watching.
-//!
-//! The model's words go to stdout, each message once it is whole, so a retry never doubles any.
-//! Everything else goes to stderr. With `--json`, stdout has it all.
 
 use super::args::{DecideArgs, Format, StartArgs};
+use super::once::{fingerprint, recorded_result};
 use super::output;
-use crate::agent::journal::{self, Journal, Log};
+use super::printer::Printer;
+use crate::agent::journal::Log;
 use crate::agent::phrase::{self, Said, Verb};
 use crate::agent::unattended::{self, crashed, ending_of};
-use crate::agent::{Ending, Op, SessionChoice, Task, Update, recovery};
+use crate::agent::{Ending, Op, SessionChoice, Task};
 use crate::error::{Error, Result};
-use crate::event::{Ask, Card, CardKind, Decision, Event, Outcome, Status};
+use crate::event::{Ask, CardKind, Decision, Status};
 use crate::launch::Opened;
-use crate::store::{Request, Store};
+use crate::store::Request;
 use crate::trace::{self, Record};
-use crate::workspace::{Install, Workspace};
 use crate::{attach, text, tools};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
 use std::sync::mpsc;
-use std::time::Instant;
 
 const MAX_PROMPT_BYTES: u64 = 4 << 20;
-const MAX_CARD_BYTES: usize = 20_000;
-
-struct Printer {
-    json: bool,
-    session: String,
-    /// The calls that have no result yet. While there are any, progress is a command's, and is not printed.
-    titles: HashMap<String, String>,
-    last_printed: String,
-}
 
 pub(super) fn run(
     prompt: &str,
@@ -89,46 +77,6 @@ pub(super) fn run(
             (Ok(op), _) => drive(opened, op, printer),
             (Err(ending), _) => Ok(ending),
         }
-    })
-}
-
-fn fingerprint(prompt: &str, op: &Result<Op, Ending>) -> String {
-    let attachments =
-        if let Ok(Op::Start(Task::Prompt { attachments, .. })) = op { attachments.as_slice() } else { &[] };
-    text::digest(&[prompt.trim().as_bytes(), &serde_json::to_vec(attachments).unwrap_or_default()])
-}
-
-/// Reads the log as it stands; only a run with no ending needs its session, to be settled.
-fn recorded_result(request: &Request, repo: &str, install: Install, store: Store) -> Result<Ending> {
-    let workspace = Workspace { repo: install.repo("/".as_ref())?, install, store };
-    let recorded = || -> Result<Option<Ending>> {
-        let (mut ending, mut is_ours) = (None, false);
-        for (_, event) in workspace.store.events(&request.session)? {
-            match event {
-                Event::RunStarted { turn, .. } => {
-                    is_ours = turn == request.turn;
-                    ending.take_if(|_| is_ours);
-                }
-                Event::RunEnded { status, text } if is_ours => ending = Some(Ending::new(status, text)),
-                _ => {}
-            }
-        }
-        Ok(ending)
-    };
-    if recorded()?.is_none() {
-        let mut journal = Journal::try_open(&workspace.store, &request.session, repo)?
-            .ok_or_else(|| journal::in_use(&request.session))?;
-        super::data::with_scope(&workspace, async |scope| recovery::settle(&mut journal, repo, scope).await)?;
-    }
-    let still_unknown =
-        workspace.store.unknown_receipts()?.iter().any(|unknown| unknown.session == request.session);
-    Ok(match recorded()? {
-        Some(ending) if ending.status != Status::Unknown || still_unknown => ending,
-        Some(_) => Ending::new(
-            Status::Failed,
-            "This run was cut off, and its effect has since been settled. Use a new id to go on.",
-        ),
-        None => Ending::new(Status::Failed, "thumb was killed before this run began. Use a new id."),
     })
 }
 
@@ -247,73 +195,4 @@ fn drive(opened: Opened, op: Op, printer: &mut Printer) -> Result<Ending> {
             Err(ending) => return Ok(ending),
         }
     }
-}
-
-impl Printer {
-    fn show(&mut self, update: &Update) {
-        match update {
-            Update::Logged(event) => {
-                self.titles.extend(event.calls().map(|call| (call.id.clone(), tools::title(call))));
-                if self.json {
-                    trace::records(event).iter().for_each(output::json)
-                } else {
-                    self.show_event(event)
-                }
-                self.titles.retain(|id, _| !matches!(&**event, Event::Result(result) if result.call == *id));
-            }
-            Update::Offline { until, reason } => {
-                let seconds =
-                    (until.saturating_duration_since(Instant::now()).as_secs_f64() * 10.0).ceil() / 10.0;
-                match self.json {
-                    true => output::json(&Record::Retry { seconds, reason: reason.clone() }),
-                    false => output::err(&format!(
-                        "{} Retrying in {seconds} s.",
-                        reason.lines().next().unwrap_or_default()
-                    )),
-                }
-            }
-            Update::Progress(line) if self.titles.is_empty() && self.json => {
-                output::json(&Record::Progress { text: line.clone() })
-            }
-            Update::Progress(line) if self.titles.is_empty() => output::err(line),
-            _ => {}
-        }
-    }
-
-    fn show_event(&mut self, event: &Event) {
-        match event {
-            Event::Reply(reply) if !reply.text().trim().is_empty() => {
-                self.last_printed = reply.text();
-                output::out(&text::clean(&self.last_printed));
-            }
-            Event::Asked(ask) => output::err(&describe(&ask.card)),
-            Event::Notice { text } => output::err(text),
-            Event::Result(result) => {
-                let title = self.titles.get(&result.call).map_or("", String::as_str);
-                let (mark, detail) = match result.outcome {
-                    Outcome::Succeeded => ('✓', result.output.summary.clone()),
-                    Outcome::Failed if result.output.summary.is_empty() => {
-                        ('✗', text::headline(&result.output.text, 200))
-                    }
-                    Outcome::Failed => ('✗', result.output.summary.clone()),
-                    Outcome::Unknown => ('?', result.output.summary.clone()),
-                };
-                output::err(&format!("{mark} {title}  {detail}"));
-                result.output.surprise.iter().for_each(|file| output::err(&file.unified()));
-            }
-            _ => {}
-        }
-    }
-}
-
-fn describe(card: &Card) -> String {
-    let diff = text::clip(&card.diff.iter().map(|file| file.unified()).collect::<String>(), MAX_CARD_BYTES);
-    let warnings = card.warnings.iter().map(|warning| format!("! {warning}"));
-    let parts = [format!("── {} ──", card.title)]
-        .into_iter()
-        .chain(warnings)
-        .chain([card.body.clone()])
-        .chain(card.notes.clone())
-        .chain([diff]);
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -6,7 +6,9 @@ mod doctor;
 mod headless;
 mod interactive;
 mod login;
+mod once;
 pub(crate) mod output;
+mod printer;
 
 use crate::config::places::{Places, var};
 use crate::error::{Error, ErrorKind, Result};

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod client;
+mod endpoint;
 mod failure;
 pub(crate) mod local;
 mod message;
@@ -12,10 +13,10 @@ mod stream;
 pub(crate) mod table;
 
 pub(crate) use client::Client;
+pub(crate) use endpoint::{Choice, Endpoint};
 pub(crate) use failure::{Failure, FailureKind};
 pub(crate) use message::{Call, Image, Message, Part, Reply, Request, ToolSpec, Usage};
 pub(crate) use stream::Delta;
-pub(crate) use table::{Choice, Endpoint};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]

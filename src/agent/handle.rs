@@ -1,0 +1,53 @@
+//! A front end's hold on the agent's thread.
+
+use super::Op;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+/// Stops the current run from any thread, even while the agent's own is busy reading a disk.
+#[derive(Clone, Default)]
+pub(super) struct Brake(Arc<Mutex<CancellationToken>>);
+
+impl Brake {
+    pub(super) fn token(&self) -> CancellationToken {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn release(&self) -> CancellationToken {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = CancellationToken::new();
+        self.token()
+    }
+}
+
+/// Sends ops to the agent.
+#[derive(Clone)]
+pub(crate) struct Remote {
+    /// `None` asks it to end.
+    pub(super) ops: mpsc::UnboundedSender<Option<Op>>,
+    pub(super) brake: Brake,
+}
+
+impl Remote {
+    pub(crate) fn send(&self, op: Op) {
+        if op == Op::Stop {
+            self.brake.token().cancel();
+        }
+        // If the agent is gone, its front end has been told, or is itself ending.
+        let _ = self.ops.send(Some(op));
+    }
+}
+
+/// Dropping it ends the agent: a run is stopped, a waiting card keeps waiting, and children end.
+pub(crate) struct Handle {
+    pub(crate) remote: Remote,
+    pub(super) thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        let _ = self.remote.ops.send(None);
+        self.thread.take().map(JoinHandle::join);
+    }
+}
