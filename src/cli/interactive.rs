@@ -48,14 +48,17 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         greeting.notices.extend(notice);
         greeting.attachments = std::mem::take(&mut attachments);
         let opened = wishes.clone().open(install.clone(), store)?;
+        wishes.folder = Some(opened.workspace.repo.root.clone());
         match ui::run(opened, std::mem::take(&mut greeting), &mut input)? {
             Exit::Quit(code) => return Ok(code),
-            Exit::OpenRepo(given) => {
-                match locate(&given, &install, false).and_then(|folder| install.repo(&folder)) {
-                    Ok(repo) => (wishes.folder, wishes.session) = (Some(repo.root), SessionChoice::New),
-                    Err(error) => {
-                        (greeting.notices, wishes.session) = (vec![error.to_string()], SessionChoice::New)
+            Exit::OpenRepo { given, mode, had_session } => {
+                (wishes.mode, wishes.session) = (Some(mode), SessionChoice::New);
+                match locate(&given, &install, false) {
+                    Ok(folder) => wishes.folder = Some(folder),
+                    Err(error) if had_session => {
+                        (greeting.notices, wishes.session) = (vec![error.to_string()], SessionChoice::Last)
                     }
+                    Err(error) => greeting.notices = vec![error.to_string()],
                 }
             }
         }

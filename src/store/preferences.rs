@@ -47,7 +47,6 @@ impl Store {
 
     pub(crate) fn save_prompt(&self, repo: &str, prompt: &str) -> Result<()> {
         self.batch(|| {
-            self.save_draft(repo, "")?;
             if !secrets::scan::holds_secret(prompt) {
                 self.execute("DELETE FROM prompts WHERE repo = ? AND text = ?", [repo, prompt])?;
                 self.execute("INSERT INTO prompts (repo, text) VALUES (?, ?)", [repo, prompt])?;

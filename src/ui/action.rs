@@ -25,6 +25,7 @@ pub(super) enum Action {
     Revert,
     Comment,
     SendComments,
+    DropComments,
     Step(isize),
     NextScope,
     /// A file or hunk in the review, by its item.
@@ -48,8 +49,15 @@ impl Action {
 
     /// A tap that was meant for what stood there a moment ago must not do this.
     pub(super) fn needs_a_look(&self) -> bool {
-        matches!(self, Self::Approve | Self::AllowAlways | Self::Deny | Self::Answer(_) | Self::Revert)
-            || *self == Self::say("undo")
+        matches!(
+            self,
+            Self::Approve
+                | Self::AllowAlways
+                | Self::Deny
+                | Self::Answer(_)
+                | Self::Revert
+                | Self::DropComments
+        ) || *self == Self::say("undo")
     }
 }
 
@@ -62,6 +70,7 @@ pub(super) enum Effect {
     UseProvider(String),
     UseModel(String),
     UseTheme(String),
+    OpenRepo(String),
     Attach(PathBuf),
     Copy(String),
     Exit(super::Exit),

@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::provider::table::LOCAL;
 use crate::provider::{Choice, Endpoint, local};
+use crate::repo::clone::Source;
 use crate::workspace::Install;
 use crate::{attach, github};
 use base64::Engine;
@@ -28,6 +29,15 @@ impl World {
     pub(super) fn perform(&mut self, effect: Effect, app: &mut App) -> Result<Option<Exit>> {
         match effect {
             Effect::Exit(exit) => return Ok(Some(exit)),
+            Effect::OpenRepo(given) => {
+                let Install { config, places, github, .. } = &self.install;
+                if let Source::Folder(folder) =
+                    Source::parse(&given, &config.clone_dir(places), places, github)?
+                {
+                    self.install.repo(&folder)?;
+                }
+                return Ok(Some(Exit::OpenRepo { given, mode: app.mode, had_session: app.tokens > 0 }));
+            }
             Effect::Agent(op) => self.agent.send(op),
             Effect::AskForKey(name) => self.ask_for_key(name, app)?,
             Effect::StoreKey { name, key } => {

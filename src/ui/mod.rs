@@ -27,6 +27,7 @@ use crate::agent::{Op, Update};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::launch::Opened;
+use crate::policy::Mode;
 use crate::provider::table;
 use crate::workspace::Install;
 use app::{App, Run};
@@ -43,7 +44,12 @@ const STREAM_FRAME: Duration = Duration::from_millis(50);
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Exit {
     Quit(u8),
-    OpenRepo(String),
+    /// With the mode that the user has chosen, and whether there is a session to come back to.
+    OpenRepo {
+        given: String,
+        mode: Mode,
+        had_session: bool,
+    },
 }
 
 /// What the first screen has besides the session.
@@ -116,6 +122,15 @@ fn event_loop(app: &mut App, world: &mut World, input: &Input) -> Result<Exit> {
     let mut saved_verdicts = app.verdicts.clone();
     let (mut last_frame, mut next_frame) = (Instant::now(), Some(Instant::now()));
     loop {
+        // Before the effects, one of which may be to leave.
+        if app.draft() != saved_draft {
+            saved_draft = app.draft().to_owned();
+            world.agent.send(Op::SaveDraft(saved_draft.clone()));
+        }
+        if app.verdicts != saved_verdicts {
+            saved_verdicts = app.verdicts.clone();
+            world.agent.send(Op::SaveReview(serde_json::json!(saved_verdicts).to_string()));
+        }
         while !app.effects.is_empty() {
             match world.perform(app.effects.remove(0), app) {
                 Ok(Some(exit)) => return Ok(exit),
@@ -128,14 +143,6 @@ fn event_loop(app: &mut App, world: &mut World, input: &Input) -> Result<Exit> {
             app.keyboard_until.take_if(|until| *until <= app.now);
             if std::mem::replace(&mut takes_taps, app.keyboard_until.is_none()) != takes_taps {
                 terminal::write(if takes_taps { terminal::TAPS_ON } else { terminal::TAPS_OFF });
-            }
-            if app.draft() != saved_draft {
-                saved_draft = app.draft().to_owned();
-                world.agent.send(Op::SaveDraft(saved_draft.clone()));
-            }
-            if app.verdicts != saved_verdicts {
-                saved_verdicts = app.verdicts.clone();
-                world.agent.send(Op::SaveReview(serde_json::json!(saved_verdicts).to_string()));
             }
             let drawn = screen.draw(|frame| {
                 let cursor = view::draw(app, frame.buffer_mut());

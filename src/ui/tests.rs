@@ -262,6 +262,49 @@ fn a_tap_or_a_yes_that_was_on_its_way_approves_nothing() {
 }
 
 #[test]
+fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
+    let mut app = screen("always", "x");
+    tap(&mut app, &Action::Back, 500);
+    tap(&mut app, &Action::Approve, 120);
+    assert!(!has_decided(&app));
+
+    let mut app = screen("picker", "x");
+    app.input(event::Event::Paste("deplo".into()));
+    log(
+        &mut app,
+        Event::Asked(Ask {
+            id: "ask".into(),
+            call: "d".into(),
+            hash: String::new(),
+            card: Card::titled("Run"),
+        }),
+    );
+    render(&mut app, 40, 14);
+    app.now += Duration::from_millis(80);
+    [KeyCode::Char('y'), KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
+    assert!(!has_decided(&app) && app.composer.text() == "deploy");
+}
+
+#[test]
+fn a_draft_outlasts_a_recalled_prompt_and_a_comment_can_be_removed() {
+    let mut app = screen("transcript", "x");
+    app.history = vec!["earlier".into()];
+    app.input(event::Event::Paste("my draft".into()));
+    app.input(event::Event::Key(KeyCode::Up.into()));
+    assert_eq!((app.composer.text(), app.draft()), ("earlier", "my draft"));
+    app.input(event::Event::Key(KeyCode::Enter.into()));
+    assert_eq!(app.composer.text(), "my draft");
+
+    let mut app = screen("comment", "x");
+    app.input(event::Event::Paste("z".into()));
+    tap(&mut app, &Action::Submit, 500);
+    tap(&mut app, &Action::Comment, 500);
+    assert_eq!((app.composer.text(), app.verdicts.comments.len()), ("z", 1));
+    [KeyCode::Backspace, KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
+    assert!(app.verdicts.comments.is_empty());
+}
+
+#[test]
 fn approve_never_appears_under_a_button_of_the_run() {
     for width in 32..130 {
         let [working, card] = ["working", "command"].map(|name| {

@@ -111,6 +111,7 @@ fn completion_attachments_copying_and_pickers() {
         .say("/sessions")
         .tap("see @app.rs now")
         .see("make all");
-    ui.say("/repos ../other").see("other main").say("/repos").tap("notes").see("notes topic");
+    ui.say("/repos ./nope").see("no folder").see("make all");
+    ui.say("/repos ../other").see("other main strict").say("/repos").tap("notes").see("notes topic");
     lacks(String::from_utf8_lossy(&ui.raw), "38;5;");
 }

@@ -91,7 +91,19 @@ impl App {
                 }
             }
             Action::Comment => {
-                review.place().into_iter().for_each(|place| self.compose_for(Purpose::Comment(place)))
+                let Some(place) = review.place() else { return };
+                let earlier = self
+                    .verdicts
+                    .comments
+                    .iter()
+                    .find(|earlier| earlier.place() == place.place())
+                    .map(|earlier| earlier.body.clone());
+                self.compose_for(Purpose::Comment(place));
+                self.composer.set(&earlier.unwrap_or_default(), self.now);
+            }
+            Action::DropComments => {
+                self.verdicts.comments.clear();
+                review.scroller.forget(0);
             }
             Action::DraftKeptCommit => {
                 let Some(kept) = review.kept(&self.verdicts) else { return };

@@ -33,7 +33,10 @@ impl App {
             (Purpose::Key(_) | Purpose::Comment(_) | Purpose::Commit(_) | Purpose::Note(..), ..) => {
                 vec![button("OK", Action::Submit), button("Cancel", Action::Back)]
             }
-            (_, Overlay::Picker(_), _) => vec![back],
+            (_, Overlay::Picker(_), _) | (_, Overlay::Pager(_), None) => [back]
+                .into_iter()
+                .chain((!self.is_idle()).then(|| button("Stop", Action::say("stop"))))
+                .collect(),
             (_, _, Some(pane)) if pane.explains_always => vec![back, button("Allow", Action::AllowAlways)],
             (_, overlay, Some(pane)) => {
                 let is_on_card = matches!(overlay, Overlay::None);
@@ -86,6 +89,7 @@ impl App {
                         button("Commit kept", Action::DraftKeptCommit),
                     ),
                     (comments > 0, button(format!("Send {comments}"), Action::SendComments)),
+                    (comments > 0, button("Drop", Action::DropComments)),
                     (
                         review.scope == DiffScope::Branch && !review.discussion.general.is_empty(),
                         button("Review", Action::say("/review")),
@@ -94,7 +98,6 @@ impl App {
                 ];
                 offered.into_iter().filter_map(|(is_offered, button)| is_offered.then_some(button)).collect()
             }
-            (_, Overlay::Pager(_), None) => vec![back],
             _ => self.run_buttons(),
         }
     }

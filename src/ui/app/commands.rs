@@ -18,20 +18,16 @@ pub(super) const STOPPING: &str = "Stopping";
 impl App {
     pub(in crate::ui) fn say(&mut self, said: &str) {
         match phrase::parse(said) {
-            Said::Prompt => self.prompt(said, Op::Start),
+            Said::Prompt => self.prompt(said, said, Op::Start),
             Said::Mistake(mistake) => self.complain(&mistake),
             Said::Phrase(verb, "") if self.offer_choices(verb) => {}
             Said::Phrase(verb, words) => self.command(said, verb, words),
         }
     }
 
-    fn prompt(&mut self, text: &str, op: fn(Task) -> Op) {
-        if !text.contains(char::is_whitespace) && crate::secrets::scan::holds_secret(text) {
-            self.history.retain(|earlier| earlier != text);
-            return self
-                .complain("That looks like a key, so it was not sent or saved. Say /login to store one.");
-        } else if self.lacks_key {
-            self.composer.set(text, self.now);
+    fn prompt(&mut self, said: &str, text: &str, op: fn(Task) -> Op) {
+        if self.lacks_key {
+            self.composer.set(said, self.now);
             return self.say("/provider");
         }
         let task = Task::Prompt { text: text.to_owned(), attachments: std::mem::take(&mut self.attachments) };
@@ -79,14 +75,14 @@ impl App {
                 self.send(Op::Stop);
             }
             Verb::Plan if words.is_empty() || words == "off" => self.send(Op::Plan(words.is_empty())),
-            Verb::Plan => self.prompt(words, Op::Planned),
+            Verb::Plan => self.prompt(said, words, Op::Planned),
             Verb::New => self.send(Op::Open(SessionChoice::New)),
             Verb::Session => self.send(Op::Open(SessionChoice::Named(words.to_owned()))),
             Verb::Repo if words == "github" => self.list(Listing::GitHubRepos),
             Verb::Repo | Verb::Model | Verb::Provider if !self.is_idle() => {
                 self.complain("The agent is working. Say `stop` first.")
             }
-            Verb::Repo => self.effects.push(Effect::Exit(Exit::OpenRepo(words.to_owned()))),
+            Verb::Repo => self.effects.push(Effect::OpenRepo(words.to_owned())),
             Verb::Model => self.effects.push(Effect::UseModel(words.to_owned())),
             Verb::Provider => self.effects.push(Effect::UseProvider(words.to_owned())),
             Verb::Login => self.effects.push(Effect::AskForKey(words.to_owned())),

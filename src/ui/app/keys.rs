@@ -117,11 +117,11 @@ impl App {
         match next.map(|next| (next, self.history.get(next))) {
             Some((next, Some(prompt))) => {
                 if self.recalled.replace(next).is_none() {
-                    self.parked = std::mem::take(&mut self.composer);
+                    self.before_recall = Some(std::mem::take(&mut self.composer));
                 }
                 self.composer.set(prompt, self.now);
             }
-            Some(_) if self.recalled.take().is_some() => self.composer = std::mem::take(&mut self.parked),
+            Some(_) => self.end_recall(),
             _ => {}
         }
     }
@@ -148,9 +148,7 @@ impl App {
             since.is_none_or(|since| self.now.saturating_duration_since(since) < LOOK)
         };
         let is_too_soon = match (&self.card, &action) {
-            (Some(card), _) => {
-                is_new(card.shown) || (card.explains_always && is_new(Some(self.drawn_buttons.1)))
-            }
+            (Some(card), _) => is_new(card.shown) || is_new(Some(self.drawn_buttons.1)),
             (None, Action::Revert) => self.last_revert.is_some() && is_new(self.last_revert),
             (None, _) => is_new(Some(self.drawn_buttons.1)),
         };

@@ -109,10 +109,12 @@ pub(super) struct App {
 
     pub(super) composer: Composer,
     pub(super) purpose: Purpose,
-    /// The prompt, while the composer serves another purpose or shows an earlier prompt.
+    /// The prompt, while the composer serves another purpose.
     parked: Composer,
     pub(super) history: Vec<String>,
     recalled: Option<usize>,
+    /// The draft, while the composer shows an earlier prompt.
+    before_recall: Option<Composer>,
     last_edit: Option<Instant>,
     last_revert: Option<Instant>,
     pub(super) attachments: Vec<Event>,
@@ -169,6 +171,7 @@ impl App {
             parked: Composer::default(),
             history: Vec::new(),
             recalled: None,
+            before_recall: None,
             attachments: Vec::new(),
             files: None,
             is_typing: false,
@@ -196,7 +199,15 @@ impl App {
 
     /// The text to save, so that it survives a kill.
     pub(super) fn draft(&self) -> &str {
-        if self.purpose == Purpose::Prompt { self.composer.text() } else { self.parked.text() }
+        let current = if self.purpose == Purpose::Prompt { &self.composer } else { &self.parked };
+        self.before_recall.as_ref().filter(|draft| !draft.is_empty()).unwrap_or(current).text()
+    }
+
+    fn end_recall(&mut self) {
+        self.recalled = None;
+        if let Some(draft) = self.before_recall.take() {
+            self.composer = draft;
+        }
     }
 
     /// Lends the composer to `purpose`, or with `Prompt` gives the draft back.
@@ -212,7 +223,7 @@ impl App {
         if purpose == Purpose::Prompt && self.card.as_ref().is_some_and(|card| card.shown.is_none()) {
             self.overlay = Overlay::None;
         }
-        (self.purpose, self.recalled, self.is_typing) = (purpose, None, false);
+        (self.purpose, self.is_typing) = (purpose, false);
     }
 
     pub(super) fn show(&mut self, overlay: Overlay) {
@@ -222,6 +233,7 @@ impl App {
             Purpose::Prompt
         });
         (self.overlay, self.focus) = (overlay, None);
+        self.card.iter_mut().filter(|card| card.explains_always).for_each(|card| card.explain_always(false));
     }
 
     /// In the transcript if that is on screen, else in a line above the buttons.

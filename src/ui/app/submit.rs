@@ -14,6 +14,7 @@ impl App {
         let text = self.composer.text().trim().to_owned();
         match self.purpose.clone() {
             Purpose::Filter => self.submit_filter(&text),
+            Purpose::Comment(place) => self.set_comment(LineComment { body: text, ..place }),
             _ if text.is_empty() => {}
             Purpose::Prompt => match self.completions().into_iter().next() {
                 Some((command, _))
@@ -28,7 +29,6 @@ impl App {
                 self.say(&text);
             }
             Purpose::Key(name) => self.effects.push(Effect::StoreKey { name, key: text }),
-            Purpose::Comment(place) => self.add_comment(LineComment { body: text, ..place }),
             Purpose::Commit(None) => self.pick(&format!("commit: {text}")),
             Purpose::Commit(Some(kept)) => {
                 self.show(Overlay::None);
@@ -48,7 +48,7 @@ impl App {
     fn submit_filter(&mut self, text: &str) {
         let Overlay::Picker(picker) = &self.overlay else { return };
         // A phrase works here too, so that set-up never stands between the user and `status`.
-        let is_phrase = matches!(phrase::parse(text), Said::Phrase(..)) && !picker.takes_any_word();
+        let is_phrase = matches!(phrase::parse(text), Said::Phrase(verb, _) if verb == Verb::Stop || !picker.takes_any_word());
         match if is_phrase { Some(text.to_owned()) } else { picker.command(None) } {
             Some(command) => self.pick(&command),
             None if scan::holds_secret(text) => {
@@ -69,6 +69,11 @@ impl App {
     }
 
     fn submit_prompt(&mut self, text: &str) {
+        if !text.contains(char::is_whitespace) && scan::holds_secret(text) {
+            self.composer.set("", self.now);
+            return self
+                .complain("That looks like a key, so it was not sent or saved. Say /login to store one.");
+        }
         let began = self.composer.began;
         let is_look = matches!(
             phrase::parse(text),
@@ -80,7 +85,10 @@ impl App {
             .is_some_and(|card| card.shown.zip(began).is_some_and(|(shown, began)| began > shown));
         if self.card.is_some() && !is_answer && !is_look {
             // It was meant for what was on screen before. It goes on as a message, or stays a draft.
-            if phrase::parse(text) != Said::Prompt || phrase::is_yes(text) {
+            if phrase::parse(text) != Said::Prompt {
+                self.flash = Some("That stays a draft. Answer the card first.".to_owned());
+                return;
+            } else if phrase::is_yes(text) {
                 self.flash = Some(
                     "That was begun before this card, so it does not answer it. Type it again.".to_owned(),
                 );
@@ -89,7 +97,8 @@ impl App {
             self.flash = Some("Sent as a message. The card still waits.".to_owned());
         }
         self.composer.set("", self.now);
-        (self.recalled, self.is_typing, self.last_edit) = (None, false, None);
+        (self.is_typing, self.last_edit) = (false, None);
+        self.end_recall();
         if is_answer && !is_look {
             return self.answer_card(text);
         } else if self.card.is_none() && self.review_word(text) {
@@ -167,8 +176,10 @@ impl App {
         true
     }
 
-    fn add_comment(&mut self, comment: LineComment) {
-        self.verdicts.comments.push(comment);
+    /// A place has one comment. An empty one removes it.
+    fn set_comment(&mut self, comment: LineComment) {
+        self.verdicts.comments.retain(|earlier| earlier.place() != comment.place());
+        self.verdicts.comments.extend(Some(comment).filter(|comment| !comment.body.is_empty()));
         self.compose_for(Purpose::Prompt);
         self.scroller().forget(0);
     }

@@ -106,8 +106,10 @@ impl App {
             Event::Step => self.work_on("Waiting for the model"),
             Event::Reply(_) => self.work_on(""),
             Event::Asked(ask) => {
-                // A comment or a key that is being typed is not interrupted.
-                if matches!(self.purpose, Purpose::Prompt | Purpose::Filter) {
+                // A comment, a key or a name that is being typed is not interrupted: its rest could read as a yes.
+                if self.purpose == Purpose::Prompt
+                    || (self.purpose == Purpose::Filter && self.composer.is_empty())
+                {
                     self.show(Overlay::None);
                 }
                 (self.card, self.focus, self.keyboard_until) = (Some(CardPane::new(ask)), None, None);

@@ -119,7 +119,7 @@ impl Screen {
     /// A line, and a pause that sets the next apart from it.
     pub(crate) fn say(&mut self, line: &str) -> &mut Self {
         self.keys(&format!("{line}\r"));
-        std::thread::sleep(Duration::from_millis(150));
+        std::thread::sleep(Duration::from_millis(200));
         self
     }
 
