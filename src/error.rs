@@ -84,7 +84,7 @@ impl From<git2::Error> for Error {
             git2::ErrorCode::Owner => failed.hint(
                 "If you trust it, run `git config --global --add safe.directory FOLDER`, or move it under $HOME.",
             ),
-            _ => failed.hint("`git status` in that folder may say more."),
+            _ => failed.hint("If `git status` works there, the repo has a format that thumb cannot read: a split or sparse index (`git update-index --no-split-index`, `git sparse-checkout reapply --no-sparse-index`), reftable or SHA-256."),
         }
     }
 }

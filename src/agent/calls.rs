@@ -118,10 +118,11 @@ impl Agent {
         denial: Option<&Decision>,
         follow_up: Option<String>,
     ) -> Result<()> {
-        // A push that was sent along with a commit must not go out without it.
+        // A commit or a push that was sent along with a change must not go out without it.
+        let ships_later = || self.with_log(|log| log.unanswered().iter().any(ships));
+        let was_a_change = ["write", "edit", "bash"].contains(&done.call.name.as_str()) || ships(done);
         let later_calls_depend = denial.is_some()
-            || (outcome != Outcome::Succeeded
-                && (done.by_user || done.call.name == "git" && is_commit(done)));
+            || (outcome != Outcome::Succeeded && (done.by_user || (was_a_change && ships_later())));
         if later_calls_depend {
             let why =
                 if denial.is_some() { "the user denied an earlier call" } else { "an earlier call failed" };
@@ -246,8 +247,9 @@ impl Agent {
     }
 }
 
-fn is_commit(call: &Unanswered) -> bool {
-    call.call.sendable_arguments()["action"] == "commit"
+fn ships(open: &Unanswered) -> bool {
+    open.call.name == "git"
+        && matches!(open.call.sendable_arguments()["action"].as_str(), Some("commit" | "push" | "pr"))
 }
 
 fn denied(decision: &Decision, by_user: bool) -> Output {

@@ -122,13 +122,16 @@ fn preamble_size(log: Log<'_>) -> u64 {
     preamble.and_then(|event| serde_json::to_string(event).ok()).map_or(0, |json| json.len() as u64 / 4)
 }
 
+pub(super) fn by_bytes(log: Log<'_>) -> u64 {
+    preamble_size(log) + history::messages(log).iter().map(history::size).sum::<u64>()
+}
+
 /// The next request's tokens: the provider's last count plus what is new, or its bytes, whichever is more.
 pub(super) fn estimate(log: Log<'_>) -> u64 {
     let messages = history::messages(log);
-    let by_bytes = preamble_size(log) + messages.iter().map(history::size).sum::<u64>();
     let newer = messages.iter().rev().take_while(|message| !matches!(message, Message::Assistant { .. }));
     let counted = since_compaction(log).last_reply().map_or(0, |reply| reply.usage.total());
-    by_bytes.max(counted.saturating_add(newer.map(history::size).sum::<u64>() * 4 / 3))
+    by_bytes(log).max(counted.saturating_add(newer.map(history::size).sum::<u64>() * 4 / 3))
 }
 
 /// The answer to `/context`.

@@ -71,6 +71,7 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     let mut ending = Ending::new(Status::Failed, INTERRUPTED);
     let Some(receipt) = log.open_receipt() else { return Ok(closing_events(log, &ending)) };
     let (outcome, mut output) = examine(receipt, scope).await?;
+    let found = output.text.clone();
     output.text = match outcome {
         Outcome::Unknown => {
             format!("Outcome unknown: thumb was cut off during this call. {} {DO_NOT_REPEAT}", output.text)
@@ -80,7 +81,7 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     if outcome == Outcome::Unknown {
         output.summary = "unknown".to_owned();
         let text = format!(
-            "{INTERRUPTED} It is unknown whether \"{}\" finished.\n{}",
+            "{INTERRUPTED} It is unknown whether \"{}\" finished. {found}\n{}",
             receipt.title,
             how_to_settle(&receipt.id)
         );

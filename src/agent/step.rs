@@ -114,6 +114,12 @@ impl Agent {
         if reply.calls().next().is_none() && reply.stop.as_deref() != Some("pause_turn") {
             run.budget.note_success();
         }
+        if reply.usage.total() == 0 {
+            // The server does not count, and the budgets must hold all the same.
+            reply.usage.input = self.with_log(context::by_bytes);
+            reply.usage.output = history::size(&Message::Assistant { reply: &reply, thinking: true });
+            reply.usage.cost = self.endpoint()?.price.map(|price| price.of(&reply.usage));
+        }
         run.budget.spend(&reply.usage);
         self.log(Event::Reply(reply))
     }

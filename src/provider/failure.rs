@@ -68,6 +68,8 @@ impl Failure {
         let inner_status =
             ["code", "status_code"].iter().find_map(|key| u16::try_from(detail[key].as_u64()?).ok());
         let status = status.or(inner_status).unwrap_or_else(|| match detail["type"].as_str() {
+            _ if detail["code"] == "invalid_api_key" => 401,
+            _ if detail["code"] == "model_not_found" => 404,
             Some("invalid_request_error") => 400,
             Some("authentication_error") => 401,
             Some("permission_error") => 403,
@@ -160,6 +162,7 @@ mod tests {
                 json!([{"error": {"message": "The input token count"}}]),
                 FailureKind::Overflow,
             ),
+            (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), FailureKind::Final),
             (Some(404), ("x", ""), json!({"error": "model not found"}), FailureKind::UnknownModel),
         ];
         for (status, (name, value), body, expected) in cases {

@@ -100,7 +100,10 @@ impl Reply {
     }
 
     pub(crate) fn ran_out_of_tokens(&self) -> bool {
-        matches!(self.stop.as_deref(), Some("max_tokens" | "length" | "model_context_window_exceeded"))
+        matches!(
+            self.stop.as_deref(),
+            Some("max_tokens" | "length" | "model_length" | "model_context_window_exceeded")
+        )
     }
 
     pub(crate) fn was_refused(&self) -> bool {

@@ -104,12 +104,13 @@ fn calls_without_an_index_are_told_apart_by_id() {
         ),
         piece(json!({"function": {"arguments": "\"x\"}"}})),
         piece(json!({"id": "b", "function": {"name": "search", "arguments": "{}"}})),
+        piece(json!({"function": {"name": "search", "arguments": "{}"}})),
         json!({"choices": [{"finish_reason": "stop"}]}),
     ]);
     let (reply, _) = parse_every_way(Wire::OpenAi, &bytes);
     assert_eq!(
         calls(&reply),
-        json!([{"name": "read", "arguments": {"path": "x"}}, {"name": "search", "arguments": {}}])
+        json!([{"name": "read", "arguments": {"path": "x"}}, {"name": "search", "arguments": {}}, {"name": "search", "arguments": {}}])
     );
     assert_eq!(reply.calls().next().unwrap().extra, Some(json!({"google": 1})));
 }

@@ -96,7 +96,7 @@ impl Parser {
         }
         let reply = self.assembler.finish();
         let ending = match (self.ending, reply.stop.as_deref()) {
-            (None | Some(Ending::Complete), Some("error")) => {
+            (None | Some(Ending::Complete), Some("error" | "insufficient_system_resource")) => {
                 Ending::Error("the model failed in mid-reply".into())
             }
             (Some(ending), _) => ending,

@@ -30,6 +30,9 @@ pub(crate) struct Change {
     pub(crate) path: String,
     pub(crate) before: Option<Version>,
     pub(crate) after: Option<Version>,
+    /// The file is older than the effect, which brought it from where no checkpoint reaches.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_moved_in: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -27,6 +27,11 @@ const SIGNS: &[(&[&str], Trouble, &str)] = &[
         Trouble::Other,
         "A rule protects this branch. Push a new branch and open a pull request.",
     ),
+    (
+        &["failed to sign", "signing failed"],
+        Trouble::Other,
+        "thumb never lets a signer prompt. Unlock the key in its agent first.",
+    ),
     (&["create or update workflow"], Trouble::Other, "Give the token the Workflows permission."),
     (
         &["non-fast-forward", "fetch first", "stale info"],

@@ -41,27 +41,36 @@ pub(crate) struct Snapshot {
     files: BTreeMap<String, Option<Entry>>,
     /// The listing stopped at `MAX_FILES`.
     is_partial: bool,
-    /// In seconds since 1970.
+    /// Ignored files and folders, which are not new if they turn up later.
+    ignored: Vec<String>,
+    /// In milliseconds since 1970.
     taken: i64,
 }
 
 impl Snapshot {
     pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Result<Self> {
-        let (base, paths) = match repo.git()? {
+        let taken = jiff::Timestamp::now();
+        let (base, paths, ignored) = match repo.git()? {
             Some(git) => {
                 let base = Head::read(&git)?.tree(&git)?.map(|tree| tree.id().to_string());
-                let paths = status::dirty(&git)?.into_iter().map(|file| file.path);
-                (base, paths.filter(|path| !repo.root.join(path).join(".git").exists()).collect())
+                let (ignored, dirty): (Vec<_>, Vec<_>) = status::scan(&git, true)?
+                    .into_iter()
+                    .partition(|file| file.status == git2::Status::IGNORED);
+                let paths = dirty
+                    .into_iter()
+                    .map(|file| file.path)
+                    .filter(|path| !repo.root.join(path).join(".git").exists());
+                (base, paths.collect(), ignored.into_iter().map(|file| file.path).take(MAX_FILES).collect())
             }
-            None => (None, plain_files(repo, cancel)),
+            None => (None, plain_files(repo, cancel), Vec::new()),
         };
-        let taken = jiff::Timestamp::now().as_second();
         let previous = store.latest_snapshot(&repo.key())?.unwrap_or_default();
         let mut snapshot = Self {
             base,
             files: BTreeMap::new(),
             is_partial: !repo.has_git() && paths.len() == MAX_FILES,
-            taken,
+            ignored,
+            taken: taken.as_millisecond(),
         };
         let (mut kept_files, mut kept_bytes) = (0, 0);
         store.batch(|| {
@@ -93,7 +102,7 @@ impl Snapshot {
                         _ => Version { id: stamp.clone(), mode: content::mode_of(&meta) },
                     },
                 };
-                let is_settled = meta.ctime() < taken - CLOCK_SLACK;
+                let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
                 snapshot.files.insert(
                     path,
                     Some(Entry { version, stamp: if is_settled { stamp } else { String::new() } }),
@@ -142,20 +151,33 @@ impl Snapshot {
             // A file that only left or entered the listing, say through .gitignore, was not deleted or made.
             let meta = repo.root.join(path).symlink_metadata().ok().filter(|meta| !meta.is_dir());
             let is_unlisted = after.is_none() && meta.is_some();
-            let is_old = before.is_none() && after.is_some() && self.ignored_then(repo, path);
-            (before != after && !is_unlisted && !is_old && (before.is_some() || !self.is_partial))
-                .then(|| Change { path: path.clone(), before, after })
+            let is_old = before.is_none()
+                && (self.is_partial
+                    || self.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
+            let is_moved_in = before.is_none() && meta.is_some_and(|meta| self.postdates(&meta));
+            (before != after && !is_unlisted && !is_old).then(|| Change {
+                path: path.clone(),
+                before,
+                after,
+                is_moved_in,
+            })
         });
-        Ok(changes.collect())
+        let mut changes: Vec<Change> = changes.collect();
+        // A file that was only renamed is safe under its old name.
+        let displaced: BTreeSet<String> =
+            changes.iter().filter_map(|change| Some(change.before.as_ref()?.id.clone())).collect();
+        for change in &mut changes {
+            change.is_moved_in &= change.after.as_ref().is_some_and(|after| !displaced.contains(&after.id));
+        }
+        Ok(changes)
     }
 
-    /// Whether `path` was already there, unlisted, when this was taken. Moving a folder leaves the
-    /// times of its files alone, so the folders must be old too.
-    fn ignored_then(&self, repo: &Repo, path: &str) -> bool {
-        let is_old =
-            |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.ctime() < self.taken - CLOCK_SLACK);
-        let absolute = repo.root.join(path);
-        absolute.ancestors().take_while(|folder| *folder != repo.root).all(is_old)
+    /// Whether this file existed, somewhere, before the snapshot. Android gives no time of birth.
+    fn postdates(&self, meta: &std::fs::Metadata) -> bool {
+        // File times come from a coarser clock than ours.
+        const TICK_MS: i64 = 20;
+        let born = meta.created().ok().and_then(|born| jiff::Timestamp::try_from(born).ok());
+        born.map_or((meta.mtime() + CLOCK_SLACK) * 1000, |born| born.as_millisecond() + TICK_MS) < self.taken
     }
 }
 

@@ -82,10 +82,17 @@ impl Dirty {
 
 /// Every file that is staged, changed or untracked, sorted. A nested repository is no file.
 pub(crate) fn dirty(git: &Repository) -> Result<Vec<Dirty>> {
+    scan(git, false)
+}
+
+/// With `lists_ignored`, also each ignored file, and each ignored folder without its contents.
+pub(super) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<Dirty>> {
     let mut options = StatusOptions::new();
+    options.include_ignored(lists_ignored);
     options.include_untracked(true).recurse_untracked_dirs(true);
     let statuses = git.statuses(Some(&mut options))?;
-    let entries = statuses.iter().filter(|entry| !entry.path_bytes().ends_with(b"/"));
+    let entries =
+        statuses.iter().filter(|entry| entry.status().is_ignored() || !entry.path_bytes().ends_with(b"/"));
     let mut files: Vec<Dirty> = entries
         .map(|entry| Dirty {
             path: String::from_utf8_lossy(entry.path_bytes()).into_owned(),

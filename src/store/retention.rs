@@ -103,7 +103,12 @@ mod tests {
         let content = |turn: u32| Content::new(turn.to_string().into(), PLAIN);
         for turn in 0..TURNS_PER_REPO + 5 {
             store.keep(&content(turn)).unwrap();
-            let changes = vec![Change { path: "a".into(), before: Some(content(turn).version), after: None }];
+            let changes = vec![Change {
+                path: "a".into(),
+                before: Some(content(turn).version),
+                after: None,
+                is_moved_in: false,
+            }];
             store.record_edits("r", &turn.to_string(), &Output { changes, ..Output::default() }).unwrap();
             store.save_snapshot("r", &Snapshot::default()).unwrap();
         }

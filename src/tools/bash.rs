@@ -48,14 +48,23 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         Risk::Grave => card.warnings.push("This deletes or overwrites a branch.".to_owned()),
         _ => card.grant = intent::grantable_prefix(&command),
     }
-    let before = Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?;
-    let evidence = Evidence::Command { snapshot: scope.store.save_snapshot(&scope.repo.key(), &before)? };
+    // A repo that git2 cannot read must not stop the command that might mend it.
+    let before = match Snapshot::take(scope.repo, scope.store, scope.launcher.cancel) {
+        Err(error) if error.kind != ErrorKind::Failed => return Err(error),
+        before => before,
+    };
+    let snapshot = before
+        .as_ref()
+        .ok()
+        .map(|before| scope.store.save_snapshot(&scope.repo.key(), before))
+        .transpose()?;
+    let evidence = snapshot.map_or(Evidence::None, |snapshot| Evidence::Command { snapshot });
     let grantable = (risk == Risk::Act).then(|| command.clone());
     let effect = Effect::new(risk, card, "", async move {
         let mut output = run(&command, timeout, scope).await?;
         // Not cancellable: a stopped command's changes must be undoable too.
         let after = Snapshot::take(scope.repo, scope.store, &CancellationToken::new());
-        match after.and_then(|after| before.changes_until(&after, scope.repo)) {
+        match after.and_then(|after| before?.changes_until(&after, scope.repo)) {
             Ok(changes) => output.changes = changes,
             Err(error) if error.kind == ErrorKind::Storage => return Err(error),
             Err(error) => output.text += &format!("\n[Its file changes are not recorded: {}]", error.message),

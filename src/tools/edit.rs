@@ -30,6 +30,10 @@ pub(super) struct EditArgs {
 }
 
 pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+    if args.path.ends_with('/') {
+        return Err(Error::failed(format!("{} names a folder.", args.path))
+            .hint("Write a file in it; its folders are created."));
+    }
     let path = scope.repo.writable(&args.path)?;
     let old = current(&path, scope)?;
     let bytes = match old.as_ref().and_then(|old| Some((&old.version.id, old.bytes.as_deref()?))) {
@@ -127,7 +131,10 @@ fn effect<'a>(
     let pair = Pair::new(&path.name, old, Some(new));
     if !pair.is_changed() {
         return Ok(Effect::look(async {
-            Ok(Output::new("no change", "The file already has that content."))
+            Ok(Output::new(
+                "no change",
+                "The file already has that content. Its line ends are always kept: convert them with a command.",
+            ))
         }));
     }
     let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };

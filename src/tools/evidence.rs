@@ -8,13 +8,21 @@ use crate::files;
 use crate::repo::content::{Change, Content};
 use crate::repo::history::RemoteBranch;
 use crate::repo::snapshot::Snapshot;
-use crate::repo::status::Head;
+use crate::repo::status::{self, Head};
 
 /// The outcome, and an output whose text says what shows it.
 pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
     let found = |outcome, text: &str| Ok((outcome, Output::new("", text)));
     match evidence {
-        Evidence::None => found(Outcome::Unknown, "Nothing records whether it finished."),
+        Evidence::None => match scope.repo.git()?.as_ref().and_then(status::unfinished) {
+            Some(operation) => found(
+                Outcome::Unknown,
+                &format!(
+                    "A {operation} is half done. `git {operation} --abort` takes it back, and returns any uncommitted work."
+                ),
+            ),
+            None => found(Outcome::Unknown, "Nothing records whether it finished."),
+        },
         Evidence::Files { changes, undo } => {
             let (outcome, mut output) = examine_files(changes, scope)?;
             output.undo = undo.clone().filter(|_| !output.changes.is_empty());

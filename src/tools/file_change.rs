@@ -12,7 +12,7 @@ use std::path::Path;
 pub(super) fn change_of(pair: &Pair) -> Change {
     let [before, after] =
         [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
-    Change { path: pair.path.clone(), before, after }
+    Change { path: pair.path.clone(), before, after, is_moved_in: false }
 }
 
 pub(crate) fn changed_meanwhile(path: &str) -> Error {

@@ -8,7 +8,7 @@ use crate::policy::Risk;
 use crate::repo::content::{Change, Content, Version};
 use crate::repo::diff;
 use crate::repo::pairs::{self, Pair};
-use crate::text;
+use crate::{secrets, text};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,11 +82,15 @@ async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<P
     };
     let id = |content: &Option<Content>| content.as_ref().map(|content| content.version.id.clone());
     let current = Content::in_worktree(scope.repo, path)?;
+    let is_kept = |content: &Content| content.bytes.as_ref().is_some_and(|bytes| !secrets::appear_in(bytes));
     let mut state = current.clone();
     for step in steps {
         let (from, to) = (load(&step.before).await?, load(&step.after).await?);
         if to.as_ref().is_some_and(|content| content.bytes.is_none()) {
             return Ok(Err("its content was not kept (too large, or it holds a key)"));
+        }
+        if to.is_none() && (step.is_moved_in || state.as_ref().is_some_and(|content| !is_kept(content))) {
+            return Ok(Err("this may be its only copy"));
         }
         let bytes = |content: &Option<Content>| content.as_ref().and_then(|content| content.bytes.clone());
         let mut next = match (bytes(&from), bytes(&state), bytes(&to)) {

@@ -4,7 +4,7 @@ use super::Scope;
 use crate::error::Result;
 use crate::event::{Event, Output};
 use crate::repo::content::Change;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 fn outputs(events: &[Arc<Event>]) -> impl Iterator<Item = &Output> {
@@ -18,9 +18,13 @@ fn outputs(events: &[Arc<Event>]) -> impl Iterator<Item = &Output> {
 /// never did, since the session began: it may have seen the file through `cat`.
 pub(super) fn is_stale(path: &str, current_id: &str, scope: Scope<'_>) -> Result<bool> {
     let events = scope.events;
-    let by_user = |call: &str| {
-        events.iter().any(|event| matches!(&**event, Event::Phrase { call: made, .. } if made.id == call))
-    };
+    // What changed during a command may have been the user's doing, so only the file tools' changes count.
+    let edits: HashSet<&str> = events
+        .iter()
+        .flat_map(|event| event.calls())
+        .filter(|call| call.name == "edit")
+        .map(|call| call.id.as_str())
+        .collect();
     let first =
         events.iter().find_map(|event| if let Event::Snapshot { id } = **event { Some(id) } else { None });
     let first = first.map(|id| scope.store.snapshot(id)).transpose()?.flatten();
@@ -28,7 +32,9 @@ pub(super) fn is_stale(path: &str, current_id: &str, scope: Scope<'_>) -> Result
     for event in events {
         let Event::Result(result) = &**event else { continue };
         for change in result.output.changes.iter().filter(|change| change.path == path) {
-            if change.before.as_ref().map(|version| &version.id) == seen.as_ref() && !by_user(&result.call) {
+            if change.before.as_ref().map(|version| &version.id) == seen.as_ref()
+                && (seen.is_none() || edits.contains(result.call.as_str()))
+            {
                 seen = change.after.as_ref().map(|version| version.id.clone());
             }
         }

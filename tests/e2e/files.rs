@@ -36,7 +36,7 @@ fn a_file_that_changed_since_it_was_read_is_not_overwritten() {
         say("Read."),
         write("a.txt", "agent\n"),
         read("a.txt"),
-        bash("echo own >> a.txt"),
+        edit("a.txt", "first", "own"),
         write("a.txt", "agent\n"),
     ]);
     world.auto();
@@ -129,4 +129,18 @@ fn undo_takes_back_commands_too_and_keeps_the_users_later_edits() {
             "x\ntwo\n21"
         );
     }
+}
+
+#[test]
+fn undo_never_deletes_the_only_copy_of_a_file() {
+    let world = World::new([bash(
+        "mv big.bin big.moved; mv local/notes notes.md; : > .gitignore; touch data/.keep; mv a.txt b.txt",
+    )]);
+    world.sh("head -c 9M /dev/zero > big.bin; mkdir local data; echo n > local/notes; echo d > data/mine; printf 'local/\\ndata/\\n' > .gitignore; sleep 3");
+    world.auto();
+    has(world.thumb(&["undo"]).exits(1).all(), "only copy");
+    assert_eq!(
+        ["big.moved", "notes.md", "data/mine", "a.txt", "b.txt"].map(|name| world.exists(name)),
+        [true, true, true, true, false]
+    );
 }

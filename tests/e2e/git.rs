@@ -185,3 +185,45 @@ fn unwatched_a_conflict_fails_and_finishing_it_takes_no_stray_file() {
     world.sh("echo both > a.txt; $THUMB run 'commit: Resolved' --mode auto");
     assert_eq!((world.sh("git status -s"), world.model.requests().len()), ("?? stray.txt".into(), 0));
 }
+
+#[test]
+fn a_commit_that_would_lose_or_publish_something_is_refused() {
+    for (state, wanted) in [
+        ("touch .git/index.lock", "index.lock exists"),
+        (
+            "seq 9 >> a.txt; git commit -qam More; echo staged >> a.txt; git add a.txt; git show HEAD:a.txt > a.txt",
+            "would drop it",
+        ),
+        (
+            "echo one >> a.txt; git stash -q; echo two >> a.txt; git commit -qam Two; git stash pop || true",
+            "conflict marker",
+        ),
+    ] {
+        let world = World::new([
+            edit("a.txt", "first", "new"),
+            git("commit"),
+            edit("a.txt", "absent", "x").and(git("push")),
+        ]);
+        let before = world.sh(&format!("{{ {state}; }} >&2; git rev-parse HEAD"));
+        let results = world.auto();
+        has(&results[1], wanted);
+        has(&results[3], "Not run");
+        assert_eq!(world.sh("git rev-parse HEAD"), before);
+    }
+}
+
+#[test]
+fn a_pull_drops_what_was_forced_away_and_a_stopped_one_is_taken_back() {
+    let world = World::new([]);
+    world.sh("echo x > purged; git add .; git commit -qm Purged; $THUMB run push --mode auto; git commit -q --allow-empty -m Mine; echo draft >> a.txt");
+    world.remote("update-ref refs/heads/main main~");
+    world.teammate("echo theirs > c.txt");
+    world.put_script(".git/hooks/post-checkout", "[ -e ../began ] || { echo > ../began; sleep 300; }");
+    let child = world.spawn(&["run", "pull"]);
+    world.await_file("../began");
+    signal(child.id(), libc::SIGINT);
+    Ran::from(child.wait_with_output().unwrap()).exits(130);
+    assert_eq!(world.sh("git status -sb"), "## main...origin/main [ahead 2, behind 1]\n M a.txt");
+    world.thumb(&["run", "pull"]).exits(0);
+    assert_eq!(world.sh("git log --format=%s -3"), "Mine\nTheirs\nAdd app.rs");
+}

@@ -57,7 +57,14 @@ impl Chunks {
             (index.is_none() || index == *known_index)
                 && id.is_none_or(|id| call.id == id || call.id.is_empty())
         });
-        let position = continued.unwrap_or_else(|| {
+        // With no id, a second name after whole arguments starts another call.
+        let starts_another = |position: &usize| {
+            id.is_none()
+                && filled(&piece["function"]["name"]).is_some()
+                && serde_json::from_str::<Value>(&self.calls[*position].1.arguments).is_ok()
+                && filled(&piece["function"]["arguments"]).is_some()
+        };
+        let position = continued.filter(|position| !starts_another(position)).unwrap_or_else(|| {
             self.calls.push((index, Call::default()));
             self.calls.len() - 1
         });

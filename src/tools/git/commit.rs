@@ -53,6 +53,13 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
     if !plan.users_own.is_empty() {
         card.warnings.push(format!("Includes your own edits in {}.", text::some_of(&plan.users_own, 10)));
     }
+    if !plan.unstaged.is_empty() {
+        return Err(Error::failed(format!(
+            "What is staged in {} is not in the file, and a commit would drop it.",
+            text::some_of(&plan.unstaged, 10)
+        ))
+        .hint("Nothing was committed. Commit or unstage that change first."));
+    }
     card.notes.extend(
         (!plan.left_out.is_empty()).then(|| format!("Left out: {}", text::some_of(&plan.left_out, 10))),
     );
@@ -134,7 +141,13 @@ async fn execute(
     }
     // Stop, or a post-commit hook, can end git after the commit exists.
     let tip = Head::read(&repository)?.commit.filter(|tip| Some(*tip) != parent);
-    let Some(commit) = tip.and_then(|tip| repository.find_commit(tip).ok()) else {
+    // But if git failed, a new commit may also be the user's, from another shell.
+    let is_ours = |commit: &Commit<'_>| {
+        made.is_ok()
+            || (Some(commit.tree_id()) == shown_tree
+                || history::subject(commit).contains(&subject_of(&message)))
+    };
+    let Some(commit) = tip.and_then(|tip| repository.find_commit(tip).ok()).filter(is_ours) else {
         return match made {
             Ok(()) => Ok(Output::new(
                 "no commit",

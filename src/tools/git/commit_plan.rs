@@ -26,6 +26,8 @@ pub(super) struct Plan {
     pub(super) whole: Vec<String>,
     /// Files in which the commit holds edits that the session did not make.
     pub(super) users_own: Vec<String>,
+    /// Files whose staged content is neither HEAD's nor in the commit, and would be gone.
+    pub(super) unstaged: Vec<String>,
     pub(super) left_out: Vec<String>,
 }
 
@@ -53,11 +55,12 @@ impl Plan {
                 .hint("git status lists the changed files."));
         }
         if let Some(git) = merging {
-            plan.add_index(git, matches!(wanted, Wanted::Kept(_)), scope)?;
+            plan.add_index(git, matches!(wanted, Wanted::Kept(_)))?;
         } else if let Wanted::Kept(selection) = wanted {
             selection.resolve(scope)?.iter().try_for_each(|picked| plan.add_picked(picked, scope))?;
         }
         plan.pairs.extend(pairs::uncommitted(scope.repo, &plan.whole)?);
+        git.as_ref().map(|git| plan.check_index(git, scope)).transpose()?;
         plan.pairs.retain(Pair::is_changed);
         plan.pairs.sort_by(|a, b| a.path.cmp(&b.path));
         let held: std::collections::HashSet<&str> = plan.pairs.iter().flat_map(Pair::paths).collect();
@@ -87,8 +90,43 @@ impl Plan {
         Ok(plan)
     }
 
+    /// What git would check itself, if the commit were made from the user's own index.
+    fn check_index(&mut self, git: &Repository, scope: Scope<'_>) -> Result<()> {
+        let lock = git.path().join("index.lock");
+        if lock.exists() {
+            return Err(Error::failed(format!("{} exists, so nothing was committed.", lock.display()))
+                .hint("If no other git is running, a killed one left it: delete it."));
+        }
+        let index = git.index()?;
+        for path in self
+            .whole
+            .iter()
+            .filter(|path| (1..=3).any(|stage| index.get_path(path.as_ref(), stage).is_some()))
+        {
+            let content = Content::in_worktree(scope.repo, path)?;
+            if let Some(line) = diff::lines(bytes(&content))
+                .iter()
+                .position(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+            {
+                return Err(Error::failed(format!("{path}:{} still has a conflict marker.", line + 1))
+                    .hint("Resolve it, then commit."));
+            }
+        }
+        for Pair { path, old, new, .. } in self.pairs.iter().filter(|pair| self.whole.contains(&pair.path)) {
+            let Some(entry) = index.get_path(path.as_ref(), 0) else { continue };
+            let id = entry.id.to_string();
+            if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
+                let staged = Some(Content::in_git(git, Version { id, mode: entry.mode }));
+                let is_included =
+                    diff::merge(bytes(old), bytes(&staged), bytes(new)).is_none_or(|both| both == bytes(new));
+                self.unstaged.extend((!is_included).then(|| path.clone()));
+            }
+        }
+        Ok(())
+    }
+
     /// A merge commits the whole index, with its conflicts as they were resolved in the worktree.
-    fn add_index(&mut self, git: &Repository, is_picking: bool, scope: Scope<'_>) -> Result<()> {
+    fn add_index(&mut self, git: &Repository, is_picking: bool) -> Result<()> {
         if is_picking {
             return Err(Error::failed("A merge or rebase is committed whole.").hint("Say `commit: MESSAGE`."));
         }
@@ -96,18 +134,6 @@ impl Plan {
         for file in status::dirty(git)? {
             let is_listed = self.whole.contains(&file.path);
             if file.status.is_conflicted() {
-                let content = Content::in_worktree(scope.repo, &file.path)?;
-                if let Some(line) = diff::lines(bytes(&content))
-                    .iter()
-                    .position(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-                {
-                    return Err(Error::failed(format!(
-                        "{}:{} still has a conflict marker.",
-                        file.path,
-                        line + 1
-                    ))
-                    .hint("Resolve it, then commit."));
-                }
                 self.whole.extend((!is_listed).then_some(file.path));
             } else if file.is_staged() && !is_listed {
                 let staged = index

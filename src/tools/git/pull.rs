@@ -3,11 +3,14 @@
 use crate::error::{Error, Result};
 use crate::event::{Card, Output};
 use crate::policy::Risk;
+use crate::process::Launcher;
+use crate::repo::git::Git;
 use crate::repo::history::{self, RemoteBranch};
 use crate::repo::status::{self, Head};
 use crate::text;
 use crate::tools::{Effect, Scope};
 use git2::{Oid, Repository};
+use tokio_util::sync::CancellationToken;
 
 pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
@@ -42,13 +45,15 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
         return Ok(Output::new("up to date", format!("Already up to date with {source}.")));
     }
     let reference = source.tracking_ref();
-    let joined = match ours.filter(|ours| !git.graph_descendant_of(theirs, *ours).unwrap_or(false)) {
-        None => scope.git().run(&["merge", "--ff-only", &reference]).await.map(drop).map_err(Error::from),
-        Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
-            scope.git().run(&["merge", "--no-edit", &reference]).await.map(drop).map_err(Error::from)
-        }
-        Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
-    };
+    let may_diverge = history::setting(&git, "pull.ff").as_deref() != Some("only");
+    let joined =
+        match ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false)) {
+            None => scope.git().run(&["merge", "--ff-only", &reference]).await.map(drop).map_err(Error::from),
+            Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
+                scope.git().run(&["merge", "--no-edit", &reference]).await.map(drop).map_err(Error::from)
+            }
+            Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
+        };
     if let Err(error) = joined {
         return conflicts(&scope.repo.require_git()?)?.ok_or(error);
     }
@@ -81,8 +86,26 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
     let staged: Vec<&str> =
         dirty.iter().filter(|file| file.is_staged()).map(|file| file.path.as_str()).collect();
     let index = if staged.is_empty() { String::new() } else { scope.git().run(&["write-tree"]).await? };
-    scope.git().run(&["rebase", "--autostash", reference]).await?;
-    Ok(scope.git().on_paths(&["reset", "-q", &index], &staged).await?)
+    let keeps_merges = history::setting(git, "pull.rebase").as_deref() == Some("merges");
+    // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
+    let args = [
+        "rebase",
+        "--autostash",
+        "--fork-point",
+        if keeps_merges { "--rebase-merges" } else { "--merge" },
+        reference,
+    ];
+    let rebased = scope.git().run(&args).await.map(drop).map_err(Error::from);
+    let never = CancellationToken::new();
+    let unstoppable = Git { launcher: Launcher { cancel: &never, ..scope.launcher }, ..scope.git() };
+    if rebased.is_err() && conflicts(&scope.repo.require_git()?)?.is_some() {
+        return rebased;
+    } else if rebased.is_err() && status::unfinished(git).is_some() {
+        // Half a rebase would leave HEAD detached and the user's uncommitted work out of sight.
+        unstoppable.run(&["rebase", "--abort"]).await?;
+    }
+    unstoppable.on_paths(&["reset", "-q", &index], &staged).await?;
+    rebased
 }
 
 /// The result of an operation that stopped at conflicts, if it did.
