@@ -27,10 +27,16 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     Ok(Effect::new(Risk::Act, card, "", execute(source, scope)).commanded_if(scope.by_user))
 }
 
+/// Prunes, so that a branch which was deleted on the remote can be pushed again.
 pub(in crate::tools) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
     let url =
         String::from_utf8_lossy(scope.repo.require_git()?.find_remote(remote)?.url_bytes()).into_owned();
-    scope.git().remote(&url, &["fetch", "--progress", "--", remote]).await.map(drop).map_err(Error::from)
+    scope
+        .git()
+        .remote(&url, &["fetch", "--progress", "--prune", "--", remote])
+        .await
+        .map(drop)
+        .map_err(Error::from)
 }
 
 async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {

@@ -50,7 +50,10 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         .unwrap_or_default();
     if known_tip.is_some() && outgoing.is_empty() && (!force || theirs.is_empty()) {
         return Ok(Effect::look(async move {
-            Ok(Output::new("up to date", format!("Nothing to push: {target} has every commit.")))
+            Ok(Output::new(
+                "up to date",
+                format!("Nothing to push: {target} had every commit when last fetched."),
+            ))
         }));
     } else if !theirs.is_empty() && !force {
         return Err(Error::failed(format!(

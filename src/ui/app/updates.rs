@@ -87,7 +87,13 @@ impl App {
             }
             Event::Compacted { usage, .. } => self.spend(usage),
             Event::Planning { on } => self.is_planning = *on,
-            Event::RunStarted { .. } => self.model_was_asked = false,
+            Event::RunStarted { .. } => {
+                // The model has called that task finished, whatever its list still says.
+                if self.run == Run::Idle(Some(Status::Done)) {
+                    self.todo.clear();
+                }
+                self.model_was_asked = false;
+            }
             Event::Prompt { .. } | Event::Step => self.model_was_asked = true,
             // Retry asks the model again, so a phrase that failed does not offer it.
             Event::RunEnded { status, .. } => self.run = Run::Idle(self.model_was_asked.then_some(*status)),
