@@ -12,6 +12,7 @@ const CONTEXT_LINES: usize = 3;
 /// Past this the diff is still right, only longer than it need be.
 const DIFF_DEADLINE: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: usize = 10_000;
+const WHOLE_FILE_LINES: usize = 1500;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -168,14 +169,32 @@ impl FileDiff {
             let (old, new) = (old_span.unwrap_or_default(), new_span.unwrap_or_default());
             self.hunks.push(Hunk { old, new, heading: String::new(), lines: hunk_lines });
         }
-        if self.kind == FileKind::Modified && !self.hunks.is_empty() {
-            let definitions = syntax::definitions(&self.path, new_bytes).unwrap_or_default();
-            for hunk in &mut self.hunks {
-                let line = hunk.first_changed_line();
-                let started = &definitions[..definitions.partition_point(|found| found.first_line <= line)];
-                let innermost = started.iter().rfind(|found| found.last_line >= line);
-                hunk.heading = innermost.map(|found| found.label.clone()).unwrap_or_default();
+        if self.kind == FileKind::Modified {
+            self.name_hunks(&new);
+        }
+    }
+
+    /// Parsing all of a long file would delay the diff, so there only the top-level item around a hunk is.
+    fn name_hunks(&mut self, lines: &[&[u8]]) {
+        let starts_item = |line: &&[u8]| {
+            lines.len() > WHOLE_FILE_LINES && line.first().is_some_and(u8::is_ascii_alphabetic)
+        };
+        let (mut parsed, mut definitions) = (0..0, Vec::new());
+        for hunk in self.hunks.iter_mut().filter(|_| !lines.is_empty()) {
+            let index = hunk.first_changed_line().min(lines.len()) - 1;
+            if !parsed.contains(&index) {
+                let end = lines[index + 1..]
+                    .iter()
+                    .position(starts_item)
+                    .map_or(lines.len(), |next| index + 1 + next);
+                parsed = lines[..=index].iter().rposition(starts_item).unwrap_or(0)..end;
+                definitions =
+                    syntax::definitions(&self.path, &lines[parsed.clone()].concat()).unwrap_or_default();
             }
+            let line = hunk.first_changed_line() - parsed.start;
+            let started = &definitions[..definitions.partition_point(|found| found.first_line <= line)];
+            let innermost = started.iter().rfind(|found| found.last_line >= line);
+            hunk.heading = innermost.map(|found| found.label.clone()).unwrap_or_default();
         }
     }
 
@@ -260,6 +279,22 @@ mod tests {
         assert_eq!(
             diff.unified(),
             "=== a.rs\n@@ -1,4 +1,4 @@ fn b\n fn a() {}\n fn b() {\n-1\n+2\n }\n\\ No newline at end of file\n"
+        );
+    }
+
+    #[test]
+    fn a_hunk_in_a_long_file_names_its_function() {
+        let old: String = (0..900)
+            .map(|class| format!("class C{class}:\n  def f{class}(self):\n    return {class}\n"))
+            .collect();
+        let diff = FileDiff::of_text(
+            "a.py",
+            Some(&old),
+            Some(&old.replace("return 450\n", "pass\n").replace("return 899\n", "pass\n")),
+        );
+        assert_eq!(
+            diff.hunks.iter().map(|hunk| hunk.heading.as_str()).collect::<Vec<_>>(),
+            ["fn f450", "fn f899"]
         );
     }
 
