@@ -77,7 +77,7 @@ impl GitHub {
         let mut command = launcher.command(&process::find("gh")?, "/".as_ref());
         command.args(["auth", "token", "--hostname", &http::authority(&self.web)]);
         let (finished, token) =
-            launcher.run_split(command, b"", Deadline::Total(Duration::from_secs(10)), 4096).await.ok()?;
+            launcher.run_split(command, Deadline::Total(Duration::from_secs(10)), 4096).await.ok()?;
         let token = token.text();
         (finished.end == End::Exited(0) && !token.trim().is_empty()).then(|| secrets::guard(token.trim()))
     }

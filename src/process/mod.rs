@@ -15,7 +15,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -147,24 +147,16 @@ impl Launcher<'_> {
         Ok(self.supervise(self.spawn(command, false)?, deadline, keep).await)
     }
 
-    /// Like `run`, feeding it `input` and keeping standard output apart.
+    /// Like `run`, keeping standard output apart.
     pub(crate) async fn run_split(
         &self,
-        mut command: Command,
-        input: &[u8],
+        command: Command,
         deadline: Deadline,
         keep: usize,
     ) -> Result<(Finished, Capture)> {
-        command.stdin(Stdio::piped());
         let mut spawned = self.spawn(command, true)?;
-        let (stdin, stdout) = (spawned.child.stdin.take(), spawned.child.stdout.take());
+        let stdout = spawned.child.stdout.take();
         let mut captured = Capture::new(keep);
-        let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A child that closes its input early reports why through its exit status.
-                let _ = stdin.write_all(input).await;
-            }
-        };
         let collect = async {
             let Some(mut stdout) = stdout else { return };
             let mut buffer = vec![0; 1 << 16];
@@ -173,13 +165,13 @@ impl Launcher<'_> {
             }
         };
         let finished = {
-            let mut pipes = std::pin::pin!(async { tokio::join!(feed, collect) });
+            let mut collect = std::pin::pin!(collect);
             let mut supervised = std::pin::pin!(self.supervise(spawned, deadline, 1 << 14));
             tokio::select! {
-                _ = &mut pipes => supervised.await,
+                () = &mut collect => supervised.await,
                 finished = &mut supervised => {
                     // A daemon that the child started may hold the pipe open for good.
-                    let _ = timeout(GRACE, pipes).await;
+                    let _ = timeout(GRACE, collect).await;
                     finished
                 }
             }

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::github::GitHub;
 use crate::process::{self, Deadline, End, Launcher};
 use secrecy::SecretString;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -107,15 +108,29 @@ impl Git<'_> {
         }
     }
 
+    /// Input is whole before git starts. Through a pipe, a kill could leave git an empty list of
+    /// paths, which it reads as all of them.
+    fn as_file(&self, input: &[u8]) -> Result<std::fs::File> {
+        let write = || -> std::io::Result<_> {
+            let mut file = tempfile::tempfile_in(&self.places.data)?;
+            file.write_all(input)?;
+            file.rewind()?;
+            Ok(file)
+        };
+        write().map_err(|error| Error::io("write in", &self.places.data, &error))
+    }
+
     async fn execute(&self, options: &[String], args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
         let mut command = self.launcher.command(&program()?, self.folder);
         command.args(OPTIONS.iter().flat_map(|option| ["-c", option])).args(options).args(args);
         // Messages stay English for `explain`; hooks keep the user's character set.
         command.envs([("LANGUAGE", "en"), ("LC_MESSAGES", "C"), ("GIT_EDITOR", "true")]).env_remove("LC_ALL");
         command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
+        if !input.is_empty() {
+            command.stdin(self.as_file(input)?);
+        }
         let deadline = Deadline::Quiet(QUIET_DEADLINE);
-        let (mut finished, stdout) =
-            self.launcher.run_split(command, input, deadline, MAX_OUTPUT_BYTES).await?;
+        let (mut finished, stdout) = self.launcher.run_split(command, deadline, MAX_OUTPUT_BYTES).await?;
         finished.group.release();
         let name = args.first().copied().unwrap_or_default();
         let interrupted = |why: String| Error::failed(format!("git {name} {why}."));
