@@ -47,22 +47,20 @@ fn save(ui: &mut Screen, name: &str) {
                 )
                 .unwrap();
             }
-            let inked = run.iter().filter(|(_, cell)| !cell.contents().trim().is_empty());
-            let (places, text): (Vec<String>, String) =
-                inked.map(|(x, cell)| (x.to_string(), cell.contents())).unzip();
-            let (text, weight) = (
-                text.replace('&', "&amp;").replace('<', "&lt;"),
-                if is_bold { " font-weight='bold'" } else { "" },
-            );
-            if !text.is_empty() {
-                write!(
-                    svg,
-                    "<text x='{}' y='{}' fill='{}'{weight}>{text}</text>",
-                    places.join(" "),
-                    y + 14,
-                    ink.unwrap_or("#e4e4e4".into())
-                )
-                .unwrap();
+            let (ink, weight) =
+                (ink.unwrap_or("#e4e4e4".into()), if is_bold { " font-weight='bold'" } else { "" });
+            // Each word is placed by itself, so the columns hold in any monospace font.
+            for word in
+                run.split(|(_, cell)| cell.contents().trim().is_empty()).filter(|word| !word.is_empty())
+            {
+                let text = word
+                    .iter()
+                    .map(|(_, cell)| cell.contents())
+                    .collect::<String>()
+                    .replace('&', "&amp;")
+                    .replace('<', "&lt;");
+                write!(svg, "<text x='{}' y='{}' fill='{ink}'{weight}>{text}</text>", word[0].0, y + 14)
+                    .unwrap();
             }
         }
         svg.push('\n');
