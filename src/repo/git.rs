@@ -10,7 +10,9 @@ use crate::process::{self, Deadline, End, Launcher};
 use secrecy::SecretString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 /// A hook may run the project's tests in silence.
 const QUIET_DEADLINE: Duration = Duration::from_secs(600);
@@ -59,6 +61,12 @@ pub(crate) struct Git<'a> {
 }
 
 impl Git<'_> {
+    /// For the step that puts the repo back in order, which Stop must not cut short.
+    pub(crate) fn unstoppable(self) -> Self {
+        static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+        Self { launcher: Launcher { cancel: &NEVER, ..self.launcher }, ..self }
+    }
+
     /// Returns standard output, trimmed.
     pub(crate) async fn run(&self, args: &[&str]) -> Result<String, GitError> {
         self.feed(args, b"").await.map(trimmed)

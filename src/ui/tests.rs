@@ -47,6 +47,10 @@ fn log(app: &mut App, event: Event) {
     app.update(Update::Logged(event.into()));
 }
 
+fn show_card(app: &mut App, card: Card) {
+    log(app, Event::Asked(Ask { id: "ask".into(), call: "d".into(), hash: String::new(), card }));
+}
+
 fn changes(text: &str) -> Vec<FileDiff> {
     let date = FileDiff::of_text(
         "src/date.rs",
@@ -134,15 +138,7 @@ fn screen(name: &str, text: &str) -> App {
         log(&mut app, Event::RunEnded { status: Status::Done, text: String::new() });
     }
     let mut ask = |title: &str, card: Card| {
-        log(
-            &mut app,
-            Event::Asked(Ask {
-                id: "ask".into(),
-                call: "d".into(),
-                hash: String::new(),
-                card: Card { title: title.into(), ..card },
-            }),
-        );
+        show_card(&mut app, Card { title: title.into(), ..card });
     };
     let card = Card { body: text.into(), ..Card::default() };
     match name {
@@ -270,15 +266,7 @@ fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
 
     let mut app = screen("picker", "x");
     app.input(event::Event::Paste("deplo".into()));
-    log(
-        &mut app,
-        Event::Asked(Ask {
-            id: "ask".into(),
-            call: "d".into(),
-            hash: String::new(),
-            card: Card::titled("Run"),
-        }),
-    );
+    show_card(&mut app, Card::titled("Run"));
     render(&mut app, 40, 14);
     app.now += Duration::from_millis(80);
     [KeyCode::Char('y'), KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));

@@ -16,7 +16,6 @@ use crate::tools::{Effect, Scope};
 use git2::{Commit, Oid, Repository};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use tokio_util::sync::CancellationToken;
 
 pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.git()?;
@@ -230,8 +229,7 @@ async fn finish(
 ) -> Result<Output> {
     let committed = paths_in(repository, commit)?;
     let mut text = format!("Committed {} ({}).", history::one_line(commit), text::some_of(&committed, 10));
-    let git =
-        Git { launcher: Launcher { cancel: &CancellationToken::new(), ..scope.launcher }, ..scope.git() };
+    let git = scope.git().unstoppable();
     if syncs_index && let Err(failed) = git.on_paths(&["reset", "-q"], &committed).await {
         text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
     }

@@ -3,14 +3,11 @@
 use crate::error::{Error, Result};
 use crate::event::{Card, Output};
 use crate::policy::Risk;
-use crate::process::Launcher;
-use crate::repo::git::Git;
 use crate::repo::history::{self, RemoteBranch};
 use crate::repo::status::{self, Head};
 use crate::text;
 use crate::tools::{Effect, Scope};
 use git2::{Oid, Repository};
-use tokio_util::sync::CancellationToken;
 
 pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
@@ -102,8 +99,7 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
         reference,
     ];
     let rebased = scope.git().run(&args).await.map(drop).map_err(Error::from);
-    let never = CancellationToken::new();
-    let unstoppable = Git { launcher: Launcher { cancel: &never, ..scope.launcher }, ..scope.git() };
+    let unstoppable = scope.git().unstoppable();
     if rebased.is_err() && conflicts(&scope.repo.require_git()?)?.is_some() {
         return rebased;
     } else if rebased.is_err() && status::unfinished(git).is_some() {
