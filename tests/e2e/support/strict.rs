@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -19,9 +18,10 @@ macro_rules! require {
 /// Binds a thinking block to the system prompt, the tools and the first `count` messages.
 pub(super) fn signature(body: &Value, count: usize) -> String {
     let covered = json!([body["system"], body["tools"], &items(&body["messages"])[..count]]).to_string();
-    let mut hasher = DefaultHasher::new();
-    covered.replace(r#","cache_control":{"type":"ephemeral"}"#, "").hash(&mut hasher);
-    format!("sig{:x}", hasher.finish())
+    let covered = covered.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
+    // Fixtures store signatures, and std's hasher may change with the compiler.
+    let digest = ring::digest::digest(&ring::digest::SHA256, covered.as_bytes());
+    format!("sig{:x}", u64::from_be_bytes(digest.as_ref()[..8].try_into().unwrap()))
 }
 
 pub(super) fn anthropic(body: &Value) -> Result<(), String> {
