@@ -19,6 +19,7 @@ mod memory_edits;
 mod memory_git;
 mod network;
 mod pocket;
+mod released;
 mod review;
 mod schedules;
 mod screen;
