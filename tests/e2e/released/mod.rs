@@ -10,8 +10,11 @@
 //! If a test here fails, users of the release would be broken too. Fix the code, and leave the fixture.
 
 mod api;
+mod database;
 mod flags;
 mod json;
+mod record;
+mod restore;
 
 use crate::support::*;
 use std::path::PathBuf;
