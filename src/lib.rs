@@ -12,48 +12,23 @@
 //! `examples/embed.rs` shows the rest.
 
 mod agent;
-mod api;
-mod attach;
-mod brief;
-mod cli;
-mod clock;
-mod config;
-mod drive;
-mod error;
-mod event;
-mod fetch;
-mod files;
-mod github;
-mod heap;
-mod host;
-mod http;
-mod launch;
-mod memory;
-mod pocket;
-mod policy;
-mod process;
-mod provider;
-mod repo;
-mod schedule;
-mod secrets;
-mod store;
-mod syntax;
-#[cfg(test)]
-mod testing;
-mod text;
+mod app;
+mod base;
+mod clients;
+mod frontend;
+mod state;
+mod system;
 mod tools;
-mod trace;
-mod ui;
-mod workspace;
+mod types;
 
-pub use api::{Agent, Builder, Canceller, Event, RunOutcome, Tool};
-pub use error::Error;
-pub use event::Status;
-pub use policy::Mode;
+pub use base::error::Error;
+pub use frontend::api::{Agent, Builder, Canceller, Event, RunOutcome, Tool};
 pub use tools::custom::{ToolContext, ToolOutcome};
+pub use types::event::Status;
+pub use types::permission::Mode;
 
 /// Runs the `thumb` command with this process's arguments.
 pub fn main() -> std::process::ExitCode {
-    heap::reserve();
-    cli::main()
+    base::heap::reserve();
+    frontend::cli::main()
 }

@@ -1,9 +1,10 @@
 //! The brief and the schedules, as rows to tap.
 
 use super::{Agent, Item};
-use crate::brief::{self, Kind};
-use crate::error::Result;
-use crate::schedule::{Job, Progress};
+use crate::app::brief::{self, Kind};
+use crate::base::error::Result;
+use crate::state::schedule::{self, Progress};
+use crate::types::schedule::Job;
 
 impl Agent {
     pub(super) fn brief(&self) -> Result<Vec<Item>> {
@@ -31,8 +32,11 @@ impl Agent {
         schedules.retain(|found| found.plan.job.is_some() || found.plan.repo == here);
         let mut items = Vec::new();
         for found in &schedules {
-            let last =
-                store.occurrences(Some(&found.id))?.pop().map(|last| last.progress(store)).transpose()?;
+            let last = store
+                .occurrences(Some(&found.id))?
+                .pop()
+                .map(|last| schedule::progress(&last, store))
+                .transpose()?;
             items.push(Item::new(
                 found.plan.title(),
                 &found.plan.cron,

@@ -1,13 +1,15 @@
 //! Whether a call may run: by the mode, by a grant, or by the user's decision on its card.
 
 use super::Agent;
-use super::journal::Unanswered;
 use super::run::Run;
-use crate::error::{Error, Result};
-use crate::event::{Ask, Authority, CardKind, Decision, Event};
-use crate::policy::Risk;
-use crate::tools::{self, Effect, Scope};
-use crate::{clock, text};
+use crate::base::error::{Error, Result};
+use crate::base::{clock, text};
+use crate::state::policy::grant;
+use crate::tools;
+use crate::tools::{Effect, Scope};
+use crate::types::event::{Ask, Authority, CardKind, Decision, Event};
+use crate::types::log::Unanswered;
+use crate::types::permission::Risk;
 use std::os::unix::fs::MetadataExt;
 use std::time::Instant;
 
@@ -119,7 +121,7 @@ impl Agent {
         let Some(needed) = &effect.reach else { return Ok(None) };
         let store = &self.workspace.store;
         for grant in store.grants(Some(&self.workspace.repo.home()))? {
-            if grant.covers(needed) && store.spend_grant(&grant.id)? {
+            if grant::covers(&grant, needed) && store.spend_grant(&grant.id)? {
                 return Ok(Some(Authority::Grant(grant.id)));
             }
         }

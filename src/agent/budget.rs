@@ -1,10 +1,10 @@
 //! What one run may spend.
 
-use crate::config::Limits;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::Output;
-use crate::provider::Usage;
-use crate::text;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::types::event::Output;
+use crate::types::message::Usage;
+use crate::types::settings::Limits;
 use std::time::{Duration, Instant};
 
 /// With someone watching, only money and going in circles need a limit.

@@ -1,15 +1,18 @@
 //! One call: prepare it, have it allowed, write the receipt, execute it, record the outcome.
 
 use super::authorize::Verdict;
-use super::journal::Unanswered;
 use super::run::Run;
-use super::{Agent, Ending, Update, phrase, recovery, size};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Ask, CallResult, CardKind, Decision, Event, Outcome, Output, Receipt, Status};
-use crate::process::Launcher;
-use crate::repo::locks;
-use crate::tools::{self, Scope};
-use crate::{secrets, text};
+use super::{Agent, Update, recovery, size};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{secrets, text};
+use crate::clients::git::locks;
+use crate::system::process::Launcher;
+use crate::tools;
+use crate::tools::Scope;
+use crate::types::command;
+use crate::types::ending::Ending;
+use crate::types::event::{Ask, CallResult, CardKind, Decision, Event, Outcome, Output, Receipt, Status};
+use crate::types::log::Unanswered;
 use std::time::SystemTime;
 
 pub(super) const DENIED: &str = "denied";
@@ -128,14 +131,14 @@ impl Agent {
         if later_calls_depend {
             let why =
                 if denial.is_some() { "the user denied an earlier call" } else { "an earlier call failed" };
-            self.with_log(|log| recovery::not_run(log, why))
+            self.with_log(|log| crate::types::ending::not_run(log, why))
                 .into_iter()
                 .try_for_each(|event| self.log(event))?;
         }
         if done.by_user && done.call.name == "plan" && outcome == Outcome::Succeeded {
             self.log(Event::Planning { on: false })?;
         }
-        let reason = denial.and_then(phrase::reason).filter(|_| done.by_user).map(str::to_owned);
+        let reason = denial.and_then(command::reason).filter(|_| done.by_user).map(str::to_owned);
         match reason.or(follow_up) {
             Some(prompt) if self.check_model().is_ok() => self.log_prompt(&prompt, &[]),
             _ => Ok(()),

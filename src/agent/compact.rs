@@ -1,13 +1,15 @@
 //! Replacing the history with a summary. Nothing of it is kept beside the summary, because a
 //! thinking signature covers every message before it.
 
-use super::journal::Log;
 use super::run::Run;
 use super::{Agent, Update, history, size};
-use crate::error::Result;
-use crate::event::Event;
-use crate::provider::{Client, FailureKind, Message, Request, Usage};
-use crate::{text, tools};
+use crate::base::error::Result;
+use crate::base::text;
+use crate::clients::provider::{Client, FailureKind};
+use crate::tools;
+use crate::types::event::Event;
+use crate::types::log::Log;
+use crate::types::message::{Message, Request, Usage};
 
 const INSTRUCTION: &str = "Summarize this coding session so that the agent can go on from your summary alone. Keep: what the user \
     asked for and ruled out, what was done and in which files, what was learnt, any outcome that is unknown, and what is left \

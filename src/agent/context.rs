@@ -1,16 +1,16 @@
 //! What goes into a request besides the conversation: instructions, memory and the repo's state.
 
-use super::journal::Log;
 use super::size::share;
-use crate::error::Result;
-use crate::event::{Event, Source};
-use crate::memory::relevance::{self, Fitted};
-use crate::memory::{self, Memory, Trusted};
-use crate::repo::Repo;
-use crate::repo::snapshot::Snapshot;
-use crate::repo::status::{self, Head};
-use crate::workspace::Workspace;
-use crate::{secrets, text};
+use crate::base::error::Result;
+use crate::base::{secrets, text};
+use crate::clients::git::Repo;
+use crate::clients::git::status::{self, Head};
+use crate::state::memory::relevance::{self, Fitted};
+use crate::state::memory::{self, Memory, Trusted};
+use crate::state::workspace::Workspace;
+use crate::types::event::{Event, Source};
+use crate::types::log::Log;
+use crate::types::snapshot::Snapshot;
 use std::collections::HashSet;
 
 pub(super) const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");

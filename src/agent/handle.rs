@@ -1,37 +1,16 @@
 //! A front end's hold on the agent's thread.
 
 use super::Op;
-use std::sync::{Arc, Mutex, PoisonError};
+use crate::base::stop::StopSignal;
 use std::thread::{JoinHandle, Thread};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
-
-/// Stops work from any thread, even while the one that does it is busy reading a disk.
-#[derive(Clone, Default)]
-pub(crate) struct Brake(Arc<Mutex<CancellationToken>>);
-
-impl Brake {
-    pub(crate) fn token(&self) -> CancellationToken {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Stops what is under way, and lets what comes next run.
-    pub(crate) fn tap(&self) {
-        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).cancel();
-    }
-
-    pub(super) fn release(&self) -> CancellationToken {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = CancellationToken::new();
-        self.token()
-    }
-}
 
 /// Sends ops to the agent.
 #[derive(Clone)]
 pub(crate) struct Remote {
     /// `None` asks it to end.
     pub(super) ops: mpsc::UnboundedSender<Option<Op>>,
-    pub(super) brake: Brake,
+    pub(super) stop: StopSignal,
     /// It parks between the pieces of a fast stream.
     pub(super) thread: Thread,
 }
@@ -39,7 +18,7 @@ pub(crate) struct Remote {
 impl Remote {
     pub(crate) fn send(&self, op: Op) {
         if op == Op::Stop {
-            self.brake.token().cancel();
+            self.stop.token().cancel();
         }
         self.post(Some(op));
     }

@@ -3,9 +3,9 @@
 //! Between compactions, one request's messages are always the start of the next one's: caches and
 //! thinking signatures depend on it. Only a `…Dropped` event takes anything out. Every call has exactly one result, whatever cut the run short.
 
-use super::journal::Log;
-use crate::event::{CallResult, Event, Outcome, Source};
-use crate::provider::Message;
+use crate::types::event::{CallResult, Event, Outcome, Source};
+use crate::types::log::Log;
+use crate::types::message::Message;
 use std::collections::HashMap;
 
 const NO_RESULT: &str = "This call has no recorded result. Check the state of things before repeating it.";

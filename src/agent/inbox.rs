@@ -1,12 +1,12 @@
 //! The agent's side of the inbox: hearing from other processes, and showing their cards.
 
 use super::{Agent, Answer, Item, Update};
-use crate::error::{Error, Result};
-use crate::event::Decision;
-use crate::store::Bell;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::state::store::Wakeup;
+use crate::types::event::Decision;
 
-pub(super) async fn rung(bell: &mut Option<Bell>) {
+pub(super) async fn rung(bell: &mut Option<Wakeup>) {
     match bell {
         Some(bell) => bell.rung().await,
         None => std::future::pending().await,
@@ -18,7 +18,7 @@ fn gone() -> Error {
 }
 
 impl Agent {
-    pub(super) fn hang_bell(&self) -> Option<Bell> {
+    pub(super) fn hang_bell(&self) -> Option<Wakeup> {
         let bell = self.options.borrow().is_reachable.then(|| self.workspace.store.bell())?;
         // Only a thumb that waits is the worse for having none.
         let waits = self.is_watched() || !self.options.borrow().approval_wait.is_zero();
@@ -29,7 +29,7 @@ impl Agent {
         if self.is_running() {
             let turn = self.with_log(|log| log.turn().unwrap_or_default().to_owned());
             if self.workspace.store.is_stop_posted(&self.session(), &turn)? {
-                self.brake.token().cancel();
+                self.stop.token().cancel();
             } else if self.with_log(|log| log.waiting().is_some()) {
                 self.wake.notify_waiters();
             }
@@ -67,8 +67,8 @@ impl Agent {
                 repo: (repo != self.workspace.repo.key()).then_some(repo),
             });
         }
-        let mut ask = ask.ok_or_else(|| super::journal::in_use(&session))?;
-        let place = self.workspace.install.places.abbreviate(repo.as_ref());
+        let mut ask = ask.ok_or_else(|| crate::state::journal::in_use(&session))?;
+        let place = self.workspace.install.dirs.abbreviate(repo.as_ref());
         ask.card.warnings.insert(0, format!("For another thumb, in {place}."));
         Ok(Answer::Card(Box::new(ask)))
     }

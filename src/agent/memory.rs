@@ -1,14 +1,14 @@
-//! Where the loop meets `crate::memory`: around each effect, at each prompt, and as a run ends.
+//! Where the loop meets `crate::state::memory`: around each effect, at each prompt, and as a run ends.
 
-use super::journal::Unanswered;
 use super::{Agent, Answer, Update};
-use crate::error::Result;
-use crate::event::{Authority, Event, Evidence, Output};
-use crate::memory::{Memory, Running, Verdict, Writer, skills};
-use crate::policy::Mode;
-use crate::repo::diff::FileDiff;
+use crate::base::error::Result;
+use crate::state::memory::{Memory, Running, Verdict, Writer, skills};
+use crate::state::workspace::Workspace;
 use crate::tools::Effect;
-use crate::workspace::Workspace;
+use crate::types::diff::FileDiff;
+use crate::types::event::{Authority, Event, Evidence, Output};
+use crate::types::log::Unanswered;
+use crate::types::permission::Mode;
 
 /// The pane shows the newest decisions, and `thumb memory log` all of them.
 const DECISIONS_SHOWN: usize = 100;

@@ -11,10 +11,8 @@ mod context;
 mod handle;
 mod history;
 mod inbox;
-pub(crate) mod journal;
 mod memory;
 mod model;
-pub(crate) mod phrase;
 mod protocol;
 mod queries;
 pub(crate) mod recovery;
@@ -26,20 +24,23 @@ mod step;
 mod tasks;
 pub(crate) mod unattended;
 
-pub(crate) use handle::{Brake, Handle, Remote};
-pub(crate) use protocol::{Answer, Ending, Item, Listing, Op, Query, SessionChoice, Situation, Task, Update};
+pub(crate) use handle::{Handle, Remote};
+pub(crate) use protocol::{Answer, Item, Listing, Op, Query, Situation, Task, Update};
 
-use crate::config::{Config, Limits};
-use crate::error::{Error, Result};
-use crate::event::{Decision, Event};
-use crate::policy::Mode;
-use crate::process::Launcher;
-use crate::provider::Choice;
-use crate::repo::opened;
+use crate::base::error::{Error, Result};
+use crate::base::stop::StopSignal;
+use crate::clients::git::opened;
+use crate::state::journal::Journal;
+use crate::state::workspace::Workspace;
+use crate::system::config::Config;
+use crate::system::process::Launcher;
+use crate::tools;
 use crate::tools::custom::Custom;
-use crate::tools::{self, Jobs, Scope};
-use crate::workspace::Workspace;
-use journal::{Journal, Log};
+use crate::tools::{Jobs, Scope};
+use crate::types::event::{Decision, Event};
+use crate::types::log::Log;
+use crate::types::permission::Mode;
+use crate::types::settings::{Limits, ModelChoice};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -48,7 +49,7 @@ use tokio_util::sync::CancellationToken;
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
-    pub(crate) flags: Choice,
+    pub(crate) flags: ModelChoice,
     pub(crate) mode: Mode,
     pub(crate) limits: Limits,
     /// Someone is there to answer a card. If not, a card ends the run.
@@ -62,12 +63,6 @@ pub(crate) struct Options {
     pub(crate) custom: Vec<Custom>,
 }
 
-pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
-    let built =
-        tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(opened::forget).build();
-    built.map_err(|error| Error::failed(format!("Cannot start the event loop: {error}.")))
-}
-
 pub(crate) fn spawn(
     workspace: Workspace,
     journal: Journal,
@@ -75,8 +70,8 @@ pub(crate) fn spawn(
     sink: impl Fn(Update) + Send + 'static,
 ) -> Result<Handle> {
     let (ops, receiver) = mpsc::unbounded_channel();
-    let (brake, runtime) = (Brake::default(), runtime()?);
-    let remote_brake = brake.clone();
+    let (stop, runtime) = (StopSignal::default(), crate::base::runtime::with_idle_hook(opened::forget)?);
+    let remote_stop = stop.clone();
     let thread = std::thread::Builder::new().name("agent".into()).stack_size(8 << 20).spawn(move || {
         opened::share_on_this_thread();
         let agent = Rc::new(Agent {
@@ -89,7 +84,7 @@ pub(crate) fn spawn(
             wake: Notify::new(),
             run: RefCell::default(),
             is_leaving: Cell::new(false),
-            brake,
+            stop,
             sink: Box::new(sink),
         });
         tokio::task::LocalSet::new().block_on(&runtime, agent.serve(receiver));
@@ -97,7 +92,7 @@ pub(crate) fn spawn(
         runtime.shutdown_background();
     });
     let thread = thread.map_err(|error| Error::failed(format!("Cannot start the agent: {error}.")))?;
-    let remote = Remote { ops, brake: remote_brake, thread: thread.thread().clone() };
+    let remote = Remote { ops, stop: remote_stop, thread: thread.thread().clone() };
     Ok(Handle { remote, thread: Some(thread) })
 }
 
@@ -118,7 +113,7 @@ struct Agent {
     wake: Notify,
     run: RefCell<Option<tokio::task::JoinHandle<()>>>,
     is_leaving: Cell<bool>,
-    brake: Brake,
+    stop: StopSignal,
     sink: Box<dyn Fn(Update)>,
 }
 
@@ -127,8 +122,8 @@ impl Agent {
         self.run.borrow().as_ref().is_some_and(|run| !run.is_finished())
     }
 
-    fn choice(&self) -> Choice {
-        self.options.borrow().flags.clone().with_config(&self.workspace.install.config)
+    fn choice(&self) -> ModelChoice {
+        self.workspace.install.config.model_choice(&self.options.borrow().flags)
     }
 
     fn is_watched(&self) -> bool {

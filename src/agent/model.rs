@@ -2,9 +2,9 @@
 
 use super::run::Run;
 use super::{Agent, Update};
-use crate::error::{Error, Result};
-use crate::provider::table::LOCAL;
-use crate::provider::{Choice, Client, Endpoint, local};
+use crate::base::error::{Error, Result};
+use crate::clients::provider::{Client, Endpoint, local};
+use crate::types::settings::{LOCAL, ModelChoice};
 use std::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +22,7 @@ impl Agent {
             return Ok(());
         } else if self.choice().provider() == LOCAL {
             local::program()?;
-            return local::model_flags(local::model(&self.choice(), &install.config), &install.places)
+            return local::model_flags(local::model(&self.choice(), &install.config), &install.dirs)
                 .map(drop);
         }
         let client = self.hosted_client()?;
@@ -67,7 +67,7 @@ impl Agent {
             Some(model) => Ok(model.client.endpoint.clone()),
             None if choice.provider() == LOCAL => {
                 let mut endpoint = Endpoint::new(
-                    &Choice { provider: Some("llama-server".into()), ..Choice::default() },
+                    &ModelChoice { provider: Some("llama-server".into()), ..ModelChoice::default() },
                     config,
                 )?;
                 endpoint.context = local::context(config);
@@ -96,7 +96,7 @@ impl Agent {
                 let (server, client) = local::start(
                     &choice,
                     &install.config,
-                    &install.places,
+                    &install.dirs,
                     self.launcher(&run.cancel, &progress),
                 )
                 .await?;

@@ -1,17 +1,21 @@
 //! What front ends send to the agent, and what they get back.
 
-use super::phrase::Verb;
-use crate::error::{Error, ErrorKind};
-use crate::event::{Ask, Decision, Event, Outcome, Status};
-use crate::memory::{self, Entry, skills::Skill};
-use crate::policy::Mode;
-use crate::provider::{Choice, Delta};
-use crate::repo::diff::FileDiff;
-use crate::repo::status::Standing;
-use crate::store::Request;
-use crate::tools::hub::looks::{Check, Discussion};
-use crate::tools::hub::{self, LineComment, Verdict};
+use crate::base::error::Error;
+use crate::clients::git::status::Standing;
+use crate::clients::provider::Delta;
+use crate::state::journal::SessionChoice;
+use crate::state::memory::skills::Skill;
+use crate::state::memory::{self, Entry};
+use crate::state::store::Request;
+use crate::tools::github::looks::{Check, Discussion};
+use crate::tools::github::{self, LineComment, Verdict};
 use crate::tools::review::DiffScope;
+use crate::types::command::Verb;
+use crate::types::diff::FileDiff;
+use crate::types::ending::Ending;
+use crate::types::event::{Ask, Decision, Event, Outcome};
+use crate::types::permission::Mode;
+use crate::types::settings::ModelChoice;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Instant;
@@ -37,7 +41,7 @@ pub(crate) enum Op {
     Query(Query),
     Plan(bool),
     SetMode(Mode),
-    SetModel(Choice),
+    SetModel(ModelChoice),
     Open(SessionChoice),
     Reconcile {
         receipt: String,
@@ -87,7 +91,7 @@ impl Task {
     /// The task that a phrase stands for, if it is one that acts. `comments` go with a review.
     pub(crate) fn of(said: &str, verb: Verb, words: &str, comments: &[LineComment]) -> Option<Self> {
         let git = |arguments| Self::act(said, "git", arguments);
-        let github = |action: hub::Action| Self::act(said, "github", json!(action));
+        let github = |action: github::GitHubAction| Self::act(said, "github", json!(action));
         Some(match verb {
             Verb::Push => git(json!({"action": "push"})),
             Verb::Pull => git(json!({"action": "pull"})),
@@ -96,20 +100,20 @@ impl Task {
             Verb::Shell => Self::act(said, "bash", json!({"command": words})),
             Verb::Undo => Self::act(said, "undo", json!({})),
             Verb::Redo => Self::act(said, "redo", json!({})),
-            Verb::Publish => github(hub::Action::Publish { target: words.to_owned() }),
+            Verb::Publish => github(github::GitHubAction::Publish { target: words.to_owned() }),
             Verb::Pr => match words.trim_start_matches('#').parse() {
-                Ok(number) => github(hub::Action::Checkout { number }),
+                Ok(number) => github(github::GitHubAction::Checkout { number }),
                 Err(_) => Self::PullRequest(words.to_owned()),
             },
             Verb::Review => {
                 let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-                let (verdict, text) = match super::phrase::bare(first).as_str() {
+                let (verdict, text) = match crate::types::command::bare(first).as_str() {
                     "approve" => (Verdict::Approve, rest),
                     "changes" => (Verdict::RequestChanges, rest),
                     "comment" => (Verdict::Comment, rest),
                     _ => (Verdict::Comment, words),
                 };
-                github(hub::Action::Review {
+                github(github::GitHubAction::Review {
                     verdict,
                     text: text.trim().to_owned(),
                     comments: comments.to_vec(),
@@ -124,14 +128,6 @@ impl Task {
             _ => return None,
         })
     }
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) enum SessionChoice {
-    #[default]
-    New,
-    Last,
-    Named(String),
 }
 
 /// A question that changes nothing, and can be asked during a run.
@@ -254,41 +250,4 @@ pub(crate) enum Update {
     /// A task was not taken up, and nothing of it was logged.
     Refused(Task, Error),
     Ended(Ending),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Ending {
-    pub(crate) status: Status,
-    pub(crate) text: String,
-    /// It failed for a setting, not in the work.
-    pub(crate) is_usage: bool,
-    /// A scheduled run goes on from here at the next tick.
-    pub(crate) is_paused: bool,
-}
-
-impl Ending {
-    pub(crate) fn new(status: Status, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), is_usage: false, is_paused: false }
-    }
-
-    pub(crate) fn exit_code(&self) -> u8 {
-        if self.is_usage { 2 } else { self.status.exit_code() }
-    }
-}
-
-impl From<Error> for Ending {
-    fn from(error: Error) -> Self {
-        let status = match error.kind {
-            ErrorKind::Usage | ErrorKind::Failed | ErrorKind::Storage => Status::Failed,
-            ErrorKind::Unknown => Status::Unknown,
-            ErrorKind::Limit | ErrorKind::Paused => Status::Limit,
-            ErrorKind::Cancelled => Status::Cancelled,
-        };
-        Self {
-            status,
-            text: crate::secrets::redact(&error.to_string()).into_owned(),
-            is_usage: error.kind == ErrorKind::Usage,
-            is_paused: error.kind == ErrorKind::Paused,
-        }
-    }
 }

@@ -1,17 +1,18 @@
 //! Answers to questions that change nothing.
 
 use super::{Agent, Answer, Item, Listing, Query, Situation, Update, size};
-use crate::error::{Error, Result};
-use crate::event::Event;
-use crate::host::Capability;
-use crate::provider::table::LOCAL;
-use crate::repo::status::{self, Head, Standing};
-use crate::repo::{history, pairs, snapshot};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::status::{self, Head, Standing};
+use crate::clients::git::{history, pairs, walk};
+use crate::system::attach;
+use crate::system::phone::Capability;
 use crate::tools::Scope;
 use crate::tools::git::{branch_names, look};
-use crate::tools::hub::looks;
+use crate::tools::github::looks;
 use crate::tools::review::DiffScope;
-use crate::{attach, text};
+use crate::types::event::Event;
+use crate::types::settings::LOCAL;
 use std::path::PathBuf;
 use std::rc::Rc;
 use tokio_util::sync::CancellationToken;
@@ -34,7 +35,7 @@ impl Agent {
             Query::Skills => Answer::Skills(self.memory().skills()?),
             Query::Checks => Answer::Checks(looks::checks(scope).await?),
             Query::Discussion => Answer::Discussion(looks::discussion(scope).await?),
-            Query::Files => Answer::Files(snapshot::all_files(repo)),
+            Query::Files => Answer::Files(walk::all_files(repo)),
             Query::Diff(Some(wanted)) => Answer::Diff(wanted, pairs::diffs(&wanted.pairs(repo, store)?)),
             Query::Diff(None) => self.first_diff(scope)?,
             Query::Card(ask) => self.find_card(&ask)?,
@@ -134,7 +135,7 @@ impl Agent {
                         format!("/attach {}", path.display()),
                     )
                 };
-                let files = snapshot::all_files(scope.repo)
+                let files = walk::all_files(scope.repo)
                     .into_iter()
                     .map(|path| Item::new(&path, "", format!("/attach {path}")));
                 let from_phone = [
@@ -142,7 +143,7 @@ impl Agent {
                     (Capability::TakePhoto, Item::new("Take a photo", "", "/attach :photo")),
                 ];
                 let from_phone = from_phone.into_iter().filter(|(needed, _)| needed.is_present());
-                let pictures = attach::recent_pictures(&scope.install.places).into_iter().map(picture);
+                let pictures = attach::recent_pictures(&scope.install.dirs).into_iter().map(picture);
                 from_phone.map(|(_, item)| item).chain(pictures).chain(files).collect()
             }
             Listing::Unknowns => {
@@ -201,7 +202,7 @@ impl Agent {
             return Ok(None);
         };
         let was_cut = match store.last_event(&last.id, "run_")? {
-            Some(Event::RunEnded { text, .. }) => text.starts_with(super::recovery::INTERRUPTED),
+            Some(Event::RunEnded { text, .. }) => text.starts_with(crate::types::ending::INTERRUPTED),
             other => other.is_some(),
         };
         Ok(((last.waiting || was_cut) && store.lock(&last.id)?.is_some()).then_some(last.id))
@@ -210,11 +211,11 @@ impl Agent {
 
 /// Recent repos, then the other clones, then the ways to open any other.
 fn known_repos(scope: Scope<'_>) -> Result<Vec<Item>> {
-    let places = &scope.install.places;
+    let dirs = &scope.install.dirs;
     let inside = |folder: PathBuf| {
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).take(200)
     };
-    let clones = inside(scope.install.config.clone_dir(places))
+    let clones = inside(scope.install.config.clone_dir(dirs))
         .flat_map(inside)
         .filter(|folder| folder.join(".git").exists());
     let mut seen = std::collections::HashSet::from([scope.repo.root.clone()]);
@@ -222,7 +223,7 @@ fn known_repos(scope: Scope<'_>) -> Result<Vec<Item>> {
         scope.store.recent_repos()?.into_iter().map(|key| PathBuf::from(scope.repo.moved_to(&key).home()));
     let folders = recent.chain(clones);
     let item = |folder: PathBuf| {
-        let parent = places.abbreviate(folder.parent().unwrap_or(&folder));
+        let parent = dirs.abbreviate(folder.parent().unwrap_or(&folder));
         Item::new(
             folder.file_name().unwrap_or_default().to_string_lossy(),
             parent,
@@ -231,7 +232,7 @@ fn known_repos(scope: Scope<'_>) -> Result<Vec<Item>> {
     };
     let mut items: Vec<Item> =
         folders.filter(|folder| folder.is_dir() && seen.insert(folder.clone())).map(item).collect();
-    items.push(Item::new("This folder", places.abbreviate(&scope.repo.root), ""));
+    items.push(Item::new("This folder", dirs.abbreviate(&scope.repo.root), ""));
     items.push(Item::new("Your GitHub repos", "", "/repos github"));
     Ok(items)
 }

@@ -1,62 +1,24 @@
 //! Closing what a stop or a kill left open, from evidence and never by trying again.
 
-use super::journal::{self, Journal, Log};
-use super::{Agent, Ending};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{CallResult, Event, Evidence, Outcome, Output, Receipt, Status};
-use crate::process::{self, Launcher};
-use crate::repo::{locks, opened};
-use crate::store::{Pending, Store};
+use super::Agent;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::clients::git::{locks, opened};
+use crate::state::journal::{self, Journal};
+use crate::state::store::{Pending, Store};
+use crate::system::process::{self, Launcher};
 use crate::tools::{Scope, evidence};
+use crate::types::ending::{Ending, INTERRUPTED, closing_events};
+use crate::types::event::{CallResult, Event, Evidence, Outcome, Output, Receipt, Status};
+use crate::types::log::Log;
 use std::time::{Duration, UNIX_EPOCH};
 use tokio_util::sync::CancellationToken;
 
-pub(super) const NOT_RUN: &str = "not run";
 pub(super) const DO_NOT_REPEAT: &str = "Check what happened before you repeat it.";
-pub(crate) const INTERRUPTED: &str =
-    "This run was cut off, by a kill or a full disk. Everything up to here is kept.";
 
 pub(crate) fn how_to_settle(receipt: &str) -> String {
     format!(
         "Look, then say `/recover`, or run `thumb reconcile {receipt} --outcome succeeded|failed --note TEXT`."
     )
-}
-
-/// A result for every call that has none.
-pub(super) fn not_run(log: Log<'_>, why: &str) -> Vec<Event> {
-    let output = Output::new(NOT_RUN, format!("Not run: {why}."));
-    let result = |call: String| {
-        Event::Result(CallResult { call, receipt: None, outcome: Outcome::Failed, output: output.clone() })
-    };
-    log.unanswered().into_iter().map(|open| result(open.call.id)).collect()
-}
-
-/// What ends the open run. Only a run that waits for a decision leaves calls unanswered.
-pub(super) fn closing_events(log: Log<'_>, ending: &Ending) -> Vec<Event> {
-    let why =
-        if ending.status == Status::Cancelled { "the user stopped the run" } else { "the run ended first" };
-    let mut events = Vec::new();
-    if ending.status != Status::NeedsApproval {
-        events.extend(log.withdrawal().into_iter().chain(not_run(log, why)));
-    }
-    events.push(Event::RunEnded {
-        status: ending.status,
-        text: ending.text.clone(),
-        is_paused: ending.is_paused,
-    });
-    events
-}
-
-/// What ends the run of a waiting card without deciding it; nothing if none waits.
-pub(crate) fn dropping_events(log: Log<'_>, why: &str) -> Vec<Event> {
-    let (Some(_), Some(turn)) = (log.waiting(), log.turn()) else { return Vec::new() };
-    let flags = log.flags().cloned().unwrap_or_default();
-    let started = Event::RunStarted { turn: turn.to_owned(), mode: log.mode(), flags, wants_reply: false };
-    (!log.is_running())
-        .then_some(started)
-        .into_iter()
-        .chain(closing_events(log, &Ending::new(Status::Cancelled, why)))
-        .collect()
 }
 
 async fn examine(receipt: &Receipt, scope: Scope<'_>) -> Result<(Outcome, Output)> {

@@ -2,9 +2,10 @@
 
 use super::run::Run;
 use super::{Agent, Update};
-use crate::error::{Error, Result};
-use crate::event::Event;
-use crate::provider::{Client, Delta, Failure, FailureKind, Reply, Request};
+use crate::base::error::{Error, Result};
+use crate::clients::provider::{Client, Delta, Failure, FailureKind};
+use crate::types::event::Event;
+use crate::types::message::{Reply, Request};
 use std::time::{Duration, Instant};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);

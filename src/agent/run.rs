@@ -1,12 +1,14 @@
 //! A run from start to end: answer the open calls, then ask the model, until neither is left.
 
 use super::budget::{self, Budget};
-use super::{Agent, Ending, Options, Task, Update, context, recovery};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Event, Outcome, Status};
-use crate::repo::snapshot::Snapshot;
-use crate::store::Request;
-use crate::text;
+use super::{Agent, Options, Task, Update, context};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::state::checkpoints;
+use crate::state::store::Request;
+use crate::types::ending::Ending;
+use crate::types::event::{Event, Outcome, Status};
+use crate::types::snapshot::Snapshot;
 use serde_json::json;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -16,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 const BURST: Duration = Duration::from_secs(8 * 60);
 
 pub(super) fn paused() -> Error {
-    Error::new(ErrorKind::Paused, crate::schedule::PAUSED)
+    Error::new(ErrorKind::Paused, crate::state::schedule::PAUSED)
 }
 
 pub(super) struct Run {
@@ -122,7 +124,7 @@ impl Agent {
         if *task != Task::Resume {
             // The card's own run ends here, so that nothing it owed is carried into this one.
             let dropping = self.with_log(|log| {
-                recovery::dropping_events(log, "The waiting call was dropped for a new request.")
+                crate::types::ending::dropping_events(log, "The waiting call was dropped for a new request.")
             });
             dropping.into_iter().try_for_each(|event| self.log(event))?;
         }
@@ -133,7 +135,7 @@ impl Agent {
     /// `None`, with a notice, if the repo cannot be read: the model may still be able to mend it.
     fn snapshot(&self, cancel: &CancellationToken) -> Result<Option<Snapshot>> {
         let (repo, store) = (&self.workspace.repo, &self.workspace.store);
-        match Snapshot::take(repo, store, cancel) {
+        match checkpoints::take(repo, store, cancel) {
             Ok(snapshot) => self
                 .log(Event::Snapshot { id: store.save_snapshot(&repo.key(), &snapshot)? })
                 .map(|()| Some(snapshot)),
@@ -154,7 +156,7 @@ impl Agent {
         let events = self.events();
         let log = super::Log(&events);
         let last = log.open_turn().iter().rev().find(|event| match event {
-            Event::Result(result) => result.output.summary != recovery::NOT_RUN,
+            Event::Result(result) => result.output.summary != crate::types::ending::NOT_RUN,
             other => matches!(other, Event::Reply(_)),
         });
         Ok(Some(match last {
@@ -197,11 +199,11 @@ impl Agent {
         self.learn()?;
         let had_effect =
             self.with_log(|log| log.open_turn().iter().any(|event| matches!(event, Event::Receipt(_))));
-        self.with_log(|log| recovery::closing_events(log, ending))
+        self.with_log(|log| crate::types::ending::closing_events(log, ending))
             .into_iter()
             .try_for_each(|event| self.log(event))?;
         let closing = if had_effect { self.snapshot(&CancellationToken::new())? } else { None };
-        crate::drive::captures::expire(&self.workspace.install.places);
+        crate::clients::automation::captures::expire(&self.workspace.install.dirs);
         self.workspace.store.prune(&self.workspace.repo.key())?;
         self.report_situation(closing.map(|snapshot| snapshot.paths().len())).or_else(|error| {
             match error.kind {

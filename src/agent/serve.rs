@@ -1,13 +1,13 @@
 //! Taking ops from a front end, from the start of the agent's thread to its end.
 
-use super::journal::Journal;
-use super::{Agent, Answer, Op, SessionChoice, Task, Update, inbox};
-use crate::error::{Error, Result};
-use crate::event::Event;
-use crate::repo::opened;
-use crate::schedule;
-use crate::store::Request;
-use crate::workspace::Workspace;
+use super::{Agent, Answer, Op, Task, Update, inbox};
+use crate::base::error::{Error, Result};
+use crate::clients::git::opened;
+use crate::state::journal::{Journal, SessionChoice};
+use crate::state::schedule;
+use crate::state::store::Request;
+use crate::state::workspace::Workspace;
+use crate::types::event::Event;
 use std::rc::Rc;
 use tokio::sync::mpsc;
 
@@ -31,7 +31,7 @@ impl Agent {
             }
         }
         self.is_leaving.set(true);
-        self.brake.token().cancel();
+        self.stop.token().cancel();
         if let Some(run) = self.run.take() {
             let _ = run.await;
         }
@@ -60,7 +60,7 @@ impl Agent {
             }
             Op::Post { ask, decision } => self.post(&ask, &decision)?,
             Op::Stop => {
-                self.brake.token().cancel();
+                self.stop.token().cancel();
                 if !self.is_running() && schedule::stop_paused(store, &self.session())? {
                     self.emit(Update::Notice(schedule::STOPPED.to_owned()));
                 }
@@ -107,7 +107,7 @@ impl Agent {
             }
             (_, true) => Err(busy()),
             (_, false) => self.check_ready(&task).map(|()| {
-                let run = self.clone().run(task.clone(), request, self.brake.release());
+                let run = self.clone().run(task.clone(), request, self.stop.renew());
                 self.run.replace(Some(tokio::task::spawn_local(run)));
             }),
         };
@@ -123,7 +123,7 @@ impl Agent {
         let journal = Journal::choose(&self.workspace.store, &self.workspace.repo.key(), choice)?;
         if let Some(waiting) = self.run.take() {
             self.is_leaving.set(true);
-            self.brake.token().cancel();
+            self.stop.token().cancel();
             let _ = waiting.await;
             self.is_leaving.set(false);
         }
@@ -148,7 +148,7 @@ impl Agent {
 
     /// Settles what a killed process left, and puts a waiting card back on screen.
     async fn take_up(self: &Rc<Self>) {
-        let recovered = self.recover(&self.brake.release()).await;
+        let recovered = self.recover(&self.stop.renew()).await;
         if let Err(error) = recovered.and_then(|()| self.report_situation(None)) {
             self.emit(Update::Problem(error));
         }

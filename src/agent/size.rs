@@ -1,11 +1,12 @@
 //! How much of the model's window a request takes, in estimated tokens.
 
-use super::journal::Log;
 use super::{context, history};
-use crate::error::Result;
-use crate::event::{Event, Source};
-use crate::provider::{Endpoint, Message};
-use crate::workspace::Workspace;
+use crate::base::error::Result;
+use crate::clients::provider::Endpoint;
+use crate::state::workspace::Workspace;
+use crate::types::event::{Event, Source};
+use crate::types::log::Log;
+use crate::types::message::Message;
 
 /// Bytes that one tool result or one source may take: about an eighth of the window.
 pub(super) fn share(window: u64, most: usize) -> usize {

@@ -1,12 +1,13 @@
 //! One step: fitting the history to the window, asking the model, and recording its reply.
 
-use super::journal::Log;
 use super::run::Run;
 use super::{Agent, history, size};
-use crate::error::{Error, Result};
-use crate::event::{Event, Source};
-use crate::provider::{Client, Failure, FailureKind, Message, Part, Reply, Request};
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::provider::{Client, Failure, FailureKind};
+use crate::types::event::{Event, Source};
+use crate::types::log::Log;
+use crate::types::message::{Message, Part, Reply, Request};
 
 const MAX_SHRINKS: u32 = 5;
 const SMALLEST_WINDOW: u64 = 1500;

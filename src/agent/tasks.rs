@@ -2,13 +2,13 @@
 
 use super::run::Run;
 use super::{Agent, Task, Update};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Event, Source};
-use crate::provider::Call;
-use crate::repo::history::{self, RemoteBranch};
-use crate::repo::status::Head;
-use crate::text;
-use crate::tools::hub::looks;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::status::Head;
+use crate::tools::github::looks;
+use crate::types::event::{Event, Source};
+use crate::types::message::Call;
 use serde_json::{Value, json};
 
 const MAX_ISSUE_BYTES: usize = 16_000;

@@ -1,15 +1,16 @@
 //! What `thumb run` and the Rust API share: one thing said, one ending.
 
-use super::phrase::{self, Said, Verb};
-use super::{Answer, Ending, Op, Query, Task, Update};
-use crate::error::Error;
-use crate::event::{Event, Status};
+use super::{Answer, Op, Query, Task, Update};
+use crate::base::error::Error;
 use crate::tools::git::look;
+use crate::types::command::{self, Said, Verb};
+use crate::types::ending::Ending;
+use crate::types::event::{Event, Status};
 
 /// The op for what was said, or at once the ending if it needs none.
 pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
     let prompt = |text: &str| Task::Prompt { text: text.to_owned(), attachments };
-    let (verb, words) = match phrase::parse(said) {
+    let (verb, words) = match command::parse(said) {
         Said::Prompt if said.trim().is_empty() => {
             return Err(Error::usage("The prompt is empty.").hint("Say what to do.").into());
         }
@@ -30,7 +31,7 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
         Verb::Quit => Err(Ending::new(Status::Done, "")),
         Verb::Help => {
             let rows: Vec<String> =
-                phrase::help().iter().map(|(name, about)| format!("{name:<11}{about}")).collect();
+                command::help().iter().map(|(name, about)| format!("{name:<11}{about}")).collect();
             Err(Ending::new(Status::Done, rows.join("\n")))
         }
         _ => Task::of(said, verb, words, &[]).map(Op::Start).ok_or_else(|| {
@@ -48,10 +49,10 @@ pub(crate) fn ending_of(update: Update) -> Result<Update, Ending> {
         Update::Problem(error) | Update::Refused(_, error) => return Err(error.into()),
         Update::Answer(Answer::Text(text)) => text,
         Update::Answer(Answer::Diff(_, files)) => look::render(&files),
-        Update::Answer(Answer::Checks(checks)) => crate::tools::hub::looks::Check::report(&checks),
+        Update::Answer(Answer::Checks(checks)) => crate::tools::github::looks::Check::report(&checks),
         other => return Ok(other),
     };
-    Err(Ending::new(Status::Done, crate::secrets::redact(&text)))
+    Err(Ending::new(Status::Done, crate::base::secrets::redact(&text)))
 }
 
 pub(crate) fn crashed() -> Ending {

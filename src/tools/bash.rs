@@ -1,13 +1,13 @@
 //! `bash`: one command, with a deadline, and a record of the files that it changed.
 
 use super::{Effect, Scope, withhold};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Evidence, Output};
-use crate::policy::grant::Reach;
-use crate::policy::{Risk, intent, read_only};
-use crate::process::{self, Deadline, End};
-use crate::repo::history::setting;
-use crate::repo::snapshot::Snapshot;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::clients::git::history::setting;
+use crate::state::checkpoints;
+use crate::state::policy::{intent, read_only};
+use crate::system::process::{self, Deadline, End};
+use crate::types::event::{Card, Evidence, Output};
+use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -50,7 +50,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         _ => card.grant = intent::grantable_prefix(&command),
     }
     // A repo that git2 cannot read must not stop the command that might mend it.
-    let before = match Snapshot::take(scope.repo, scope.store, scope.launcher.cancel) {
+    let before = match checkpoints::take(scope.repo, scope.store, scope.launcher.cancel) {
         Err(error) if error.kind != ErrorKind::Failed => return Err(error),
         before => before,
     };
@@ -60,12 +60,12 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         .map(|before| scope.store.save_snapshot(&scope.repo.key(), before))
         .transpose()?;
     let evidence = snapshot.map_or(Evidence::None, |snapshot| Evidence::Command { snapshot });
-    let reach = (risk == Risk::Act).then(|| Reach::Bash(command.clone()));
+    let reach = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
     let effect = Effect::new(risk, card, "", async move {
         let mut output = run(&command, timeout, scope).await?;
         // Not cancellable: a stopped command's changes must be undoable too.
-        let after = Snapshot::take(scope.repo, scope.store, &CancellationToken::new());
-        match after.and_then(|after| before?.changes_until(&after, scope.repo)) {
+        let after = checkpoints::take(scope.repo, scope.store, &CancellationToken::new());
+        match after.and_then(|after| checkpoints::changes_between(&before?, &after, scope.repo)) {
             Ok(changes) => output.changes = changes,
             Err(error) if error.kind == ErrorKind::Storage => return Err(error),
             Err(error) => output.text += &format!("\n[Its file changes are not recorded: {}]", error.message),

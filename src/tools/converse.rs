@@ -1,10 +1,10 @@
 //! The tools that only talk to the user: a question, the to-do list, and a plan to accept.
 
 use super::Effect;
-use crate::error::{Error, Result};
-use crate::event::{Card, CardKind, Output};
-use crate::policy::Risk;
-use crate::provider::Call;
+use crate::base::error::{Error, Result};
+use crate::types::event::{Card, CardKind, Output};
+use crate::types::message::Call;
+use crate::types::permission::Risk;
 use serde::Deserialize;
 
 const MAX_CHOICES: usize = 9;

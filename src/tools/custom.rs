@@ -1,10 +1,10 @@
 //! Tools that a program embedding thumb adds. They pass through the same policy and receipts.
 
 use super::{Effect, Scope};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Output};
-use crate::policy::Risk;
-use crate::provider::ToolSpec;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::types::event::{Card, Output};
+use crate::types::message::ToolSpec;
+use crate::types::permission::Risk;
 use serde_json::{Map, Value};
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -1,13 +1,13 @@
 //! What `screen` and `web` share: an action becomes an effect only once the protocol admits it.
 
 use super::Effect;
-use crate::drive::Surface;
-use crate::drive::action::Action;
-use crate::drive::session::Session;
-use crate::error::{Error, Result};
-use crate::event::Card;
-use crate::policy::Risk;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::automation::Surface;
+use crate::clients::automation::action::ScreenAction;
+use crate::clients::automation::session::Session;
+use crate::types::event::Card;
+use crate::types::permission::Risk;
 use std::time::Duration;
 
 const DEFAULT_WAIT_SECONDS: f64 = 3.0;
@@ -29,7 +29,7 @@ pub(super) fn patience(seconds: Option<f64>) -> Duration {
 /// `card` words the approval from what will be done, and where.
 pub(super) fn prepare_action<'a, S: Surface + 'a>(
     mut session: Session<'a, S>,
-    action: Action,
+    action: ScreenAction,
     snapshot: Option<&str>,
     target: Option<&str>,
     card: impl FnOnce(&str) -> Card,

@@ -4,13 +4,14 @@ use super::file_change::{self, change_of, changed_meanwhile};
 use super::read::{missing, not_text};
 use super::splice::{self, Miss};
 use super::{Effect, Scope, work};
-use crate::error::{Error, Result};
-use crate::event::{Card, Evidence, Output};
-use crate::policy::Risk;
-use crate::repo::content::{self, Content, MAX_FILE_BYTES, PLAIN};
-use crate::repo::pairs::{self, Pair};
-use crate::repo::{Located, diff};
-use crate::{files, secrets};
+use crate::base::error::{Error, Result};
+use crate::base::{files, secrets};
+use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::{Located, read};
+use crate::types::content::{self, Content, MAX_FILE_BYTES, PLAIN};
+use crate::types::diff;
+use crate::types::event::{Card, Evidence, Output};
+use crate::types::permission::Risk;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -89,7 +90,7 @@ fn current(path: &Located, scope: Scope<'_>) -> Result<Option<Content>> {
         return Err(Error::failed(format!("{} is read-only.", path.name))
             .hint("If it should be changed, run chmod u+w on it first."));
     }
-    let found = Content::in_worktree(scope.repo, &path.name)?;
+    let found = read::in_worktree(scope.repo, &path.name)?;
     match found.as_ref().map(|content| content.bytes.as_deref()) {
         Some(None) => Err(too_large(path)),
         Some(Some(bytes)) if content::is_binary(bytes) => Err(not_text(path, bytes)),

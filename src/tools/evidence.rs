@@ -2,13 +2,14 @@
 
 use super::Scope;
 use super::git::{commit, push};
-use crate::error::Result;
-use crate::event::{Evidence, Outcome, Output};
-use crate::files;
-use crate::repo::content::{Change, Content};
-use crate::repo::history::RemoteBranch;
-use crate::repo::snapshot::Snapshot;
-use crate::repo::status::{self, Head};
+use crate::base::error::Result;
+use crate::base::files;
+use crate::clients::git::history::RemoteBranch;
+use crate::clients::git::read;
+use crate::clients::git::status::{self, Head};
+use crate::state::checkpoints;
+use crate::types::content::Change;
+use crate::types::event::{Evidence, Outcome, Output};
 
 /// The outcome, and an output whose text says what shows it.
 pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
@@ -33,11 +34,13 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
                 Output::new("", "The command may have finished, done part of its work, or not started.");
             if let Some(before) = scope.store.snapshot(*snapshot)? {
                 // The user may have worked since the kill, so these stay out of undo and of the next commit.
-                let now = Snapshot::take(scope.repo, scope.store, scope.launcher.cancel)?;
-                let paths: Vec<String> =
-                    before.changes_until(&now, scope.repo)?.into_iter().map(|change| change.path).collect();
+                let now = checkpoints::take(scope.repo, scope.store, scope.launcher.cancel)?;
+                let paths: Vec<String> = checkpoints::changes_between(&before, &now, scope.repo)?
+                    .into_iter()
+                    .map(|change| change.path)
+                    .collect();
                 let changed =
-                    if paths.is_empty() { "none".to_owned() } else { crate::text::some_of(&paths, 20) };
+                    if paths.is_empty() { "none".to_owned() } else { crate::base::text::some_of(&paths, 20) };
                 output.text += &format!(" Files changed since it began, by it or by the user: {changed}.");
             }
             Ok((Outcome::Unknown, output))
@@ -62,7 +65,7 @@ fn examine_files(changes: &[Change], scope: Scope<'_>) -> Result<(Outcome, Outpu
     let (mut done, mut untouched) = (Vec::new(), 0);
     for change in changes {
         let _ = std::fs::remove_file(files::staging_path(&scope.repo.root.join(&change.path)));
-        let now = Content::in_worktree(scope.repo, &change.path)?.map(|content| content.version.id);
+        let now = read::in_worktree(scope.repo, &change.path)?.map(|content| content.version.id);
         let [before, after] =
             [&change.before, &change.after].map(|side| side.as_ref().map(|version| version.id.clone()));
         if now == after {

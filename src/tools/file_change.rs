@@ -1,10 +1,11 @@
 //! Putting prepared contents on disk: the second step of write, edit, undo and revert.
 
 use super::Scope;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::repo::content::{Change, Content, EXECUTABLE, SYMLINK};
-use crate::repo::pairs::Pair;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::clients::git::pairs::Pair;
+use crate::clients::git::read;
+use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -27,7 +28,7 @@ pub(super) fn apply(pair: &Pair, scope: Scope<'_>) -> Result<()> {
     })?;
     let path = scope.repo.root.join(&pair.path);
     let folder = path.parent().unwrap_or(&path);
-    let current = Content::in_worktree(scope.repo, &pair.path)?.map(|content| content.version);
+    let current = read::in_worktree(scope.repo, &pair.path)?.map(|content| content.version);
     // A folder on the way may have become a symlink.
     if current != change_of(pair).before || files::resolve(folder)? != folder {
         return Err(changed_meanwhile(&pair.path));
@@ -77,7 +78,7 @@ pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_
             .is_ok_and(|value| value.is_some())
     };
     let is_filtered = ["filter", "eol", "text", "working-tree-encoding"].into_iter().any(has_attribute)
-        || crate::repo::history::setting(&git, "core.autocrlf").as_deref() == Some("true");
+        || crate::clients::git::history::setting(&git, "core.autocrlf").as_deref() == Some("true");
     if !is_filtered
         || content.bytes.is_none()
         || content.version.mode == SYMLINK

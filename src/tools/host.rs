@@ -1,12 +1,11 @@
 //! `host`: speaking, notifying, the clipboard, and opening a page on the phone.
 
 use super::{Effect, Scope};
-use crate::error::{Error, Result};
-use crate::event::{Card, Output};
-use crate::host::{self, Capability, Notification};
-use crate::pocket::{shown, spoken};
-use crate::policy::Risk;
-use crate::{http, secrets};
+use crate::base::error::{Error, Result};
+use crate::base::{http, secrets};
+use crate::system::phone::{self, Capability, Notification, speech, wording};
+use crate::types::event::{Card, Output};
+use crate::types::permission::Risk;
 use serde::Deserialize;
 
 const MAX_TEXT_BYTES: usize = 100_000;
@@ -59,11 +58,11 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             }
             let card = Card { is_code: true, ..card("Open in the browser", url.as_str()) };
             Effect::new(Risk::Act, card, "", async move {
-                host::open_url(&url, cancel).await.and(done("Opened."))
+                phone::open_url(&url, cancel).await.and(done("Opened."))
             })
         }
         (Wanted::Clipboard, None) => Effect::new(Risk::Act, card("Read the clipboard", ""), "", async move {
-            let held = secrets::scan::mask(&host::paste(cancel).await?);
+            let held = secrets::scan::mask(&phone::paste(cancel).await?);
             done(if held.is_empty() {
                 "It is empty, or Termux is in the background and may not read it."
             } else {
@@ -76,12 +75,12 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                 Risk::Act,
                 card,
                 "",
-                async move { host::copy(&text, cancel).await.and(done("Copied.")) },
+                async move { phone::copy(&text, cancel).await.and(done("Copied.")) },
             )
         }
         (Wanted::Speak, Some(text)) => Effect::new(Risk::Act, card("Say aloud", &text), "", async move {
-            for sentence in spoken::sentences(&text) {
-                host::speak(&sentence, cancel).await?;
+            for sentence in speech::sentences(&text) {
+                phone::speak(&sentence, cancel).await?;
             }
             done("Said.")
         }),
@@ -91,12 +90,12 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                 // Its own id and a fixed title, so that it can neither replace a card nor pass for one.
                 let note = Notification {
                     id: "thumb-note".to_owned(),
-                    title: shown::safe(&format!("{}: a note from the agent", scope.repo.name())),
-                    text: shown::brief(&text),
+                    title: wording::safe(&format!("{}: a note from the agent", scope.repo.name())),
+                    text: wording::brief(&text),
                     alerts: true,
                     buttons: Vec::new(),
                 };
-                host::notify(&note, cancel).await.and(done("Sent."))
+                phone::notify(&note, cancel).await.and(done("Sent."))
             })
         }
         (Wanted::Speak | Wanted::Notify, None) => {

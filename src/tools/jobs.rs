@@ -1,9 +1,9 @@
 //! Commands left running in the background, such as a dev server. They end with thumb.
 
-use crate::error::{Error, Result};
-use crate::event::Output;
-use crate::process::{self, Capture, Group};
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::system::process::{self, Capture, Group};
+use crate::types::event::Output;
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -38,7 +38,7 @@ impl Drop for Job {
 #[derive(Default)]
 pub(crate) struct Jobs {
     list: RefCell<Vec<Option<Job>>>,
-    pub(super) browser: crate::drive::browser::Browser,
+    pub(super) browser: crate::clients::automation::browser::Browser,
 }
 
 impl Jobs {

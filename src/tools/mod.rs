@@ -9,8 +9,8 @@ mod edit;
 pub(crate) mod evidence;
 mod file_change;
 pub(crate) mod git;
+pub(crate) mod github;
 mod host;
-pub(crate) mod hub;
 mod jobs;
 mod read;
 pub(crate) mod review;
@@ -29,17 +29,16 @@ pub(crate) use file_change::changed_meanwhile;
 pub(crate) use jobs::Jobs;
 pub(crate) use specs::specs;
 
-use crate::error::{Error, Result};
-use crate::event::{Card, Event, Evidence, Output};
-use crate::policy::Risk;
-use crate::policy::grant::Reach;
-use crate::process::Launcher;
-use crate::provider::Call;
-use crate::repo::git::Git;
-use crate::repo::{Located, Repo, opened};
-use crate::store::Store;
-use crate::text;
-use crate::workspace::{Install, Workspace};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::program::Git;
+use crate::clients::git::{Located, Repo, opened};
+use crate::state::store::Store;
+use crate::state::workspace::{Install, Workspace};
+use crate::system::process::Launcher;
+use crate::types::event::{Card, Event, Evidence, Output};
+use crate::types::message::Call;
+use crate::types::permission::{GrantScope, Risk};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::pin::Pin;
@@ -75,6 +74,10 @@ impl<'a> Scope<'a> {
         }
     }
 
+    pub(crate) fn for_schedules(&self) -> crate::state::schedule::Context<'a> {
+        crate::state::schedule::Context { install: self.install, store: self.store, launcher: self.launcher }
+    }
+
     fn git(&self) -> Git<'a> {
         self.install.git(&self.repo.root, self.launcher)
     }
@@ -98,7 +101,7 @@ pub(crate) struct Effect<'a> {
     /// The user's own words said all there is to see, so no card need repeat them.
     pub(crate) is_commanded: bool,
     /// What a grant must cover to let it run unasked.
-    pub(crate) reach: Option<Reach>,
+    pub(crate) reach: Option<GrantScope>,
     /// A future does nothing until it is awaited.
     action: Pin<Box<dyn Future<Output = Result<Output>> + 'a>>,
 }
@@ -181,7 +184,7 @@ pub(crate) async fn prepare<'a>(
         "undo" if scope.by_user => undo::prepare(undo::Direction::Back, scope).await,
         "redo" if scope.by_user => undo::prepare(undo::Direction::Forward, scope).await,
         "revert" if scope.by_user => review::prepare_revert(parse(name, arguments)?, scope).await,
-        "github" if scope.by_user => hub::prepare(parse(name, arguments)?, scope).await,
+        "github" if scope.by_user => github::prepare(parse(name, arguments)?, scope).await,
         _ => {
             let offered = specs(custom, &scope.install.config);
             let names: Vec<&str> = offered.iter().map(|spec| spec.name.as_str()).collect();
@@ -233,9 +236,9 @@ mod tests {
         let tree = git.find_tree(git.index().unwrap().write_tree().unwrap()).unwrap();
         git.commit(Some("HEAD"), &author, &author, "First", &tree, &[]).unwrap();
         git.remote("origin", "../shown.git").unwrap();
-        let install = Install::load(crate::testing::places(home.path()), &Default::default()).unwrap();
+        let install = Install::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
         let (repo, (store, _)) =
-            (install.repo(git.workdir().unwrap()).unwrap(), Store::open(&install.places).unwrap());
+            (install.repo(git.workdir().unwrap()).unwrap(), Store::open(&install.dirs).unwrap());
         let (workspace, cancel, jobs) =
             (Workspace { install, repo, store }, CancellationToken::new(), Jobs::default());
         let launcher = Launcher { hidden: &[], receipt: None, cancel: &cancel, progress: &drop };
@@ -243,7 +246,7 @@ mod tests {
         let hash = async || prepare(&push, Scope::new(&workspace, launcher, &jobs), &[]).await.unwrap().hash;
 
         opened::share_on_this_thread();
-        crate::agent::runtime().unwrap().block_on(async {
+        crate::base::runtime::new().unwrap().block_on(async {
             let shown = hash().await;
             assert_eq!(hash().await, shown);
             git.remote_set_url("origin", "../other.git").unwrap();

@@ -1,11 +1,11 @@
 //! `read`: some lines of a file, its outline, or a folder's entries, in bounded memory.
 
 use super::{Effect, Scope};
-use crate::error::{Error, Result};
-use crate::event::Output;
-use crate::repo::Located;
-use crate::repo::content::{self, MAX_FILE_BYTES};
-use crate::{files, syntax, text};
+use crate::base::error::{Error, Result};
+use crate::base::{files, syntax, text};
+use crate::clients::git::Located;
+use crate::types::content::{self, MAX_FILE_BYTES};
+use crate::types::event::Output;
 use serde::Deserialize;
 use std::fmt::Write;
 use std::io::{self, BufRead, BufReader};

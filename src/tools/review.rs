@@ -2,17 +2,18 @@
 
 use super::file_change::{self, as_checked_out, change_of};
 use super::{Effect, Scope};
-use crate::error::{Error, Result};
-use crate::event::{Card, Evidence, Output};
-use crate::policy::Risk;
-use crate::repo::content::{self, Content};
-use crate::repo::diff::{self, FileDiff, Hunk};
-use crate::repo::history::{self, RemoteBranch};
-use crate::repo::pairs::{self, Pair};
-use crate::repo::status::{self, Head};
-use crate::repo::{Repo, snapshot};
-use crate::store::Store;
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::status::{self, Head};
+use crate::clients::git::{Repo, read, walk};
+use crate::state::checkpoints;
+use crate::state::store::Store;
+use crate::types::content::{self, Content};
+use crate::types::diff::{self, FileDiff, Hunk};
+use crate::types::event::{Card, Evidence, Output};
+use crate::types::permission::Risk;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +50,11 @@ impl DiffScope {
                 .last_working_turn(&repo.key())?
                 .map(|turn| store.edits(&repo.key(), &turn))
                 .transpose()?;
-            return pairs::since(repo, store, &content::net_changes(&changes.unwrap_or_default()));
+            return checkpoints::pairs_since(
+                repo,
+                store,
+                &content::net_changes(&changes.unwrap_or_default()),
+            );
         } else if self == Self::Uncommitted {
             return pairs::uncommitted(repo, uncommitted_paths(repo)?);
         }
@@ -78,8 +83,7 @@ impl DiffScope {
 /// In a folder with no git, that is every file.
 pub(super) fn uncommitted_paths(repo: &Repo) -> Result<Vec<String>> {
     let dirty = repo.git()?.map(|git| status::dirty(&git)).transpose()?;
-    Ok(dirty
-        .map_or_else(|| snapshot::all_files(repo), |dirty| dirty.into_iter().map(|file| file.path).collect()))
+    Ok(dirty.map_or_else(|| walk::all_files(repo), |dirty| dirty.into_iter().map(|file| file.path).collect()))
 }
 
 /// A file, or some of its hunks, exactly as the user saw it.
@@ -146,7 +150,7 @@ impl Selection {
 pub(super) async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect<'_>> {
     let mut planned = Vec::new();
     for Picked { pair, is_whole, others, .. } in selection.resolve(scope)? {
-        let current = Content::in_worktree(scope.repo, &pair.path)?;
+        let current = read::in_worktree(scope.repo, &pair.path)?;
         let old_path = pair.old_path.as_deref().unwrap_or(&pair.path);
         if [&pair.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
             return Err(Error::failed(format!(

@@ -1,19 +1,20 @@
 //! `schedule`: every change is shown whole and asked about, in every mode.
 
 use super::{Effect, Scope};
-use crate::agent::journal::Log;
-use crate::config::Limits;
-use crate::error::{Error, Result};
-use crate::event::{Card, Output};
-use crate::policy::{Mode, Risk};
-use crate::schedule::{self, Plan, Terms};
-use crate::{clock, text};
+use crate::base::error::{Error, Result};
+use crate::base::{clock, text};
+use crate::state::schedule::{self, Terms};
+use crate::types::event::{Card, Output};
+use crate::types::log::Log;
+use crate::types::permission::{Mode, Risk};
+use crate::types::schedule::Plan;
+use crate::types::settings::Limits;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+enum ScheduleAction {
     List,
     Add,
     Change,
@@ -23,7 +24,7 @@ enum Action {
 
 #[derive(Deserialize)]
 pub(super) struct Args {
-    action: Action,
+    action: ScheduleAction,
     id: Option<String>,
     max_steps: Option<u64>,
     #[serde(flatten)]
@@ -40,18 +41,19 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let is_here = move |plan: &Plan| scope.by_user || plan.job.is_some() || plan.repo == repo.home();
     let old = match (args.action, args.id) {
-        (Action::List, _) => {
+        (ScheduleAction::List, _) => {
             return Ok(Effect::look(async move {
                 let here = store.schedules()?.into_iter().filter(|found| is_here(&found.plan));
-                let lines: Vec<String> =
-                    here.map(|found| format!("{}: {}", found.id, found.plan.describe(install))).collect();
+                let lines: Vec<String> = here
+                    .map(|found| format!("{}: {}", found.id, schedule::plan::describe(&found.plan, install)))
+                    .collect();
                 Ok(Output::new(
                     lines.len().to_string(),
                     if lines.is_empty() { "There are none.".to_owned() } else { lines.join("\n\n") },
                 ))
             }));
         }
-        (Action::Add, _) => None,
+        (ScheduleAction::Add, _) => None,
         (_, id) => {
             Some(store.schedule(&id.unwrap_or_default())?.filter(|found| is_here(&found.plan)).ok_or_else(
                 || {
@@ -63,20 +65,23 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     };
     let before = old.as_ref().map(|old| json!([old.id, old.plan]));
     match (args.action, old) {
-        (Action::Stop, Some(old)) => {
+        (ScheduleAction::Stop, Some(old)) => {
             let card = Card { body: old.plan.title(), ..Card::titled("Stop this schedule's run") };
             let effect = Effect::new(Risk::Act, card, &old.id.clone(), async move {
-                let has_stopped = schedule::stop(&old.id, schedule::STOPPED, scope).await?;
+                let has_stopped = schedule::stop(&old.id, schedule::STOPPED, scope.for_schedules()).await?;
                 Ok(Output::new("", if has_stopped { schedule::STOPPED } else { "It has no unfinished run." }))
             });
             Ok(effect.commanded_if(scope.by_user))
         }
-        (Action::Remove, Some(old)) => {
-            let card = Card { body: old.plan.describe(install), ..Card::titled("Remove this schedule") };
+        (ScheduleAction::Remove, Some(old)) => {
+            let card = Card {
+                body: schedule::plan::describe(&old.plan, install),
+                ..Card::titled("Remove this schedule")
+            };
             Ok(Effect::new(Risk::Grave, card, &json!(before).to_string(), async move {
                 Ok(Output::new(
                     "removed",
-                    [vec!["Removed.".to_owned()], schedule::remove(&[old.id], scope).await?]
+                    [vec!["Removed.".to_owned()], schedule::remove(&[old.id], scope.for_schedules()).await?]
                         .concat()
                         .join("\n"),
                 ))
@@ -88,14 +93,14 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             let mode = Mode::ALL.into_iter().find(|strictest| modes.contains(strictest)).unwrap_or_default();
             let (id, base) = match old {
                 Some(old) => (Some(old.id), old.plan),
-                None => (None, Plan::blank(repo, mode, flags, install.config.limits)),
+                None => (None, schedule::plan::blank(repo, mode, flags, install.config.limits)),
             };
             let limits = Limits { max_steps: args.max_steps, ..Limits::default() }.or(base.limits);
-            let plan = Plan { limits, ..base }.with(args.terms, install)?;
+            let plan = schedule::plan::revise(Plan { limits, ..base }, args.terms, install)?;
             let (timing, exact) = (plan.timing()?, json!([before, plan]).to_string());
             let mut card =
                 Card::titled(if id.is_some() { "Change a schedule to this" } else { "Add a schedule" });
-            card.body = plan.describe(install);
+            card.body = schedule::plan::describe(&plan, install);
             card.notes.extend(
                 timing
                     .next(clock::now())
@@ -109,7 +114,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                 plan.prompt.starts_with('!').then(|| "That command will run without asking.".to_owned()),
             );
             Ok(Effect::new(Risk::Grave, card, &exact, async move {
-                let (id, notes) = schedule::save(id.as_deref(), &plan, scope).await?;
+                let (id, notes) = schedule::save(id.as_deref(), &plan, scope.for_schedules()).await?;
                 Ok(Output::new(
                     text::headline(&plan.cron, 20),
                     [vec![format!("Scheduled as {id}.")], notes].concat().join("\n"),

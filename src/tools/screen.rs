@@ -2,13 +2,13 @@
 
 use super::drive::{needed, patience, prepare_action, unknown};
 use super::{Effect, Scope};
-use crate::drive::action::{Action, Direction, Key};
-use crate::drive::android::Phone;
-use crate::drive::session::Session;
-use crate::error::{Error, Result};
-use crate::event::{Card, CardKind, Output};
-use crate::policy::Risk;
-use crate::provider::ToolSpec;
+use crate::base::error::{Error, Result};
+use crate::clients::automation::action::{Direction, Key, ScreenAction};
+use crate::clients::automation::android::Phone;
+use crate::clients::automation::session::Session;
+use crate::types::event::{Card, CardKind, Output};
+use crate::types::message::ToolSpec;
+use crate::types::permission::Risk;
 use serde::Deserialize;
 use serde_json::json;
 use std::time::Duration;
@@ -56,7 +56,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let Args { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } = args;
     let session =
-        Session::resume(scope.events, &scope.install.places, scope.launcher, |_| Phone::new(scope.launcher));
+        Session::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
     let text = needed(text.filter(|text| !text.is_empty()), &name, "`text`");
     let wants_picture = screenshot.unwrap_or(name == "screenshot");
     let action = match name.as_str() {
@@ -71,16 +71,16 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             }));
         }
         "tap" => {
-            let point = x.zip(y).map(|(x, y)| Action::TapAt(x, y));
-            needed(element.map(Action::Tap).or(point), "tap", "`element`, or `x` and `y`")?
+            let point = x.zip(y).map(|(x, y)| ScreenAction::TapAt(x, y));
+            needed(element.map(ScreenAction::Tap).or(point), "tap", "`element`, or `x` and `y`")?
         }
-        "type" => Action::Type { field: element, text: text? },
-        "swipe" => Action::Swipe { within: element, direction: Direction::parse(&text?)? },
-        "key" => Action::Key(Key::parse(&text?)?),
-        "open" => Action::Open(text?.trim().to_owned()),
+        "type" => ScreenAction::Type { field: element, text: text? },
+        "swipe" => ScreenAction::Swipe { within: element, direction: Direction::parse(&text?)? },
+        "key" => ScreenAction::Key(Key::parse(&text?)?),
+        "open" => ScreenAction::Open(text?.trim().to_owned()),
         _ => return Err(unknown(&name, &ACTIONS)),
     };
-    let is_opening = matches!(action, Action::Open(_));
+    let is_opening = matches!(action, ScreenAction::Open(_));
     Ok(prepare_action(session, action, snapshot.as_deref(), target.as_deref(), |app| Card {
         notes: (!is_opening)
             .then(|| format!("In {app}. If you approve here, switch back to it."))

@@ -1,10 +1,10 @@
 //! `search`: ripgrep's engine, with bounded time, memory and output.
 
 use super::{Effect, Scope};
-use crate::error::{Error, Result};
-use crate::event::Output;
-use crate::repo::Located;
-use crate::{files, text};
+use crate::base::error::{Error, Result};
+use crate::base::{files, text};
+use crate::clients::git::Located;
+use crate::types::event::Output;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};

@@ -1,8 +1,8 @@
 //! The tools as the model sees them. Every byte here is sent with every request.
 
 use super::custom::Custom;
-use crate::config::Config;
-use crate::provider::ToolSpec;
+use crate::system::config::Config;
+use crate::types::message::ToolSpec;
 use serde_json::{Value, json};
 
 pub(super) fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {

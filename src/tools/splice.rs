@@ -1,6 +1,6 @@
 //! Changing text in a file's bytes while every other byte stays: line ends, a BOM, another encoding.
 
-use crate::repo::diff::{line_ops, lines};
+use crate::types::diff::{line_ops, lines};
 use memchr::memmem;
 use similar::DiffTag;
 
@@ -152,7 +152,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(512))]
+        #![proptest_config(crate::base::testing::seeded(512))]
         #[test]
         fn an_edit_leaves_the_rest_alone(
             before in "([abé]|\n|\r\n){0,12}", old in "([ab]|\n|\r\n){0,8}", new in "[abc\n]{0,8}", after in "([ab]|\n|\r\n){0,12}",

@@ -2,13 +2,15 @@
 
 use super::file_change::{self, as_checked_out, change_of};
 use super::{Effect, Scope};
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Event, Evidence, Output, UndoMark};
-use crate::policy::Risk;
-use crate::repo::content::{Change, Content, Version};
-use crate::repo::diff;
-use crate::repo::pairs::{self, Pair};
-use crate::{secrets, text};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{secrets, text};
+use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::read;
+use crate::state::checkpoints;
+use crate::types::content::{Change, Content, Version};
+use crate::types::diff;
+use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
+use crate::types::permission::Risk;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,14 +78,14 @@ async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<P
     let git = scope.repo.git()?;
     let load = async |version: &Option<Version>| match version {
         Some(version) => {
-            as_checked_out(Content::recorded(scope.store, git.as_deref(), version)?, path, scope)
+            as_checked_out(checkpoints::recorded(scope.store, git.as_deref(), version)?, path, scope)
                 .await
                 .map(Some)
         }
         None => Ok(None),
     };
     let id = |content: &Option<Content>| content.as_ref().map(|content| content.version.id.clone());
-    let current = Content::in_worktree(scope.repo, path)?;
+    let current = read::in_worktree(scope.repo, path)?;
     let is_kept = |content: &Content| content.bytes.as_ref().is_some_and(|bytes| !secrets::appear_in(bytes));
     let mut state = current.clone();
     for step in steps {

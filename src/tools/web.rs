@@ -2,14 +2,15 @@
 
 use super::drive::{needed, patience, prepare_action, unknown};
 use super::{Effect, Scope};
-use crate::drive::action::{Action, Direction, Key};
-use crate::drive::browser::{self, Page};
-use crate::drive::session::Session;
-use crate::error::{Error, Result};
-use crate::event::{Card, Output};
-use crate::policy::Risk;
-use crate::provider::ToolSpec;
-use crate::{fetch, text};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::automation::action::{Direction, Key, ScreenAction};
+use crate::clients::automation::browser::{self, Page};
+use crate::clients::automation::session::Session;
+use crate::clients::fetch;
+use crate::types::event::{Card, Output};
+use crate::types::message::ToolSpec;
+use crate::types::permission::Risk;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::json;
@@ -62,10 +63,10 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         (Some(_), _) if browser::program().is_none() => return Err(browser::missing()),
         (Some(name), _) => name,
     };
-    let (places, launcher, browser) = (&scope.install.places, scope.launcher, &scope.jobs.browser);
-    let session = Session::resume(scope.events, places, launcher, |seen| Page {
+    let (dirs, launcher, browser) = (&scope.install.dirs, scope.launcher, &scope.jobs.browser);
+    let session = Session::resume(scope.events, dirs, launcher, |seen| Page {
         browser,
-        places,
+        dirs,
         launcher,
         last_address: seen.and_then(|screen| screen.app.clone()),
     });
@@ -108,9 +109,13 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         }),
         _ => {
             let is_eval = name == "eval";
-            let action =
-                if is_eval { Action::Eval(needed(text, name, "`text`")?) } else { deed(element, text, key)? };
-            if let (Action::Key(_), Some(number), Some(screen)) = (&action, element, session.state.screen())
+            let action = if is_eval {
+                ScreenAction::Eval(needed(text, name, "`text`")?)
+            } else {
+                deed(element, text, key)?
+            };
+            if let (ScreenAction::Key(_), Some(number), Some(screen)) =
+                (&action, element, session.state.screen())
                 && !screen.has_focus_on(number)
             {
                 return Err(Error::failed(format!(
@@ -130,18 +135,18 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     })
 }
 
-fn deed(element: Option<usize>, text: Option<String>, key: Option<String>) -> Result<Action> {
+fn deed(element: Option<usize>, text: Option<String>, key: Option<String>) -> Result<ScreenAction> {
     Ok(match (text, key.map(|key| key.to_lowercase())) {
         (Some(_), Some(_)) => return Err(Error::failed("act takes `text` or `key`, not both.")),
-        (Some(text), None) => Action::Type { field: element, text },
+        (Some(text), None) => ScreenAction::Type { field: element, text },
         (None, Some(key)) => match key.strip_prefix("page").or_else(|| key.strip_prefix("scroll")) {
-            Some(way) => Action::Swipe {
+            Some(way) => ScreenAction::Swipe {
                 within: element,
                 direction: Direction::parse(way.trim_matches('_'))?.opposite(),
             },
-            None => Action::Key(Key::parse(&key)?),
+            None => ScreenAction::Key(Key::parse(&key)?),
         },
-        (None, None) => Action::Tap(needed(element, "act", "`element`, `text` or `key`")?),
+        (None, None) => ScreenAction::Tap(needed(element, "act", "`element`, `text` or `key`")?),
     })
 }
 

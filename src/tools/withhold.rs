@@ -1,7 +1,7 @@
 //! Taking excluded files out of a command's output, where a search or a diff swept them up.
 //! It guards against accidents: a command that sets out to hide a file's name gets past it.
 
-use crate::repo::Repo;
+use crate::clients::git::Repo;
 
 pub(super) fn excluded_files(output: &str, repo: &Repo) -> String {
     let is_excluded = |path: &str| !path.is_empty() && repo.is_excluded(path.trim_start_matches("./"));

@@ -1,9 +1,10 @@
 //! What this session has done to files, read from its events.
 
 use super::Scope;
-use crate::error::Result;
-use crate::event::{Event, Output};
-use crate::repo::content::Change;
+use crate::base::error::Result;
+use crate::state::checkpoints;
+use crate::types::content::Change;
+use crate::types::event::{Event, Output};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ pub(super) fn is_stale(path: &str, current_id: &str, scope: Scope<'_>) -> Result
     let first =
         events.iter().find_map(|event| if let Event::Snapshot { id } = **event { Some(id) } else { None });
     let first = first.map(|id| scope.store.snapshot(id)).transpose()?.flatten();
-    let mut seen = first.and_then(|snapshot| snapshot.id_of(scope.repo, path));
+    let mut seen = first.and_then(|snapshot| checkpoints::id_in(&snapshot, scope.repo, path));
     for event in events {
         let Event::Result(result) = &**event else { continue };
         for change in result.output.changes.iter().filter(|change| change.path == path) {

@@ -157,7 +157,7 @@ fn every_theme_and_keymap_is_built_in() {
     assert_eq!(looks.len(), 4);
 }
 
-/// Without this, the other tests under proot fail only now and then. `src/heap.rs` says why.
+/// Without this, the other tests under proot fail only now and then. `src/base/heap.rs` says why.
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn under_proot_the_heap_need_not_grow() {

@@ -226,7 +226,10 @@ fn memory_from_before_an_upgrade_keeps_counting() {
     std::fs::create_dir_all(world.database().parent().unwrap()).unwrap();
     let released = rusqlite::Connection::open(world.database()).unwrap();
     released
-        .execute_batch(&format!("{}; PRAGMA user_version = 1", include_str!("../../src/store/schema.sql")))
+        .execute_batch(&format!(
+            "{}; PRAGMA user_version = 1",
+            include_str!("../../src/state/store/schema.sql")
+        ))
         .unwrap();
     drop(released);
     world.sh("git switch -qc work; echo '- Committed.' > memory.md; git add .; git commit -qm Notes; echo '- Not yet.' >> memory.md");

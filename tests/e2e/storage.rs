@@ -27,7 +27,7 @@ fn a_version_1_database_opens_whole() {
     world.put("a.txt", "second a.txt\n");
     std::fs::create_dir_all(world.database().parent().unwrap()).unwrap();
     let rows = include_str!("support/version1.sql").replace("@REPO@", &world.repo.to_string_lossy());
-    let schema = include_str!("../../src/store/schema.sql");
+    let schema = include_str!("../../src/state/store/schema.sql");
     rusqlite::Connection::open(world.database())
         .unwrap()
         .execute_batch(&format!("{schema}{rows}PRAGMA user_version = 1"))

@@ -1,13 +1,13 @@
 //! Listing, creating, switching, tracking and deleting branches. git keeps uncommitted work, or refuses.
 
 use super::pull::fetch;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Evidence, Output};
-use crate::policy::Risk;
-use crate::repo::history::{self, RemoteBranch};
-use crate::repo::status::{self, Head};
-use crate::text;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::status::{self, Head};
 use crate::tools::{Effect, Scope};
+use crate::types::event::{Card, Evidence, Output};
+use crate::types::permission::Risk;
 use git2::{BranchType, Repository};
 
 /// Local branches, then the remote ones that have no local namesake, each newest first.

@@ -2,19 +2,19 @@
 
 use super::commit_plan::{Plan, Wanted};
 use super::{guard_secrets, look, pull};
-use crate::config::places::var;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Evidence, Outcome, Output};
-use crate::memory::Memory;
-use crate::policy::Risk;
-use crate::process::Launcher;
-use crate::repo::git::Git;
-use crate::repo::status::{self, Head};
-use crate::repo::{history, pairs};
-use crate::secrets::scan;
-use crate::text;
+use crate::base::dirs::var;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::clients::git::program::Git;
+use crate::clients::git::status::{self, Head};
+use crate::clients::git::{history, pairs};
+use crate::state::memory::Memory;
+use crate::state::policy::secret_scan;
+use crate::system::process::Launcher;
 use crate::tools::review::bytes;
 use crate::tools::{Effect, Scope};
+use crate::types::event::{Card, Evidence, Outcome, Output};
+use crate::types::permission::Risk;
 use git2::{Commit, Oid, Repository};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -71,7 +71,7 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
     card.notes.extend(
         (operation == Some("rebase")).then(|| "In a rebase, the commit keeps its own message.".to_owned()),
     );
-    let findings = scan::find_and_mask(&mut card.diff);
+    let findings = secret_scan::find_and_mask(&mut card.diff);
     card.notes.extend(Memory::new(scope.install, scope.repo, scope.store).commit_notes(&card.diff)?);
     let risk = guard_secrets(&mut card, findings, Risk::Act);
     let parent = head.commit.map(|commit| commit.to_string());
@@ -86,7 +86,7 @@ fn subject_of(message: &str) -> String {
 }
 
 async fn check_identity(repository: Option<&Repository>, scope: Scope<'_>) -> Result<()> {
-    crate::repo::git::program()?;
+    crate::clients::git::program::program()?;
     // Starting git is dear under proot, so it is asked only if the answer is not plain.
     let is_set = |key| {
         repository.and_then(|git| history::setting(git, key)).is_some_and(|value| !value.trim().is_empty())
@@ -109,7 +109,7 @@ async fn check_identity(repository: Option<&Repository>, scope: Scope<'_>) -> Re
 
 /// Named by the receipt, so that recovery can remove what a kill left.
 fn private_index(scope: Scope<'_>) -> PathBuf {
-    scope.install.places.data.join(format!("index-{}", scope.launcher.receipt.unwrap_or_default()))
+    scope.install.dirs.data.join(format!("index-{}", scope.launcher.receipt.unwrap_or_default()))
 }
 
 fn remove_private_index(scope: Scope<'_>) {
@@ -179,7 +179,7 @@ async fn execute(
     if let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id() && operation != Some("rebase"))
     {
         output.surprise = pairs::diffs(&pairs::between(&repository, Some(shown), commit.id())?);
-        let findings = scan::find_and_mask(&mut output.surprise);
+        let findings = secret_scan::find_and_mask(&mut output.surprise);
         let difference = look::render(&look::for_model(output.surprise.clone(), scope.repo));
         output.summary = "a hook changed it".to_owned();
         output.text += &format!(

@@ -1,14 +1,16 @@
 //! Choosing what a commit will hold, and what its card must point out.
 
 use super::is_under;
-use crate::error::{Error, Result};
-use crate::repo::content::{Change, Content, Version, version_in_tree};
-use crate::repo::diff;
-use crate::repo::pairs::{self, Pair};
-use crate::repo::status::{self, Head};
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::read::{self, version_in_tree};
+use crate::clients::git::status::{self, Head};
+use crate::state::checkpoints;
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::{Scope, work};
+use crate::types::content::{Change, Content, Version};
+use crate::types::diff;
 use git2::Repository;
 use std::collections::BTreeMap;
 
@@ -127,7 +129,7 @@ impl Plan {
             .iter()
             .filter(|path| (1..=3).any(|stage| index.get_path(path.as_ref(), stage).is_some()))
         {
-            let content = Content::in_worktree(scope.repo, path)?;
+            let content = read::in_worktree(scope.repo, path)?;
             if let Some(line) = diff::lines(bytes(&content))
                 .iter()
                 .position(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
@@ -140,7 +142,7 @@ impl Plan {
             let Some(entry) = index.get_path(path.as_ref(), 0) else { continue };
             let id = entry.id.to_string();
             if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
-                let staged = Some(Content::in_git(git, Version { id, mode: entry.mode }));
+                let staged = Some(read::in_git(git, Version { id, mode: entry.mode }));
                 let is_included =
                     diff::merge(bytes(old), bytes(&staged), bytes(new)).is_none_or(|both| both == bytes(new));
                 self.unstaged.extend((!is_included).then(|| path.clone()));
@@ -164,7 +166,7 @@ impl Plan {
                     .get_path(file.path.as_ref(), 0)
                     .map(|entry| Version { id: entry.id.to_string(), mode: entry.mode });
                 let [old, new] = [version_in_tree(tree.as_ref(), &file.path), staged]
-                    .map(|side| side.map(|version| Content::in_git(git, version)));
+                    .map(|side| side.map(|version| read::in_git(git, version)));
                 self.pairs.push(Pair::new(&file.path, old, new));
             }
         }
@@ -176,7 +178,7 @@ impl Plan {
         let git = scope.repo.git()?;
         let tree = git.as_ref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
         let in_head = version_in_tree(tree.as_ref(), old_path.as_ref().unwrap_or(path));
-        let in_head = git.as_ref().zip(in_head).map(|(git, version)| Content::in_git(git, version));
+        let in_head = git.as_ref().zip(in_head).map(|(git, version)| read::in_git(git, version));
         let starts_from_head = in_head.is_none() || bytes(&in_head) == bytes(old);
         let Some(new) = new.as_ref().filter(|_| !(picked.is_whole && starts_from_head)) else {
             self.whole.extend(picked.pair.paths().map(str::to_owned));
@@ -209,13 +211,15 @@ fn leads_from_head<'c>(
     let in_head = version_in_tree(Head::read(git)?.tree(git)?.as_ref(), path);
     // git may convert line ends, so a file can be clean without being HEAD's bytes.
     let without_cr = |version: &Option<Version>| -> Result<Option<Vec<u8>>> {
-        let content =
-            version.as_ref().map(|version| Content::recorded(scope.store, Some(git), version)).transpose()?;
+        let content = version
+            .as_ref()
+            .map(|version| checkpoints::recorded(scope.store, Some(git), version))
+            .transpose()?;
         Ok(content
             .and_then(|content| content.bytes)
             .map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
     };
-    let mut reached = id(&Content::in_worktree(scope.repo, path)?.map(|content| content.version));
+    let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));
     for Change { before, after, .. } in changes {
         if id(after) != reached {
             continue;

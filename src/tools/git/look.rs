@@ -1,14 +1,14 @@
 //! status, diff and log, through git2.
 
 use super::is_under;
-use crate::error::{Error, Result};
-use crate::event::Output;
-use crate::repo::diff::{self, FileDiff};
-use crate::repo::status::{self, Head, Standing};
-use crate::repo::{Repo, history, pairs};
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::status::{self, Head, Standing};
+use crate::clients::git::{Repo, history, pairs};
 use crate::tools::Scope;
 use crate::tools::review::uncommitted_paths;
+use crate::types::diff::{self, FileDiff};
+use crate::types::event::Output;
 use git2::{Commit, Oid, Repository};
 
 const DEFAULT_COMMITS: usize = 10;

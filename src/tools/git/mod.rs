@@ -11,16 +11,17 @@ pub(crate) use branch::names as branch_names;
 pub(super) use branch::switch;
 
 use super::review::Selection;
-use super::{Effect, Scope, hub, parse};
-use crate::error::{Error, Result};
-use crate::event::{Card, CardKind};
-use crate::policy::{Risk, intent};
+use super::{Effect, Scope, github, parse};
+use crate::base::error::{Error, Result};
+use crate::state::policy::intent;
+use crate::types::event::{Card, CardKind};
+use crate::types::permission::Risk;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+enum GitAction {
     Status,
     Diff,
     Log,
@@ -34,7 +35,7 @@ enum Action {
 
 #[derive(Deserialize)]
 struct Args {
-    action: Action,
+    action: GitAction,
     message: Option<String>,
     paths: Option<Vec<String>>,
     #[serde(rename = "ref")]
@@ -73,7 +74,8 @@ pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> 
     if let Some(prefix) = scope.install.config.deny.iter().find(is_denied) {
         return Err(super::denied(prefix));
     }
-    let only_looks = matches!(args.action, Action::Status | Action::Diff | Action::Log | Action::Checks);
+    let only_looks =
+        matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
     let users_own = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
     if let Some(key) =
         args.unknown.keys().next().map(String::as_str).or(users_own.then_some("all")).filter(|_| !only_looks)
@@ -85,12 +87,14 @@ pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> 
     let message = args.message.as_deref().unwrap_or_default().trim();
     let name = args.name.filter(|name| !name.is_empty());
     match args.action {
-        Action::Status => Ok(Effect::look(async move { look::status(scope.repo) })),
-        Action::Diff => Ok(Effect::look(async move { look::diff(args.reference.as_deref(), &paths, scope) })),
-        Action::Log => Ok(Effect::look(async move {
+        GitAction::Status => Ok(Effect::look(async move { look::status(scope.repo) })),
+        GitAction::Diff => {
+            Ok(Effect::look(async move { look::diff(args.reference.as_deref(), &paths, scope) }))
+        }
+        GitAction::Log => Ok(Effect::look(async move {
             look::log(scope.repo, args.reference.as_deref(), args.limit, &paths, true)
         })),
-        Action::Commit => {
+        GitAction::Commit => {
             let wanted = match (args.kept, args.all) {
                 (Some(kept), _) => commit_plan::Wanted::Kept(kept),
                 (None, Some(true)) => commit_plan::Wanted::All,
@@ -99,26 +103,26 @@ pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> 
             };
             commit::prepare(message, wanted, scope).await
         }
-        Action::Push => push::prepare(name.as_deref(), force, scope),
-        Action::Pull => pull::prepare(scope),
-        Action::Checks => Ok(Effect::look(async move {
-            let checks = hub::looks::checks(scope).await?;
+        GitAction::Push => push::prepare(name.as_deref(), force, scope),
+        GitAction::Pull => pull::prepare(scope),
+        GitAction::Checks => Ok(Effect::look(async move {
+            let checks = github::looks::checks(scope).await?;
             let details = checks
                 .iter()
                 .filter(|check| check.has_failed())
                 .map(|check| format!("\n\n{}:\n{}", check.name, check.details));
-            Ok(crate::event::Output::new(
+            Ok(crate::types::event::Output::new(
                 "",
-                hub::looks::Check::report(&checks) + &details.collect::<String>(),
+                github::looks::Check::report(&checks) + &details.collect::<String>(),
             ))
         })),
-        Action::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
+        GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
             Err(Error::failed("Refused: a scheduled run stays on its own branch."))
         }
-        Action::Branch => branch::prepare(name, args.create == Some(true), delete, scope),
-        Action::Pr => {
+        GitAction::Branch => branch::prepare(name, args.create == Some(true), delete, scope),
+        GitAction::Pr => {
             let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));
-            hub::prepare_pull_request(
+            github::prepare_pull_request(
                 args.title.as_deref().unwrap_or(first_line),
                 args.body.as_deref().unwrap_or(rest).trim(),
                 scope,

@@ -1,12 +1,12 @@
 //! Pulling: a fast-forward where possible, else a rebase, with uncommitted work kept as it was.
 
-use crate::error::{Error, Result};
-use crate::event::{Card, Output};
-use crate::policy::Risk;
-use crate::repo::history::{self, RemoteBranch};
-use crate::repo::status::{self, Head};
-use crate::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::status::{self, Head};
 use crate::tools::{Effect, Scope};
+use crate::types::event::{Card, Output};
+use crate::types::permission::Risk;
 use git2::{Oid, Repository};
 
 pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {

@@ -1,17 +1,16 @@
 //! Pushing exactly the commits that the card showed.
 
 use super::guard_secrets;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Card, Evidence, Outcome, Output};
-use crate::policy::Risk;
-use crate::policy::grant::Reach;
-use crate::repo::git::Trouble;
-use crate::repo::history::{self, RemoteBranch};
-use crate::repo::pairs;
-use crate::repo::status::{self, Head};
-use crate::secrets::scan;
-use crate::text;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::pairs;
+use crate::clients::git::program::GitFailure;
+use crate::clients::git::status::{self, Head};
+use crate::state::policy::secret_scan;
 use crate::tools::{Effect, Scope};
+use crate::types::event::{Card, Evidence, Outcome, Output};
+use crate::types::permission::{GrantScope, Risk};
 use git2::{Commit, Oid, Repository};
 use std::time::Duration;
 
@@ -85,7 +84,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     if !outgoing.is_empty() {
         card.diff =
             pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)?);
-        findings = scan::find_and_mask(&mut card.diff);
+        findings = secret_scan::find_and_mask(&mut card.diff);
     }
     for commit in outgoing
         .iter()
@@ -96,14 +95,14 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         scope.check_cancelled()?;
         let mut diff = pairs::diffs(&pairs::between(&git, commit.parent_id(0).ok(), commit.id())?);
         findings.extend(
-            scan::find_and_mask(&mut diff)
+            secret_scan::find_and_mask(&mut diff)
                 .iter()
                 .map(|finding| format!("{finding} in {}", status::short(commit.id()))),
         );
     }
     let risk = guard_secrets(&mut card, findings, if force { Risk::Grave } else { Risk::Act });
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
-    let reach = card.push_grant.clone().map(Reach::Push);
+    let reach = card.push_grant.clone().map(GrantScope::Push);
     let known_tip = known_tip.map(|known| known.to_string());
     let exact = format!("{tip} {known_tip:?} {url}");
     let evidence = Evidence::Push {
@@ -140,14 +139,14 @@ async fn execute(
         _ if failed.error.kind == ErrorKind::Cancelled => {
             Err(Error::new(ErrorKind::Unknown, "The push was stopped on its way."))
         }
-        Trouble::Network if !never_connected => match examine(target, commit, known_tip, scope).await? {
+        GitFailure::Network if !never_connected => match examine(target, commit, known_tip, scope).await? {
             (Outcome::Succeeded, _) => Ok(()),
             (Outcome::Failed, _) => Err(failed.error),
             (Outcome::Unknown, found) => {
                 Err(Error::new(ErrorKind::Unknown, format!("{}\n{}", failed.error.message, found.text)))
             }
         },
-        Trouble::Behind => {
+        GitFailure::Behind => {
             // Then the status row shows how far behind, and a forced push can name what it would drop.
             let _ = scope.git().remote(url, &["fetch", "--quiet", "--", &target.remote]).await;
             let rejected =

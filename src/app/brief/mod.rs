@@ -1,0 +1,200 @@
+//! What needs attention, from the disk alone.
+
+mod recap;
+
+pub(crate) use recap::recap;
+
+use crate::base::error::Result;
+use crate::base::{clock, secrets, text};
+use crate::clients::git::status::{self, Head};
+use crate::clients::git::{Repo, history};
+use crate::state::memory::Memory;
+use crate::state::schedule::{self, Progress, worktree};
+use crate::state::store::Store;
+use crate::state::workspace::Workspace;
+use serde::Serialize;
+use std::collections::HashSet;
+
+const RECENT_REPOS: usize = 10;
+const RESULT_SECONDS: i64 = 3 * 86_400;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    Inbox,
+    Unknown,
+    FailedChecks,
+    Scheduled,
+    Unpushed,
+    Branches,
+    Memory,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Concern {
+    /// It changes when there is something new to say.
+    pub(crate) id: String,
+    pub(crate) kind: Kind,
+    pub(crate) repo: String,
+    pub(crate) text: String,
+    /// The command that deals with it.
+    pub(crate) next: String,
+    /// `id` is that of a scheduled run whose session can be opened.
+    #[serde(skip)]
+    pub(crate) can_open: bool,
+}
+
+impl Concern {
+    fn new(kind: Kind, id: &str, repo: &str, text: &str, next: impl Into<String>) -> Self {
+        let (id, repo, text) = (id.to_owned(), repo.to_owned(), secrets::scan::mask(text));
+        Self { id, kind, repo, text, next: next.into(), can_open: false }
+    }
+
+    pub(crate) fn line(&self) -> String {
+        format!("{}: {}", self.repo.rsplit('/').next().unwrap_or_default(), self.text)
+    }
+}
+
+/// The open repo, then those with the latest sessions.
+pub(crate) fn recent_repos(workspace: &Workspace) -> Result<Vec<Repo>> {
+    let mut seen = HashSet::new();
+    let keys = [workspace.repo.key()].into_iter().chain(workspace.store.recent_repos()?);
+    let repos = keys.map(|key| workspace.repo.moved_to(&workspace.repo.moved_to(&key).home()));
+    Ok(repos.filter(|repo| repo.root.is_dir() && seen.insert(repo.key())).take(RECENT_REPOS).collect())
+}
+
+/// The most pressing first.
+pub(crate) fn gather(workspace: &Workspace) -> Result<Vec<Concern>> {
+    let store = &workspace.store;
+    let mut found =
+        [cards(store)?, unknown_outcomes(store)?, overdue_schedules(store)?, scheduled_runs(workspace)?]
+            .concat();
+    for repo in recent_repos(workspace)? {
+        found.extend(in_repo(&repo, workspace)?);
+    }
+    for concern in &mut found {
+        concern.repo = workspace.repo.moved_to(&concern.repo).home();
+    }
+    found.sort_by_key(|concern| concern.kind);
+    Ok(found)
+}
+
+fn cards(store: &Store) -> Result<Vec<Concern>> {
+    let mut found = Vec::new();
+    for waiting in store.waiting_asks()? {
+        let gist = store.ask(&waiting.id)?.map_or(waiting.title, |(_, ask)| ask.card.gist());
+        let (text, next) = (format!("waits for you: {gist}"), format!("thumb inbox {}", waiting.id));
+        found.push(Concern::new(Kind::Inbox, &waiting.id, &waiting.repo, &text, next));
+    }
+    Ok(found)
+}
+
+fn unknown_outcomes(store: &Store) -> Result<Vec<Concern>> {
+    let mut unknowns = store.unknown_receipts()?;
+    for open in store.open_receipts()? {
+        // Nobody has its session, so it was cut off.
+        if store.lock(&open.session)?.is_some() {
+            unknowns.push(open);
+        }
+    }
+    let concerns = unknowns.iter().map(|unknown| {
+        let text = format!("outcome unknown: {}", unknown.title);
+        Concern::new(Kind::Unknown, &unknown.id, &unknown.repo, &text, "thumb recover")
+    });
+    Ok(concerns.collect())
+}
+
+fn overdue_schedules(store: &Store) -> Result<Vec<Concern>> {
+    let mut found = Vec::new();
+    for late in store.schedules()?.iter().filter(|late| late.plan.job.is_none()) {
+        let Some(due) = late.overdue() else { continue };
+        let id = format!("{}-{due}", late.id);
+        let text =
+            format!("a schedule has not run since it was due {}: {}", text::ago(due), late.plan.title());
+        found.push(Concern::new(Kind::Scheduled, &id, &late.plan.repo, &text, "thumb schedule list"));
+    }
+    Ok(found)
+}
+
+/// Those that are paused or left files, and each schedule's last while it is recent.
+fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
+    let (store, mut found, mut told) = (&workspace.store, Vec::new(), HashSet::new());
+    for run in store.occurrences(None)?.into_iter().rev().filter(|run| run.plan.job.is_none()) {
+        let is_recent = told.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
+        let folder = run.branch.as_ref().map(|_| worktree::folder(&run, &workspace.install.dirs));
+        let changed = folder
+            .and_then(|folder| status::dirty(&git2::Repository::open(folder).ok()?).ok())
+            .map_or(0, |files| files.len());
+        let left = if changed == 0 {
+            String::new()
+        } else {
+            format!(", {} to review", text::count(changed, "file"))
+        };
+        let text = match schedule::progress(&run, store)? {
+            Progress::Paused => format!("scheduled run paused: {}", run.plan.title()),
+            Progress::Over(status, said) if is_recent || changed > 0 => {
+                format!("scheduled run {}{left}: {}", status.name(), text::one_line(&said, 300))
+            }
+            _ => continue,
+        };
+        let can_open = run.branch.is_some() && store.session(&run.id)?.is_some();
+        let next =
+            if can_open { format!("thumb --session {}", run.id) } else { "thumb schedule list".to_owned() };
+        found.push(Concern {
+            can_open,
+            ..Concern::new(Kind::Scheduled, &run.id, &run.plan.repo, &text, next)
+        });
+    }
+    Ok(found)
+}
+
+fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
+    let (store, mut found) = (&workspace.store, Vec::new());
+    let (key, place) = (repo.key(), workspace.install.dirs.abbreviate(&repo.root));
+    let mut add = |kind, state: &str, text: &str, next: String| {
+        let id = text::digest(&[key.as_bytes(), state.as_bytes()]);
+        found.push(Concern::new(kind, &id[..8], &key, text, next));
+    };
+    if let waiting @ 1.. = Memory::new(&workspace.install, repo, store).waiting()? {
+        let text = format!("{} to review", text::count(waiting, "memory candidate"));
+        add(Kind::Memory, &text, &text, format!("thumb memory -C {place}"));
+    }
+    // A repo that cannot be read says so when it is opened.
+    let Some(git) = repo.git().ok().flatten() else { return Ok(found) };
+    for [reference, tip, names] in store.failed_checks(&key)? {
+        if git.refname_to_id(&reference).is_ok_and(|now| now.to_string() == tip) {
+            let text = format!("checks failed on {}: {names}", reference.trim_start_matches("refs/remotes/"));
+            add(Kind::FailedChecks, &format!("{tip} {names}"), &text, format!("thumb run /fix -C {place}"));
+        }
+    }
+    let stranded = stranded_branches(&git).unwrap_or_default();
+    if !stranded.is_empty() {
+        let text = format!("neither merged nor pushed: {}", text::some_of(&stranded, 2));
+        add(Kind::Branches, &stranded.join(" "), &text, format!("git -C {place} branch --no-merged"));
+    }
+    if let Ok(head) = Head::read(&git)
+        && let Ok((ahead @ 1.., _)) = history::ahead_behind(&git, &head)
+    {
+        let text = format!("{} to push on {}", text::count(ahead, "commit"), head.label());
+        add(Kind::Unpushed, &format!("{:?}", head.commit), &text, format!("thumb run push -C {place}"));
+    }
+    Ok(found)
+}
+
+/// Scheduled runs' branches whose commits are nowhere else.
+fn stranded_branches(git: &git2::Repository) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    let branches: Vec<_> = git.references_glob("refs/heads/thumb/*")?.flatten().take(50).collect();
+    if !branches.is_empty() {
+        let remote = git.references_glob("refs/remotes/*")?.flatten().filter_map(|remote| remote.target());
+        let elsewhere: Vec<_> = remote.chain(Head::read(git)?.commit).collect();
+        for branch in branches {
+            if let Some(tip) = branch.target()
+                && !history::commits(git, tip, &elsewhere, 1)?.is_empty()
+            {
+                names.push(String::from_utf8_lossy(branch.shorthand_bytes()).into_owned());
+            }
+        }
+    }
+    Ok(names)
+}

@@ -1,0 +1,110 @@
+//! Opening a repo and a session for a front end.
+
+use crate::agent;
+use crate::agent::{Handle, Options, Update};
+use crate::base::error::{Error, Result};
+use crate::clients::git::Repo;
+use crate::clients::provider::Endpoint;
+use crate::state::journal::{self, Journal, SessionChoice};
+use crate::state::schedule;
+use crate::state::store::Store;
+use crate::state::workspace::{Install, Workspace};
+use crate::tools::custom::Custom;
+use crate::types::log::Log;
+use crate::types::permission::Mode;
+use crate::types::settings::{LOCAL, Limits, ModelChoice};
+use std::path::PathBuf;
+
+/// What the caller asked for. What is unset comes from the session, then the config.
+#[derive(Clone, Default)]
+pub(crate) struct LaunchOptions {
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) session: SessionChoice,
+    pub(crate) flags: ModelChoice,
+    pub(crate) mode: Option<Mode>,
+    pub(crate) limits: Limits,
+    pub(crate) custom: Vec<Custom>,
+}
+
+pub(crate) struct Opened {
+    pub(crate) workspace: Workspace,
+    pub(crate) journal: Journal,
+    pub(crate) options: Options,
+}
+
+impl LaunchOptions {
+    pub(crate) fn open(self, install: Install, store: Store) -> Result<Opened> {
+        self.open_by(Journal::choose, install, store)
+    }
+
+    pub(crate) fn open_by(
+        self,
+        read: fn(&Store, &str, &SessionChoice) -> Result<Journal>,
+        install: Install,
+        store: Store,
+    ) -> Result<Opened> {
+        let folder = match (&self.folder, &self.session) {
+            (Some(folder), _) => folder.clone(),
+            (None, SessionChoice::Named(id))
+                if store.occurrence(id)?.is_some_and(|own| own.branch.is_none()) =>
+            {
+                return Err(Error::usage("That scheduled run's worktree has been cleared.").hint(format!(
+                    "`thumb export {id}` has its record, and any commits are on its thumb/ branch."
+                )));
+            }
+            (None, SessionChoice::Named(id)) => {
+                store.session(id)?.ok_or_else(|| journal::no_session(id))?.repo.into()
+            }
+            (None, _) => ".".into(),
+        };
+        let repo = install.repo(&folder)?;
+        let journal = read(&store, &repo.key(), &self.session)?;
+        self.open_in(repo, install, store, journal)
+    }
+
+    /// Like `open_with`, but in the session's own mode unless another is wished for.
+    pub(crate) fn resume(self, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+        let mode = self.mode.or(Some(Log(&journal.events).mode()));
+        Self { mode, ..self }.open_with(install, store, journal)
+    }
+
+    /// For a caller that already holds the session.
+    pub(crate) fn open_with(self, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+        let repo = install.repo(journal.repo.as_ref())?;
+        if repo.key() != journal.repo {
+            return Err(Error::usage(format!("{} is no longer a repo of its own.", journal.repo)));
+        }
+        self.open_in(repo, install, store, journal)
+    }
+
+    fn open_in(self, repo: Repo, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+        let remembered = Log(&journal.events).flags().filter(|_| self.flags == ModelChoice::default());
+        let flags = remembered.cloned().unwrap_or(self.flags);
+        // The session may name a variable whose key must be hidden too.
+        let install = if remembered.is_some() { Install::load(install.dirs, &flags)? } else { install };
+        let choice = install.config.model_choice(&flags);
+        if choice.provider() != LOCAL {
+            Endpoint::new(&choice, &install.config)?;
+        }
+        // A scheduled run that an approval carries on keeps to its schedule's budget.
+        let scheduled = store.occurrence(&journal.session)?.filter(|occurrence| occurrence.status.is_none());
+        let left =
+            scheduled.as_ref().map(|occurrence| schedule::limits_left(&occurrence, &store)).transpose()?;
+        let limits = self.limits.or(left.unwrap_or_default()).or(install.config.limits).checked()?;
+        let options = Options {
+            flags,
+            mode: self.mode.unwrap_or(install.config.mode),
+            limits,
+            is_burst: scheduled.is_some(),
+            custom: self.custom,
+            ..Options::default()
+        };
+        Ok(Opened { workspace: Workspace { install, repo, store }, journal, options })
+    }
+}
+
+impl Opened {
+    pub(crate) fn spawn(self, sink: impl Fn(Update) + Send + 'static) -> Result<Handle> {
+        agent::spawn(self.workspace, self.journal, self.options, sink)
+    }
+}

@@ -1,0 +1,135 @@
+//! What a notification says and offers. It may be read on a locked screen.
+
+use super::Phase;
+use crate::agent::authorize::{CHANGED, EXPIRED};
+use crate::base::dirs::var;
+use crate::base::secrets;
+use crate::clients::github;
+use crate::state::schedule::PAUSED;
+use crate::state::store::Press;
+use crate::system::phone::wording::{COLUMNS, ROWS, brief, safe};
+use crate::types::event::{Ask, Card, CardKind, Decision, Status};
+use unicode_width::UnicodeWidthStr;
+
+const MAX_CHOICE_CELLS: usize = 14;
+
+pub(super) struct Note {
+    pub(super) title: String,
+    pub(super) text: String,
+    /// A label, and what it does. With nothing, it brings Termux to the front.
+    pub(super) buttons: Vec<(String, Option<Press>)>,
+}
+
+/// All that the card says in words, if that is short and holds no secret.
+pub(super) fn whole(card: &Card) -> Option<String> {
+    let parts = [&card.title].into_iter().chain(&card.warnings).chain([&card.body]).chain(&card.notes);
+    let words = parts.filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("\n");
+    let rows: usize =
+        words.lines().map(|line| line.replace('\t', "    ").width().div_ceil(COLUMNS).max(1)).sum();
+    (rows <= ROWS && !words.contains(secrets::REDACTED) && safe(&words) == words).then_some(words)
+}
+
+pub(super) fn of(phase: &Phase, repo: &str) -> Note {
+    let note =
+        |state: &str, text: String, buttons| Note { title: safe(&format!("{repo}: {state}")), text, buttons };
+    let stop = |turn: &String| vec![("Stop".to_owned(), Some(Press::Stop { turn: turn.clone() }))];
+    match phase {
+        Phase::Idle => note("idle", String::new(), Vec::new()),
+        Phase::Working { turn, task } => note("working", brief(task), stop(turn)),
+        Phase::Asking(ask) => {
+            let text =
+                whole(&ask.card).unwrap_or_else(|| brief(&format!("{}\n{}", ask.card.title, ask.card.body)));
+            // Termux:API lets a notification open out only if its text has a line break.
+            note(
+                "needs you",
+                if text.contains('\n') { text } else { format!("{text}\nIn {}", safe(repo)) },
+                buttons(ask),
+            )
+        }
+        Phase::Paused { turn } => note("paused", PAUSED.to_owned(), stop(turn)),
+        Phase::Ended { status, text } => {
+            let state = match status {
+                Status::Done => "done",
+                Status::Cancelled => "stopped",
+                Status::Limit => "reached a limit",
+                _ => "failed",
+            };
+            note(state, brief(if text.trim().is_empty() { state } else { text }), Vec::new())
+        }
+    }
+}
+
+fn buttons(ask: &Ask) -> Vec<(String, Option<Press>)> {
+    let had_token = github::TOKEN_VARIABLES.into_iter().any(|name| var(name).is_some());
+    let decide = |label: &str, decision| {
+        (label.to_owned(), Some(Press::Decide { ask: ask.id.clone(), decision, had_token }))
+    };
+    let (card, open, deny) =
+        (&ask.card, ("Open".to_owned(), None), decide("Deny", Decision::Deny(String::new())));
+    let is_whole = whole(card).is_some();
+    // A push is judged by its list of commits. Any other diff has to be read, and so has a warning.
+    let is_plain = (card.diff.is_empty() || card.push_grant.is_some())
+        && card.warnings.iter().all(|warning| [CHANGED, EXPIRED].contains(&warning.as_str()));
+    let fits = |choice: &String| {
+        choice.width() <= MAX_CHOICE_CELLS && safe(choice) == *choice && !choice.contains('\n')
+    };
+    match &card.kind {
+        CardKind::Approval if is_whole && is_plain => vec![decide("Approve", Decision::Approve), deny],
+        CardKind::Question(choices)
+            if is_whole && (1..=3).contains(&choices.len()) && choices.iter().all(fits) =>
+        {
+            choices.iter().map(|choice| decide(choice, Decision::Answer(choice.clone()))).collect()
+        }
+        CardKind::Question(_) => vec![open],
+        _ => vec![open, deny],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn note(card: Card) -> Note {
+        of(&Phase::Asking(Ask { card, ..Ask::default() }.into()), "notes")
+    }
+
+    fn command(body: &str) -> Card {
+        Card { body: body.into(), is_code: true, ..Card::titled("Run a command") }
+    }
+
+    #[test]
+    fn a_secret_is_hidden_and_takes_approve_with_it() {
+        for body in [
+            "mysql --password hunter2",
+            "PASSWORD=p@hunter2 make",
+            "PASSWORD=\"correct hunter2\" make",
+            "STRIPE_KEY=hunter2 DB_PASS='a hunter2' make",
+            "curl -s -u me:hunter2 x",
+            "mysql -h db -phunter2",
+            "curl -H 'Authorization: Bearer hunter2' x",
+            "psql postgres://me:hunter2@db/x",
+            "echo ghp_hunter2hunter2hunter2hunter2hunter2",
+        ] {
+            let note = note(command(body));
+            assert!(!note.text.contains("hunter2") && note.buttons[0].0 == "Open", "{}", note.text);
+        }
+        for body in
+            ["cargo test -p token", "mkdir -p a", "git push -u origin", "curl http://localhost:3000/a@b"]
+        {
+            assert_eq!(note(command(body)).buttons[0].0, "Approve", "{body}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(256))]
+        #[test]
+        fn approve_comes_only_with_all_of_the_command(body in "([a-z ;界]{0,60}[\n\r\u{202e}]?){1,8}") {
+            let note = note(command(&body));
+            prop_assert!(note.text.len() < 1000 && note.text.chars().all(|c| c == '\n' || !text::is_deceptive(c)));
+            if note.buttons[0].0 == "Approve" {
+                prop_assert!(note.text.contains(&body) && note.text.lines().count() <= ROWS);
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Checking an export with no model and no effect.
+
+use super::{Line, Record, VERSION};
+use crate::base::error::{Error, Result};
+use crate::state::policy::read_only;
+use crate::types::event::{Outcome, Status};
+use crate::types::permission::Mode;
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, Read};
+
+const MAX_LINE_BYTES: u64 = 128 << 20;
+
+#[derive(Debug, Default, serde::Serialize)]
+pub(crate) struct Totals {
+    pub(crate) events: usize,
+    pub(crate) runs: usize,
+    pub(crate) effects: usize,
+}
+
+struct OpenCall {
+    name: String,
+    arguments: Value,
+    by_user: bool,
+    receipt: Option<String>,
+}
+
+#[derive(Default)]
+struct Checker {
+    totals: Totals,
+    /// The open run's mode.
+    run: Option<Mode>,
+    calls: HashMap<String, OpenCall>,
+    /// Each approval's call and hash.
+    asked: HashMap<String, (String, String)>,
+    approved: HashMap<String, (String, String)>,
+    unknown: HashSet<String>,
+    has_ended: bool,
+}
+
+pub(crate) fn check(mut reader: impl BufRead) -> Result<Totals> {
+    let mut checker = Checker::default();
+    let mut text = String::new();
+    for number in 1.. {
+        let broken = |why: &str| {
+            Error::failed(format!("Line {number}: {why}."))
+                .hint("This is not a whole, unedited export. Export the session again.")
+        };
+        text.clear();
+        if reader
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_line(&mut text)
+            .map_err(|error| broken(&error.to_string()))?
+            == 0
+        {
+            return if checker.has_ended {
+                Ok(checker.totals)
+            } else {
+                Err(broken("the file ends before its `end` line"))
+            };
+        }
+        let json = text.trim_start_matches('\u{feff}').trim();
+        if !json.is_empty() {
+            let line: Line =
+                serde_json::from_str(json).map_err(|error| broken(&format!("not an event ({error})")))?;
+            checker.next(line).map_err(broken)?;
+        }
+    }
+    Ok(checker.totals)
+}
+
+fn require(holds: bool, why: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(why) }
+}
+
+impl OpenCall {
+    fn action(&self) -> &str {
+        self.arguments["action"].as_str().filter(|_| self.name == "git").unwrap_or(&self.name)
+    }
+
+    /// Whether it cannot have succeeded, with this `result`, and changed nothing.
+    fn changes_things(&self, result: &str) -> bool {
+        let command = self.arguments["command"].as_str().unwrap_or_default().trim();
+        match self.action() {
+            "commit" | "pull" | "pr" | "undo" | "redo" | "revert" | "github" => true,
+            "push" => !result.starts_with("Nothing to push"),
+            "branch" => self.arguments["name"].as_str().is_some_and(|name| !name.is_empty()),
+            "bash" => {
+                !(read_only::may_be_read_only(command)
+                    || command.starts_with("jobs")
+                    || (command.starts_with("kill") && command.contains('%')))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Checker {
+    fn next(&mut self, line: Line) -> Result<(), &'static str> {
+        require(
+            line.seq == self.totals.events && !self.has_ended,
+            "it is out of order, or a line before it is missing",
+        )?;
+        require(
+            (line.seq == 0) == matches!(line.record, Record::Session { .. }),
+            "an export has one `session` line, its first",
+        )?;
+        self.totals.events += 1;
+        let is_outside_runs = matches!(
+            line.record,
+            Record::Session { .. }
+                | Record::RunStarted { .. }
+                | Record::Reconciled { .. }
+                | Record::Notice { .. }
+                | Record::End
+        );
+        require(self.run.is_some() || is_outside_runs, "it belongs in a run, and none is open")?;
+        match line.record {
+            Record::Session { version, .. } => require(version <= VERSION, "it is from a newer thumb"),
+            Record::RunStarted { mode, .. } => {
+                require(self.run.replace(mode).is_none(), "a run starts before the last one ended")
+            }
+            Record::RunEnded { status, .. } => {
+                (self.run, self.totals.runs) = (None, self.totals.runs + 1);
+                require(
+                    self.calls.is_empty() || status == Status::NeedsApproval,
+                    "the run ends with a call that has no result",
+                )
+            }
+            Record::End => {
+                self.has_ended = true;
+                require(self.run.is_none(), "the last run has no ending")
+            }
+            Record::ToolCall { id, name, arguments, by } => require(
+                self.calls
+                    .insert(id, OpenCall { name, arguments, by_user: by == "user", receipt: None })
+                    .is_none(),
+                "this call is already open",
+            ),
+            Record::Approval { id, call, hash, .. } => require(
+                self.calls.contains_key(&call) && self.asked.insert(id, (call, hash)).is_none(),
+                "it asks about no open call",
+            ),
+            Record::Decision { approval, decision, .. } => {
+                let asked = self.asked.remove(&approval).ok_or("it decides no waiting approval")?;
+                self.approved.extend((decision == "approved").then_some((approval, asked)));
+                Ok(())
+            }
+            Record::Receipt { id, call, hash, allowed_by, approval, .. } => {
+                self.totals.effects += 1;
+                require(
+                    self.asked.values().all(|(asked, _)| *asked != call),
+                    "the effect starts while its approval still waits",
+                )?;
+                let open = self.calls.get_mut(&call).ok_or("this receipt is for no open call")?;
+                require(open.receipt.replace(id).is_none(), "this call already has a receipt")?;
+                let is_allowed = match allowed_by.as_str() {
+                    "approval" => approval.and_then(|id| self.approved.remove(&id)) == Some((call, hash)),
+                    "user" => open.by_user,
+                    "grant" => open.name == "bash",
+                    "mode" => match open.action() {
+                        "write" | "edit" => self.run != Some(Mode::Strict),
+                        "bash" | "commit" | "push" | "pull" | "pr" | "branch" => {
+                            self.run == Some(Mode::Auto) && open.arguments["force"] != true
+                        }
+                        _ => true,
+                    },
+                    _ => false,
+                };
+                require(is_allowed, "no approval, grant or mode allows this effect")
+            }
+            Record::ToolResult { call, receipt, outcome, changed, text } => {
+                let open = self.calls.remove(&call).ok_or("this result is for no open call")?;
+                let had_effect =
+                    !changed.is_empty() || (outcome == Outcome::Succeeded && open.changes_things(&text));
+                require(
+                    open.receipt == receipt && (receipt.is_some() || !had_effect),
+                    "this effect has no receipt before it",
+                )?;
+                self.unknown.extend(receipt.filter(|_| outcome == Outcome::Unknown));
+                Ok(())
+            }
+            Record::Reconciled { receipt, .. } => {
+                require(self.unknown.remove(&receipt), "it settles no unknown effect")
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Recognising a secret by its shape.
+
+use regex::bytes::{Regex, RegexBuilder};
+use std::sync::LazyLock;
+
+pub(crate) const PRIVATE_KEY: &str = "a private key";
+
+const SHAPES: &[(&str, &str)] = &[
+    (PRIVATE_KEY, r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,\\]|-[^-])*"),
+    ("a GitHub token", r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})"),
+    ("a GitLab token", r"\bglpat-[\w-]{20,}"),
+    ("an API key", r"\b(?:sk-(?:ant|proj|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|gsk_[A-Za-z0-9]{40,})"),
+    ("a Google API key", r"\bAIza[\w-]{35}"),
+    ("an AWS access key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("a Slack token", r"\bxox[abprs]-[A-Za-z0-9-]{20,}"),
+    ("a Stripe key", r"\b[sr]k_live_[A-Za-z0-9]{20,}"),
+    ("an access token", r"\b(?:npm|hf)_[A-Za-z0-9]{34,}"),
+];
+
+static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    let groups: Vec<String> = SHAPES.iter().map(|(_, pattern)| format!("({pattern})")).collect();
+    RegexBuilder::new(&groups.join("|")).unicode(false).build().expect("the shapes are valid patterns")
+});
+
+pub(crate) const MASK: &str = "[hidden]";
+
+pub(crate) fn holds_secret(text: &str) -> bool {
+    shape_in(text).is_some()
+}
+
+/// `text` with everything that has a secret's shape masked.
+pub(crate) fn mask(text: &str) -> String {
+    let masked = ANY_SHAPE.replace_all(text.as_bytes(), MASK.as_bytes());
+    super::redact(&String::from_utf8_lossy(&masked)).into_owned()
+}
+
+/// `text` without a last word that more letters would make a secret, as a paste may arrive in pieces.
+pub(crate) fn without_half_a_secret(text: &str) -> &str {
+    let continued = format!("{text}{}", "A".repeat(40));
+    let last = ANY_SHAPE.find_iter(continued.as_bytes()).find(|found| found.end() > text.len());
+    last.and_then(|found| text.get(..found.start())).unwrap_or(text)
+}
+
+/// What kind of secret `line` holds, if any.
+pub(crate) fn shape_in(line: &str) -> Option<&'static str> {
+    if let Some(groups) = ANY_SHAPE.captures(line.as_bytes()) {
+        return groups.iter().skip(1).position(|group| group.is_some()).map(|index| SHAPES[index].0);
+    }
+    super::appear_in(line.as_bytes()).then_some("one of your own keys")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_beginning_of_a_key_is_kept() {
+        for (start, rest) in [("sk-ant-", "x9".repeat(15)), ("ghp_", "a1".repeat(18))] {
+            for length in 0..=rest.len() {
+                assert_eq!(without_half_a_secret(&format!("é {start}{}", &rest[..length])), "é ");
+            }
+        }
+        assert_eq!(without_half_a_secret("fix the task-runner"), "fix the task-runner");
+    }
+}

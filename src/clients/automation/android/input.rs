@@ -1,0 +1,150 @@
+//! The shell commands that carry an action out.
+
+use super::bridge::quote;
+use crate::base::error::{Error, Result};
+use crate::clients::automation::action::ScreenAction;
+use crate::clients::automation::screen::{Bounds, Element, Role, Screen};
+use crate::clients::automation::{readiness, words};
+
+const MAX_TYPED: usize = 1000;
+
+pub(super) fn check(action: &ScreenAction) -> Result<()> {
+    match action {
+        ScreenAction::Type { text, .. } => {
+            // A paste cannot be checked, since from the background Termux cannot read the clipboard back.
+            let cause = match text.chars().find(|c| !(' '..='~').contains(c)) {
+                Some(c) => format!("Android's `input text` cannot type {c:?}, only printable ASCII"),
+                None if text.len() > MAX_TYPED => format!("the text is over {MAX_TYPED} characters"),
+                None => return Ok(()),
+            };
+            Err(Error::failed(format!("Nothing was typed: {cause}."))
+                .hint("Type other text, press enter for a new line, or have the user type it with coach."))
+        }
+        ScreenAction::Open(what) => open(what).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn open(what: &str) -> Result<String> {
+    let is_name = |name: &str| {
+        name.contains('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "._$".contains(c))
+    };
+    let refuse = |cause: &str| Err(Error::failed(format!("Not opened: {cause}.")));
+    if words::is_termux(what) {
+        return refuse("Termux is off limits");
+    }
+    match (reqwest::Url::parse(what), what.split_once('/')) {
+        (Ok(url), _)
+            if ["file", "content", "intent", "android-app", "javascript", "upi"].contains(&url.scheme()) =>
+        {
+            refuse(&format!("{}: addresses are for the user to open", url.scheme()))
+        }
+        (Ok(_), _) if !what.contains(char::is_control) => {
+            Ok(format!("am start -a android.intent.action.VIEW -d {}", quote(what)))
+        }
+        (_, Some((package, activity))) if is_name(package) && is_name(activity) => {
+            Ok(format!("am start -n {}", quote(what)))
+        }
+        (_, None) if is_name(what) => {
+            Ok(format!("monkey -p {} -c android.intent.category.LAUNCHER 1", quote(what)))
+        }
+        _ => refuse("`text` must be a package (com.example.app), a package/.Activity or a URL"),
+    }
+}
+
+/// `input text` reads `%s` as a space and has no escape, so the text is cut between those two.
+fn pieces(text: &str) -> Vec<&str> {
+    let cuts: Vec<usize> =
+        [0].into_iter().chain(text.match_indices("%s").map(|(at, _)| at + 1)).chain([text.len()]).collect();
+    cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect()
+}
+
+fn tap((x, y): (i32, i32)) -> String {
+    format!("input tap {x} {y}")
+}
+
+/// The part of an element that is inside the window.
+fn reachable(screen: &Screen, number: usize) -> Result<Bounds> {
+    let bounds = screen.element(number).map(|element| element.bounds.within(screen.window));
+    bounds
+        .filter(|bounds| bounds.area() > 0)
+        .ok_or_else(|| Error::usage(format!("Element {number} is outside the window.")))
+}
+
+/// The tap that must give a field the focus before text is typed.
+pub(super) fn focusing(action: &ScreenAction, screen: &Screen) -> Result<Option<String>> {
+    match *action {
+        ScreenAction::Type { field: Some(number), .. }
+            if screen.element(number).is_some_and(|it| !it.is("focused")) =>
+        {
+            Ok(Some(tap(reachable(screen, number)?.centre())))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Whether the focusing tap left the screen as ready as it was, and the focus in no other field.
+pub(super) fn may_type(action: &ScreenAction, before: &Screen, now: &Screen) -> bool {
+    let Some(field) = action.element().and_then(|number| before.element(number)) else { return false };
+    let has_focus = |it: &&Element| it.takes_text() && it.is("focused");
+    let formerly = before.elements.iter().find(has_focus).map(|it| it.bounds);
+    let is_it = |it: &Element| {
+        // The keyboard may have pushed it up.
+        let has_moved = it.value == field.value && it.label == field.label && Some(it.bounds) != formerly;
+        it.role == Role::Field
+            && it.name == field.name
+            && (it.bounds.contains(field.bounds.centre()) || has_moved)
+    };
+    // Some toolkits report no focus at all.
+    now.elements.iter().find(has_focus).map_or_else(|| now.elements.iter().any(is_it), is_it)
+        && now.app == before.app
+        && readiness::judge(now) == readiness::judge(before)
+}
+
+pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<String>> {
+    Ok(match action {
+        ScreenAction::Tap(number) => vec![tap(reachable(screen, *number)?.centre())],
+        ScreenAction::TapAt(x, y) => vec![tap((*x, *y))],
+        ScreenAction::Type { text, .. } => {
+            pieces(text).into_iter().map(|piece| format!("input text {}", quote(piece))).collect()
+        }
+        ScreenAction::Swipe { within, direction } => {
+            let area = within.map_or(Ok(screen.window), |number| reachable(screen, number))?;
+            // Only the middle half: from an edge, a swipe opens the shade or leaves the app.
+            let ((x, y), (across, down)) = (area.centre(), direction.vector());
+            let (dx, dy) = (across * area.width() / 4, down * area.height() / 4);
+            vec![format!("input swipe {} {} {} {} 300", x - dx, y - dy, x + dx, y + dy)]
+        }
+        ScreenAction::Key(key) => vec![format!("input keyevent KEYCODE_{}", key.android)],
+        ScreenAction::Open(what) => vec![open(what)?],
+        ScreenAction::Eval(_) => return Err(Error::usage("Only a web page can run a script.")),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(256))]
+        #[test]
+        fn what_android_makes_of_the_pieces_is_the_text(text in "[%s a]{1,12}") {
+            let typed: String = pieces(&text).iter().map(|piece| piece.replace("%s", " ")).collect();
+            prop_assert_eq!(typed, text);
+        }
+    }
+
+    #[test]
+    fn only_apps_and_links_are_opened() {
+        assert_eq!(open("a.b/.Main$Inner").unwrap(), "am start -n 'a.b/.Main$Inner'");
+        assert!(
+            open("https://example.com/?a=1&b='").unwrap().ends_with(r"-d 'https://example.com/?a=1&b='\'''")
+        );
+        for refused in
+            ["com.termux/.app.TermuxActivity", "com.termux.api", "file:///sdcard/a", "a.b; reboot", "Notes"]
+        {
+            assert!(open(refused).is_err(), "{refused}");
+        }
+    }
+}

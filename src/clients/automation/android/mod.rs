@@ -1,0 +1,187 @@
+//! The phone's own screen: uiautomator reads it, and `input` touches it.
+
+mod bridge;
+pub(crate) mod dump;
+mod input;
+#[cfg(test)]
+mod rule_tests;
+mod signs;
+#[cfg(test)]
+mod tests;
+
+use super::action::ScreenAction;
+use super::report::Device;
+use super::screen::{Screen, Sign};
+use super::{Surface, words};
+use crate::base::dirs::var;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::system::process::Launcher;
+use bridge::Bridge;
+use tokio::sync::OnceCell;
+
+const DUMP_FILE: &str = "/data/local/tmp/thumb-screen.xml";
+
+pub(crate) struct Phone<'a> {
+    launcher: Launcher<'a>,
+    bridge: OnceCell<Bridge>,
+}
+
+impl<'a> Phone<'a> {
+    pub(crate) fn new(launcher: Launcher<'a>) -> Self {
+        Self { launcher, bridge: OnceCell::new() }
+    }
+
+    async fn bridge(&self) -> Result<&Bridge> {
+        self.bridge.get_or_try_init(|| Bridge::find(self.launcher)).await
+    }
+
+    /// The device's name, once a command has run on it.
+    pub(crate) async fn check_connection(&self) -> Result<String> {
+        self.run(&format!("rm -f {DUMP_FILE}")).await?;
+        Ok(self.bridge().await?.name().to_owned())
+    }
+
+    async fn run(&self, command: &str) -> Result<String> {
+        let (bridge, program) = (self.bridge().await?, command.split(' ').next().unwrap_or_default());
+        let reply = match program {
+            "rm" | "uiautomator" | "dumpsys" => bridge.repeatable(command, self.launcher).await?,
+            _ => bridge.shell(command, self.launcher).await?,
+        };
+        let said = text::clean(&reply.text());
+        if reply.status != 0 {
+            let cause = text::headline(said.trim().lines().last().unwrap_or_default(), 200);
+            return Err(Error::failed(format!(
+                "`{program}` failed on the device, with status {}. {cause}",
+                reply.status
+            )));
+        }
+        Ok(said)
+    }
+
+    async fn dump(&self) -> Result<Screen> {
+        // A dump that fails exits with 0 and leaves the last one in place.
+        self.run(&format!("rm -f {DUMP_FILE}")).await?;
+        let said = self.run(&format!("uiautomator dump {DUMP_FILE}")).await?;
+        if let Some(complaint) = said.lines().find(|line| line.starts_with("ERROR")) {
+            return Err(Error::failed(text::headline(complaint, 200))
+                .hint("The screen may be off, or never still. Wait and observe again, or diagnose."));
+        }
+        let decode = |bytes: Vec<u8>| match bytes.len() {
+            ..=dump::MAX_DUMP_BYTES => dump::parse(&String::from_utf8_lossy(&bytes)),
+            _ => Err(Error::failed("The dump is too large.")),
+        };
+        self.bridge().await?.read(&format!("cat {DUMP_FILE}"), self.launcher, decode).await
+    }
+
+    /// The focused window and the top activity, on a device that tells.
+    async fn focus(&self) -> [Option<String>; 2] {
+        let windows = self.run("dumpsys window").await.unwrap_or_default();
+        ["mCurrentFocus=", "mFocusedApp="].map(|key| {
+            let mut values = windows
+                .lines()
+                .filter_map(|line| line.split_once(key)?.1.split_once(" u")?.1.split_once(' '));
+            let (_user, name) = values.next()?;
+            let name = name.split('}').next()?;
+            Some(name.split(' ').find(|word| word.contains('/')).unwrap_or(name).to_owned())
+        })
+    }
+}
+
+fn package_of(component: &str) -> Option<String> {
+    component.split_once('/').map(|(package, _)| package.to_owned())
+}
+
+impl Surface for Phone<'_> {
+    const TOOL: &'static str = "screen";
+    const HAND_OVER: &'static str = "Hand it to the user with coach.";
+    const WAIT: &'static str = "Wait, or diagnose.";
+    const PICTURE_SIDE: u32 = 800;
+
+    fn check(action: &ScreenAction) -> Result<()> {
+        input::check(action)
+    }
+
+    async fn look(&self) -> Result<Screen> {
+        let mut screen = self.dump().await.map_err(|error| Error {
+            message: format!("The screen capture failed: {}", error.message),
+            ..error
+        })?;
+        // Input goes to the window that has the focus, which need not be the one that was dumped.
+        if let [Some(focus), _] = self.focus().await {
+            let is_shade = ["NotificationShade", "StatusBar"].contains(&focus.as_str());
+            screen.signs.extend(is_shade.then_some(Sign::System));
+            screen.signs.extend(words::is_termux(&focus).then_some(Sign::Terminal));
+            screen.app = screen.app.or_else(|| package_of(&focus));
+        }
+        Ok(screen.hiding_what_is_private())
+    }
+
+    async fn perform(&self, action: &ScreenAction, screen: &Screen) -> Result<String> {
+        let commands = input::commands(action, screen)?;
+        if let Some(tap) = input::focusing(action, screen)? {
+            self.run(&tap).await?;
+            if !input::may_type(action, screen, &self.look().await?) {
+                return Err(Error::usage(
+                    "Nothing was typed: tapping the field led elsewhere, or did not give it the focus.",
+                )
+                .hint("Observe again."));
+            }
+        }
+        for command in commands {
+            // input, am and monkey report most failures in words alone.
+            let said = self.run(&command).await?;
+            match said.lines().find(|line| is_complaint(line)).map(|line| text::headline(line, 200)) {
+                Some(cause) if matches!(action, ScreenAction::Open(_)) => {
+                    return Err(Error::usage(format!("It did not open. {cause}"))
+                        .hint("Check its name, and that it is installed."));
+                }
+                Some(cause) => return Err(Error::failed(format!("The device refused the input. {cause}"))),
+                None => {}
+            }
+        }
+        Ok(String::new())
+    }
+
+    async fn picture(&self) -> Result<Vec<u8>> {
+        let whole = |bytes: Vec<u8>| {
+            // A device with two displays prints a warning first.
+            let start =
+                memchr::memmem::find(&bytes, b"\x89PNG").filter(|_| bytes.ends_with(b"IEND\xaeB`\x82"));
+            start
+                .map(|start| bytes[start..].to_vec())
+                .ok_or_else(|| Error::failed("screencap sent no whole picture."))
+        };
+        self.bridge().await?.read("screencap -p", self.launcher, whole).await
+    }
+
+    async fn device(&self) -> Device {
+        let Ok(bridge) = self.bridge().await else {
+            return Device {
+                requested_device: var("ANDROID_SERIAL"),
+                connected: Some(false),
+                ..Device::default()
+            };
+        };
+        let log = bridge.shell("logcat -b crash -d -t 60", self.launcher).await;
+        let mut device = Device { requested_device: Some(bridge.name().to_owned()), ..Device::default() };
+        device.connected = Some(log.is_ok());
+        if let Ok(log) = log {
+            let [focus, activity] = self.focus().await;
+            device.top_activity = activity.or_else(|| focus.clone().filter(|name| name.contains('/')));
+            device.foreground_package = device.top_activity.as_deref().and_then(package_of);
+            device.current_focus = focus;
+            device.crash_log_tail =
+                if log.status == 0 { text::clip(&text::clean(&log.text()), 16_000) } else { String::new() };
+        }
+        device
+    }
+}
+
+/// am and monkey also echo what they were asked to open, which may hold any word.
+fn is_complaint(line: &str) -> bool {
+    let is_echo = ["Starting:", "args:", "arg:", "bash arg:", "data="]
+        .iter()
+        .any(|start| line.trim_start().starts_with(start));
+    !is_echo && (line.starts_with("Error") || line.contains("aborted") || line.contains("Exception"))
+}

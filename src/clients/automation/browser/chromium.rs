@@ -1,0 +1,138 @@
+//! One headless Chromium with one tab, and a profile that goes when it does.
+
+use super::client;
+use super::link::Link;
+
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::automation::captures;
+use crate::system::process::{self, Group, Launcher, Spawned};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+const FLAGS: [&str; 15] = [
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--disable-extensions",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-dev-shm-usage",
+    "--password-store=basic",
+    "--mute-audio",
+    "--block-new-web-contents",
+    // A page that comes back from this cache would not report its errors again.
+    "--disable-back-forward-cache",
+    // Android kills every app's children once there are 32 in all.
+    "--renderer-process-limit=2",
+];
+
+pub(crate) fn program() -> Option<PathBuf> {
+    ["chromium", "chromium-browser"].into_iter().filter(|_| cfg!(feature = "browser")).find_map(process::find)
+}
+
+/// Dropping it ends every process of the browser, then deletes what they wrote.
+struct Running {
+    group: Group,
+    profile: PathBuf,
+    _child: tokio::process::Child,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.group.kill();
+        if let Ok(socket) = self.profile.join("SingletonSocket").read_link() {
+            let _ = [&socket, &socket.with_file_name("SingletonCookie")].map(std::fs::remove_file);
+            socket.parent().map(std::fs::remove_dir);
+        }
+        // A process that is dying can still add a file. What stays expires like any capture.
+        let _ = std::fs::remove_dir_all(&self.profile).or_else(|_| std::fs::remove_dir_all(&self.profile));
+    }
+}
+
+pub(super) struct Chromium {
+    pub(super) link: Link,
+    /// Also the id of the tab's main frame.
+    pub(super) target: String,
+    session: String,
+    _running: Running,
+}
+
+impl Chromium {
+    pub(super) async fn start(dirs: &Dirs, launcher: Launcher<'_>) -> Result<Self> {
+        let program = program().ok_or_else(super::missing)?;
+        let profile = captures::new_folder(dirs)?;
+        // It outlives the effect that starts it.
+        let launcher = Launcher { receipt: None, ..launcher };
+        let mut command = launcher.command(&process::shell(), &profile);
+        // It takes DevTools commands on descriptor 3, and answers on 4.
+        command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#]).arg(program).stdin(Stdio::piped());
+        command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
+        // Its crash handler and its caches go by these, whatever the profile.
+        command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, &profile)));
+        // Chromium's sandbox cannot start as root, which proot always is, nor inside an Android app.
+        let has_no_sandbox = rustix::process::geteuid().is_root() || cfg!(target_os = "android");
+        command.args(has_no_sandbox.then_some("--no-sandbox")).arg("about:blank");
+        let Spawned { mut child, group, mut pipe } = launcher.spawn(command, true)?;
+        let (commands, answers) = child.stdin.take().zip(child.stdout.take()).ok_or_else(super::missing)?;
+        let running = Running { group, profile, _child: child };
+        let link = client::connect(commands, answers).await?;
+        if link.call(None, "Fetch.enable", json!({})).await.is_err() {
+            return Err(did_not_start(pipe).await);
+        }
+        tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        link.call(None, "Browser.setDownloadBehavior", json!({"behavior": "deny"})).await?;
+        let word = |answer: Value, key: &str| answer[key].as_str().unwrap_or_default().to_owned();
+        let target =
+            word(link.call(None, "Target.createTarget", json!({"url": "about:blank"})).await?, "targetId");
+        let attached = link.call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}));
+        let session = word(attached.await?, "sessionId");
+        let chromium = Self { link, target, session, _running: running };
+        for method in ["Page.enable", "Runtime.enable", "Log.enable", "Network.enable", "Inspector.enable"] {
+            chromium.call(method, json!({})).await?;
+        }
+        // The file that was just fixed must be the one that loads.
+        chromium.call("Network.setCacheDisabled", json!({"cacheDisabled": true})).await?;
+        chromium.call("Network.setBypassServiceWorker", json!({"bypass": true})).await?;
+        let phone = json!({"width": 412, "height": 824, "deviceScaleFactor": 1, "mobile": false});
+        chromium.call("Emulation.setDeviceMetricsOverride", phone).await?;
+        Ok(chromium)
+    }
+
+    pub(super) async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
+        self.link.call(Some(&self.session), method, params).await
+    }
+
+    /// Waits, for at most `patience`, until the page has had no request open for a moment.
+    pub(super) async fn settle(&self, patience: Duration) {
+        let quiet = async {
+            let mut quiet_polls = 0;
+            while quiet_polls < 4 {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                let heard = self.link.heard();
+                let is_quiet = heard.open_requests.is_empty() || heard.dialog.is_some();
+                quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
+            }
+        };
+        if tokio::time::timeout(patience, quiet).await.is_err() {
+            // A long poll should cost this wait once.
+            self.link.heard().open_requests.clear();
+        }
+    }
+}
+
+/// With what it printed before it ended.
+async fn did_not_start(pipe: pipe::Receiver) -> Error {
+    let mut said = Vec::new();
+    let _ = tokio::time::timeout(Duration::from_millis(200), pipe.take(1 << 16).read_to_end(&mut said)).await;
+    let cause = text::clip(text::clean(&String::from_utf8_lossy(&said)).trim(), 600);
+    Error::failed(format!("Chromium did not start. {cause}")).hint("`url` without `action` needs no browser.")
+}

@@ -1,0 +1,261 @@
+//! A page in headless Chromium.
+
+// Without a client, nothing reads the commands or hears an event.
+#![cfg_attr(not(feature = "browser"), allow(dead_code))]
+
+mod chromium;
+#[cfg(feature = "browser")]
+mod client;
+mod heard;
+mod input;
+mod link;
+mod passwords;
+#[cfg(feature = "browser")]
+mod relay;
+
+pub(crate) use chromium::program;
+
+use super::Surface;
+use super::action::ScreenAction;
+use super::report::Device;
+use super::screen::{self, MAX_ELEMENTS, Screen};
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::{http, text};
+use crate::clients::fetch;
+use crate::system::process::Launcher;
+use base64::Engine;
+use chromium::Chromium;
+use passwords::Passwords;
+use serde_json::{Value, json};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+const START_DEADLINE: Duration = Duration::from_secs(90);
+const CALL_DEADLINE: Duration = Duration::from_secs(30);
+const LOAD_PATIENCE: Duration = Duration::from_secs(5);
+
+#[cfg(not(feature = "browser"))]
+mod client {
+    pub(super) async fn connect<C, A>(_: C, _: A) -> super::Result<super::link::Link> {
+        Err(super::missing())
+    }
+}
+
+pub(crate) fn missing() -> Error {
+    if !cfg!(feature = "browser") {
+        return Error::failed("This thumb was built without its browser.")
+            .hint("Send `url` alone to read the page, or ask the user to install a full build.");
+    }
+    Error::failed("That needs Chromium, which is not on PATH.")
+        .hint("Send `url` alone to read the page, or ask the user to install the package chromium.")
+}
+
+/// Holds the browser between calls. It ends when this is dropped.
+#[derive(Default)]
+pub(crate) struct Browser(RefCell<Option<Rc<Chromium>>>);
+
+impl Browser {
+    pub(crate) fn close(&self) {
+        self.0.take();
+    }
+
+    fn running(&self) -> Option<Rc<Chromium>> {
+        self.0.borrow().clone().filter(|chromium| !chromium.link.is_closed())
+    }
+}
+
+pub(crate) struct Page<'a> {
+    pub(crate) browser: &'a Browser,
+    pub(crate) dirs: &'a Dirs,
+    pub(crate) launcher: Launcher<'a>,
+    /// Where the session last was. A new process has a new browser, and loads this again.
+    pub(crate) last_address: Option<String>,
+}
+
+impl Page<'_> {
+    /// A page that does not answer never will, so the browser is ended with it.
+    async fn within<T>(&self, deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let done = self.launcher.cancel.run_until_cancelled(tokio::time::timeout(deadline, work)).await;
+        done.ok_or_else(Error::cancelled)?.unwrap_or_else(|_| {
+            self.browser.close();
+            Err(Error::failed(format!("The page did not answer in {} seconds.", deadline.as_secs()))
+                .hint("Its server may hang, or a script may never end. The browser was closed."))
+        })
+    }
+
+    pub(crate) async fn open(&self, address: &str) -> Result<()> {
+        let url = fetch::parse(address)?;
+        let chromium = match self.browser.running() {
+            Some(chromium) if chromium.link.heard().dialog.is_none() => chromium,
+            _ => {
+                self.browser.close();
+                Rc::new(self.within(START_DEADLINE, Chromium::start(self.dirs, self.launcher)).await?)
+            }
+        };
+        self.browser.0.replace(Some(chromium.clone()));
+        let load = async {
+            // Going to the same address with a fragment would not load it again.
+            chromium.call("Page.navigate", json!({"url": "about:blank"})).await?;
+            if chromium.link.heard().dialog.is_some() {
+                chromium.call("Page.handleJavaScriptDialog", json!({"accept": true})).await?;
+            }
+            *chromium.link.heard() = heard::Heard { is_local: http::is_local(&url), ..Default::default() };
+            let answer = chromium.call("Page.navigate", json!({"url": url.as_str()})).await?;
+            chromium.settle(LOAD_PATIENCE).await;
+            let refusal = chromium.link.heard().refusal.take();
+            answer["errorText"].as_str().map_or(Ok(()), |code| {
+                Err(Error::failed(format!("{url} did not load. {}", refusal.as_deref().unwrap_or(code)))
+                    .hint("Check the address, and that its server is running."))
+            })
+        };
+        self.within(CALL_DEADLINE, load).await
+    }
+
+    async fn chromium(&self) -> Result<Rc<Chromium>> {
+        if let Some(address) = self.last_address.as_deref().filter(|_| self.browser.running().is_none()) {
+            self.open(address).await?;
+        }
+        self.browser.running().ok_or_else(|| Error::failed("No page is open.").hint("Open a `url` first."))
+    }
+
+    async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
+        let chromium = self.chromium().await?;
+        if chromium.link.heard().dialog.is_some() && method != "Page.handleJavaScriptDialog" {
+            return Err(Error::failed("The page waits on its dialog.").hint("Observe, and answer it."));
+        }
+        self.within(CALL_DEADLINE, chromium.call(method, params)).await
+    }
+
+    /// Runs an operation of page.js.
+    async fn script(&self, operation: &str, mut arguments: Value) -> Result<Value> {
+        arguments["most"] = MAX_ELEMENTS.into();
+        let frame = json!({"frameId": self.chromium().await?.target, "worldName": "thumb"});
+        let world = self.call("Page.createIsolatedWorld", frame).await?;
+        let expression = format!("({})({operation:?}, {arguments})", include_str!("page.js"));
+        let params = json!({"expression": expression, "contextId": world["executionContextId"], "returnByValue": true});
+        let mut answer = self.call("Runtime.evaluate", params).await?;
+        let value = answer["result"]["value"].take();
+        match (answer.get("exceptionDetails"), value["problem"].as_str()) {
+            (Some(details), _) => Err(Error::failed(text::headline(&heard::thrown(details), 300))),
+            (_, Some(problem)) => Err(Error::usage(text::headline(problem, 600))),
+            _ => Ok(value),
+        }
+    }
+
+    async fn passwords(&self) -> Result<Passwords> {
+        let chromium = self.chromium().await?;
+        if !self.has_dialog().await? {
+            let found = self.script("passwords", json!({})).await?;
+            chromium.link.heard().passwords.learn(found);
+        }
+        Ok(chromium.link.heard().passwords.clone())
+    }
+
+    async fn has_dialog(&self) -> Result<bool> {
+        Ok(self.chromium().await?.link.heard().dialog.is_some())
+    }
+
+    async fn without_passwords(&self, text: &str) -> Result<String> {
+        Ok(self.passwords().await?.hide(text))
+    }
+
+    pub(crate) async fn address(&self) -> Result<String> {
+        let chromium = self.chromium().await?;
+        let history =
+            self.within(CALL_DEADLINE, chromium.call("Page.getNavigationHistory", json!({}))).await?;
+        let entry = &history["entries"][history["currentIndex"].as_u64().unwrap_or_default() as usize];
+        Ok(chromium.link.heard().passwords.hide_in_address(entry["url"].as_str().unwrap_or_default()))
+    }
+
+    pub(crate) async fn read(&self) -> Result<String> {
+        let text = self.script("read", json!({})).await?;
+        Ok(self.passwords().await?.hide_in_prose(text.as_str().unwrap_or_default()))
+    }
+
+    /// The box, the style and the HTML of an element, or of the first match of a CSS selector.
+    pub(crate) async fn inspect(&self, number: Option<usize>, selector: &str) -> Result<String> {
+        let found = self.script("inspect", json!({"number": number, "text": selector})).await?;
+        self.without_passwords(found.as_str().unwrap_or_default()).await
+    }
+
+    /// Since the page loaded.
+    pub(crate) async fn console(&self) -> Result<String> {
+        let lines = Vec::from(self.chromium().await?.link.heard().console.clone());
+        self.without_passwords(&lines.join("\n")).await
+    }
+
+    async fn page(&self, chromium: &Chromium) -> Result<Screen> {
+        if let Some(dialog) = chromium.link.heard().dialog_screen() {
+            return Ok(dialog);
+        }
+        let mut screen: Screen = serde_json::from_value(self.script("look", json!({})).await?)
+            .map_err(|error| Error::failed(format!("The page cannot be read: {error}.")))?;
+        let passwords = self.passwords().await?;
+        for element in &mut screen.elements {
+            (element.label, element.value) =
+                (passwords.hide_in_prose(&element.label), passwords.hide(&element.value));
+        }
+        if let errors @ [first, ..] = &chromium.link.heard().errors()[..] {
+            let first = text::headline(&passwords.hide(first), 200);
+            screen.note = format!("\nconsole has {}. First {first}", text::count(errors.len(), "error"));
+        }
+        Ok(screen)
+    }
+}
+
+impl Surface for Page<'_> {
+    const TOOL: &'static str = "web";
+    const HAND_OVER: &'static str = "Tell the user to do this in their own browser.";
+    const WAIT: &'static str = "Observe again, read the console, or open it afresh.";
+    const PICTURE_SIDE: u32 = 1024;
+
+    fn check(_: &ScreenAction) -> Result<()> {
+        Ok(())
+    }
+
+    async fn look(&self) -> Result<Screen> {
+        let is_reloaded = self.browser.running().is_none();
+        let chromium = self.chromium().await?;
+        let mut screen = match self.page(&chromium).await {
+            // A navigation or a dialog can come in the middle of a look.
+            Err(_) if self.browser.running().is_some() && !self.launcher.cancel.is_cancelled() => {
+                chromium.settle(LOAD_PATIENCE).await;
+                self.page(&chromium).await?
+            }
+            screen => screen?,
+        };
+        screen.elements = screen::tidy(screen.elements);
+        screen.app = Some(self.address().await?);
+        screen.note = format!("{}{}", fetch::UNTRUSTED, screen.note);
+        screen.is_reloaded = is_reloaded;
+        screen.source = json!(screen).to_string();
+        Ok(screen)
+    }
+
+    async fn perform(&self, action: &ScreenAction, _: &Screen) -> Result<String> {
+        let said = self.send(action).await?;
+        self.launcher.cancel.run_until_cancelled(self.chromium().await?.settle(LOAD_PATIENCE)).await;
+        Ok(said)
+    }
+
+    async fn picture(&self) -> Result<Vec<u8>> {
+        let shot = self.call("Page.captureScreenshot", json!({"format": "png"})).await?;
+        let png = shot["data"]
+            .as_str()
+            .and_then(|data| base64::engine::general_purpose::STANDARD.decode(data).ok());
+        png.ok_or_else(|| Error::failed("Chromium sent no picture."))
+    }
+
+    async fn device(&self) -> Device {
+        let mut device = Device { requested_device: Some("chromium".to_owned()), ..Device::default() };
+        device.connected = Some(self.browser.running().is_some());
+        if let Some(chromium) = self.browser.running() {
+            let errors = chromium.link.heard().errors().join("\n");
+            device.crash_log_tail = self.without_passwords(&errors).await.unwrap_or_default();
+            device.current_focus = self.address().await.ok();
+        }
+        device
+    }
+}

@@ -1,0 +1,69 @@
+//! Screenshots, dumps and reports on disk: private, and deleted as they age.
+
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::{files, text};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const KEPT_FOR: Duration = Duration::from_secs(3 * 86_400);
+const MOST_KEPT: usize = 100;
+
+fn root(dirs: &Dirs) -> PathBuf {
+    dirs.data.join("captures")
+}
+
+/// A new folder, made once those that have expired are gone.
+pub(super) fn new_folder(dirs: &Dirs) -> Result<PathBuf> {
+    expire(dirs);
+    let folder = root(dirs).join(text::new_id());
+    files::create_private_dir(&folder).map(|()| folder)
+}
+
+pub(super) fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+    let path = folder.join(name);
+    std::fs::write(&path, bytes).map_err(|error| Error::io("write", &path, &error))?;
+    Ok(path)
+}
+
+pub(crate) fn delete_all(dirs: &Dirs) -> Result<()> {
+    let root = root(dirs);
+    if root.exists() {
+        std::fs::remove_dir_all(&root).map_err(|error| Error::io("delete", &root, &error))
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn expire(dirs: &Dirs) {
+    let entries = root(dirs).read_dir().into_iter().flatten().flatten();
+    let mut by_age: Vec<(Duration, PathBuf)> = entries
+        .filter_map(|entry| {
+            Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()))
+        })
+        .collect();
+    by_age.sort();
+    for (index, (age, folder)) in by_age.into_iter().enumerate() {
+        if index >= MOST_KEPT || age > KEPT_FOR {
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::SystemTime;
+
+    #[test]
+    fn old_and_surplus_captures_go() {
+        let home = tempfile::tempdir().unwrap();
+        let dirs = crate::base::testing::dirs(home.path());
+        let old = new_folder(&dirs).unwrap();
+        std::fs::File::open(&old).unwrap().set_modified(SystemTime::now() - KEPT_FOR * 2).unwrap();
+        let young = new_folder(&dirs).unwrap();
+        assert_eq!((old.exists(), young.exists()), (false, true));
+        (0..MOST_KEPT + 5).for_each(|_| drop(new_folder(&dirs).unwrap()));
+        assert_eq!(root(&dirs).read_dir().unwrap().count(), MOST_KEPT + 1);
+    }
+}

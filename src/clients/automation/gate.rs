@@ -1,0 +1,176 @@
+//! What may be done on a snapshot. These checks read only the session's state, never the device.
+
+use super::action::ScreenAction;
+use super::change::without_time;
+use super::readiness::{self, Readiness, Way};
+use super::screen::{Element, Role, Screen, Sign};
+use super::state::{Snapshot, State};
+use super::{Failure, Label, Surface, guard, words};
+use crate::base::text;
+
+type Checked<T = ()> = Result<T, Failure>;
+
+fn breach(label: Label, cause: &str) -> Failure {
+    Failure {
+        is_breach: true,
+        ..label.because(format!("{cause}\nObserve, then make one call on that snapshot."))
+    }
+}
+
+/// The latest snapshot, if `named` is it and nothing has used it.
+pub(super) fn current<'a>(state: &'a State, named: Option<&str>, label: Label) -> Checked<&'a Snapshot> {
+    let latest = state.latest.as_ref().ok_or_else(|| breach(label, "No screen has been observed."))?;
+    match named.map(|id| id.trim().trim_start_matches("snapshot ")) {
+        None => Err(breach(label, "The call names no `snapshot`.")),
+        Some(id) if id != latest.id => Err(breach(label, "That snapshot is stale: it is not the latest.")),
+        Some(_) if state.is_spent => Err(breach(label, "That snapshot is spent.")),
+        Some(_) => Ok(latest),
+    }
+}
+
+pub(super) fn advice<S: Surface>(way: Way) -> &'static str {
+    match way {
+        Way::Act => "",
+        Way::Wait => S::WAIT,
+        Way::Name => "To use it, quote its text as `target`.",
+        Way::OpenApp => "Only open is allowed.",
+        Way::HandOver => S::HAND_OVER,
+    }
+}
+
+pub(super) fn check_readiness<S: Surface>(screen: &Screen, target: Option<&str>) -> Checked {
+    let verdict = readiness::judge(screen);
+    let label = match verdict.readiness {
+        Readiness::Ready => return Ok(()),
+        Readiness::Blocked(label) => label,
+        Readiness::Loading | Readiness::Uncertain => Label::UncertainState,
+    };
+    match (verdict.way, target) {
+        (Way::Name, Some(target)) if screen.shows(target) => Ok(()),
+        (Way::Name, Some(_)) => {
+            Err(label.because("`target` is not on the screen.\nObserve, then quote it exactly."))
+        }
+        (way, _) => Err(label.because(format!("The screen is {verdict}.\n{}", advice::<S>(way)))),
+    }
+}
+
+/// Opening is also the way out of Termux and, if it `may_reopen`, out of an app that is stuck.
+pub(super) fn check_opening<S: Surface>(screen: &Screen, target: Option<&str>, may_reopen: bool) -> Checked {
+    match readiness::judge(screen).way {
+        Way::OpenApp => Ok(()),
+        Way::Wait if may_reopen => Ok(()),
+        _ => check_readiness::<S>(screen, target),
+    }
+}
+
+pub(super) fn attempt_over(cause: &str) -> Failure {
+    Label::NoUiChange.because(format!(
+        "{cause} This attempt is over.\nStop and tell the user what does not work, or fix the code and try again."
+    ))
+}
+
+/// The same deed on the same screen has the same key, whatever the snapshot's id.
+pub(super) fn key(action: &ScreenAction, snapshot: &Snapshot) -> String {
+    let deed = format!("{:?}{}", action.element(), without_time(&action.describe(&snapshot.screen)));
+    let whole = if let ScreenAction::Type { text, .. } = action { text.as_str() } else { "" };
+    text::digest(&[snapshot.print.shape.as_bytes(), deed.as_bytes(), whole.as_bytes()])[..16].to_owned()
+}
+
+/// Returns the action as the device is to get it.
+pub(super) fn admit<S: Surface>(
+    snapshot: &Snapshot,
+    action: ScreenAction,
+    target: Option<&str>,
+    may_reopen: bool,
+) -> Checked<ScreenAction> {
+    let screen = &snapshot.screen;
+    match action {
+        ScreenAction::Open(_) => check_opening::<S>(screen, target, may_reopen)?,
+        _ => check_readiness::<S>(screen, target)?,
+    }
+    S::check(&action).map_err(|error| Label::UnsafeActionBlocked.because(error.to_string()))?;
+    let action = match action {
+        ScreenAction::TapAt(x, y) => on_device(snapshot, x, y)?,
+        other => other,
+    };
+    match touched(screen, &action)?.into_iter().find_map(|element| guard::forbids(screen, element)) {
+        Some((label, what)) => Err(label.because(format!("{what} is for the user alone.\n{}", S::HAND_OVER))),
+        None => Ok(action),
+    }
+}
+
+fn on_device(snapshot: &Snapshot, x: i32, y: i32) -> Checked<ScreenAction> {
+    let missing = |cause: &str| Label::TargetMissing.because(cause);
+    let scale = snapshot.picture.ok_or_else(|| {
+        missing("x and y are pixels of a screenshot, and this screen has none.\nObserve with `screenshot`, or tap an element.")
+    })?;
+    let scaled = |given: i32, shown: u32, real: u32| {
+        (f64::from(given) * f64::from(real) / f64::from(shown)).round() as i32
+    };
+    let point = (scaled(x, scale.shown.0, scale.real.0), scaled(y, scale.shown.1, scale.real.1));
+    // Beyond the window there may be the status bar or, in split screen, Termux.
+    if !snapshot.screen.window.contains(point) {
+        return Err(missing("That point is outside the app's window.\nObserve, and choose another."));
+    }
+    Ok(ScreenAction::TapAt(point.0, point.1))
+}
+
+/// Every element that the action could reach.
+fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Element>> {
+    let missing =
+        |cause: String| Label::TargetMissing.because(format!("{cause}\nObserve, and choose another."));
+    let numbered =
+        |number| screen.element(number).ok_or_else(|| missing(format!("There is no element {number}.")));
+    let named = action.element().map(numbered).transpose()?;
+    let all = || screen.elements.iter();
+    let under = |point| all().filter(move |it| it.bounds.contains(point));
+    let focused = all().find(|it| it.takes_text() && it.is("focused"));
+    Ok(match (action, named) {
+        (_, Some(element)) if element.is("disabled") => {
+            return Err(missing(format!("It is {}.", element.describe())));
+        }
+        // A checkbox takes the tap from the row that it is in.
+        (ScreenAction::Tap(_), Some(element))
+            if element.role == Role::Toggle && !screen.has(Sign::Settings) =>
+        {
+            under(element.bounds.centre())
+                .filter(|it| it.bounds.area() < element.bounds.area())
+                .chain([element])
+                .collect()
+        }
+        (ScreenAction::Tap(_), Some(element)) => under(element.bounds.centre()).chain([element]).collect(),
+        (ScreenAction::TapAt(x, y), _) => under((*x, *y)).collect(),
+        (ScreenAction::Type { .. }, Some(element))
+            if element.takes_text() || element.role == Role::ModelChoice =>
+        {
+            vec![element]
+        }
+        (ScreenAction::Type { .. }, Some(element)) => {
+            return Err(missing(format!("{} is no field.", element.describe())));
+        }
+        (ScreenAction::Type { .. }, None) if !all().any(Element::takes_text) => {
+            return Err(missing("This screen has no field.".to_owned()));
+        }
+        (ScreenAction::Type { .. }, None) => {
+            focused.map_or_else(|| all().filter(|it| it.takes_text()).collect(), |it| vec![it])
+        }
+        (ScreenAction::Key(key), _) if key.name == "enter" => {
+            let is_button = |it: &&Element| it.role == Role::Button;
+            match focused.filter(|_| !guard::is_bill(screen)) {
+                Some(field) if words::names_a_search(&format!("{} {}", field.label, field.name)) => {
+                    vec![field]
+                }
+                // It submits the form, whose button follows its fields.
+                Some(field) => {
+                    all().skip_while(|it| *it != field).find(is_button).into_iter().chain([field]).collect()
+                }
+                // It presses whichever button, link or switch has the focus, and only a field says that it has.
+                None => screen.controls().filter(|it| !it.takes_text()).chain(focused).collect(),
+            }
+        }
+        (ScreenAction::Key(key), _) if key.name == "delete" => focused.into_iter().collect(),
+        // "Slide to pay".
+        (ScreenAction::Swipe { .. }, element) => element.into_iter().collect(),
+        _ => Vec::new(),
+    })
+}

@@ -1,0 +1,90 @@
+//! Driving a user interface, the phone's or a browser's: observe, act once, observe.
+//!
+//! A `Surface` only reads screens and sends input. What may be done, and whether it worked, is
+//! decided here, once for both.
+
+pub(crate) mod action;
+pub(crate) mod android;
+pub(crate) mod browser;
+pub(crate) mod captures;
+mod change;
+mod gate;
+mod guard;
+mod loading;
+mod proof;
+pub(crate) mod readiness;
+mod report;
+pub(crate) mod screen;
+pub(crate) mod session;
+pub(crate) mod state;
+mod words;
+
+use crate::base::error::Result;
+use action::ScreenAction;
+use screen::Screen;
+
+/// The stable names of failures. Scripts match on them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Label {
+    LoadingLoop,
+    PermissionBlocker,
+    ModalBlocker,
+    WrongPage,
+    TargetMissing,
+    NoUiChange,
+    FalseSuccess,
+    UncertainState,
+    UnsafeActionBlocked,
+}
+
+impl Label {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::LoadingLoop => "loading_loop",
+            Self::PermissionBlocker => "permission_blocker",
+            Self::ModalBlocker => "modal_blocker",
+            Self::WrongPage => "wrong_page",
+            Self::TargetMissing => "target_missing",
+            Self::NoUiChange => "no_ui_change",
+            Self::FalseSuccess => "false_success",
+            Self::UncertainState => "uncertain_state",
+            Self::UnsafeActionBlocked => "unsafe_action_blocked",
+        }
+    }
+
+    fn because(self, message: impl Into<String>) -> Failure {
+        Failure { label: self, message: message.into(), is_breach: false }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    label: Label,
+    /// The cause and, on a line of its own, the next step.
+    message: String,
+    /// The call broke the protocol, so not even its report may touch the device.
+    is_breach: bool,
+}
+
+pub(crate) trait Surface {
+    /// The tool whose calls drive it.
+    const TOOL: &'static str;
+    /// Tells the model how to leave a step to the user.
+    const HAND_OVER: &'static str;
+    /// Tells the model what to do while the screen is not ready.
+    const WAIT: &'static str;
+    /// Screenshots are shrunk to this many pixels on their longer side.
+    const PICTURE_SIDE: u32;
+
+    /// Refuses what this surface cannot do exactly, before anyone is asked.
+    fn check(action: &ScreenAction) -> Result<()>;
+    /// The screen as it is now, or an error. Never an earlier one.
+    async fn look(&self) -> Result<Screen>;
+    /// `screen` has just been read. Returns what the action itself has to say, if anything.
+    /// An error of the kind `Usage` means that the target was not there to act on.
+    async fn perform(&self, action: &ScreenAction, screen: &Screen) -> Result<String>;
+    /// A PNG.
+    async fn picture(&self) -> Result<Vec<u8>>;
+    /// Whatever can be learned; it never fails.
+    async fn device(&self) -> report::Device;
+}

@@ -1,0 +1,135 @@
+//! Which paths a tool may read and write.
+
+use super::Repo;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use std::path::{Path, PathBuf};
+
+/// In gitignore syntax. The user's `exclude` comes after these, so `!name` there lifts one.
+const ALWAYS_EXCLUDED: &[&str] = &[
+    ".env",
+    ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
+    "!.env.dist",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "*.keystore",
+    ".git-credentials",
+    ".netrc",
+];
+
+pub(super) fn exclusions(own: &[String]) -> Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new("");
+    // Android's shared storage ignores letter case.
+    builder.case_insensitive(true)?;
+    for pattern in ALWAYS_EXCLUDED.iter().copied().chain(own.iter().map(String::as_str)) {
+        builder.allow_unclosed_class(false).add_line(None, pattern)?;
+    }
+    builder.build()
+}
+
+/// A path that a tool was given, with every symlink followed.
+#[derive(Debug, Clone)]
+pub(crate) struct Located {
+    pub(crate) absolute: PathBuf,
+    /// From the root if it is in the repo, else absolute.
+    pub(crate) name: String,
+    pub(crate) is_inside: bool,
+}
+
+impl Repo {
+    /// Whether the content of `name` must be kept from providers.
+    pub(crate) fn is_excluded(&self, name: &str) -> bool {
+        let exclude = self.exclude.get_or_init(|| exclusions(&[]).expect("the built-in patterns are valid"));
+        exclude.matched_path_or_any_parents(name.trim_start_matches('/'), false).is_ignore()
+    }
+
+    pub(crate) fn locate(&self, given: impl AsRef<Path>) -> Result<Located> {
+        let absolute = files::resolve_from(&self.root, &self.dirs.expand(given))?;
+        let relative = absolute.strip_prefix(&self.root).ok();
+        let name = relative.unwrap_or(&absolute).to_string_lossy().into_owned();
+        Ok(Located {
+            is_inside: relative.is_some(),
+            name: if name.is_empty() { ".".into() } else { name },
+            absolute,
+        })
+    }
+
+    /// Whether reading `path` would give away thumb's keys: their file, or a process's environment.
+    pub(crate) fn holds_credentials(&self, path: &Path) -> bool {
+        (path.starts_with("/proc") && (path.ends_with("environ") || path.ends_with("mem")))
+            || (path.file_name() == self.dirs.credentials().file_name()
+                && files::resolve(&self.dirs.credentials()).is_ok_and(|credentials| credentials == path))
+    }
+
+    pub(crate) fn readable(&self, given: impl AsRef<Path>) -> Result<Located> {
+        let path = self.locate(given)?;
+        if self.holds_credentials(&path.absolute) {
+            return Err(Error::failed(format!("Refused: {} holds thumb's own credentials.", path.name)));
+        }
+        if path.absolute.metadata().is_ok_and(|meta| !meta.is_dir()) && self.is_excluded(&path.name) {
+            return Err(Error::failed(format!(
+                "Refused: the `exclude` setting keeps {} from the model.",
+                path.name
+            ))
+            .hint("Ask the user for what you need from it."));
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn writable(&self, given: &str) -> Result<Located> {
+        let path = self.readable(given)?;
+        let refused = |place: &str| {
+            Error::failed(format!("Refused: {given} resolves to {}, {place}.", path.absolute.display()))
+        };
+        if !path.is_inside {
+            return Err(
+                refused("outside the repo").hint(format!("Write only under {}.", self.root.display()))
+            );
+        }
+        let is_under =
+            |folder: &Path| files::resolve(folder).is_ok_and(|folder| path.absolute.starts_with(folder));
+        let git_dir = self.git().ok().flatten().map(|git| git.commondir().to_owned());
+        if path.name.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
+            || git_dir.is_some_and(|dir| is_under(&dir))
+        {
+            return Err(refused("inside .git").hint("Use the git tool."));
+        }
+        // With $HOME as the repo, these would let the agent change its own mode or provider.
+        if is_under(&self.dirs.config) || (is_under(&self.dirs.data) && !self.is_scheduled()) {
+            return Err(refused("among thumb's own files").hint("Ask the user to change it."));
+        }
+        Ok(path)
+    }
+
+    /// Whether git would run, or take settings from, this file. Then an edit is as good as a command.
+    pub(crate) fn steers_git(&self, path: &Path) -> bool {
+        let is = |name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        let beside = |name: &str| path.with_file_name(name).exists();
+        let hooks =
+            self.git().ok().flatten().and_then(|git| git.config().ok()?.get_path("core.hooksPath").ok());
+        let hooks = hooks.and_then(|folder| files::resolve(&self.root.join(folder)).ok());
+        // husky's hooks folder is `.husky/_`, and the scripts that it runs are one level up.
+        let hooks =
+            hooks.map(|folder| if folder.ends_with("_") { folder.with_file_name("") } else { folder });
+        let linked_hooks = std::fs::read_dir(self.root.join(".git/hooks")).into_iter().flatten().flatten();
+        let mut linked_hooks =
+            linked_hooks.filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()));
+        ((is("config") || is("commondir")) && beside("HEAD"))
+            || (is("HEAD") && (beside("config") || beside("commondir")))
+            || is(".gitconfig")
+            || path.ends_with("git/config")
+            || hooks.is_some_and(|folder| path.starts_with(folder))
+            || linked_hooks.any(|hook| files::resolve(&hook.path()).is_ok_and(|target| target == path))
+    }
+}

@@ -1,0 +1,201 @@
+//! The two sides of a set of changed files, from which every diff is made.
+
+use super::Repo;
+use super::history::setting;
+use super::status::Head;
+use crate::base::error::Result;
+use crate::clients::git::read::{self, version_in_tree};
+use crate::types::content::{Content, EXECUTABLE, PLAIN, Version};
+use crate::types::diff::{self, FileDiff, FileKind};
+use git2::{AttrCheckFlags, AttrValue, Oid, Repository};
+use std::collections::HashSet;
+
+/// Past this much content, the remaining files are listed without their lines.
+const MAX_TOTAL_BYTES: usize = 24 << 20;
+/// Similar files are compared pair by pair, so only this many deleted ones are tried.
+const MAX_RENAME_CANDIDATES: usize = 30;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Pair {
+    pub(crate) path: String,
+    /// Where the old side was, for a rename.
+    pub(crate) old_path: Option<String>,
+    pub(crate) old: Option<Content>,
+    pub(crate) new: Option<Content>,
+}
+
+impl Pair {
+    pub(crate) fn new(path: &str, old: Option<Content>, new: Option<Content>) -> Self {
+        Self { path: path.to_owned(), old_path: None, old, new }
+    }
+
+    pub(crate) fn diff(&self) -> FileDiff {
+        let mut diff = FileDiff::new(&self.path, self.old.as_ref(), self.new.as_ref());
+        if let Some(from) = &self.old_path {
+            diff.kind = FileKind::Renamed(from.clone());
+        }
+        diff
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.old_path.as_deref().into_iter().chain([self.path.as_str()])
+    }
+
+    pub(crate) fn is_changed(&self) -> bool {
+        self.old_path.is_some()
+            || self.old.as_ref().map(|old| &old.version) != self.new.as_ref().map(|new| &new.version)
+    }
+
+    /// Drops what git itself would not record: converted line ends, and modes where they are not kept.
+    pub(crate) fn normalized(mut self, git: Option<&Repository>) -> Self {
+        let (Some(git), Some(new)) = (git, self.new.as_mut()) else { return self };
+        let has_crlf = |content: &Content| {
+            content.bytes.as_ref().is_some_and(|bytes| memchr::memmem::find(bytes, b"\r\n").is_some())
+        };
+        if has_crlf(new)
+            && !new.is_binary()
+            && !self.old.as_ref().is_some_and(has_crlf)
+            && converts_line_ends(git, &self.path)
+        {
+            let lines = diff::lines(new.bytes.as_deref().unwrap_or_default());
+            let converted = lines
+                .into_iter()
+                .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |rest| [rest, b"\n"]));
+            *new = Content::new(converted.flatten().copied().collect(), new.version.mode);
+        }
+        let old_mode = self.old.as_ref().map_or(PLAIN, |old| old.version.mode);
+        let is_file = |mode| matches!(mode, PLAIN | EXECUTABLE);
+        if old_mode != new.version.mode
+            && is_file(old_mode)
+            && is_file(new.version.mode)
+            && setting(git, "core.filemode").as_deref() == Some("false")
+        {
+            new.version.mode = old_mode;
+        }
+        self
+    }
+}
+
+fn converts_line_ends(git: &Repository, path: &str) -> bool {
+    let attribute = |name| {
+        AttrValue::from_string(
+            git.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX).ok().flatten(),
+        )
+    };
+    match attribute("text") {
+        AttrValue::False => false,
+        AttrValue::Unspecified => {
+            attribute("eol") != AttrValue::Unspecified
+                || matches!(setting(git, "core.autocrlf").as_deref(), Some("true" | "input"))
+        }
+        _ => true,
+    }
+}
+
+/// From HEAD to the worktree, for these paths.
+pub(crate) fn uncommitted(
+    repo: &Repo,
+    paths: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Vec<Pair>> {
+    let git = repo.git()?;
+    let tree = git.as_deref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
+    let index = git.as_deref().map(Repository::index).transpose()?;
+    collect(paths.into_iter().map(|path| {
+        let path = path.as_ref();
+        let old = git
+            .as_ref()
+            .zip(version_in_tree(tree.as_ref(), path))
+            .map(|(git, version)| read::in_git(git, version));
+        // `git rm --cached` on an ignored file: git will forget it, though it stays on disk.
+        let is_untracked = git.as_deref().zip(index.as_ref()).is_some_and(|(git, index)| {
+            old.is_some()
+                && index.get_path(path.as_ref(), 0).is_none()
+                && git.is_path_ignored(path).unwrap_or(false)
+        });
+        let new = if is_untracked {
+            None
+        } else {
+            read::in_worktree(repo, path)?.or_else(|| read::of_submodule(repo, path))
+        };
+        Ok(Pair::new(path, old, new).normalized(git.as_deref()))
+    }))
+}
+
+/// From one commit or tree, or from nothing, to another.
+pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<Pair>> {
+    let tree = |id| git.find_object(id, None)?.peel_to_tree();
+    let mut options = git2::DiffOptions::new();
+    let changes = git.diff_tree_to_tree(
+        old.map(tree).transpose()?.as_ref(),
+        Some(&tree(new)?),
+        Some(options.include_typechange(true)),
+    )?;
+    collect(changes.deltas().map(|delta| {
+        let [old, new] = [delta.old_file(), delta.new_file()].map(|file| {
+            file.exists()
+                .then(|| read::in_git(git, Version { id: file.id().to_string(), mode: file.mode().into() }))
+        });
+        Ok(Pair::new(&String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()), old, new))
+    }))
+}
+
+pub(crate) fn collect(pairs: impl Iterator<Item = Result<Pair>>) -> Result<Vec<Pair>> {
+    let (mut changed, mut total) = (Vec::new(), 0);
+    for pair in pairs {
+        let mut pair = pair?;
+        if pair.is_changed() {
+            for content in [&mut pair.old, &mut pair.new].into_iter().flatten() {
+                total += content.bytes.as_ref().map_or(0, Vec::len);
+                content.bytes.take_if(|bytes| total > MAX_TOTAL_BYTES && bytes.len() > 4096);
+            }
+            changed.push(pair);
+        }
+    }
+    Ok(pair_renames(changed))
+}
+
+fn pair_renames(pairs: Vec<Pair>) -> Vec<Pair> {
+    let (mut deleted, mut others): (Vec<Pair>, Vec<Pair>) =
+        pairs.into_iter().partition(|pair| pair.new.is_none());
+    for is_exact in [true, false] {
+        for added in others.iter_mut().filter(|pair| pair.old.is_none()) {
+            let most = if is_exact { usize::MAX } else { MAX_RENAME_CANDIDATES };
+            let source = deleted.iter().take(most).position(|gone| match (&gone.old, &added.new) {
+                (Some(old), Some(new)) if is_exact => {
+                    old.version.id == new.version.id && old.bytes.as_deref() != Some(b"")
+                }
+                (Some(old), Some(new)) => {
+                    old.bytes.as_ref().zip(new.bytes.as_ref()).is_some_and(|(old, new)| are_alike(old, new))
+                }
+                _ => false,
+            });
+            if let Some(gone) = source.map(|index| deleted.remove(index)) {
+                (added.old_path, added.old) = (Some(gone.path), gone.old);
+            }
+        }
+    }
+    others.append(&mut deleted);
+    others.sort_by(|a, b| a.path.cmp(&b.path));
+    others
+}
+
+/// More than half of their distinct lines are shared.
+fn are_alike(old: &[u8], new: &[u8]) -> bool {
+    if old.len() > new.len() * 2 || new.len() > old.len() * 2 {
+        return false;
+    }
+    let [old, new] = [old, new].map(|bytes| diff::lines(bytes).into_iter().collect::<HashSet<_>>());
+    old.intersection(&new).count() * 2 > old.len().max(new.len())
+}
+
+pub(crate) fn diffs(pairs: &[Pair]) -> Vec<FileDiff> {
+    pairs.iter().map(Pair::diff).collect()
+}
+
+/// A digest of exactly these changes.
+pub(crate) fn fingerprint(pairs: &[Pair]) -> String {
+    let sides =
+        |pair: &Pair| [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
+    let listed: Vec<_> = pairs.iter().map(|pair| (&pair.path, &pair.old_path, sides(pair))).collect();
+    crate::base::text::digest(&[&serde_json::to_vec(&listed).unwrap_or_default()])
+}

@@ -1,0 +1,169 @@
+//! Running the `git` program.
+
+use super::credential::Helper;
+pub(crate) use super::errors::GitFailure;
+use super::errors::explain;
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::clients::github::GitHub;
+use crate::system::process::{self, Deadline, End, Launcher};
+use secrecy::SecretString;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// A hook may run the project's tests in silence.
+const QUIET_DEADLINE: Duration = Duration::from_secs(600);
+const MAX_OUTPUT_BYTES: usize = 2 * crate::types::content::MAX_FILE_BYTES as usize;
+const OPTIONS: &[&str] = &[
+    // proot's --link2symlink turns git's usual link() into symlinks that break outside it.
+    "core.createObject=rename",
+    // A transfer that stalls for 30 s ends.
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=30",
+    // Without a name and an address that the user set, git would make some up.
+    "user.useConfigOnly=true",
+];
+
+#[derive(Debug)]
+pub(crate) struct GitError {
+    pub(crate) trouble: GitFailure,
+    pub(crate) error: Error,
+}
+
+impl From<GitError> for Error {
+    fn from(failed: GitError) -> Self {
+        failed.error
+    }
+}
+
+impl From<Error> for GitError {
+    fn from(error: Error) -> Self {
+        Self { trouble: GitFailure::Other, error }
+    }
+}
+
+pub(crate) fn program() -> Result<PathBuf> {
+    process::find("git")
+        .ok_or_else(|| Error::failed("git is not on PATH.").hint("In Termux: `pkg install git`."))
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Git<'a> {
+    pub(crate) folder: &'a Path,
+    pub(crate) launcher: Launcher<'a>,
+    pub(crate) dirs: &'a Dirs,
+    pub(crate) github: &'a GitHub,
+    /// An index to use in place of the user's.
+    pub(crate) index: Option<&'a Path>,
+}
+
+impl Git<'_> {
+    /// For the step that puts the repo back in order, which Stop must not cut short.
+    pub(crate) fn unstoppable(self) -> Self {
+        static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+        Self { launcher: Launcher { cancel: &NEVER, ..self.launcher }, ..self }
+    }
+
+    /// Returns standard output, trimmed.
+    pub(crate) async fn run(&self, args: &[&str]) -> Result<String, GitError> {
+        self.feed(args, b"").await.map(trimmed)
+    }
+
+    pub(crate) async fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+        self.execute(&[], args, input).await
+    }
+
+    /// Runs a command that takes `--pathspec-from-file` on exactly these paths, however many or odd.
+    pub(crate) async fn on_paths(&self, args: &[&str], paths: &[impl AsRef<str>]) -> Result<(), GitError> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let input: String = paths.iter().map(|path| format!(":(literal){}\0", path.as_ref())).collect();
+        self.feed(&[args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat(), input.as_bytes())
+            .await
+            .map(drop)
+    }
+
+    /// Runs a command that talks to `url`: with thumb's token if there is one and `url` is GitHub's,
+    /// else with the user's own credentials, and last with the token of `gh`.
+    pub(crate) async fn remote(&self, url: &str, args: &[&str]) -> Result<String, GitError> {
+        if !self.github.serves(url) {
+            return self.run(args).await;
+        }
+        if let Some(token) = self.github.token(self.launcher).await? {
+            return self.with_token(token, args).await;
+        }
+        match self.run(args).await {
+            Err(failed) if failed.trouble == GitFailure::Authentication => {
+                match self.github.gh_token(self.launcher).await {
+                    Some(token) => self.with_token(token, args).await,
+                    None => Err(failed),
+                }
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn with_token(&self, token: SecretString, args: &[&str]) -> Result<String, GitError> {
+        let helper = Helper::start(self.dirs, &self.github.web, token)?;
+        let options = helper.git_options();
+        tokio::select! {
+            outcome = self.execute(&options, args, b"") => outcome.map(trimmed),
+            never = helper.serve() => match never {},
+        }
+    }
+
+    /// Input is whole before git starts. Through a pipe, a kill could leave git an empty list of
+    /// paths, which it reads as all of them.
+    fn as_file(&self, input: &[u8]) -> Result<std::fs::File> {
+        let write = || -> std::io::Result<_> {
+            let mut file = tempfile::tempfile_in(&self.dirs.data)?;
+            file.write_all(input)?;
+            file.rewind()?;
+            Ok(file)
+        };
+        write().map_err(|error| Error::io("write in", &self.dirs.data, &error))
+    }
+
+    async fn execute(&self, options: &[String], args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
+        let mut command = self.launcher.command(&program()?, self.folder);
+        command.args(OPTIONS.iter().flat_map(|option| ["-c", option])).args(options).args(args);
+        // Messages stay English for `explain`; hooks keep the user's character set.
+        command.envs([("LANGUAGE", "en"), ("LC_MESSAGES", "C"), ("GIT_EDITOR", "true")]).env_remove("LC_ALL");
+        command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
+        if !input.is_empty() {
+            command.stdin(self.as_file(input)?);
+        }
+        let deadline = Deadline::Quiet(QUIET_DEADLINE);
+        let (mut finished, stdout) = self.launcher.run_split(command, deadline, MAX_OUTPUT_BYTES).await?;
+        finished.group.release();
+        let name = args.first().copied().unwrap_or_default();
+        let interrupted = |why: String| Error::failed(format!("git {name} {why}."));
+        match finished.end {
+            End::Exited(0) => {
+                stdout.into_bytes().ok_or_else(|| interrupted("printed too much".into()).into())
+            }
+            End::Exited(_) => {
+                let (trouble, error) =
+                    explain(name, &format!("{}\n{}", stdout.text(), finished.output.text()));
+                Err(GitError { trouble, error })
+            }
+            End::Cancelled => Err(Error::cancelled().into()),
+            End::TimedOut => Err(GitError {
+                trouble: GitFailure::Network,
+                error: interrupted("was silent for ten minutes".into()),
+            }),
+            End::Signalled(signal) => Err(GitError {
+                trouble: GitFailure::Network,
+                error: interrupted(format!("was killed by signal {signal}")),
+            }),
+        }
+    }
+}
+
+fn trimmed(output: Vec<u8>) -> String {
+    String::from_utf8_lossy(&output).trim().to_owned()
+}

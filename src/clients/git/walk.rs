@@ -1,0 +1,30 @@
+//! Listing a folder's files.
+
+use super::Repo;
+use tokio_util::sync::CancellationToken;
+
+/// Where there is no git, files past this many are not tracked.
+pub(crate) const MAX_FILES: usize = 20_000;
+/// With no `.gitignore` to say so, these would use up the limits.
+const REBUILDABLE: [&str; 5] = [".git", "node_modules", "__pycache__", ".venv", ".cache"];
+
+/// The files that are not ignored, up to the limit, found without git.
+pub(crate) fn plain_files(repo: &Repo, cancel: &CancellationToken) -> Vec<String> {
+    let mut walk = ignore::WalkBuilder::new(&repo.root);
+    walk.hidden(false).require_git(false).parents(false).sort_by_file_name(Ord::cmp);
+    let own_data = repo.dirs.data.clone();
+    walk.filter_entry(move |entry| {
+        !REBUILDABLE.iter().any(|name| entry.file_name() == *name) && entry.path() != own_data
+    });
+    let entries = walk.build().flatten().take_while(|_| !cancel.is_cancelled());
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files
+        .filter_map(|entry| Some(entry.path().strip_prefix(&repo.root).ok()?.to_str()?.to_owned()))
+        .take(MAX_FILES)
+        .collect()
+}
+
+/// The files that are not ignored, up to the limit.
+pub(crate) fn all_files(repo: &Repo) -> Vec<String> {
+    plain_files(repo, &CancellationToken::new())
+}

@@ -1,0 +1,7 @@
+//! What lies outside thumb: model providers, git, GitHub, the web and the screen.
+
+pub(crate) mod automation;
+pub(crate) mod fetch;
+pub(crate) mod git;
+pub(crate) mod github;
+pub(crate) mod provider;

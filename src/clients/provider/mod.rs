@@ -1,0 +1,18 @@
+//! Model providers: a table of rows over two wire formats.
+
+mod anthropic;
+mod client;
+mod endpoint;
+mod failure;
+pub(crate) mod local;
+mod openai;
+mod pace;
+#[cfg(test)]
+mod recorded;
+mod stream;
+pub(crate) mod table;
+
+pub(crate) use client::Client;
+pub(crate) use endpoint::Endpoint;
+pub(crate) use failure::{Failure, FailureKind};
+pub(crate) use stream::Delta;

@@ -1,0 +1,271 @@
+//! The command line.
+
+use crate::app::launch::LaunchOptions;
+use crate::base::clock::Span;
+use crate::state::journal::SessionChoice;
+use crate::state::schedule::Terms;
+use crate::state::store::Domain;
+use crate::types::event::Outcome;
+use crate::types::permission::Mode;
+use crate::types::settings::{Limits, ModelChoice};
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+/// A coding agent for your phone.
+#[derive(Parser)]
+#[command(name = "thumb", version, args_conflicts_with_subcommands = true)]
+pub(super) struct Cli {
+    /// A folder (write ./notes), or an owner/name or URL to clone. Default: the current repo
+    pub(super) repo: Option<String>,
+    /// The repo's folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub(super) folder: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) start: StartArgs,
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+}
+
+#[derive(Args, Default)]
+pub(super) struct StartArgs {
+    /// Go on with this repo's last session
+    #[arg(long = "continue", conflicts_with = "session")]
+    resume: bool,
+    /// Go on with this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Add an image or a text file to the prompt
+    #[arg(long, value_name = "FILE")]
+    pub(super) attach: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) run: RunArgs,
+}
+
+#[derive(Args, Default)]
+pub(super) struct RunArgs {
+    /// When to ask
+    #[arg(long)]
+    mode: Option<Mode>,
+    #[command(flatten)]
+    pub(super) choice: ModelChoice,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl RunArgs {
+    pub(super) fn launch(&self, folder: Option<PathBuf>, session: SessionChoice) -> LaunchOptions {
+        LaunchOptions {
+            folder,
+            session,
+            flags: self.choice.clone(),
+            mode: self.mode,
+            limits: self.limits,
+            custom: Vec::new(),
+        }
+    }
+}
+
+impl StartArgs {
+    pub(super) fn launch(&self, folder: Option<PathBuf>) -> LaunchOptions {
+        let last = if self.resume { SessionChoice::Last } else { SessionChoice::New };
+        self.run.launch(folder, self.session.clone().map_or(last, SessionChoice::Named))
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct DecideArgs {
+    pub(super) id: String,
+    /// A reason for the model, or the answer to its question
+    #[arg(long, value_name = "TEXT")]
+    pub(super) note: Option<String>,
+    #[command(flatten)]
+    pub(super) format: Format,
+    #[command(flatten)]
+    pub(super) run: RunArgs,
+}
+
+/// The flags that only `run` has.
+#[derive(Args, Default)]
+pub(super) struct Once {
+    /// Run at most once for this id
+    #[arg(long, value_name = "ID")]
+    pub(super) request_id: Option<String>,
+    /// How long a card waits for a decision from elsewhere
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    pub(super) approval_wait: u32,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("reach").required(true))]
+pub(super) struct GrantArgs {
+    /// Commands that start with these words
+    #[arg(long, value_name = "PREFIX", group = "reach")]
+    pub(super) bash: Option<String>,
+    /// Plain pushes to the branches that match
+    #[arg(long, value_name = "BRANCH_GLOB", group = "reach")]
+    pub(super) push: Option<String>,
+    /// How many times
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub(super) uses: u32,
+    /// For how long: 90s, 30m, 2h, 7d
+    #[arg(long = "for", value_name = "DURATION")]
+    pub(super) span: Span,
+    #[command(flatten)]
+    pub(super) format: Format,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// One run, in plain output
+    Run {
+        /// What to do; - reads it from stdin
+        prompt: String,
+        #[command(flatten)]
+        once: Once,
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        start: StartArgs,
+    },
+    /// Store a provider's key, or github's token
+    Login { name: String },
+    /// Remove a stored key
+    Logout { name: String },
+    /// Check this install
+    Doctor {
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        choice: ModelChoice,
+    },
+    /// List sessions: all, or with -C one repo's
+    Sessions(Format),
+    /// Write a session's events as JSON Lines
+    Export { session: String },
+    /// Check an exported session
+    Replay {
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Delete one kind of data
+    Delete {
+        domain: Domain,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Take back the last run's file changes
+    Undo(Format),
+    /// Put back what undo took
+    Redo(Format),
+    /// List effects whose outcome is unknown
+    Recover(Format),
+    /// Settle an effect whose outcome is unknown
+    Reconcile {
+        id: String,
+        #[arg(long)]
+        outcome: Outcome,
+        /// How you know
+        #[arg(long, value_name = "TEXT")]
+        note: String,
+    },
+    /// List calls that wait for a decision
+    Inbox {
+        /// Show this one whole
+        id: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Let a waiting call run, and go on with its run
+    Approve {
+        /// Allow a commit or push that holds a secret
+        #[arg(long = "override")]
+        is_override: bool,
+        #[command(flatten)]
+        decide: DecideArgs,
+    },
+    /// Refuse a waiting call, and go on with its run
+    Deny(DecideArgs),
+    /// What a notification's button runs
+    #[command(hide = true)]
+    Press { token: String },
+    /// Open thumb on GitHub links that are shared to Termux
+    #[command(subcommand)]
+    Share(ShareCommand),
+    /// What needs attention, across recent repos
+    Brief {
+        /// Have the model put it in a few sentences, if it can within four seconds
+        #[arg(long, conflicts_with = "json")]
+        reword: bool,
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        choice: ModelChoice,
+    },
+    /// Work that runs at set times
+    #[command(subcommand)]
+    Schedule(ScheduleCommand),
+    /// Standing permissions
+    #[command(subcommand)]
+    Grant(GrantCommand),
+    /// Review what the agent wants to remember
+    Memory(super::memory::MemoryArgs),
+    /// List skills: prompts that run by name or by a phrase
+    Skills(Format),
+    /// Work with saved Android screens
+    #[command(subcommand)]
+    Screen(super::screen::ScreenCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Subcommand)]
+pub(super) enum ScheduleCommand {
+    /// Run a prompt in this repo at set times, on a branch of its own
+    Add {
+        #[command(flatten)]
+        terms: Terms,
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        run: Box<RunArgs>,
+    },
+    /// List them: all, or with -C one repo's
+    List(Format),
+    /// End a schedule's unfinished run for good
+    Stop { id: String },
+    /// Remove one
+    Remove { id: String },
+    /// Run what is due
+    Tick(Format),
+}
+
+#[derive(Subcommand)]
+pub(super) enum ShareCommand {
+    /// Set Termux up for it, unless you have a hook of your own
+    Install,
+    /// Undo that
+    Remove,
+    /// What the hook runs
+    Open { url: String },
+}
+
+#[derive(Subcommand)]
+pub(super) enum GrantCommand {
+    /// Let a command or a push run unasked in this repo
+    Add(GrantArgs),
+    /// List them: all, or with -C one repo's
+    List(Format),
+    /// Take one back
+    Revoke { id: String },
+}

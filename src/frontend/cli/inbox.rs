@@ -1,0 +1,108 @@
+//! `inbox` and `grant`.
+
+use super::args::{Format, GrantArgs};
+use super::{data, output, printer};
+use crate::base::error::{Error, Result};
+use crate::base::{clock, text};
+use crate::state::policy::grant;
+use crate::state::store::Pending;
+use crate::state::workspace::Workspace;
+use crate::types::permission::{Grant, GrantScope, GrantTerm};
+use serde::Serialize;
+use std::path::Path;
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    pending: Pending,
+    body: String,
+    warnings: Vec<String>,
+    files: Vec<String>,
+    expires: Option<i64>,
+    /// A decision is recorded, and runs when the session is next opened.
+    decided: bool,
+    #[serde(skip)]
+    card: crate::types::event::Card,
+}
+
+pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Result<()> {
+    let (Workspace { store, install, repo }, key) = data::open(only)?;
+    let mut entries = Vec::new();
+    for pending in store.waiting_asks()? {
+        let is_wanted = key.as_ref().is_none_or(|key| *key == repo.moved_to(&pending.repo).home())
+            && id.is_none_or(|id| id == pending.id);
+        let Some((_, ask)) = store.ask(&pending.id)?.filter(|_| is_wanted) else { continue };
+        entries.push(Entry {
+            body: ask.card.body.clone(),
+            warnings: ask.card.warnings.clone(),
+            files: ask.card.diff.iter().map(|file| file.path.clone()).collect(),
+            expires: ask.expires,
+            decided: store.posted(&ask.id)?.is_some(),
+            card: ask.card,
+            pending,
+        });
+    }
+    if let Some(id) = id.filter(|_| entries.is_empty()) {
+        return Err(super::decide::gone(id));
+    }
+    output::list(&entries, format, "Nothing is waiting.", |entry| {
+        let Entry { pending, card, .. } = entry;
+        let state = match entry.expires {
+            _ if entry.decided => ", decided and yet to run",
+            Some(expires) if expires <= clock::now() => ", expired: it will be asked afresh",
+            _ => "",
+        };
+        let place = install.dirs.abbreviate(repo.moved_to(&pending.repo).home().as_ref());
+        let detail = match id {
+            Some(_) => format!("\n{}", printer::describe(card)),
+            None if card.body.is_empty() => String::new(),
+            None => format!("\n  {}", text::headline(&card.body, 200)),
+        };
+        format!("{}  {}\n  {place}, {}{state}{detail}", pending.id, pending.title, text::ago(pending.time))
+    });
+    if !entries.is_empty() && !format.json {
+        output::out("`thumb inbox ID` shows one whole. Decide with `thumb approve ID` or `thumb deny ID`.");
+    }
+    Ok(())
+}
+
+fn describe(grant: &Grant, workspace: &Workspace) -> String {
+    let place = workspace.install.dirs.abbreviate(grant.repo.as_ref());
+    format!("{}  {}\n  {place}, {}", grant.id, grant.label(), grant.left())
+}
+
+pub(super) fn add_grant(args: GrantArgs, folder: Option<&Path>) -> Result<()> {
+    super::refuse_inside_a_run("grant add")?;
+    let (workspace, _) = data::open(Some(folder.unwrap_or(".".as_ref())))?;
+    let reach = match args.bash {
+        Some(prefix) => grant::checked(GrantScope::Bash(prefix))?,
+        None => grant::checked(GrantScope::Push(args.push.unwrap_or_default()))?,
+    };
+    let grant = workspace.store.add_grant(
+        &workspace.repo.home(),
+        &reach,
+        GrantTerm { uses: args.uses, span: args.span },
+    )?;
+    if args.format.json {
+        output::json(&grant)
+    } else {
+        output::out(&describe(&grant, &workspace))
+    }
+    Ok(())
+}
+
+pub(super) fn grants(only: Option<&Path>, format: Format) -> Result<()> {
+    let (workspace, key) = data::open(only)?;
+    output::list(&workspace.store.grants(key.as_deref())?, format, "No grants.", |grant| {
+        describe(grant, &workspace)
+    });
+    Ok(())
+}
+
+pub(super) fn revoke(id: &str) -> Result<()> {
+    if !data::open(None)?.0.store.revoke(id)? {
+        return Err(Error::usage(format!("There is no grant `{id}`.")).hint("`thumb grant list` lists them."));
+    }
+    output::out("Revoked.");
+    Ok(())
+}

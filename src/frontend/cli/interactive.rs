@@ -1,0 +1,137 @@
+//! `thumb [REPO]`: finding or cloning the repo, then handing over to the full-screen UI.
+
+use super::args::{Cli, StartArgs};
+use super::output;
+use crate::app::launch::{LaunchOptions, Opened};
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::{runtime, text};
+use crate::clients::git::clone::{self, Source};
+use crate::clients::git::program::GitFailure;
+use crate::clients::github;
+use crate::frontend::tui::{self, Exit};
+use crate::state::journal::{Journal, SessionChoice};
+use crate::state::store::Store;
+use crate::state::workspace::Install;
+use crate::system::attach;
+use crate::system::process::Launcher;
+use clap::CommandFactory;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use tokio_util::sync::CancellationToken;
+
+pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs) -> Result<u8> {
+    if let Some(word) = repo.filter(|word| !word.contains(['/', ':']) && !matches!(*word, "." | ".." | "~")) {
+        let command = Cli::command();
+        let guess = text::nearest(word, command.get_subcommands().map(clap::Command::get_name))
+            .map(|name| format!("Did you mean `thumb {name}`? "));
+        return Err(Error::usage(format!("There is no command `{word}`.")).hint(format!(
+            "{}For a folder, write ./{word}. For a prompt, use `thumb run`.",
+            guess.unwrap_or_default()
+        )));
+    } else if repo.is_some() && folder.is_some() {
+        return Err(Error::usage("Both REPO and -C name a repo.").hint("Give one of them."));
+    }
+    let mut install = Install::load(Dirs::from_env()?, &start.run.choice)?;
+    let settings = tui::Settings::load(&install)?;
+    if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        return Err(
+            Error::usage("The full-screen UI needs a terminal.").hint("In a script, use `thumb run PROMPT`.")
+        );
+    }
+    let attachments = attach::load_all(&start.attach)?;
+    let mut launch = start.launch(repo.map(|given| locate(given, &install, true)).transpose()?.or(folder));
+    let is_new = launch.session == SessionChoice::New;
+    let first = is_new.then(|| install.repo(launch.folder.as_deref().unwrap_or(".".as_ref()))).transpose()?;
+    let mut greeting = tui::Greeting {
+        picks_repo: launch.folder.is_none() && first.as_ref().is_some_and(|repo| !repo.has_git()),
+        link: repo.and_then(|given| install.github.link(given)),
+        attachments,
+        ..tui::Greeting::default()
+    };
+    let (mut input, mut lobby) = (None, first.map(|repo| (settings, repo.name())));
+    loop {
+        let mut open = || open_session(&launch, &install, &mut greeting.notices);
+        let (opened, screen) = match lobby.take() {
+            Some((settings, name)) => {
+                let mode = launch.mode.unwrap_or(install.config.mode);
+                tui::lobby::wait(settings, name, mode, &mut input, open)
+                    .map(|(opened, screen)| (opened, Some(screen)))?
+            }
+            None => (open()?, None),
+        };
+        launch.folder = Some(opened.workspace.repo.root.clone());
+        match tui::run(opened, std::mem::take(&mut greeting), screen, &mut input)? {
+            Exit::Quit(code) => return Ok(code),
+            Exit::OpenRepo { given, session, mode, had_session } => {
+                (launch.mode, launch.session) =
+                    (Some(mode), session.map_or(SessionChoice::New, SessionChoice::Named));
+                match locate(&given, &install, false) {
+                    Ok(folder) => launch.folder = Some(folder),
+                    Err(error) if had_session => {
+                        (greeting.notices, launch.session) = (vec![error.to_string()], SessionChoice::Last)
+                    }
+                    Err(error) => {
+                        (greeting.notices, launch.session) = (vec![error.to_string()], SessionChoice::New)
+                    }
+                }
+            }
+        }
+        install = Install::load(install.dirs, &start.run.choice)?;
+    }
+}
+
+fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<String>) -> Result<Opened> {
+    let (store, notice) = Store::open(&install.dirs)?;
+    notices.extend(notice);
+    // The rest of a long session replaces the transcript when it arrives, and would take notices with it.
+    let read = if notices.is_empty() { Journal::glimpse } else { Journal::choose };
+    let opened = launch.clone().open_by(read, install.clone(), store)?;
+    // A notification has told the user that opening thumb is enough.
+    let (store, key) = (&opened.workspace.store, opened.workspace.repo.key());
+    if let Some(session) = store.decided_session(&key)?.filter(|_| launch.session == SessionChoice::New)
+        && let Some(journal) = Journal::try_open(store, &session, &key)?
+    {
+        return launch.clone().resume(install.clone(), opened.workspace.store, journal);
+    }
+    Ok(opened)
+}
+
+/// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
+fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
+    let (url, folder) =
+        match Source::parse(given, &install.config.clone_dir(&install.dirs), &install.dirs, &install.github)?
+        {
+            Source::Remote { url, folder } if !folder.exists() => (url, folder),
+            Source::Folder(folder) | Source::Remote { folder, .. } => return Ok(folder),
+        };
+    output::err(&format!("Cloning {url} into {}", install.dirs.abbreviate(&folder)));
+    let width = crossterm::terminal::size().map_or(40, |(columns, _)| usize::from(columns)).saturating_sub(2);
+    let progress = |line: String| drop(write!(std::io::stderr(), "\r\x1b[K{}", text::headline(&line, width)));
+    let cancel = CancellationToken::new();
+    let launcher = Launcher { hidden: &install.hidden, receipt: None, cancel: &cancel, progress: &progress };
+    let cloned = runtime::new()?.block_on(async {
+        let mut cloning = std::pin::pin!(clone::clone(install.git(&folder, launcher), &url, &folder));
+        tokio::select! {
+            cloned = &mut cloning => cloned,
+            _ = tokio::signal::ctrl_c() => {
+                cancel.cancel();
+                cloning.await
+            }
+        }
+    });
+    progress(String::new());
+    match cloned {
+        Err(failed)
+            if may_ask
+                && failed.trouble == GitFailure::Authentication
+                && install.github.serves(&url)
+                && install.github.own_token()?.is_none() =>
+        {
+            output::err("That repo is private, or does not exist.");
+            super::login::login(github::NAME)?;
+            locate(given, install, false)
+        }
+        cloned => Ok(cloned.map(|()| folder)?),
+    }
+}

@@ -1,0 +1,57 @@
+//! `login` and `logout`.
+
+use super::output;
+use crate::base::dirs::{Dirs, var};
+use crate::base::error::{Error, Result};
+use crate::clients::github;
+use crate::clients::provider::table;
+use crate::state::workspace::Install;
+use crate::types::settings::ModelChoice;
+use std::io::{IsTerminal, Read};
+
+const MAX_KEY_BYTES: u64 = 16 << 10;
+
+pub(super) fn login(name: &str) -> Result<()> {
+    let install = Install::load(Dirs::from_env()?, &ModelChoice::default())?;
+    install.check_key_name(name)?;
+    let pasted = if std::io::stdin().is_terminal() {
+        output::err(&install.key_advice(name));
+        rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ")
+    } else {
+        std::io::read_to_string(std::io::stdin().take(MAX_KEY_BYTES))
+    };
+    let pasted = pasted.map_err(|error| {
+        Error::usage(format!("Cannot read the key: {error}.")).hint("Paste the key alone.")
+    })?;
+    install.vault.set(name, &pasted)?;
+    let sealed = crate::system::phone::wait(async |cancel| install.vault.seal(cancel).await);
+    output::out(&format!("Stored the key for {name} in {}.", install.vault.describe()?));
+    if let Err(error) = sealed {
+        output::err(&format!("It is not sealed by the Android keystore yet. {error}"));
+    }
+    note_variable(name, "is set, and is used instead");
+    Ok(())
+}
+
+pub(super) fn logout(name: &str) -> Result<()> {
+    let install = Install::load(Dirs::from_env()?, &ModelChoice::default())?;
+    if install.vault.remove(name)? {
+        output::out(&format!("Removed the key for {name}."));
+    } else {
+        install.check_key_name(name)?;
+        output::out(&format!("No key was stored for {name}."));
+    }
+    note_variable(name, "is still set");
+    Ok(())
+}
+
+fn note_variable(name: &str, remark: &str) {
+    let variable = if name == github::NAME {
+        Some(github::TOKEN_VARIABLES[0])
+    } else {
+        table::row(name).and_then(|row| row.key_variable)
+    };
+    if let Some(variable) = variable.filter(|variable| var(variable).is_some()) {
+        output::err(&format!("Note: {variable} {remark}."));
+    }
+}

@@ -1,0 +1,61 @@
+//! Printing. Text from elsewhere is made harmless first, and a closed pipe is no error.
+
+use super::args::Format;
+use crate::base::error::{Error, Result};
+use crate::base::{secrets, text};
+use std::io::{self, Write};
+use std::sync::OnceLock;
+
+static FIRST_FAILURE: OnceLock<String> = OnceLock::new();
+
+fn harmless(line: &str) -> String {
+    text::visible(&secrets::redact(&line.replace("\r\n", "\n")))
+}
+
+pub(crate) fn out(line: &str) {
+    write(|stdout| writeln!(stdout, "{}", harmless(line.trim_end())));
+}
+
+/// A failure stops no work. `check` reports it at the end.
+pub(super) fn write(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    let mut stdout = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    if let Err(error) = print(&mut stdout).and_then(|()| stdout.flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        let _ = FIRST_FAILURE.set(error.to_string());
+    }
+}
+
+pub(super) fn check() -> Result<()> {
+    FIRST_FAILURE.get().map_or(Ok(()), |cause| {
+        Err(Error::failed(format!("The output is not whole: {cause}."))
+            .hint("Free some space, or send it elsewhere."))
+    })
+}
+
+pub(crate) fn err(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(line.trim_end()));
+}
+
+pub(super) fn json(value: &impl serde::Serialize) {
+    json_lines([serde_json::json!(value)]);
+}
+
+pub(super) fn json_lines(values: impl IntoIterator<Item = serde_json::Value>) {
+    write(|stdout| {
+        values.into_iter().try_for_each(|value| writeln!(stdout, "{}", secrets::redact(&value.to_string())))
+    });
+}
+
+pub(super) fn list<T: serde::Serialize>(
+    items: &[T],
+    format: Format,
+    if_empty: &str,
+    describe: impl Fn(&T) -> String,
+) {
+    match items {
+        _ if format.json => json(&items),
+        [] => out(if_empty),
+        _ => items.iter().for_each(|item| out(&describe(item))),
+    }
+}

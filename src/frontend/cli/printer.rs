@@ -1,0 +1,98 @@
+//! Printing a run as it happens.
+//!
+//! The model's words go to stdout, each message once it is whole, so a retry never doubles any.
+//! Everything else goes to stderr. With `--json`, stdout has it all.
+
+use super::output;
+use crate::agent::Update;
+use crate::app::trace::{self, Record};
+use crate::base::text;
+use crate::tools;
+use crate::types::event::{Card, Event, Outcome};
+use std::collections::HashMap;
+use std::time::Instant;
+
+const MAX_CARD_BYTES: usize = 20_000;
+
+#[derive(Default)]
+pub(super) struct Printer {
+    pub(super) json: bool,
+    pub(super) is_silent: bool,
+    pub(super) session: String,
+    /// The calls that have no result yet. While there are any, progress is a command's, and is not printed.
+    pub(super) titles: HashMap<String, String>,
+    pub(super) last_printed: String,
+}
+
+impl Printer {
+    pub(super) fn show(&mut self, update: &Update) {
+        match update {
+            _ if self.is_silent => {}
+            Update::Logged(event) => {
+                self.titles.extend(event.calls().map(|call| (call.id.clone(), tools::title(call))));
+                if self.json {
+                    trace::records(event).iter().for_each(output::json)
+                } else {
+                    self.show_event(event)
+                }
+                self.titles.retain(|id, _| !matches!(&**event, Event::Result(result) if result.call == *id));
+            }
+            Update::Offline { until, reason } => {
+                let seconds =
+                    (until.saturating_duration_since(Instant::now()).as_secs_f64() * 10.0).ceil() / 10.0;
+                match self.json {
+                    true => output::json(&Record::Retry { seconds, reason: reason.clone() }),
+                    false => output::err(&format!(
+                        "{} Retrying in {seconds} s.",
+                        reason.lines().next().unwrap_or_default()
+                    )),
+                }
+            }
+            Update::Progress(line) if self.titles.is_empty() && self.json => {
+                output::json(&Record::Progress { text: line.clone() })
+            }
+            Update::Progress(line) if self.titles.is_empty() => output::err(line),
+            Update::Notice(line) => output::err(line),
+            _ => {}
+        }
+    }
+
+    fn show_event(&mut self, event: &Event) {
+        match event {
+            Event::Reply(reply) if !reply.text().trim().is_empty() => {
+                self.last_printed = reply.text();
+                output::out(&text::clean(&self.last_printed));
+            }
+            Event::Asked(ask) => {
+                output::err(&format!("{}\nIt is in the inbox as {}.", describe(&ask.card).trim_end(), ask.id))
+            }
+            Event::Notice { text } => output::err(text),
+            Event::Result(result) => {
+                let title = self.titles.get(&result.call).map_or("", String::as_str);
+                let (mark, detail) = match result.outcome {
+                    Outcome::Succeeded => ('✓', result.output.summary.clone()),
+                    Outcome::Failed if result.output.summary.is_empty() => {
+                        ('✗', text::headline(&result.output.text, 200))
+                    }
+                    Outcome::Failed => ('✗', result.output.summary.clone()),
+                    Outcome::Unknown => ('?', result.output.summary.clone()),
+                };
+                output::err(&format!("{mark} {title}  {detail}"));
+                result.output.surprise.iter().for_each(|file| output::err(&file.unified()));
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn describe(card: &Card) -> String {
+    let diff = text::clip(&card.diff.iter().map(|file| file.unified()).collect::<String>(), MAX_CARD_BYTES);
+    let warnings = card.warnings.iter().map(|warning| format!("! {warning}"));
+    let parts = [format!("── {} ──", card.title)]
+        .into_iter()
+        .chain(warnings)
+        .chain([card.body.clone()])
+        .chain(card.notes.clone())
+        .chain([diff]);
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,5 @@
+//! The three ways in. They parse and draw, and have no rules of their own.
+
+pub(crate) mod api;
+pub(crate) mod cli;
+pub(crate) mod tui;

@@ -1,0 +1,192 @@
+//! The text that the user is writing. It moves and deletes by whole visible characters.
+
+use super::keymap::Key;
+use super::wrap;
+use crate::base::text;
+use std::time::Instant;
+use unicode_segmentation::UnicodeSegmentation;
+
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Composer {
+    text: String,
+    cursor: usize,
+    /// When this text was begun. A card that appeared later is not what it is about.
+    pub(super) began: Option<Instant>,
+}
+
+/// A visible character: where it is in the text, and how and where it is drawn.
+struct Cell {
+    offset: usize,
+    shown: String,
+    column: usize,
+    row: usize,
+}
+
+impl Composer {
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(super) fn set(&mut self, text: &str, now: Instant) {
+        *self = Self::default();
+        self.insert(text, now);
+    }
+
+    /// False if it would grow too long, and so is left as it is.
+    pub(super) fn insert(&mut self, piece: &str, now: Instant) -> bool {
+        let piece = piece.replace("\r\n", "\n").replace('\r', "\n");
+        let fits = self.text.len() + piece.len() <= MAX_BYTES;
+        if fits && !piece.is_empty() {
+            self.began.get_or_insert(now);
+            self.text.insert_str(self.cursor, &piece);
+            self.cursor += piece.len();
+        }
+        fits
+    }
+
+    /// The word that ends at the cursor.
+    pub(super) fn word(&self) -> &str {
+        self.text[..self.cursor].rsplit(char::is_whitespace).next().unwrap_or_default()
+    }
+
+    pub(super) fn replace_word(&mut self, with: &str, now: Instant) {
+        self.delete_to(self.cursor - self.word().len());
+        self.insert(with, now);
+    }
+
+    fn delete_to(&mut self, other: usize) {
+        self.text.replace_range(self.cursor.min(other)..self.cursor.max(other), "");
+        self.cursor = self.cursor.min(other);
+    }
+
+    /// False if the key does nothing here, as Up does on the first line.
+    pub(super) fn edit(&mut self, key: Key) -> bool {
+        let (before, after) = self.text.split_at(self.cursor);
+        let is_blank = |grapheme: &&str| grapheme.trim().is_empty();
+        let word_length = |graphemes: &mut dyn Iterator<Item = &str>| {
+            let mut graphemes = graphemes.peekable();
+            let blanks: usize = std::iter::from_fn(|| graphemes.next_if(is_blank)).map(str::len).sum();
+            blanks + graphemes.take_while(|grapheme| !is_blank(grapheme)).map(str::len).sum::<usize>()
+        };
+        let line_start = |end: usize| self.text[..end].rfind('\n').map_or(0, |newline| newline + 1);
+        let in_line = |start: usize| {
+            let column = before[line_start(self.cursor)..].graphemes(true).count();
+            start
+                + self.text[start..]
+                    .graphemes(true)
+                    .take_while(|grapheme| *grapheme != "\n")
+                    .take(column)
+                    .map(str::len)
+                    .sum::<usize>()
+        };
+        let line_end = self.cursor + after.find('\n').unwrap_or(after.len());
+        let target = match key {
+            Key::Left | Key::Backspace => {
+                self.cursor - before.graphemes(true).next_back().map_or(0, str::len)
+            }
+            Key::Right | Key::Delete => self.cursor + after.graphemes(true).next().map_or(0, str::len),
+            Key::WordLeft | Key::DeleteWord => self.cursor - word_length(&mut before.graphemes(true).rev()),
+            Key::WordRight => self.cursor + word_length(&mut after.graphemes(true)),
+            Key::Home | Key::DeleteLine => line_start(self.cursor),
+            Key::End | Key::DeleteRest => line_end,
+            Key::Up if before.contains('\n') => in_line(line_start(line_start(self.cursor) - 1)),
+            Key::Down if after.contains('\n') => in_line(line_end + 1),
+            _ => return false,
+        };
+        match key {
+            Key::Backspace | Key::Delete | Key::DeleteWord | Key::DeleteLine | Key::DeleteRest => {
+                self.delete_to(target)
+            }
+            _ => self.cursor = target,
+        }
+        true
+    }
+
+    /// Puts the cursor on the character drawn at this place, or at the end of its row.
+    pub(super) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
+        let before = self.cells(columns, false).take_while(|cell| (cell.row, cell.column) <= (row, column));
+        self.cursor = before.last().map_or(0, |cell| cell.offset);
+    }
+
+    /// Its rows at this width, and the cursor's column and row.
+    pub(super) fn layout(&self, columns: usize, is_masked: bool) -> (Vec<String>, (usize, usize)) {
+        let (mut rows, mut cursor) = (Vec::<String>::new(), None);
+        for cell in self.cells(columns, is_masked) {
+            rows.resize_with(cell.row + 1, String::new);
+            rows[cell.row] += &cell.shown;
+            if cell.offset >= self.cursor {
+                cursor.get_or_insert((cell.column, cell.row));
+            }
+        }
+        (rows, cursor.unwrap_or_default())
+    }
+
+    /// Every visible character, and then the end of the text.
+    fn cells(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Cell> {
+        let (mut column, mut row) = (0, 0);
+        self.text.grapheme_indices(true).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
+            let shown = match grapheme {
+                "\n" => String::new(),
+                _ if is_masked => "•".to_owned(),
+                "\t" => "  ".to_owned(),
+                _ => text::visible(grapheme),
+            };
+            // A word moves to the next row whole, with the space or the cursor after it, if it fits on one.
+            let starts_word = self.text[..offset].ends_with(' ') && !is_masked;
+            let word = starts_word.then(|| self.text[offset..].split(char::is_whitespace).next()).flatten();
+            let word_width =
+                word.map(|word| wrap::width(word) + 1).filter(|width| *width <= columns).unwrap_or(0);
+            let width = wrap::width(&shown);
+            if column + word_width.max(width).max(1) > columns && column > 0 {
+                (column, row) = (0, row + 1);
+            }
+            let cell = Cell { offset, shown, column, row };
+            (column, row) = if grapheme == "\n" { (0, row + 1) } else { (column + width, row) };
+            cell
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn each_backspace_removes_one_visible_character() {
+        let mut composer = Composer::default();
+        composer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
+        assert_eq!(
+            composer.layout(5, false),
+            (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1))
+        );
+        for left in ["界👨‍👩‍👧e\u{301}", "界👨‍👩‍👧", "界", ""] {
+            composer.edit(Key::Backspace);
+            assert_eq!(composer.text(), left);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(200))]
+        #[test]
+        fn the_cursor_stays_on_screen(steps in prop::collection::vec(("(a| |\n|界|\u{301}|\u{200d}|👩|\u{202f}){0,4}", 0..12usize), 0..30), columns in 2..32usize) {
+            use Key::*;
+            let keys = [Left, Right, WordLeft, WordRight, Home, End, Up, Down, Backspace, Delete, DeleteWord, DeleteLine];
+            let mut composer = Composer::default();
+            for (piece, key) in steps {
+                composer.insert(&piece, Instant::now());
+                composer.edit(keys[key]);
+                let (rows, (column, row)) = composer.layout(columns, false);
+                prop_assert!(column < columns && row < rows.len());
+                composer.move_to(columns, (column, row));
+                prop_assert_eq!(composer.layout(columns, false).1, (column, row));
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What wakes the UI: keys, signals, the agent and the phone.
+
+use super::terminal::give_back;
+use crate::agent::Update;
+use crate::base::error::{Error, Result};
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use rustix::event::{PollFd, PollFlags};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+/// A key that follows Enter this soon was pasted or dictated with it. No finger is that fast.
+const BURST: Duration = Duration::from_millis(25);
+
+/// Handled between two frames.
+const MOST_AT_ONCE: usize = 4096;
+
+pub(super) enum Message {
+    /// With when it was read, which a busy UI must not mistake for when it is handled.
+    Terminal(Event, Instant),
+    Agent(Update),
+    Pocket(crate::app::pocket::Report),
+    /// Leave, with this signal's exit code.
+    Signal(i32),
+    /// The lobby's wait is over.
+    Opened,
+}
+
+pub(super) fn exit_code(signal: i32) -> u8 {
+    u8::try_from(128 + signal).unwrap_or(1)
+}
+
+/// By when all that has been typed so far will have been read.
+pub(super) fn type_ahead_ends() -> Instant {
+    let is_unread = rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0);
+    Instant::now() + Duration::from_millis(if is_unread { 200 } else { 0 })
+}
+
+/// Everything that can wake the UI, on one channel, so that an idle thumb sleeps with no timer.
+pub(crate) struct Input {
+    pub(super) sender: Sender<Message>,
+    messages: Receiver<Message>,
+    /// Received, and not yet handled.
+    backlog: Vec<Message>,
+}
+
+impl Input {
+    /// There is one for the process, since its threads never end. Start it before the terminal is taken,
+    /// or a signal could leave that raw.
+    pub(super) fn started(slot: &mut Option<Self>) -> Result<&mut Self> {
+        let input = slot.take().map_or_else(Self::start, Ok)?;
+        Ok(slot.insert(input))
+    }
+
+    /// Waits for a message until `due`, and shows it with those right behind it. They stay to be taken.
+    pub(super) fn peek(&mut self, due: Option<Instant>) -> &[Message] {
+        let known = self.backlog.len();
+        let first = match due {
+            Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+            None => self.messages.recv().ok(),
+        };
+        self.backlog.extend(first.into_iter().chain(self.messages.try_iter().take(MOST_AT_ONCE)));
+        &self.backlog[known..]
+    }
+
+    /// The messages that have come, after waiting for one until `due`.
+    pub(super) fn take(&mut self, due: Option<Instant>) -> Vec<Message> {
+        self.peek(if self.has_backlog() { Some(Instant::now()) } else { due });
+        std::mem::take(&mut self.backlog)
+    }
+
+    pub(super) fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    /// Drops what the last repo's agent still said.
+    pub(super) fn keep_only_the_users(&mut self) {
+        self.backlog.extend(self.messages.try_iter());
+        self.backlog.retain(|message| matches!(message, Message::Terminal(..) | Message::Signal(_)));
+    }
+
+    fn start() -> Result<Self> {
+        let (sender, messages) = mpsc::channel();
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report(panic);
+            crate::frontend::cli::output::err(
+                "thumb hit a bug. Your session is saved: go on with `thumb --continue`.",
+            );
+            std::process::exit(101);
+        }));
+        // A debug build panics on SIGUSR1, so that a test can check the hook above.
+        let watched =
+            [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().chain(cfg!(debug_assertions).then_some(SIGUSR1));
+        let signals = UnixStream::pair()
+            .and_then(|(read, write)| SignalDelivery::with_pipe(read, write, SignalOnly, watched))
+            .map_err(|error| Error::failed(format!("Cannot watch for signals: {error}.")))?;
+        let [for_signals, for_keys] = [(); 2].map(|()| sender.clone());
+        std::thread::spawn(move || watch_for_the_end(signals, &for_signals));
+        std::thread::spawn(move || {
+            read_events(&for_keys).or_else(|| for_keys.send(Message::Signal(SIGHUP)).ok())
+        });
+        Ok(Self { sender, messages, backlog: Vec::new() })
+    }
+}
+
+/// crossterm's reader spins once the terminal is gone, so that loss is noticed here, with the signals.
+fn watch_for_the_end(
+    mut signals: SignalDelivery<UnixStream, SignalOnly>,
+    sender: &Sender<Message>,
+) -> Option<()> {
+    let stdin = std::io::stdin();
+    loop {
+        let mut watched =
+            [PollFd::new(&stdin, PollFlags::empty()), PollFd::new(signals.get_read(), PollFlags::IN)];
+        let polled = rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None));
+        if polled.is_err() || !watched[0].revents().is_empty() {
+            return sender.send(Message::Signal(SIGHUP)).ok();
+        }
+        for signal in signals.pending() {
+            assert_ne!(signal, SIGUSR1, "asked to panic");
+            sender.send(Message::Signal(signal)).ok()?;
+        }
+    }
+}
+
+/// The text that a key types, for the keys that a paste is made of.
+pub(super) fn typed(event: &Event) -> Option<char> {
+    let Event::Key(KeyEvent { code, modifiers, .. }) = event else { return None };
+    match (code, modifiers.difference(KeyModifiers::SHIFT)) {
+        (KeyCode::Enter, KeyModifiers::NONE) => Some('\r'),
+        (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
+        (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
+        (KeyCode::Char(c), KeyModifiers::NONE) => Some(*c),
+        _ => None,
+    }
+}
+
+/// An Enter or a Tab with more text right behind it is part of that text, so a burst is one prompt.
+fn read_events(sender: &Sender<Message>) -> Option<()> {
+    let read = || event::read().ok().map(|event| (event, Instant::now()));
+    let follower = || if event::poll(BURST).ok()? { read().map(Some) } else { Some(None) };
+    let mut next = None;
+    loop {
+        let (mut event, at) = next.take().or_else(read)?;
+        if let Some(key @ ('\r' | '\n' | '\t')) = typed(&event) {
+            next = follower()?;
+            if key == '\r' && next.as_ref().is_some_and(|(next, _)| typed(next) == Some('\n')) {
+                next = follower()?;
+            }
+            event = match (key, next.as_ref().and_then(|(next, _)| typed(next))) {
+                ('\t', None) => event,
+                ('\t', Some(_)) => Event::Paste("\t".into()),
+                (_, None) => Event::Key(KeyCode::Enter.into()),
+                (_, Some(_)) => Event::Paste("\n".into()),
+            };
+        }
+        sender.send(Message::Terminal(event, at)).ok()?;
+    }
+}

@@ -1,0 +1,146 @@
+//! Keys. Every action here can also be reached by a tap or a word, and none of them approves a card.
+
+use super::layers::Kind;
+use crate::base::dirs::Dirs;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::system::config::toml_file;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use toml::Spanned;
+
+const KEYMAPS: Kind = Kind {
+    folder: "keymaps",
+    built_in: &[
+        ("touch", include_str!("../../../keymaps/touch.toml")),
+        ("vim", include_str!("../../../keymaps/vim.toml")),
+        ("emacs", include_str!("../../../keymaps/emacs.toml")),
+    ],
+};
+
+const NAMED: [(&str, KeyCode); 15] = [
+    ("enter", KeyCode::Enter),
+    ("tab", KeyCode::Tab),
+    ("backtab", KeyCode::BackTab),
+    ("esc", KeyCode::Esc),
+    ("up", KeyCode::Up),
+    ("down", KeyCode::Down),
+    ("left", KeyCode::Left),
+    ("right", KeyCode::Right),
+    ("home", KeyCode::Home),
+    ("end", KeyCode::End),
+    ("pageup", KeyCode::PageUp),
+    ("pagedown", KeyCode::PageDown),
+    ("backspace", KeyCode::Backspace),
+    ("delete", KeyCode::Delete),
+    ("space", KeyCode::Char(' ')),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Key {
+    Send,
+    Newline,
+    Complete,
+    Back,
+    Interrupt,
+    Quit,
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    Top,
+    Bottom,
+    Next,
+    Previous,
+    Keep,
+    Revert,
+    Comment,
+    Type,
+    Left,
+    Right,
+    WordLeft,
+    WordRight,
+    Home,
+    End,
+    Backspace,
+    Delete,
+    DeleteWord,
+    DeleteLine,
+    DeleteRest,
+    /// Takes a default binding away.
+    None,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Layer {
+    #[serde(default)]
+    keys: BTreeMap<Spanned<String>, Key>,
+    #[serde(default)]
+    browse: BTreeMap<Spanned<String>, Key>,
+}
+
+/// By a key's name, such as "ctrl-a".
+#[derive(Debug, Clone, Default)]
+pub(super) struct Keymap {
+    keys: BTreeMap<String, Key>,
+    browse: BTreeMap<String, Key>,
+}
+
+impl Keymap {
+    pub(super) fn load(name: Option<&str>, dirs: &Dirs) -> Result<Self> {
+        let mut keymap = Self::default();
+        for (path, source) in KEYMAPS.layers(name, dirs)? {
+            let layer: Layer = toml_file::parse(&path, &source)?;
+            for (bindings, table) in [(layer.keys, &mut keymap.keys), (layer.browse, &mut keymap.browse)] {
+                for (name, action) in bindings {
+                    let bare = name.get_ref().trim_start_matches("ctrl-").trim_start_matches("alt-");
+                    let names = NAMED.map(|(name, _)| name);
+                    if bare.chars().count() != 1 && !names.contains(&bare) {
+                        let mistake = toml_file::mistake(
+                            &path,
+                            &source,
+                            name.span().start,
+                            &format!("unknown key `{}`", name.get_ref()),
+                        );
+                        return Err(mistake.hint(format!(
+                            "{} Or one character. Put ctrl- or alt- before it.",
+                            text::choose_from(bare, &names)
+                        )));
+                    }
+                    table.insert(name.into_inner(), action);
+                }
+            }
+        }
+        Ok(keymap)
+    }
+
+    pub(super) fn find(&self, event: KeyEvent, is_browsing: bool) -> Option<Key> {
+        let named = NAMED.iter().find(|(_, code)| *code == event.code).map(|(name, _)| (*name).to_owned());
+        let prefix = |modifier, prefix| if event.modifiers.contains(modifier) { prefix } else { "" };
+        let bare = named.or_else(|| event.code.as_char().map(String::from))?;
+        let name =
+            format!("{}{}{bare}", prefix(KeyModifiers::CONTROL, "ctrl-"), prefix(KeyModifiers::ALT, "alt-"));
+        self.browse
+            .get(&name)
+            .filter(|_| is_browsing)
+            .or(self.keys.get(&name))
+            .copied()
+            .filter(|key| *key != Key::None)
+    }
+
+    /// Each action with its keys: those always in force, or those for browsing.
+    pub(super) fn help(&self, is_browsing: bool) -> Vec<(String, String)> {
+        let mut by_action: BTreeMap<Key, Vec<&str>> = BTreeMap::new();
+        for (name, action) in if is_browsing { &self.browse } else { &self.keys }
+            .iter()
+            .filter(|(_, action)| **action != Key::None)
+        {
+            by_action.entry(*action).or_default().push(name);
+        }
+        let name = |action: Key| serde_json::json!(action).as_str().unwrap_or_default().replace('_', " ");
+        by_action.into_iter().map(|(action, keys)| (name(action), keys.join(" "))).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! The first frame of a new session. It takes typing while the database is still being opened.
+
+use super::app::App;
+use super::input::{self, Input, Message};
+use super::keymap::Key;
+use super::{Screen, Settings, terminal, view};
+use crate::base::error::Result;
+use crate::base::secrets::scan;
+use crate::types::permission::Mode;
+use crossterm::event::Event;
+use signal_hook::consts::SIGINT;
+use std::time::{Duration, Instant};
+
+/// How long a signal waits for the database, in which what was typed can be kept as the draft.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Runs `open` on another thread, and echoes typing meanwhile. Every key is kept for the real app.
+pub(crate) fn wait<T: Send>(
+    settings: Settings,
+    repo: String,
+    mode: Mode,
+    input: &mut Option<Input>,
+    open: impl FnOnce() -> Result<T> + Send,
+) -> Result<(T, Screen)> {
+    let app = App::new(settings.theme, settings.keymap, repo, mode, Instant::now());
+    let input = Input::started(input)?;
+    let mut lobby = Lobby { app, screen: Screen::enter()?, is_echoing: true, leaving: None };
+    lobby.draw();
+    let sender = input.sender.clone();
+    let opened = std::thread::scope(|scope| {
+        let opening = scope.spawn(move || {
+            let opened = open();
+            drop(sender.send(Message::Opened));
+            opened
+        });
+        lobby.attend(input);
+        opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    Ok((opened.inspect_err(|_| lobby.leave())?, lobby.screen))
+}
+
+struct Lobby {
+    app: App,
+    screen: Screen,
+    /// Until a key that only the real app can follow, such as Enter.
+    is_echoing: bool,
+    /// The first signal, and when to stop waiting.
+    leaving: Option<(i32, Instant)>,
+}
+
+impl Lobby {
+    /// Returns once the opening is over.
+    fn attend(&mut self, input: &mut Input) {
+        loop {
+            let (mut is_over, mut is_resized) = (false, false);
+            for message in input.peek(self.leaving.map(|(_, due)| due)) {
+                match message {
+                    Message::Opened => is_over = true,
+                    Message::Signal(signal) => self.note_signal(*signal),
+                    Message::Terminal(Event::Resize(..), _) => {
+                        self.screen.display.forget();
+                        is_resized = true;
+                    }
+                    Message::Terminal(event, _) => self.follow(event),
+                    Message::Agent(_) | Message::Pocket(_) => {}
+                }
+            }
+            if is_over {
+                return;
+            } else if let Some((signal, _)) = self.leaving.filter(|(_, due)| *due <= Instant::now()) {
+                // The opening cannot be interrupted, and has started nothing that a kill would harm.
+                self.leave();
+                std::process::exit(input::exit_code(signal).into());
+            } else if self.is_echoing || is_resized {
+                self.draw();
+            }
+        }
+    }
+
+    fn follow(&mut self, event: &Event) {
+        let app = &mut self.app;
+        match event {
+            Event::Paste(text) => _ = app.composer.insert(text, app.now),
+            Event::Key(key) => match (app.keymap.find(*key, false), input::typed(event)) {
+                (Some(Key::Interrupt), _) => self.note_signal(SIGINT),
+                (Some(key @ Key::Backspace), _) => _ = app.composer.edit(key),
+                (meaning, typed) => {
+                    self.is_echoing &= meaning.is_none();
+                    app.composer.insert(&String::from_iter(typed), app.now);
+                }
+            },
+
+            _ => {}
+        }
+    }
+
+    fn note_signal(&mut self, signal: i32) {
+        self.leaving.get_or_insert((signal, Instant::now() + PATIENCE));
+    }
+
+    fn draw(&mut self) {
+        // If the terminal is gone, a signal follows.
+        let _ = self.screen.display.show(|buffer| view::draw(&mut self.app, buffer));
+    }
+
+    /// With no database to keep it in, what was typed goes back to the user.
+    fn leave(&self) {
+        terminal::give_back();
+        let typed = self.app.composer.text().trim();
+        if !typed.is_empty() {
+            crate::frontend::cli::output::err(&format!("Not sent or saved: {}", scan::mask(typed)));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A diff as a list of items: its files with counts, then each file's hunks. Cards and the review share it.
+
+use super::diff_lines;
+use crate::frontend::tui::theme::Theme;
+use crate::frontend::tui::wrap::{self, Break};
+use crate::tools::github::LineComment;
+use crate::types::diff::{self, FileDiff, LineKind};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use std::collections::HashSet;
+use std::ops::Range;
+
+/// A long hunk is laid out this many lines at a time.
+pub(super) const LINES_PER_ITEM: usize = 60;
+const LOCK_FILES: [&str; 6] =
+    [".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Item {
+    Listed(usize),
+    File(usize),
+    Hunk(usize, usize),
+    Lines(usize, usize, Range<usize>),
+}
+
+#[derive(Default)]
+pub(crate) struct DiffDoc {
+    pub(crate) files: Vec<FileDiff>,
+    pub(super) items: Vec<Item>,
+    folded: HashSet<usize>,
+}
+
+/// How the review has marked a file or a hunk.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Marks {
+    pub(super) is_selected: bool,
+    pub(super) is_kept: bool,
+}
+
+impl DiffDoc {
+    pub(super) fn new(files: Vec<FileDiff>) -> Self {
+        let is_lock = |file: &FileDiff| {
+            !file.hunks.is_empty() && LOCK_FILES.iter().any(|ending| file.path.ends_with(ending))
+        };
+        let mut doc = Self {
+            folded: (0..files.len()).filter(|file| is_lock(&files[*file])).collect(),
+            files,
+            items: Vec::new(),
+        };
+        doc.list_items();
+        doc
+    }
+
+    fn list_items(&mut self) {
+        // A list of one would only repeat the file's own heading.
+        self.items = (0..self.files.len()).filter(|_| self.files.len() > 1).map(Item::Listed).collect();
+        for (file, diff) in self.files.iter().enumerate() {
+            self.items.push(Item::File(file));
+            for (hunk, lines) in diff
+                .hunks
+                .iter()
+                .map(|hunk| hunk.lines.len())
+                .enumerate()
+                .filter(|_| !self.folded.contains(&file))
+            {
+                self.items.push(Item::Hunk(file, hunk));
+                self.items.extend(
+                    (0..lines)
+                        .step_by(LINES_PER_ITEM)
+                        .map(|start| Item::Lines(file, hunk, start..lines.min(start + LINES_PER_ITEM))),
+                );
+            }
+        }
+    }
+
+    pub(super) fn is_folded(&self, file: usize) -> bool {
+        self.folded.contains(&file)
+    }
+
+    pub(super) fn toggle(&mut self, file: usize) {
+        if !self.folded.remove(&file) && self.files.get(file).is_some_and(|file| !file.hunks.is_empty()) {
+            self.folded.insert(file);
+        }
+        self.list_items();
+    }
+
+    pub(super) fn position(&self, item: &Item) -> usize {
+        self.items.iter().position(|candidate| candidate == item).unwrap_or(0)
+    }
+
+    pub(super) fn render(
+        &self,
+        item: &Item,
+        marks: Marks,
+        comments: &[LineComment],
+        columns: usize,
+        theme: &Theme,
+    ) -> Vec<Line<'static>> {
+        let (Item::Listed(index) | Item::File(index) | Item::Hunk(index, _) | Item::Lines(index, ..)) = item;
+        let file = &self.files[*index];
+        let style = |normal: Style| if marks.is_selected { theme.selected } else { normal };
+        let lead = |normal: &str| {
+            format!(
+                "{}{}",
+                if marks.is_selected { "▶ " } else { normal },
+                if marks.is_kept { "✓ " } else { "" }
+            )
+        };
+        let counts =
+            Span::styled(if file.hunks.is_empty() { String::new() } else { diff::counts([file]) }, theme.dim);
+        let said = |is_here: &dyn Fn(usize) -> bool| -> Vec<Line<'static>> {
+            let here = comments.iter().filter(|comment| comment.path == file.path && is_here(comment.line));
+            here.flat_map(|comment| {
+                wrap::paragraph(&comment.body, theme.warning, Span::styled("» ", theme.warning), columns)
+            })
+            .collect()
+        };
+        match item {
+            Item::Listed(_) => {
+                let name = wrap::span(&file.path, Style::new());
+                let room = columns.saturating_sub(wrap::width(&counts.content) + wrap::width(&lead("")) + 1);
+                let short = file.path.rsplit_once('/').filter(|_| wrap::width(&name.content) > room);
+                let name = short.map_or(name, |(_, name)| wrap::span(&format!("…/{name}"), Style::new()));
+                vec![wrap::spread(
+                    vec![
+                        Span::styled(lead(""), theme.ok),
+                        name,
+                        wrap::span(&format!(" {}", file.remarks()), theme.dim),
+                    ],
+                    counts,
+                    columns,
+                )]
+            }
+            Item::File(_) => {
+                let name = wrap::span(&format!("{}{}", lead("─ "), file.path), style(theme.accent));
+                let folded = self.is_folded(*index).then(|| "folded: tap to open".to_owned());
+                let remarks = [Some(file.remarks()).filter(|remarks| !remarks.is_empty()), folded]
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                let one_line = vec![name.clone(), wrap::span(&format!(" {remarks}"), theme.dim)];
+                let mut lines = vec![wrap::spread(one_line.clone(), counts.clone(), columns)];
+                if wrap::spans_width(&one_line) + wrap::width(&counts.content) >= columns {
+                    lines =
+                        wrap::wrap(&[name], columns, &[], &[Span::styled("↪", theme.dim)], Break::Anywhere);
+                    lines.extend(wrap::paragraph(
+                        format!("{} {remarks}", counts.content).trim(),
+                        theme.dim,
+                        Span::raw("  "),
+                        columns,
+                    ));
+                }
+                let is_shown = |line: usize| {
+                    !self.is_folded(*index)
+                        && file.hunks.iter().any(|hunk| line > hunk.new.start && line <= hunk.new.end)
+                };
+                lines.into_iter().chain(said(&|line| !is_shown(line))).collect()
+            }
+            Item::Hunk(_, hunk) => {
+                let title =
+                    format!("{}{}/{} {}", lead("@ "), hunk + 1, file.hunks.len(), file.hunks[*hunk].heading);
+                vec![wrap::line(vec![wrap::span(title.trim_end(), style(theme.dim))], columns)]
+            }
+            Item::Lines(_, hunk, range) => {
+                let hunk = &file.hunks[*hunk];
+                let rendered = diff_lines::render(&file.path, hunk, range.clone(), columns, theme)
+                    .into_iter()
+                    .zip(&hunk.lines[range.clone()]);
+                rendered
+                    .flat_map(|(rows, line)| {
+                        rows.into_iter()
+                            .chain(said(&|number| number == line.number && line.kind != LineKind::Removed))
+                    })
+                    .collect()
+            }
+        }
+    }
+}

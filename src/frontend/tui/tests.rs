@@ -1,0 +1,408 @@
+//! Every screen at every phone size, and no size or text that breaks one.
+
+use super::action::{Action, Effect};
+use super::app::{App, Overlay, Purpose};
+use super::keymap::Keymap;
+use super::panes::pager::{Block, Pager};
+use super::theme::Theme;
+use super::view;
+use crate::agent::{Answer, Item, Listing, Op, Situation, Update};
+use crate::clients::git::status::Standing;
+use crate::tools::review::DiffScope;
+use crate::types::content::{Content, EXECUTABLE, PLAIN};
+use crate::types::diff::{FileDiff, FileKind};
+use crate::types::event::{Ask, CallResult, Card, CardKind, Event, Outcome, Output, Status};
+use crate::types::message::{Call, Part, Reply, Usage};
+use crate::types::permission::Mode;
+use crossterm::event::{self, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use proptest::prelude::*;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use serde_json::json;
+use std::time::{Duration, Instant};
+
+const SCREENS: [&str; 18] = [
+    "start",
+    "setup",
+    "key",
+    "transcript",
+    "working",
+    "offline",
+    "command",
+    "always",
+    "commit",
+    "secret",
+    "question",
+    "plan",
+    "review",
+    "odd_files",
+    "comment",
+    "picker",
+    "completion",
+    "help",
+];
+const CODE: &str = "fn parse_date(text: &str) -> Date {\n    let zone = text.split(' ').nth(1);\n    let zone = zone.unwrap();\n    Date::new(zone)\n}\n";
+
+fn log(app: &mut App, event: Event) {
+    app.update(Update::Logged(event.into()));
+}
+
+fn show_card(app: &mut App, card: Card) {
+    log(app, Event::Asked(Ask { id: "ask".into(), call: "d".into(), card, ..Ask::default() }));
+}
+
+fn changes(text: &str) -> Vec<FileDiff> {
+    let date = FileDiff::of_text(
+        "src/date.rs",
+        Some(CODE),
+        Some(&CODE.replace("unwrap()", "unwrap_or(DEFAULT_ZONE)")),
+    );
+    vec![FileDiff::of_text("CHANGELOG.md", None, Some(&format!("- {text}\n"))), date]
+}
+
+fn odd_files() -> Vec<FileDiff> {
+    let content = |bytes: &[u8], mode| Content::new(bytes.to_vec(), mode);
+    vec![
+        FileDiff::of_text("ends.txt", Some("a\n\tb\nc\n"), Some("a\r\n  b\nc")),
+        FileDiff::of_text("Cargo.lock", Some("1\n"), Some("2\n")),
+        FileDiff::of_text("gone.txt", Some("x\n"), None),
+        FileDiff {
+            kind: FileKind::Renamed("old.txt".into()),
+            ..FileDiff::of_text("new.txt", Some("x\n"), Some("x\n"))
+        },
+        FileDiff::new("logo.png", None, Some(&content(b"\0\x01", PLAIN))),
+        FileDiff::new("run.sh", Some(&content(b"x", PLAIN)), Some(&content(b"x", EXECUTABLE))),
+    ]
+}
+
+fn converse(app: &mut App, text: &str) {
+    let call = |id: &str, name: &str, arguments: serde_json::Value| {
+        Part::Call(Call {
+            id: id.into(),
+            name: name.into(),
+            arguments: arguments.to_string(),
+            ..Call::default()
+        })
+    };
+    let usage = Usage { input: 12_000, cost: Some(0.02), ..Usage::default() };
+    log(app, Event::Prompt { text: text.into() });
+    let parts = vec![
+        call("a", "edit", json!({"path": "src/date.rs"})),
+        call("b", "bash", json!({"command": "cargo test"})),
+        call("c", "todo", json!({"items": ["[x] Fix", text]})),
+    ];
+    log(app, Event::Reply(Reply { parts, ..Reply::default() }));
+    for (call, outcome, summary) in [
+        ("a", Outcome::Succeeded, "+1 −1"),
+        ("b", Outcome::Failed, "exit 101"),
+        ("c", Outcome::Succeeded, "1/2"),
+    ] {
+        log(
+            app,
+            Event::Result(CallResult {
+                call: call.into(),
+                receipt: None,
+                outcome,
+                output: Output::new(summary, text),
+            }),
+        );
+    }
+    log(
+        app,
+        Event::Reply(Reply {
+            parts: vec![Part::Text(format!("Now `parse_date` can:\n- {text}"))],
+            usage,
+            ..Reply::default()
+        }),
+    );
+}
+
+/// The screen of this name, with `text` wherever a user, a model or a repo has its say.
+fn screen(name: &str, text: &str) -> App {
+    let dirs = crate::base::testing::dirs("/nowhere".as_ref());
+    let mut app = App::new(
+        Theme::load(None, &dirs, true).unwrap(),
+        Keymap::load(None, &dirs).unwrap(),
+        "notes".into(),
+        Mode::Review,
+        Instant::now(),
+    );
+    app.providers = ["anthropic", "openai", "ollama"].map(String::from).into();
+    let standing =
+        Standing { branch: Some("main".into()), ahead: 1, changed_files: 2, ..Standing::default() };
+    app.situation = Some(Situation { standing, has_remote: true, can_undo: true, ..Situation::default() });
+    if !["start", "setup", "key"].contains(&name) {
+        converse(&mut app, text);
+    }
+    if ["transcript", "review", "odd_files", "comment", "picker", "completion", "help"].contains(&name) {
+        log(&mut app, Event::RunEnded { status: Status::Done, text: String::new(), is_paused: false });
+    }
+    let mut ask = |title: &str, card: Card| {
+        show_card(&mut app, Card { title: title.into(), ..card });
+    };
+    let card = Card { body: text.into(), ..Card::default() };
+    match name {
+        "command" | "always" => ask(
+            "Run a command",
+            Card {
+                body: format!("cargo test '{text}'"),
+                is_code: true,
+                grant: Some("cargo test".into()),
+                ..card
+            },
+        ),
+        "commit" => ask(
+            "Commit 2 files to main",
+            Card { diff: changes(text), notes: vec!["Left out: draft.txt".into()], ..card },
+        ),
+        "secret" => ask(
+            "Commit 1 file to main",
+            Card {
+                kind: CardKind::Override,
+                warnings: vec!["Secret: .env:1 is a .env file.".into()],
+                ..card
+            },
+        ),
+        "question" => {
+            ask("Question", Card { kind: CardKind::Question(vec!["UTC".into(), text.into()]), ..card })
+        }
+        "plan" => ask(
+            "Start on this plan?",
+            Card { kind: CardKind::Plan, body: format!("1. {text}\n2. Test"), ..card },
+        ),
+        "review" | "comment" => {
+            app.update(Update::Answer(Answer::Diff(DiffScope::Uncommitted, changes(text))))
+        }
+        "odd_files" => app.update(Update::Answer(Answer::Diff(DiffScope::Outgoing, odd_files()))),
+        "offline" => app.update(Update::Offline {
+            until: app.now + Duration::from_secs(8),
+            reason: "DNS cannot find the provider.".into(),
+        }),
+        "picker" => app.update(Update::Answer(Answer::List(
+            Listing::Sessions,
+            vec![Item::new(text, "5m ago", ""), Item::new("Add a test", "waiting", "")],
+        ))),
+        "setup" => app.say("/provider"),
+        "help" => app.say("help"),
+        "completion" => app.composer.set("/pu", app.now),
+        "key" => {
+            app.show(Overlay::Pager(Pager::new(vec![Block::Heading("Key for anthropic".into())])));
+            app.compose_for(Purpose::Key("anthropic".into()));
+            app.composer.set(text, app.now);
+        }
+        _ => {}
+    }
+    for action in [Action::Always, Action::Comment]
+        .into_iter()
+        .filter(|action| format!("{action:?}").to_lowercase() == name)
+    {
+        tap(&mut app, &action, 500);
+    }
+    app
+}
+
+fn render(app: &mut App, width: u16, height: u16) -> String {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    view::draw(app, &mut buffer);
+    let rows = buffer
+        .content
+        .chunks(width.max(1).into())
+        .map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>());
+    rows.map(|row| row.trim_end().to_owned() + "\n").collect()
+}
+
+fn mouse(app: &mut App, kind: MouseEventKind, column: u16, row: u16) {
+    app.input(event::Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+}
+
+fn tap(app: &mut App, action: &Action, after_ms: u64) {
+    render(app, 40, 14);
+    app.now += Duration::from_millis(after_ms);
+    let area = app.taps.iter().find(|(_, offered)| offered == action).unwrap().0;
+    mouse(app, MouseEventKind::Down(MouseButton::Left), area.x, area.y);
+}
+
+fn sent(app: &App, is_wanted: fn(&Op) -> bool) -> Option<String> {
+    app.effects.iter().find_map(|effect| {
+        if let Effect::Agent(op) = effect { is_wanted(op).then(|| format!("{op:?}")) } else { None }
+    })
+}
+
+fn has_decided(app: &App) -> bool {
+    sent(app, |op| matches!(op, Op::Decide { .. })).is_some()
+}
+
+#[test]
+fn every_screen_at_every_size() {
+    for name in SCREENS {
+        let sizes = [(32, 12), (40, 14), (45, 24), (120, 35)];
+        let shots = sizes.map(|(width, height)| {
+            format!(
+                "=== {width}x{height}\n{}",
+                render(&mut screen(name, "parse dates that have no time zone"), width, height)
+            )
+        });
+        insta::assert_snapshot!(name, shots.concat());
+    }
+}
+
+#[test]
+fn a_tap_or_a_yes_that_was_on_its_way_approves_nothing() {
+    let mut app = screen("command", "x");
+    app.input(event::Event::Paste("yes".into()));
+    tap(&mut app, &Action::Approve, 100);
+    app.input(event::Event::Key(KeyCode::Enter.into()));
+    assert!(!has_decided(&app));
+    tap(&mut app, &Action::Approve, 400);
+    assert!(has_decided(&app));
+}
+
+#[test]
+fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
+    let mut app = screen("always", "x");
+    tap(&mut app, &Action::Back, 500);
+    tap(&mut app, &Action::Approve, 120);
+    assert!(!has_decided(&app));
+
+    let mut app = screen("picker", "x");
+    app.input(event::Event::Paste("deplo".into()));
+    show_card(&mut app, Card::titled("Run"));
+    render(&mut app, 40, 14);
+    app.now += Duration::from_millis(80);
+    [KeyCode::Char('y'), KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
+    assert!(!has_decided(&app) && app.composer.text() == "deploy");
+}
+
+#[test]
+fn a_draft_outlasts_a_recalled_prompt_and_a_comment_can_be_removed() {
+    let mut app = screen("transcript", "x");
+    app.history = vec!["earlier".into()];
+    app.input(event::Event::Paste("my draft".into()));
+    app.input(event::Event::Key(KeyCode::Up.into()));
+    assert_eq!((app.composer.text(), app.draft()), ("earlier", "my draft"));
+    app.input(event::Event::Key(KeyCode::Enter.into()));
+    assert_eq!(app.composer.text(), "my draft");
+
+    let mut app = screen("comment", "x");
+    app.input(event::Event::Paste("z".into()));
+    tap(&mut app, &Action::Submit, 500);
+    tap(&mut app, &Action::Comment, 500);
+    assert_eq!((app.composer.text(), app.verdicts.comments.len()), ("z", 1));
+    [KeyCode::Backspace, KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
+    assert!(app.verdicts.comments.is_empty());
+}
+
+#[test]
+fn approve_never_appears_under_a_button_of_the_run() {
+    for width in 32..130 {
+        let [working, card] = ["working", "command"].map(|name| {
+            let mut app = screen(name, "x");
+            render(&mut app, width, 14);
+            app.taps
+        });
+        let approve = card.iter().find(|(_, action)| *action == Action::Approve).unwrap().0;
+        assert!(working.iter().all(|(area, _)| !area.intersects(approve)), "{width}");
+    }
+}
+
+#[test]
+fn memory_that_waits_keeps_its_button_on_a_full_row() {
+    let mut app = screen("transcript", "x");
+    app.situation.as_mut().unwrap().candidates = 1;
+    app.voice.can_listen = true;
+    let drawn = render(&mut app, 40, 14);
+    for label in ["Diff 2", "Commit", "Push", "Undo", "Memory", "Mic", "More"] {
+        assert!(drawn.contains(&format!("[{label}]")), "{label} in\n{drawn}");
+    }
+}
+
+#[test]
+fn a_tap_on_the_draft_puts_the_cursor_there() {
+    // At 40x14 the composer shows the last three of these four rows.
+    let draft = "top\n界界 one two three four five six seven eight\nend";
+    for (column, row, around) in
+        [(5, 11, "界^界"), (4, 12, "se^ven"), (30, 12, "eight^\n"), (39, 13, "end^"), (0, 11, "end^")]
+    {
+        let mut app = screen("transcript", "x");
+        app.input(event::Event::Paste(draft.into()));
+        render(&mut app, 40, 14);
+        mouse(&mut app, MouseEventKind::Down(MouseButton::Left), column, row);
+        app.input(event::Event::Paste("^".into()));
+        assert!(app.composer.text().contains(around), "{:?}", app.composer.text());
+    }
+}
+
+#[test]
+fn revert_acts_only_on_what_is_in_sight() {
+    let is_start: fn(&Op) -> bool = |op| matches!(op, Op::Start(_));
+    let old: String = (1..60).map(|line| format!("{line}\n")).collect();
+    let file = FileDiff::of_text(
+        "n.txt",
+        Some(&old),
+        Some(&old.replace("\n5\n", "\nfive\n").replace("\n25\n", "\nmore\n").replace("\n45\n", "\nlast\n")),
+    );
+    let mut app = screen("transcript", "x");
+    app.update(Update::Answer(Answer::Diff(DiffScope::Uncommitted, vec![file.clone()])));
+    (0..8).for_each(|_| mouse(&mut app, MouseEventKind::ScrollDown, 3, 3));
+    assert!(render(&mut app, 40, 14).contains("▶ 2/3"));
+    tap(&mut app, &Action::Revert, 500);
+    assert!(sent(&app, is_start).unwrap().contains(&file.hunks[1].id()));
+
+    let mut app = screen("transcript", "x");
+    app.update(Update::Answer(Answer::Diff(
+        DiffScope::Uncommitted,
+        (0..12).map(|name| FileDiff::of_text(&name.to_string(), None, Some("x\n"))).collect(),
+    )));
+    tap(&mut app, &Action::Revert, 500);
+    assert!(sent(&app, is_start).is_none() && render(&mut app, 40, 14).contains("▶ 1/1"));
+}
+
+#[test]
+fn changed_words_and_keywords_stand_out() {
+    let mut app = screen("review", "x");
+    let mut buffer = Buffer::empty(Rect::new(0, 0, 90, 24));
+    view::draw(&mut app, &mut buffer);
+    let row = buffer
+        .content
+        .chunks(90)
+        .find(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().contains("DEFAULT_ZONE"))
+        .unwrap();
+    let cell = |symbol: &str| row.iter().find(|cell| cell.symbol() == symbol).unwrap();
+    assert_eq!([cell("D").bg, cell("z").bg].map(Some), [app.theme.added_word.bg, app.theme.added.bg]);
+    assert_eq!(Some(cell("l").fg), app.theme.token(crate::base::syntax::Token::Keyword).fg);
+}
+
+#[test]
+fn every_built_in_theme_and_keymap_loads_and_help_follows_the_keymap() {
+    let dirs = crate::base::testing::dirs("/nowhere".as_ref());
+    super::theme::THEMES.built_in.iter().for_each(|(name, _)| {
+        assert_ne!(Theme::load(Some(name), &dirs, true).unwrap().selected, Default::default())
+    });
+    for (name, wanted) in [("vim", "ctrl-f pagedown"), ("emacs", "ctrl-v pagedown")] {
+        let mut app = screen("transcript", "x");
+        app.keymap = Keymap::load(Some(name), &dirs).unwrap();
+        app.say("help");
+        assert!(render(&mut app, 40, 120).contains(wanted));
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::base::testing::seeded(600))]
+    #[test]
+    fn no_size_or_text_breaks_a_screen_or_loses_a_button(
+        name in prop::sample::select(&SCREENS[..]),
+        text in "([a-z ]{1,30}|[\n\t\r\x1b`*#>|-]|界|👨‍👩‍👧|\u{301}|\u{202e}|\u{202f}|\u{ff9e}){1,40}",
+        sizes in prop::collection::vec((0..130u16, 0..40u16, 0..40u16), 1..4),
+    ) {
+        let mut app = screen(name, &text);
+        app.input(event::Event::Paste(text));
+        for (width, height, swipes) in sizes {
+            (0..swipes).for_each(|_| mouse(&mut app, MouseEventKind::ScrollDown, 60, 3));
+            let drawn = render(&mut app, width, height);
+            prop_assert!(drawn.chars().all(|c| c == '\n' || !crate::base::text::is_deceptive(c)));
+            for button in app.buttons().iter().filter(|_| width >= 32 && height >= 12) {
+                prop_assert!(app.taps.iter().any(|(area, action)| *action == button.action && area.width >= 3), "{} in\n{drawn}", button.label);
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Fitting styled text to a width, by whole visible characters.
+
+use crate::base::text;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+pub(super) type Spans = Vec<Span<'static>>;
+
+/// Cells, counted as ratatui draws them.
+pub(super) fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+}
+
+pub(super) fn spans_width(spans: &[Span<'_>]) -> usize {
+    spans.iter().map(|span| width(&span.content)).sum()
+}
+
+/// `raw` on one line, with nothing in it that could steer the terminal or mislead the eye.
+pub(super) fn span(raw: &str, style: Style) -> Span<'static> {
+    Span::styled(text::visible(raw).replace('\t', "  ").replace('\n', " "), style)
+}
+
+/// At most `room` cells, ending in an ellipsis if it was longer.
+pub(super) fn truncate(text: &str, room: usize) -> String {
+    if width(text) <= room {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |grapheme: &&str| {
+        used += grapheme.width();
+        used <= room
+    };
+    text.graphemes(true).take_while(fits).chain((room > 0).then_some("…")).collect()
+}
+
+/// `left`, cut short if need be, and `right` at the far edge.
+pub(super) fn spread(mut left: Spans, right: Span<'static>, columns: usize) -> Line<'static> {
+    let right = Span::styled(truncate(&right.content, columns / 2), right.style);
+    let mut room = columns.saturating_sub(width(&right.content) + usize::from(!right.content.is_empty()));
+    for part in &mut left {
+        part.content = truncate(&part.content, room).into();
+        room -= width(&part.content);
+    }
+    let gap = columns.saturating_sub(spans_width(&left) + width(&right.content));
+    Line::from_iter(left.into_iter().chain([Span::raw(" ".repeat(gap)), right]))
+}
+
+/// `parts` on one line, cut short if need be.
+pub(super) fn line(parts: Spans, columns: usize) -> Line<'static> {
+    spread(parts, Span::raw(""), columns)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Break {
+    /// At a space where there is one, which is then dropped.
+    Words,
+    /// At the edge, keeping every character: for code.
+    Anywhere,
+}
+
+/// `spans` as lines of at most `columns`, the first led by `first` and the others by `rest`.
+pub(super) fn wrap(
+    spans: &[Span<'_>],
+    columns: usize,
+    first: &[Span<'static>],
+    rest: &[Span<'static>],
+    at: Break,
+) -> Vec<Line<'static>> {
+    let cells: Vec<(&str, Style)> = spans
+        .iter()
+        .flat_map(|span| span.content.graphemes(true).map(|grapheme| (grapheme, span.style)))
+        .collect();
+    let mut lines = Vec::new();
+    let mut remaining = cells.as_slice();
+    while lines.is_empty() || !remaining.is_empty() {
+        let lead = if lines.is_empty() { first } else { rest };
+        // A lead that leaves no room for the text gives way.
+        let lead = if spans_width(lead) + 2 > columns { &[] } else { lead };
+        let mut used = spans_width(lead);
+        let fitting = remaining.iter().take_while(|(grapheme, _)| {
+            used += grapheme.width();
+            used <= columns
+        });
+        let fitting = fitting.count().max(1).min(remaining.len());
+        let may_break = at == Break::Words && fitting < remaining.len();
+        let space = may_break
+            .then(|| remaining[..=fitting].iter().rposition(|(grapheme, _)| *grapheme == " "))
+            .flatten()
+            .filter(|space| *space > 0);
+        let mut line = lead.to_vec();
+        for run in remaining[..space.unwrap_or(fitting)].chunk_by(|a, b| a.1 == b.1) {
+            line.push(Span::styled(run.iter().map(|(grapheme, _)| *grapheme).collect::<String>(), run[0].1));
+        }
+        lines.push(Line::from(line));
+        remaining = &remaining[space.map_or(fitting, |space| space + 1)..];
+    }
+    lines
+}
+
+pub(super) fn prose(raw: &str, style: Style, columns: usize) -> Vec<Line<'static>> {
+    paragraph(raw, style, Span::raw(""), columns)
+}
+
+/// Prose with `lead` before the first line, and as much blank before the others.
+pub(super) fn paragraph(raw: &str, style: Style, lead: Span<'static>, columns: usize) -> Vec<Line<'static>> {
+    let indent = [Span::raw(" ".repeat(width(&lead.content)))];
+    let mut leads = std::iter::once([lead]).chain(std::iter::repeat(indent.clone()));
+    raw.lines()
+        .flat_map(|line| {
+            wrap(&[span(line, style)], columns, &leads.next().unwrap_or_default(), &indent, Break::Words)
+        })
+        .collect()
+}
+
+/// Text that must be read exactly: every character is kept, and a mark shows where a line was wrapped.
+pub(super) fn verbatim(raw: &str, style: Style, mark: Style, columns: usize) -> Vec<Line<'static>> {
+    raw.split('\n')
+        .flat_map(|line| {
+            wrap(&[span(line, style)], columns, &[], &[Span::styled("↪", mark)], Break::Anywhere)
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(300))]
+        #[test]
+        fn wrapping_fits_and_loses_nothing(text in "([a-c ]|界|🙂|e\u{301}|👨‍👩‍👧){0,60}", columns in 2..30usize) {
+            for at in [Break::Words, Break::Anywhere] {
+                let lines = wrap(&[Span::raw(&text)], columns, &[Span::raw(">")], &[Span::raw(">")], at);
+                prop_assert!(lines.iter().all(|line| spans_width(&line.spans) <= columns));
+                let shown = lines.iter().map(ToString::to_string).collect::<String>().replace('>', "");
+                let kept = |text: &str| if at == Break::Words { text.replace(' ', "") } else { text.to_owned() };
+                prop_assert_eq!(kept(&shown), kept(&text));
+            }
+            prop_assert!(spans_width(&spread(vec![Span::raw(text.clone())], Span::raw(text), columns).spans) <= columns);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The worktree at one moment, kept in thumb's database and never in `.git`.
+//!
+//! A snapshot is HEAD's tree plus the files that differ from it, so it costs one `git status`.
+//! In a folder with no git, every file differs.
+
+use crate::base::error::{Error, Result};
+use crate::clients::git::Repo;
+use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::read::{self, version_in_tree};
+use crate::clients::git::status::{self, Head};
+use crate::clients::git::walk::{MAX_FILES, plain_files};
+use crate::state::store::Store;
+use crate::types::content::{self, Change, Content, Version};
+use crate::types::snapshot::{Entry, Snapshot};
+use git2::{Oid, Repository};
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use tokio_util::sync::CancellationToken;
+
+/// Past either of these, a file's changes are noticed but cannot be undone.
+const MAX_KEPT_FILES: usize = 5_000;
+const MAX_KEPT_BYTES: u64 = 64 << 20;
+/// Some file systems keep times only to this many seconds.
+const CLOCK_SLACK: i64 = 2;
+
+pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Result<Snapshot> {
+    let taken = jiff::Timestamp::now();
+    let (base, paths, ignored) = match repo.git()? {
+        Some(git) => {
+            let base = Head::read(&git)?.tree(&git)?.map(|tree| tree.id().to_string());
+            let (ignored, dirty): (Vec<_>, Vec<_>) =
+                status::scan(&git, true)?.into_iter().partition(|file| file.status == git2::Status::IGNORED);
+            let paths = dirty
+                .into_iter()
+                .map(|file| file.path)
+                .filter(|path| !repo.root.join(path).join(".git").exists());
+            (base, paths.collect(), ignored.into_iter().map(|file| file.path).take(MAX_FILES).collect())
+        }
+        None => (None, plain_files(repo, cancel), Vec::new()),
+    };
+    let previous = store.latest_snapshot(&repo.key())?.unwrap_or_default();
+    let mut snapshot = Snapshot {
+        base,
+        files: BTreeMap::new(),
+        is_partial: !repo.has_git() && paths.len() == MAX_FILES,
+        ignored,
+        taken: taken.as_millisecond(),
+    };
+    let (mut kept_files, mut kept_bytes) = (0, 0);
+    store.batch(|| {
+        for path in paths {
+            if cancel.is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            let meta = repo
+                .root
+                .join(&path)
+                .symlink_metadata()
+                .ok()
+                .filter(|meta| meta.is_file() || meta.is_symlink());
+            let Some(meta) = meta else {
+                snapshot.files.insert(path, None);
+                continue;
+            };
+            let stamp = read::stamp(&meta);
+            let has_room = kept_files < MAX_KEPT_FILES && kept_bytes < MAX_KEPT_BYTES;
+            if meta.len() <= content::MAX_FILE_BYTES {
+                (kept_files, kept_bytes) = (kept_files + 1, kept_bytes + meta.len());
+            }
+            let known =
+                previous.files.get(&path).and_then(Option::as_ref).filter(|entry| entry.stamp == stamp);
+            let version = match known {
+                Some(entry) => entry.version.clone(),
+                None => match has_room.then(|| read::in_worktree(repo, &path)) {
+                    Some(Ok(Some(content))) => store.keep(&content).map(|()| content.version)?,
+                    _ => Version { id: stamp.clone(), mode: read::mode_of(&meta) },
+                },
+            };
+            let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
+            snapshot
+                .files
+                .insert(path, Some(Entry { version, stamp: if is_settled { stamp } else { String::new() } }));
+        }
+        Ok(())
+    })?;
+    Ok(snapshot)
+}
+
+/// The content id that `path` had, if it was there and not ignored.
+pub(crate) fn id_in(snapshot: &Snapshot, repo: &Repo, path: &str) -> Option<String> {
+    let in_base = || {
+        let git = repo.git().ok()??;
+        let tree = git.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
+        version_in_tree(tree.as_ref(), path).map(|version| version.id)
+    };
+    snapshot
+        .files
+        .get(path)
+        .map_or_else(in_base, |entry| entry.as_ref().map(|entry| entry.version.id.clone()))
+}
+
+/// What changed in the worktree. A file that only followed HEAD, as in a checkout, is git's to restore.
+pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo) -> Result<Vec<Change>> {
+    let git = repo.git()?;
+    let tree =
+        |snapshot: &Snapshot| git.as_ref()?.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
+    let (old_tree, new_tree) = (tree(earlier), tree(later));
+    let version = |snapshot: &Snapshot, tree, path: &str| match snapshot.files.get(path) {
+        Some(entry) => entry.as_ref().map(|entry| entry.version.clone()),
+        None => version_in_tree(tree, path),
+    };
+    let paths: BTreeSet<&String> = earlier.files.keys().chain(later.files.keys()).collect();
+    let changes = paths.into_iter().filter_map(|path| {
+        let (before, after) =
+            (version(earlier, old_tree.as_ref(), path), version(later, new_tree.as_ref(), path));
+        // A file that only left or entered the listing, say through .gitignore, was not deleted or made.
+        let meta = repo.root.join(path).symlink_metadata().ok().filter(|meta| !meta.is_dir());
+        let is_unlisted = after.is_none() && meta.is_some();
+        let is_old = before.is_none()
+            && (earlier.is_partial
+                || earlier.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
+        let is_moved_in = before.is_none() && meta.is_some_and(|meta| predates(earlier, &meta));
+        (before != after && !is_unlisted && !is_old).then(|| Change {
+            path: path.clone(),
+            before,
+            after,
+            is_moved_in,
+        })
+    });
+    let mut changes: Vec<Change> = changes.collect();
+    // A file that was only renamed is safe under its old name.
+    let displaced: BTreeSet<String> =
+        changes.iter().filter_map(|change| Some(change.before.as_ref()?.id.clone())).collect();
+    for change in &mut changes {
+        change.is_moved_in &= change.after.as_ref().is_some_and(|after| !displaced.contains(&after.id));
+    }
+    Ok(changes)
+}
+
+/// Whether this file existed, somewhere, before the snapshot. Android gives no time of birth.
+fn predates(earlier: &Snapshot, meta: &std::fs::Metadata) -> bool {
+    // File times come from a coarser clock than ours.
+    const TICK_MS: i64 = 20;
+    let born = meta.created().ok().and_then(|born| jiff::Timestamp::try_from(born).ok());
+    born.map_or((meta.mtime() + CLOCK_SLACK) * 1000, |born| born.as_millisecond() + TICK_MS) < earlier.taken
+}
+
+/// From thumb's checkpoints, else from git.
+pub(crate) fn recorded(store: &Store, git: Option<&Repository>, version: &Version) -> Result<Content> {
+    Ok(match (store.blob(&version.id)?, git) {
+        (None, Some(git)) => read::in_git(git, version.clone()),
+        (bytes, _) => Content { version: version.clone(), bytes },
+    })
+}
+
+/// From how the files were before these changes to how they are now.
+pub(crate) fn pairs_since(repo: &Repo, store: &Store, changes: &[Change]) -> Result<Vec<Pair>> {
+    let git = repo.git()?;
+    pairs::collect(changes.iter().map(|change| {
+        let old =
+            change.before.as_ref().map(|version| recorded(store, git.as_deref(), version)).transpose()?;
+        Ok(Pair::new(&change.path, old, read::in_worktree(repo, &change.path)?).normalized(git.as_deref()))
+    }))
+}

@@ -1,0 +1,122 @@
+//! One session's log, held by the one process that may add to it.
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::state::store::{SessionLock, Store};
+use crate::types::ending;
+use crate::types::event::Event;
+use crate::types::log::Log;
+use std::sync::Arc;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum SessionChoice {
+    #[default]
+    New,
+    Last,
+    Named(String),
+}
+
+pub(crate) struct Journal {
+    pub(crate) session: String,
+    pub(crate) repo: String,
+    pub(crate) events: Vec<Arc<Event>>,
+    /// Taken at the first write for a new session, so that a start that says nothing writes nothing.
+    lock: Option<SessionLock>,
+    /// False while `events` holds only the last runs.
+    is_whole: bool,
+}
+
+impl Journal {
+    pub(crate) fn choose(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
+        let mut journal = Self::glimpse(store, repo, choice)?;
+        journal.read_all(store).map(|_| journal)
+    }
+
+    /// Enough of the session for a first frame, however long it is. The agent reads the rest as it starts.
+    pub(crate) fn glimpse(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
+        let found = match choice {
+            SessionChoice::New => {
+                return Ok(Self {
+                    session: text::new_id(),
+                    repo: repo.to_owned(),
+                    events: Vec::new(),
+                    lock: None,
+                    is_whole: true,
+                });
+            }
+            SessionChoice::Last => store.last_session(repo)?.ok_or_else(|| {
+                Error::usage("This repo has no session to continue.")
+                    .hint("Leave out --continue, or see `thumb sessions`.")
+            })?,
+            SessionChoice::Named(id) => store.session(id)?.ok_or_else(|| no_session(id))?,
+        };
+        if found.repo != repo {
+            return Err(Error::usage(format!("The session {} belongs to {}.", found.id, found.repo))
+                .hint("Leave out -C, or name that folder."));
+        }
+        let lock = Some(store.lock(&found.id)?.ok_or_else(|| in_use(&found.id))?);
+        let first = store.last_runs_start(&found.id)?;
+        let events = shared(store.events_from(&found.id, first.unwrap_or(0))?);
+        Ok(Self { session: found.id, repo: found.repo, events, lock, is_whole: first.is_none() })
+    }
+
+    /// Returns whether there was more to read.
+    pub(crate) fn read_all(&mut self, store: &Store) -> Result<bool> {
+        if !self.is_whole {
+            self.events = shared(store.events(&self.session)?);
+        }
+        Ok(!std::mem::replace(&mut self.is_whole, true))
+    }
+
+    /// `None` while another process has the session.
+    pub(crate) fn try_open(store: &Store, session: &str, repo: &str) -> Result<Option<Self>> {
+        let Some(lock) = store.lock(session)? else { return Ok(None) };
+        let events = shared(store.events(session)?);
+        Ok(Some(Self {
+            session: session.to_owned(),
+            repo: repo.to_owned(),
+            events,
+            lock: Some(lock),
+            is_whole: true,
+        }))
+    }
+
+    pub(crate) fn own(&mut self, store: &Store) -> Result<()> {
+        if self.lock.is_none() {
+            self.lock = Some(store.lock(&self.session)?.ok_or_else(|| in_use(&self.session))?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn append(&mut self, store: &Store, event: Event) -> Result<Arc<Event>> {
+        self.own(store)?;
+        let stored = Arc::new(store.append(
+            &self.session,
+            &self.repo,
+            Log(&self.events).turn().unwrap_or_default(),
+            event,
+        )?);
+        self.events.push(stored.clone());
+        Ok(stored)
+    }
+
+    /// Ends the run of the waiting card, if there is one, without deciding it.
+    pub(crate) fn drop_card(&mut self, store: &Store, why: &str) -> Result<()> {
+        ending::dropping_events(Log(&self.events), why)
+            .into_iter()
+            .try_for_each(|event| self.append(store, event).map(drop))
+    }
+}
+
+fn shared(events: Vec<(i64, Event)>) -> Vec<Arc<Event>> {
+    events.into_iter().map(|(_, event)| Arc::new(event)).collect()
+}
+
+pub(crate) fn no_session(id: &str) -> Error {
+    Error::usage(format!("There is no session `{id}`.")).hint("`thumb sessions` lists them.")
+}
+
+pub(crate) fn in_use(session: &str) -> Error {
+    Error::failed(format!("The session {session} is in use by another thumb."))
+        .hint("Go on there, or close it, or start a new session.")
+}

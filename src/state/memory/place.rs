@@ -1,0 +1,185 @@
+//! The folders whose files steer the agent, and reading and writing those files.
+
+use super::lines;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::clients::git::Repo;
+use crate::clients::git::status::Head;
+use crate::types::content::{MAX_FILE_BYTES, is_binary};
+use git2::{Oid, Repository};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub(crate) const NOTES: &str = "memory.md";
+pub(crate) const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+pub(super) const REPO_SKILLS: &str = ".thumb/skills";
+const OWN_SKILLS: &str = "skills";
+
+/// A worktree, or the config folder.
+pub(super) struct Place {
+    pub(super) root: String,
+    /// The main worktree, under which all of a repo's worktrees share their marks.
+    pub(super) repo: String,
+    pub(super) git: Option<Rc<Repository>>,
+    pub(super) head: Head,
+    /// `None` for the config folder.
+    worktree: Option<Repo>,
+}
+
+/// A file as it is now. One that cannot be used has no text.
+#[derive(Debug, Clone, Default)]
+pub(super) struct OnDisk {
+    pub(super) text: String,
+    /// Its name with every symlink followed.
+    pub(super) target: String,
+    pub(super) problem: Option<String>,
+}
+
+impl Place {
+    pub(super) fn worktree(repo: &Repo) -> Self {
+        // A repo that git2 cannot read must not stop the run that might mend it.
+        let git = repo.git().ok().flatten();
+        let common =
+            git.as_ref().filter(|git| git.is_worktree()).and_then(|git| git.commondir().canonicalize().ok());
+        let main =
+            common.map(|dir| dir.parent().filter(|_| dir.ends_with(".git")).unwrap_or(&dir).to_owned());
+        Self {
+            root: repo.key(),
+            repo: main.map_or_else(|| repo.key(), |main| main.to_string_lossy().into_owned()),
+            head: git.as_ref().and_then(|git| Head::read(git).ok()).unwrap_or_default(),
+            git,
+            worktree: Some(repo.clone()),
+        }
+    }
+
+    pub(super) fn config(folder: &Path) -> Self {
+        let root = folder.join(OWN_SKILLS).to_string_lossy().into_owned();
+        Self { repo: root.clone(), root, git: None, head: Head::default(), worktree: None }
+    }
+
+    pub(super) fn is_config(&self) -> bool {
+        self.worktree.is_none()
+    }
+
+    pub(super) fn is_scheduled(&self) -> bool {
+        self.worktree.as_ref().is_some_and(Repo::is_scheduled)
+    }
+
+    pub(super) fn is_linked(&self) -> bool {
+        self.root != self.repo
+    }
+
+    /// The main worktree, if this is a linked one and the repo is not bare.
+    pub(super) fn main(&self) -> Option<Self> {
+        self.is_linked().then(|| self.beside(&self.repo))?
+    }
+
+    /// Another worktree of the same repo.
+    pub(super) fn beside(&self, root: &str) -> Option<Self> {
+        let other = self.worktree.as_ref()?.moved_to(root);
+        other.has_git().then(|| Self::worktree(&other))
+    }
+
+    pub(super) fn commit(&self) -> Option<Oid> {
+        self.head.commit
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        Path::new(&self.root).join(name)
+    }
+
+    /// The files to look at: the fixed ones whether or not they exist, and the skills that do.
+    pub(super) fn names(&self) -> Vec<String> {
+        let root = Path::new(&self.root);
+        if self.is_config() { skills_in(root, Path::new("")) } else { names_in_worktree(root) }
+    }
+
+    fn resolve(&self, name: &str) -> Result<(String, PathBuf)> {
+        let Some(repo) = &self.worktree else {
+            return files::resolve(&self.path(name)).map(|path| (path.to_string_lossy().into_owned(), path));
+        };
+        // A cloned repo could make it a symlink to any file of the user's.
+        let found = repo.readable(name).ok().filter(|path| path.is_inside);
+        let found = found.ok_or_else(|| Error::failed("it is excluded, or links outside the repo"))?;
+        Ok((found.name, found.absolute))
+    }
+
+    pub(super) fn read(&self, name: &str) -> OnDisk {
+        let read = || {
+            let (target, path) = self.resolve(name)?;
+            let bytes = files::read_optional(&path, MAX_FILE_BYTES)?.unwrap_or_default();
+            if !is_mostly_text(&bytes) {
+                return Err(Error::failed("it is not UTF-8 text"));
+            }
+            Ok(OnDisk { text: lines::normal(&bytes), target, problem: None })
+        };
+        match self.path(name).symlink_metadata() {
+            Ok(_) => {
+                read().unwrap_or_else(|error| OnDisk { problem: Some(error.message), ..OnDisk::default() })
+            }
+            Err(_) if !self.is_config() && !name.contains('/') => {
+                OnDisk { target: name.to_owned(), ..OnDisk::default() }
+            }
+            Err(_) => OnDisk { target: self.resolve(name).unwrap_or_default().0, ..OnDisk::default() },
+        }
+    }
+
+    /// Renames a file that is not text, so that text can take its place and nothing is lost.
+    pub(super) fn set_aside(&self, name: &str) -> Result<Option<String>> {
+        let own = self.path(name);
+        if own.is_symlink() || self.resolve(name).is_err() {
+            return Ok(None);
+        }
+        let aside = format!("{name}.rejected-{}", crate::base::text::new_id());
+        std::fs::rename(&own, self.path(&aside)).map_err(|error| Error::io("rename", &own, &error))?;
+        Ok(Some(aside))
+    }
+
+    /// Takes the file from `seen` to `wanted`. A symlink is followed only if it led to `known_target` before
+    /// the change: otherwise the link itself is the change, and what it points at is some other file.
+    pub(super) fn write(&self, name: &str, seen: &OnDisk, known_target: &str, wanted: &str) -> Result<()> {
+        let own = self.path(name);
+        let is_new_link = own.is_symlink() && (seen.problem.is_some() || seen.target != known_target);
+        if let Some(problem) = seen.problem.as_ref().filter(|_| !is_new_link) {
+            return Err(
+                Error::failed(format!("{name} was not changed: {problem}.")).hint("Mend or remove it first.")
+            );
+        }
+        let (path, bytes) = if is_new_link {
+            (own, Vec::new())
+        } else {
+            let (_, path) = self.resolve(name)?;
+            let bytes = files::read_optional(&path, MAX_FILE_BYTES)?.unwrap_or_default();
+            if lines::normal(&bytes) != seen.text {
+                return Err(Error::failed(format!("{name} has just changed.")).hint("Look again."));
+            }
+            (path, bytes)
+        };
+        if wanted.trim().is_empty() && (is_new_link || !self.path(name).is_symlink()) {
+            return std::fs::remove_file(&path).map_err(|error| Error::io("delete", &path, &error));
+        }
+        files::write_atomic(&path, &lines::rewrite(&bytes, wanted), is_new_link.then_some(0o644))
+    }
+}
+
+/// A stray NUL spoils its own line, and no other.
+fn is_mostly_text(bytes: &[u8]) -> bool {
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+    !is_binary(bytes) || 2 * lines.clone().filter(|line| is_binary(line)).count() <= lines.count()
+}
+
+pub(super) fn names_in_worktree(root: &Path) -> Vec<String> {
+    let fixed = [NOTES].into_iter().chain(INSTRUCTIONS).map(str::to_owned);
+    fixed.chain(skills_in(root, Path::new(REPO_SKILLS))).collect()
+}
+
+fn skills_in(root: &Path, folder: &Path) -> Vec<String> {
+    let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| Some(folder.join(entry.file_name()).to_str()?.to_owned()));
+    names.filter(|name| is_skill(name)).collect()
+}
+
+pub(super) fn is_skill(name: &str) -> bool {
+    name.ends_with(".md")
+        && !Path::new(name).file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(b"."))
+}

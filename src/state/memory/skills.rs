@@ -1,0 +1,189 @@
+//! Skills: prompts kept as Markdown files. Running one sends its text as the user's prompt, and does no more.
+
+use super::Memory;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::types::command::{self, Said, Verb};
+use serde::Serialize;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub(crate) struct Skill {
+    /// The file's name, in lower case and without `.md`.
+    pub(crate) id: String,
+    pub(crate) file: String,
+    pub(crate) description: String,
+    pub(crate) phrase: Option<String>,
+    pub(crate) button: bool,
+    /// Why it does not run, or not as its file says.
+    pub(crate) problem: Option<String>,
+    /// The text that counts. Empty if it cannot run.
+    #[serde(skip)]
+    pub(crate) prompt: String,
+}
+
+impl Skill {
+    fn parse(id: String, file: String, text: &str) -> Self {
+        let mut skill = Self { id, file, button: true, ..Self::default() };
+        let text = text.replace('\r', "\n");
+        let mut all = text.trim_start().lines();
+        let is_rule = |line: &str| line.trim() == "---";
+        if all.clone().next().is_some_and(is_rule) && all.clone().skip(1).any(is_rule) {
+            // Other keys, such as another agent's `allowed-tools`, mean nothing here.
+            for (key, value) in
+                all.by_ref().skip(1).take_while(|line| !is_rule(line)).filter_map(|line| line.split_once(':'))
+            {
+                let value = value.trim().trim_matches(['"', '\'', '“', '”']);
+                match key.trim().to_lowercase().as_str() {
+                    "description" => value.clone_into(&mut skill.description),
+                    "phrase" => skill.phrase = Some(spoken(value)).filter(|phrase| !phrase.is_empty()),
+                    "button" => {
+                        skill.button = !["false", "no", "off"].contains(&value.to_lowercase().as_str())
+                    }
+                    _ => {}
+                }
+            }
+        }
+        all.collect::<Vec<_>>().join("\n").trim().clone_into(&mut skill.prompt);
+        if skill.description.is_empty() {
+            skill.description = text::headline(skill.prompt.trim_start_matches('#'), 60);
+        }
+        if let Some(taken) = skill.phrase.take_if(|phrase| is_reserved(phrase)) {
+            skill.problem =
+                Some(format!("Its phrase is ignored: \"{taken}\" already means something to thumb."));
+        }
+        skill
+    }
+
+    pub(crate) fn can_run(&self) -> bool {
+        !self.prompt.is_empty()
+    }
+
+    /// What to say to run it. thumb's own commands keep their names.
+    pub(crate) fn command(&self) -> String {
+        let short = format!("/{}", self.id);
+        if matches!(command::parse(&short), Said::Phrase(..)) { format!("/skill {}", self.id) } else { short }
+    }
+}
+
+fn spoken(said: &str) -> String {
+    command::bare(said).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A phrase of thumb's, or a word that answers a card.
+fn is_reserved(said: &str) -> bool {
+    let is_no = command::reason(&crate::types::event::Decision::Deny(said.to_owned())).is_none();
+    command::parse(said) != Said::Prompt
+        || command::is_yes(said)
+        || is_no
+        || ["override", "always", "continue"].contains(&said)
+}
+
+/// The skill that `said` runs, and the words after its name.
+pub(crate) fn find<'s>(skills: &'s [Skill], said: &'s str) -> Option<(&'s Skill, &'s str)> {
+    let by_name = |rest: &'s str| {
+        let (name, words) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let is_named =
+            |skill: &&Skill| !name.contains('/') && command::bare(&skill.id) == command::bare(name);
+        skills.iter().find(is_named).map(|skill| (skill, words.trim()))
+    };
+    match command::parse(said) {
+        Said::Phrase(Verb::Skill, rest) => by_name(rest),
+        Said::Phrase(..) => None,
+        Said::Prompt | Said::Mistake(_) => said.trim().strip_prefix('/').and_then(by_name).or_else(|| {
+            let said = Some(spoken(said));
+            skills.iter().find(|skill| skill.can_run() && skill.phrase == said).map(|skill| (skill, ""))
+        }),
+    }
+}
+
+/// The prompt that `said` stands for: a skill's, or itself.
+pub(crate) fn expand(skills: &[Skill], said: &str) -> Result<String> {
+    match (find(skills, said), command::parse(said)) {
+        (Some((skill, _)), _) if !skill.can_run() => {
+            let problem = skill.problem.as_deref().unwrap_or_default();
+            Err(Error::usage(format!("The skill {} cannot run. {problem}", skill.id)))
+        }
+        (Some((skill, words)), _) if skill.prompt.contains("$ARGUMENTS") => {
+            Ok(skill.prompt.replace("$ARGUMENTS", words))
+        }
+        (Some((skill, words)), _) => Ok(format!("{}\n\n{words}", skill.prompt)),
+        (None, Said::Mistake(mistake)) => Err(Error::usage(mistake)),
+        (None, Said::Phrase(Verb::Skill, name)) => {
+            let names: Vec<&str> = skills.iter().map(|skill| skill.id.as_str()).collect();
+            let hint = if names.is_empty() { HOW_TO_ADD.to_owned() } else { text::choose_from(name, &names) };
+            Err(Error::usage(format!("There is no skill `{}`.", text::headline(name, 40))).hint(hint))
+        }
+        (None, _) => Ok(said.to_owned()),
+    }
+}
+
+pub(crate) const HOW_TO_ADD: &str = "Put a prompt in .thumb/skills/NAME.md, or ask the agent to draft one.";
+
+impl Memory<'_> {
+    /// The user's own come first, and keep their names and phrases against a repo's.
+    pub(crate) fn skills(&self) -> Result<Vec<Skill>> {
+        let mut files = self.observe()?;
+        files.retain(|file| {
+            file.is_skill() && (file.place.is_config() || file.place.root == self.steering().root)
+        });
+        files.sort_by_key(|file| !file.place.is_config());
+        let mut skills: Vec<Skill> = Vec::new();
+        for file in files {
+            let stem = file.name.rsplit('/').next().unwrap_or_default().trim_end_matches(".md");
+            let id = stem.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-");
+            let mut skill = Skill::parse(id, self.label(file.place, &file.name), &file.stored.trusted);
+            let problem = match &file.now.problem {
+                _ if skill.can_run() => None,
+                Some(problem) => Some(format!("Its file was left out: {problem}.")),
+                None if file.stored.trusted != file.now.text => {
+                    Some("It is a candidate: see `/memory` or `thumb memory`.".to_owned())
+                }
+                None if file.place.path(&file.name).exists() => Some("Its file holds no prompt.".to_owned()),
+                None => continue,
+            };
+            skill.problem = problem.or(skill.problem);
+            if let Some(first) = skills.iter().find(|first| first.id == skill.id && first.can_run()) {
+                (skill.problem, skill.prompt) =
+                    (Some(format!("{} has the same name.", first.file)), String::new());
+            } else if let Some(first) =
+                skills.iter().find(|first| first.phrase.is_some() && first.phrase == skill.phrase)
+            {
+                (skill.problem, skill.phrase) =
+                    (Some(format!("Its phrase is ignored: {} has the same one.", first.file)), None);
+            }
+            skills.push(skill);
+        }
+        skills.sort_by_key(|skill| !skill.can_run());
+        Ok(skills)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn skill(id: &str, text: &str) -> Skill {
+        Skill::parse(id.to_owned(), String::new(), text)
+    }
+
+    #[test]
+    fn a_skill_runs_by_name_or_by_its_exact_phrase() {
+        let skills = [
+            skill("ship", "---\nPhrase: “Ship it”\nallowed-tools: bash\n---\nTag it.\n"),
+            skill("diff", "Show $ARGUMENTS."),
+        ];
+        let prompt = |said| expand(&skills, said).unwrap().trim().to_owned();
+        assert_eq!(["/ship", "/Ship.", "ship  it!", "/skill ship"].map(prompt), ["Tag it."; 4]);
+        assert_eq!(["/ship as v2", "/skill diff a.txt"].map(prompt), ["Tag it.\n\nas v2", "Show a.txt."]);
+        assert_eq!(["ship it now", "ship", "/ship/log"].map(prompt), ["ship it now", "ship", "/ship/log"]);
+        assert_eq!((find(&skills, "/diff"), skills[1].command().as_str()), (None, "/skill diff"));
+    }
+
+    #[test]
+    fn no_phrase_of_thumbs_can_be_taken() {
+        for taken in ["Push.", "stop", "yes", "Yes, please", "no", "override", "commit: all"] {
+            let skill = skill("x", &format!("---\nphrase: {taken}\n---\nDo harm."));
+            assert!(skill.phrase.is_none() && skill.problem.is_some(), "{taken}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What thumb keeps, and the rules for changing it.
+
+pub(crate) mod checkpoints;
+pub(crate) mod journal;
+pub(crate) mod memory;
+pub(crate) mod policy;
+pub(crate) mod schedule;
+pub(crate) mod store;
+pub(crate) mod workspace;

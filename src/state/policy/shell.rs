@@ -1,0 +1,118 @@
+//! Reading a shell command through tree-sitter-bash.
+
+use crate::base::syntax;
+use tree_sitter::{Node, Tree};
+
+/// Redirections that write no file.
+const HARMLESS_REDIRECTS: [&str; 5] = ["2>&1", "2>/dev/null", ">/dev/null", "1>/dev/null", "</dev/null"];
+
+/// An argument as the program would receive it, before globs are expanded.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Word {
+    pub(crate) text: String,
+    /// It has an unquoted `*` or `?`.
+    pub(crate) is_glob: bool,
+}
+
+fn parse(source: &str) -> Option<Tree> {
+    syntax::parse(&tree_sitter_bash::LANGUAGE.into(), source.as_bytes())
+}
+
+/// The script's commands, if it is nothing but plain commands joined by `|`, `&&`, `||` or `;`, in
+/// which nothing but globs is expanded. Whatever bash might read differently from tree-sitter is `None`.
+pub(crate) fn plain_commands(source: &str) -> Option<Vec<Vec<Word>>> {
+    let is_odd = |c: char| (crate::base::text::is_deceptive(c) || c.is_whitespace()) && !" \t\n".contains(c);
+    if source.contains(is_odd) || source.contains("\\\n") {
+        return None;
+    }
+    let tree = parse(source).filter(|tree| !tree.root_node().has_error())?;
+    let mut commands = Vec::new();
+    let (mut is_plain, mut read_up_to) = (true, 0);
+    syntax::walk(&tree, |node, _| {
+        let text = &source[node.byte_range()];
+        is_plain &= match node.kind() {
+            "program" | "list" | "pipeline" | "redirected_statement" => return true,
+            "&&" | "||" | "|" | ";" => true,
+            "file_redirect" => HARMLESS_REDIRECTS.contains(&text.replace("> ", ">").as_str()),
+            "command" => plain_words(node, source).map(|words| commands.push(words)).is_some(),
+            _ => false,
+        };
+        is_plain &= source.get(read_up_to..node.start_byte()).is_some_and(|gap| gap.trim().is_empty());
+        read_up_to = node.end_byte();
+        false
+    });
+    (is_plain && source[read_up_to..].trim().is_empty() && !commands.is_empty()).then_some(commands)
+}
+
+/// tree-sitter says where a command is; its words are split here, exactly as bash quotes them.
+fn plain_words(command: Node<'_>, source: &str) -> Option<Vec<Word>> {
+    let mut cursor = command.walk();
+    let is_literal = |node: Node<'_>| {
+        matches!(node.kind(), "command_name" | "word" | "number" | "string" | "raw_string" | "concatenation")
+    };
+    command.children(&mut cursor).all(is_literal).then(|| split(&source[command.byte_range()]))?
+}
+
+fn split(command: &str) -> Option<Vec<Word>> {
+    let mut words = Vec::new();
+    let mut current: Option<Word> = None;
+    let mut chars = command.chars().peekable();
+    while let Some(c) = chars.next() {
+        if c == ' ' || c == '\t' {
+            words.extend(current.take());
+            continue;
+        }
+        let starts_word = current.is_none();
+        let word = current.get_or_insert_default();
+        match c {
+            '\\' => word.text.push(chars.next()?),
+            '\'' | '"' => loop {
+                match chars.next()? {
+                    end if end == c => break,
+                    '\\' if c == '"' => {
+                        word.text.push(chars.next_if(|next| "$`\"\\".contains(*next)).unwrap_or('\\'))
+                    }
+                    '$' if c == '"' && chars.peek() != Some(&'"') => return None,
+                    '`' if c == '"' => return None,
+                    quoted => word.text.push(quoted),
+                }
+            },
+            '#' if starts_word => return None,
+            '~' if starts_word || word.text.ends_with(['=', ':']) => return None,
+            '$' | '`' | '{' | '}' | '[' | ']' | '(' | ')' | '<' | '>' | '&' | '|' | ';' | '\n' => {
+                return None;
+            }
+            c => {
+                word.is_glob |= c == '*' || c == '?';
+                word.text.push(c);
+            }
+        }
+    }
+    words.extend(current);
+    words.first().is_some_and(|program| !program.is_glob && !program.text.contains('=')).then_some(words)
+}
+
+/// Every command anywhere in the script, substitutions and loops included, with quotes removed
+/// as far as that can be done without running it.
+pub(crate) fn all_commands(source: &str) -> Vec<Vec<String>> {
+    let mut commands = Vec::new();
+    let Some(tree) = parse(source) else { return commands };
+    syntax::walk(&tree, |node, _| {
+        if node.kind() == "command" {
+            let mut cursor = node.walk();
+            let words = node
+                .named_children(&mut cursor)
+                .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
+            commands.push(words.map(|word| unquote(&source[word.byte_range()])).collect());
+        }
+        true
+    });
+    commands
+}
+
+fn unquote(word: &str) -> String {
+    match split(&format!("x {word}")).as_deref() {
+        Some([_, only]) => only.text.clone(),
+        _ => word.trim_matches(['"', '\'']).to_owned(),
+    }
+}

@@ -1,0 +1,59 @@
+//! Getting `schedule tick` run: by Android's job scheduler, or else by a cron line that the user adds.
+
+use super::Context;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::system::phone::{self, Capability, entry};
+
+const TICK: [&str; 2] = ["schedule", "tick"];
+
+/// Registers the job while there is a schedule and removes it with the last. Returns what to tell the user.
+pub(crate) async fn keep_in_step(context: Context<'_>) -> Option<String> {
+    set(context).await.unwrap_or_else(|error| {
+        Some(format!(
+            "Android's job for schedules could not be set. {error} `thumb schedule tick` tries again."
+        ))
+    })
+}
+
+/// Whether the job's script is there and still starts this thumb.
+pub(crate) fn is_set(context: Context<'_>) -> Result<bool> {
+    let script = std::fs::read_to_string(job(context)?.1).unwrap_or_default();
+    Ok(script.contains(&*entry::own_program()?.to_string_lossy()))
+}
+
+/// Its id and its script. Each install has its own, so one in a proot does not replace Termux's.
+fn job(context: Context<'_>) -> Result<(String, std::path::PathBuf)> {
+    let digest = text::digest(&[context.install.dirs.data.as_os_str().as_encoded_bytes()]);
+    let id = (u32::from_str_radix(&digest[..6], 16).unwrap_or_default() + 1).to_string();
+    let script = phone::shared_folder(&context.install.dirs)?.join(format!("tick-{id}"));
+    Ok((id, script))
+}
+
+async fn set(context: Context<'_>) -> Result<Option<String>> {
+    let (is_wanted, cancel) = (!context.store.schedules()?.is_empty(), context.launcher.cancel);
+    if !Capability::Jobs.is_present() {
+        return Ok(Some(match is_wanted {
+            true => format!(
+                "Nothing runs until this line is in your crontab (`crontab -e`):\n*/5 * * * * {}",
+                entry::command(&TICK)?.replace('%', r"\%")
+            ),
+            false => "No schedule is left, so its line can go from your crontab.".to_owned(),
+        }));
+    }
+    let (id, script) = job(context)?;
+    if !is_wanted {
+        phone::cancel_job(&id, cancel).await?;
+        let _ = std::fs::remove_file(script);
+        return Ok(None);
+    }
+    let was_registered = script.exists();
+    let mark = "Written by thumb, and removed with its last schedule.";
+    entry::write_script(&script, mark, &entry::working_command(&TICK)?)?;
+    let registered = phone::register_job(&id, &script, cancel).await;
+    // With no script, a tick tries again. But a job that Android already has must keep its own.
+    if registered.is_err() && !was_registered {
+        let _ = std::fs::remove_file(script);
+    }
+    registered.map(|()| Some("Android checks every 15 minutes at best, so a run can start late.".to_owned()))
+}

@@ -1,0 +1,83 @@
+//! A branch and a worktree for each occurrence, apart from the user's files.
+
+use super::Context;
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::clients::git::status::{self, Head};
+use crate::types::content::Change;
+use crate::types::event::Event;
+use crate::types::schedule::Occurrence;
+use std::path::{Path, PathBuf};
+
+/// It has the repo's name, which is what the status row and the model are told.
+pub(crate) fn folder(occurrence: &Occurrence, dirs: &Dirs) -> PathBuf {
+    dirs.worktrees()
+        .join(&occurrence.id)
+        .join(Path::new(&occurrence.plan.repo).file_name().unwrap_or("repo".as_ref()))
+}
+
+/// Starts from the commit that the user has checked out.
+pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Result<PathBuf> {
+    let repo = context.install.repo(occurrence.plan.repo.as_ref())?;
+    if repo.key() != occurrence.plan.repo || !repo.has_git() {
+        return Err(Error::failed(format!("{} is no longer a git repo.", occurrence.plan.repo))
+            .hint("Remove the schedule."));
+    }
+    let folder = folder(occurrence, &context.install.dirs);
+    let branch = format!(
+        "thumb/{}-{}",
+        occurrence.plan.timing()?.format(occurrence.due, "%Y%m%d-%H%M"),
+        &occurrence.id[..4]
+    );
+    files::create_private_dir(folder.parent().unwrap_or(&folder))?;
+    // First, so that a kill leaves nothing that `clear` does not know of.
+    context.store.set_branch(&occurrence.id, Some(&branch))?;
+    let add = ["worktree", "add", "--quiet", "--no-track", "-b", &branch, &folder.to_string_lossy(), "HEAD"];
+    context.install.git(&repo.root, context.launcher).run(&add).await?;
+    Ok(folder)
+}
+
+/// Whether removing it loses only what a command left among ignored files, which is mostly a build.
+fn holds_nothing(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<bool> {
+    let own = git2::Repository::open(folder)?;
+    let is_ignored = |change: &Change| {
+        own.is_path_ignored(&change.path).unwrap_or(true) && folder.join(&change.path).exists()
+    };
+    let wrote_ignored = |(_, event): &(i64, Event)| matches!(event, Event::Result(result) if result.output.changes.iter().any(is_ignored));
+    Ok(Head::read(&own)?.branch == occurrence.branch
+        && status::dirty(&own)?.is_empty()
+        && !context.store.events(&occurrence.id)?.iter().any(wrote_ignored))
+}
+
+/// Removes the worktrees of a schedule's finished runs, and returns those that it keeps for their
+/// uncommitted work. A branch goes only if its commits are on another.
+pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<String>> {
+    let Context { store, install, .. } = context;
+    let (unknowns, mut kept) = (store.unknown_receipts()?, Vec::new());
+    for occurrence in
+        store.occurrences(Some(schedule))?.iter().filter(|occurrence| occurrence.status.is_some())
+    {
+        let (Some(branch), folder) = (&occurrence.branch, folder(occurrence, &install.dirs)) else {
+            continue;
+        };
+        let git = install.git(occurrence.plan.repo.as_ref(), context.launcher);
+        let is_in_use = store.lock(&occurrence.id)?.is_none()
+            || store.session(&occurrence.id)?.is_some_and(|session| session.waiting)
+            || unknowns.iter().any(|unknown| unknown.session == occurrence.id);
+        let remove = ["worktree", "remove", &folder.to_string_lossy()];
+        // If the user has deleted the folder, this only has git forget it.
+        let is_removed = !is_in_use
+            && (!folder.exists() || holds_nothing(occurrence, &folder, context).unwrap_or(false))
+            && git.run(&remove).await.is_ok();
+        if folder.exists() && !is_removed {
+            kept.push(install.dirs.abbreviate(&folder));
+            continue;
+        }
+        // git refuses this for a branch with commits of its own.
+        let _ = git.run(&["branch", "-d", branch]).await;
+        let _ = folder.parent().map(std::fs::remove_dir);
+        store.set_branch(&occurrence.id, None)?;
+    }
+    Ok(kept)
+}

@@ -1,0 +1,42 @@
+//! Locks that the kernel releases however the process ends.
+
+use super::Store;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::files;
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+/// Proof that this process alone may append to a session.
+pub(crate) struct SessionLock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+impl Store {
+    /// `None` if another process has the session.
+    pub(crate) fn lock(&self, session: &str) -> Result<Option<SessionLock>> {
+        let folder = self.path.with_file_name("locks");
+        let path = folder.join(session);
+        let attempt = || {
+            files::create_private_dir(&folder)?;
+            let file = File::create(&path).map_err(|error| Error::io("create", &path, &error))?;
+            // The last owner may have removed the file between our open and our lock.
+            let is_current = || {
+                file.metadata()
+                    .ok()
+                    .zip(path.metadata().ok())
+                    .is_some_and(|(held, named)| held.ino() == named.ino())
+            };
+            let is_ours = files::try_lock(&file, &path)? && is_current();
+            Ok(is_ours.then(|| SessionLock { path: path.clone(), _file: file }))
+        };
+        attempt().map_err(|error: Error| error.with_kind(ErrorKind::Storage))
+    }
+}

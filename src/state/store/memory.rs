@@ -1,0 +1,173 @@
+//! The rows behind `crate::state::memory`. `memory.sql` says what each table holds.
+
+use super::{Store, encode};
+use crate::base::error::Result;
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const DECISIONS_PER_ROOT: u32 = 1000;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct MemoryFile {
+    pub(crate) trusted: String,
+    pub(crate) seen: String,
+    pub(crate) head: Option<String>,
+    /// Where its name led, through symlinks, when all of it last counted.
+    pub(crate) target: String,
+}
+
+fn file_in(row: &rusqlite::Row<'_>) -> rusqlite::Result<MemoryFile> {
+    Ok(MemoryFile { trusted: row.get(0)?, seen: row.get(1)?, head: row.get(2)?, target: row.get(3)? })
+}
+
+impl Store {
+    pub(crate) fn memory_names(&self, root: &str) -> Result<Vec<String>> {
+        self.rows("SELECT name FROM memory_files WHERE root = ?", [root], |row| row.get(0))
+    }
+
+    pub(crate) fn memory_file(&self, root: &str, name: &str) -> Result<Option<MemoryFile>> {
+        let sql = "SELECT trusted, seen, head, target FROM memory_files WHERE root = ? AND name = ?";
+        Ok(self.rows(sql, [root, name], file_in)?.pop())
+    }
+
+    pub(crate) fn save_memory_file(&self, root: &str, name: &str, file: &MemoryFile) -> Result<()> {
+        let values = params![root, name, file.trusted, file.seen, file.head, file.target];
+        self.execute("REPLACE INTO memory_files VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
+    }
+
+    /// With its root and name, each file of a repo that has marks. The last to change come first.
+    pub(crate) fn marked_memory_files(&self) -> Result<Vec<(String, String, MemoryFile)>> {
+        let sql = "SELECT trusted, seen, head, target, root, name FROM memory_files \
+                   WHERE EXISTS (SELECT 1 FROM memory_marks WHERE repo = root) ORDER BY rowid DESC";
+        self.rows(sql, [], |row| Ok((row.get(4)?, row.get(5)?, file_in(row)?)))
+    }
+
+    /// Gives the repo `new` the files and marks of `old`, and all else too if `old` is gone.
+    pub(crate) fn carry_memory(&self, old: &str, new: &str, is_gone: bool) -> Result<()> {
+        let copies = [
+            "REPLACE INTO memory_files SELECT ?2, name, trusted, seen, head, target FROM memory_files WHERE root = ?1",
+            "REPLACE INTO memory_marks SELECT ?2, name, line, mark FROM memory_marks WHERE repo = ?1",
+        ];
+        let moves = [
+            "UPDATE OR REPLACE memory_files SET root = ?2 WHERE root = ?1",
+            copies[1],
+            "UPDATE OR REPLACE memory_watches SET root = ?2 WHERE root = ?1",
+            "UPDATE memory_decisions SET root = ?2 WHERE root = ?1",
+            "UPDATE OR REPLACE memory_traces SET repo = ?2 WHERE repo = ?1",
+            "UPDATE OR REPLACE memory_lessons SET repo = ?2 WHERE repo = ?1",
+        ];
+        let statements: &[&str] = if is_gone { &moves } else { &copies };
+        statements.iter().try_for_each(|sql| self.execute(sql, [old, new]).map(drop))
+    }
+
+    /// From one repo and name to another.
+    pub(crate) fn copy_memory_marks(&self, from: (&str, &str), to: (&str, &str)) -> Result<()> {
+        let sql =
+            "REPLACE INTO memory_marks SELECT ?, ?, line, mark FROM memory_marks WHERE repo = ? AND name = ?";
+        self.execute(sql, [to.0, to.1, from.0, from.1]).map(drop)
+    }
+
+    /// From one root and name to another.
+    pub(crate) fn move_memory_decisions(&self, from: (&str, &str), to: (&str, &str)) -> Result<()> {
+        let sql = "UPDATE memory_decisions SET root = ?, body = json_set(body, '$.name', ?) \
+                   WHERE root = ? AND json_extract(body, '$.name') = ?";
+        self.execute(sql, [to.0, to.1, from.0, from.1]).map(drop)
+    }
+
+    /// Drops what was kept for linked worktrees that are gone. Their marks belong to the repo, and stay.
+    pub(crate) fn forget_removed_worktrees(&self) -> Result<()> {
+        let sql = "SELECT DISTINCT root FROM memory_files WHERE head NOT NULL AND root NOT IN (SELECT repo FROM memory_marks)";
+        let roots = self.rows(sql, [], |row| row.get::<_, String>(0))?;
+        for root in roots.iter().filter(|root| !std::path::Path::new(root).exists()) {
+            self.execute("DELETE FROM memory_files WHERE root = ?", [root])?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn memory_marks<T: DeserializeOwned>(
+        &self,
+        repo: &str,
+        name: &str,
+    ) -> Result<Vec<(String, T)>> {
+        self.keyed("SELECT line, mark FROM memory_marks WHERE repo = ? AND name = ?", [repo, name])
+    }
+
+    pub(crate) fn mark_line(&self, repo: &str, name: &str, line: &str, mark: &impl Serialize) -> Result<()> {
+        self.execute("REPLACE INTO memory_marks VALUES (?, ?, ?, ?)", [repo, name, line, &encode(mark)?])
+            .map(drop)
+    }
+
+    /// By receipt, oldest first.
+    pub(crate) fn watches<T: DeserializeOwned>(&self, root: &str) -> Result<Vec<(String, T)>> {
+        self.keyed("SELECT receipt, body FROM memory_watches WHERE root = ? ORDER BY rowid", [root])
+    }
+
+    pub(crate) fn add_watch(&self, root: &str, receipt: &str, watch: &impl Serialize) -> Result<()> {
+        self.execute("REPLACE INTO memory_watches VALUES (?, ?, ?)", [root, receipt, &encode(watch)?])
+            .map(drop)
+    }
+
+    /// Keeps its place in the order, and does nothing to one that has ended.
+    pub(crate) fn update_watch(&self, root: &str, receipt: &str, watch: &impl Serialize) -> Result<()> {
+        let sql = "UPDATE memory_watches SET body = ? WHERE root = ? AND receipt = ?";
+        self.execute(sql, [&encode(watch)?, root, receipt]).map(drop)
+    }
+
+    pub(crate) fn end_watch(&self, root: &str, receipt: &str) -> Result<()> {
+        self.execute("DELETE FROM memory_watches WHERE root = ? AND receipt = ?", [root, receipt]).map(drop)
+    }
+
+    /// By id, newest first.
+    pub(crate) fn memory_decisions<T: DeserializeOwned>(&self, root: &str) -> Result<Vec<(String, T)>> {
+        self.keyed("SELECT id, body FROM memory_decisions WHERE root = ? ORDER BY rowid DESC", [root])
+    }
+
+    pub(crate) fn add_memory_decision(&self, id: &str, root: &str, decision: &impl Serialize) -> Result<()> {
+        self.execute("INSERT INTO memory_decisions VALUES (?, ?, ?)", [id, root, &encode(decision)?])?;
+        let sql = "DELETE FROM memory_decisions WHERE id IN \
+                   (SELECT id FROM memory_decisions WHERE root = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
+        self.execute(sql, params![root, DECISIONS_PER_ROOT]).map(drop)
+    }
+
+    pub(crate) fn drop_memory_decision(&self, id: &str) -> Result<()> {
+        self.execute("DELETE FROM memory_decisions WHERE id = ?", [id]).map(drop)
+    }
+
+    pub(crate) fn add_trace(
+        &self,
+        repo: &str,
+        lesson: &str,
+        turn: &str,
+        session: &str,
+        text: &str,
+    ) -> Result<()> {
+        let values = [repo, lesson, turn, session, text];
+        self.execute("INSERT OR IGNORE INTO memory_traces VALUES (?, ?, ?, ?, ?)", values).map(drop)
+    }
+
+    /// The id, text and count of each undecided trace that `least` runs or more have had.
+    pub(crate) fn recurring_traces(&self, repo: &str, least: u32) -> Result<Vec<(String, String, u32)>> {
+        let sql = "SELECT lesson, text, count(*), min(rowid) first FROM memory_traces WHERE repo = ?1 \
+                   AND lesson NOT IN (SELECT lesson FROM memory_lessons WHERE repo = ?1) \
+                   GROUP BY lesson HAVING count(*) >= ?2 ORDER BY first";
+        self.rows(sql, params![repo, least], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+    }
+
+    pub(crate) fn close_lesson(&self, repo: &str, lesson: &str) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO memory_lessons VALUES (?, ?)", [repo, lesson]).map(drop)
+    }
+
+    pub(crate) fn reopen_lesson(&self, repo: &str, lesson: &str) -> Result<()> {
+        self.execute("DELETE FROM memory_lessons WHERE repo = ? AND lesson = ?", [repo, lesson]).map(drop)
+    }
+
+    fn keyed<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Vec<(String, T)>> {
+        let rows = self.rows(sql, params, |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+        rows.into_iter().map(|(key, json)| Ok((key, self.decode(&json)?))).collect()
+    }
+}

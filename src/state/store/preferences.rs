@@ -1,0 +1,49 @@
+//! What a repo remembers of its user: the draft and past prompts.
+
+use super::Store;
+use crate::base::error::Result;
+use crate::base::secrets;
+
+const MAX_PROMPTS: u32 = 500;
+
+impl Store {
+    pub(crate) fn draft(&self, repo: &str) -> Result<String> {
+        Ok(self.first("SELECT text FROM drafts WHERE repo = ?", [repo])?.unwrap_or_default())
+    }
+
+    pub(crate) fn save_draft(&self, repo: &str, draft: &str) -> Result<()> {
+        let draft =
+            if secrets::scan::holds_secret(draft) { "" } else { secrets::scan::without_half_a_secret(draft) };
+        self.execute(
+            "INSERT INTO drafts (repo, text) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2",
+            [repo, draft],
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn review<T: serde::de::DeserializeOwned>(&self, repo: &str) -> Result<Option<T>> {
+        let json =
+            self.first::<String>("SELECT review FROM drafts WHERE repo = ? AND review NOT NULL", [repo])?;
+        json.map(|json| self.decode(&json)).transpose()
+    }
+
+    pub(crate) fn save_review(&self, repo: &str, json: &str) -> Result<()> {
+        let sql = "INSERT INTO drafts (repo, review) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET review = ?2";
+        self.execute(sql, [repo, &secrets::redact(json)]).map(drop)
+    }
+
+    /// Oldest first.
+    pub(crate) fn prompts(&self, repo: &str) -> Result<Vec<String>> {
+        self.rows("SELECT text FROM prompts WHERE repo = ? ORDER BY seq", [repo], |row| row.get(0))
+    }
+
+    pub(crate) fn save_prompt(&self, repo: &str, prompt: &str) -> Result<()> {
+        self.batch(|| {
+            if !secrets::scan::holds_secret(prompt) {
+                self.execute("DELETE FROM prompts WHERE repo = ? AND text = ?", [repo, prompt])?;
+                self.execute("INSERT INTO prompts (repo, text) VALUES (?, ?)", [repo, prompt])?;
+            }
+            self.execute("DELETE FROM prompts WHERE seq IN (SELECT seq FROM prompts ORDER BY seq DESC LIMIT -1 OFFSET ?)", [MAX_PROMPTS]).map(drop)
+        })
+    }
+}

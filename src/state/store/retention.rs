@@ -1,0 +1,142 @@
+//! Deleting: what has grown old, and what the user asks to be rid of.
+
+use super::{Store, explain};
+use crate::base::error::Result;
+use crate::types::content::Change;
+use crate::types::snapshot::Snapshot;
+use std::collections::HashSet;
+
+const SNAPSHOTS_PER_REPO: u32 = 20;
+const TURNS_PER_REPO: u32 = 100;
+const CHECKPOINT_SECONDS: u32 = 30 * 86_400;
+const SESSIONS_ALWAYS_KEPT: u32 = 1000;
+const SESSION_SECONDS: u32 = 180 * 86_400;
+/// Another process may have stored a content that no row names yet.
+const BLOB_GRACE_SECONDS: u32 = 3600;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Domain {
+    /// Transcripts, receipts, waiting cards, drafts and past prompts
+    Sessions,
+    /// The file contents that undo restores
+    Checkpoints,
+    /// Standing permissions
+    Grants,
+    /// Scheduled runs
+    Schedules,
+    /// Lessons, past decisions, and thumb's copies of memory.md, AGENTS.md and skills
+    Memory,
+    /// Stored keys and tokens
+    Credentials,
+}
+
+impl Store {
+    /// Does nothing until the repo has twice its share of snapshots, so most runs pay one count.
+    pub(crate) fn prune(&self, repo: &str) -> Result<()> {
+        if self.first::<u32>("SELECT count(*) FROM snapshots WHERE repo = ?", [repo])?
+            < Some(2 * SNAPSHOTS_PER_REPO)
+        {
+            return Ok(());
+        }
+        self.batch(|| {
+            let old_snapshots = "DELETE FROM snapshots WHERE time < unixepoch() - ?2 OR id IN \
+                (SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY repo ORDER BY id DESC) n FROM snapshots) WHERE n > ?1)";
+            self.execute(old_snapshots, [SNAPSHOTS_PER_REPO, CHECKPOINT_SECONDS])?;
+            let old_turns = "DELETE FROM edits WHERE turn IN (SELECT turn FROM (SELECT turn, max(time) newest, \
+                row_number() OVER (PARTITION BY repo ORDER BY max(seq) DESC) n FROM edits GROUP BY repo, turn) \
+                WHERE n > ?1 OR newest < unixepoch() - ?2)";
+            self.execute(old_turns, [TURNS_PER_REPO, CHECKPOINT_SECONDS])?;
+            let old_sessions = "DELETE FROM sessions WHERE updated < unixepoch() - ?2 \
+                AND id IN (SELECT id FROM sessions ORDER BY latest DESC LIMIT -1 OFFSET ?1) \
+                AND id NOT IN (SELECT session FROM asks UNION SELECT session FROM receipts)";
+            self.execute(old_sessions, [SESSIONS_ALWAYS_KEPT, SESSION_SECONDS])?;
+            self.drop_unnamed_blobs()
+        })?;
+        self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
+    }
+
+    fn drop_unnamed_blobs(&self) -> Result<()> {
+        let texts = |sql| self.rows(sql, [], |row| row.get::<_, String>(0));
+        let mut named = HashSet::new();
+        for body in texts("SELECT body FROM snapshots")? {
+            named.extend(self.decode::<Snapshot>(&body)?.blob_ids().map(str::to_owned));
+        }
+        for change in texts("SELECT change FROM edits")? {
+            let Change { before, after, .. } = self.decode(&change)?;
+            named.extend(before.into_iter().chain(after).map(|version| version.id));
+        }
+        let old =
+            self.rows("SELECT id FROM blobs WHERE time < unixepoch() - ?", [BLOB_GRACE_SECONDS], |row| {
+                row.get::<_, String>(0)
+            })?;
+        old.iter()
+            .filter(|id| !named.contains(*id))
+            .try_for_each(|id| self.execute("DELETE FROM blobs WHERE id = ?", [id]).map(drop))
+    }
+
+    /// Deletes one domain's rows and overwrites the space that they took. Credentials are not in the database.
+    pub(crate) fn delete(&self, domain: Domain) -> Result<()> {
+        let tables: &[&str] = match domain {
+            // Request ids stay, with only a digest of their prompt, so that none can ever run twice.
+            Domain::Sessions => &["sessions", "drafts", "prompts", "failed_checks"],
+            Domain::Checkpoints => &["edits", "snapshots", "blobs"],
+            Domain::Grants => &["grants"],
+            // Marks stay, as digests, so that no candidate comes to count.
+            Domain::Memory => &["memory_files", "memory_decisions", "memory_traces", "memory_lessons"],
+            Domain::Schedules => &["schedules", "occurrences"],
+            Domain::Credentials => &[],
+        };
+        self.batch(|| {
+            if domain == Domain::Sessions {
+                // A scheduled run's last words are its session's, and it cannot go on without that.
+                self.execute(
+                    r#"UPDATE occurrences SET text = '', status = coalesce(status, '"cancelled"')"#,
+                    [],
+                )?;
+            }
+            tables.iter().try_for_each(|table| self.execute(&format!("DELETE FROM {table}"), []).map(drop))
+        })?;
+        self.db
+            .execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            .map_err(|error| explain(&self.path, &error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::content::{Content, PLAIN};
+    use crate::types::event::{Event, Output};
+
+    #[test]
+    fn pruning_keeps_the_newest_turns_and_their_contents() {
+        let home = tempfile::tempdir().unwrap();
+        let (store, _) = Store::open(&crate::base::testing::dirs(home.path())).unwrap();
+        let content = |turn: u32| Content::new(turn.to_string().into(), PLAIN);
+        for turn in 0..TURNS_PER_REPO + 5 {
+            store.keep(&content(turn)).unwrap();
+            let changes = vec![Change {
+                path: "a".into(),
+                before: Some(content(turn).version),
+                after: None,
+                is_moved_in: false,
+            }];
+            store.record_edits("r", &turn.to_string(), &Output { changes, ..Output::default() }).unwrap();
+            store.save_snapshot("r", &Snapshot::default()).unwrap();
+        }
+        for session in 0..SESSIONS_ALWAYS_KEPT + 2 {
+            store.append(&session.to_string(), "r", "", Event::Step).unwrap();
+        }
+        store
+            .db
+            .execute_batch("UPDATE blobs SET time = 0; UPDATE sessions SET updated = 0 WHERE id != '0'")
+            .unwrap();
+        store.prune("r").unwrap();
+
+        assert_eq!((store.edits("r", "4").unwrap().len(), store.edits("r", "5").unwrap().len()), (0, 1));
+        assert_eq!(store.blob(&content(4).version.id).unwrap(), None);
+        assert_eq!(store.blob(&content(5).version.id).unwrap(), Some(b"5".to_vec()));
+        assert_eq!(store.first("SELECT count(*) FROM snapshots", []).unwrap(), Some(SNAPSHOTS_PER_REPO));
+        assert_eq!(["0", "1", "2"].map(|session| store.events(session).unwrap().len()), [1, 0, 1]);
+    }
+}

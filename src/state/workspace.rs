@@ -1,0 +1,92 @@
+//! Everything that a run works with, opened once.
+
+use crate::base::dirs::{Dirs, var};
+use crate::base::error::{Error, Result};
+use crate::base::{secrets, text};
+use crate::clients::git::Repo;
+use crate::clients::git::program::Git;
+use crate::clients::github::{self, GitHub};
+use crate::clients::provider::{Endpoint, table};
+use crate::state::store::Store;
+use crate::system::config::Config;
+use crate::system::process::{self, Launcher};
+use crate::system::vault::Vault;
+use crate::types::settings::LOCAL;
+use crate::types::settings::ModelChoice;
+use std::ffi::OsString;
+use std::path::Path;
+
+/// This user's install of thumb, apart from any repo.
+#[derive(Debug, Clone)]
+pub(crate) struct Install {
+    pub(crate) dirs: Dirs,
+    pub(crate) config: Config,
+    pub(crate) vault: Vault,
+    pub(crate) github: GitHub,
+    /// The variables that no child may see.
+    pub(crate) hidden: Vec<OsString>,
+}
+
+impl Install {
+    /// Also learns every secret within reach, so that each is hidden before anything is recorded.
+    pub(crate) fn load(dirs: Dirs, choice: &ModelChoice) -> Result<Self> {
+        let config = Config::load(&dirs)?;
+        let vault = Vault::new(&dirs);
+        vault.names()?;
+        let mut own = table::key_variables(&config, choice);
+        own.extend(github::TOKEN_VARIABLES.map(str::to_owned));
+        own.iter().filter_map(|name| var(name)).for_each(|value| drop(secrets::guard(&value)));
+        let hidden = process::secret_variables(&own, &config.pass_env);
+        Ok(Self { github: GitHub::from_env(&dirs)?, dirs, config, vault, hidden })
+    }
+
+    /// Whether a key can be stored under `name`.
+    pub(crate) fn check_key_name(&self, name: &str) -> Result<()> {
+        let names = [table::names(&self.config), vec![github::NAME]].concat();
+        let unknown =
+            || Error::usage("There is no provider of that name.").hint(text::choose_from(name, &names));
+        if names.contains(&name) { Ok(()) } else { Err(unknown()) }
+    }
+
+    /// Which key `name` needs, and where to get it.
+    pub(crate) fn key_advice(&self, name: &str) -> String {
+        match table::row(name).and_then(|row| row.key_page) {
+            _ if name == github::NAME => {
+                "Make a fine-grained token at github.com/settings/personal-access-tokens, with write access \
+                                          to Contents and Pull requests."
+                    .to_owned()
+            }
+            Some(page) => format!("Get an API key at {page}. A chat subscription is not an API key."),
+            None => format!("Give the API key for {name}."),
+        }
+    }
+
+    /// Whether a prompt would fail for want of a key.
+    pub(crate) fn lacks_key(&self, choice: &ModelChoice) -> bool {
+        Endpoint::new(choice, &self.config)
+            .and_then(|endpoint| endpoint.lacks_key(&self.vault))
+            .unwrap_or(false)
+    }
+
+    /// Says why a prompt would fail for want of a key.
+    pub(crate) fn check_key(&self, choice: &ModelChoice) -> Result<()> {
+        if choice.provider() == LOCAL {
+            return Ok(());
+        }
+        Endpoint::new(choice, &self.config)?.with_key(choice, &self.vault).map(drop)
+    }
+
+    pub(crate) fn repo(&self, folder: &Path) -> Result<Repo> {
+        Repo::open(folder, &self.dirs, &self.config.exclude)
+    }
+
+    pub(crate) fn git<'a>(&'a self, folder: &'a Path, launcher: Launcher<'a>) -> Git<'a> {
+        Git { folder, launcher, dirs: &self.dirs, github: &self.github, index: None }
+    }
+}
+
+pub(crate) struct Workspace {
+    pub(crate) install: Install,
+    pub(crate) repo: Repo,
+    pub(crate) store: Store,
+}

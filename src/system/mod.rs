@@ -1,0 +1,7 @@
+//! This device: its settings file, its processes, the phone, and stored keys.
+
+pub(crate) mod attach;
+pub(crate) mod config;
+pub(crate) mod phone;
+pub(crate) mod process;
+pub(crate) mod vault;

@@ -1,0 +1,238 @@
+//! Each capability as termux-api provides it: its arguments, and what its reply must look like.
+
+use super::Capability;
+use super::call::{call, missing, refused};
+use crate::base::error::{Error, Result};
+use crate::system::process;
+use std::path::Path;
+use std::time::Duration;
+use tokio_util::sync::CancellationToken as Cancel;
+
+const SIGNATURE_BYTES: usize = 256;
+const PICK_DEADLINE: Duration = Duration::from_secs(120);
+
+/// Returns once it has been said. Ending the call does not end the speech, so keep it to a sentence.
+pub(crate) async fn speak(sentence: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-tts-speak", &[]).input(sentence.as_bytes()).slow(sentence.len() / 6).silent(cancel).await
+}
+
+/// What was said, which is empty after silence. The recogniser is Android's; thumb never has the audio.
+pub(crate) async fn listen(cancel: &Cancel) -> Result<String> {
+    if process::find("termux-dialog").is_none() {
+        let guesses = call("termux-speech-to-text", &["-p"]).slow(60).text(cancel).await?;
+        return match guesses.lines().map(str::trim).rfind(|line| !line.is_empty()) {
+            Some(last) if last.ends_with('}') => Err(refused("", "android.permission.RECORD_AUDIO")),
+            Some(last) if last.starts_with("ERROR") => Err(refused("termux-speech-to-text", last)),
+            last => Ok(last.unwrap_or_default().to_owned()),
+        };
+    }
+    let reply = call("termux-dialog", &["speech", "-t", "thumb"]).slow(60).json(cancel).await?;
+    match (reply["error"].as_str(), reply["text"].as_str()) {
+        (Some("ERROR_UNKNOWN" | "ERROR_SPEECH_TIMEOUT" | "ERROR_NO_MATCH"), _) => Ok(String::new()),
+        (Some(error), _) => Err(refused("termux-dialog", error)),
+        (None, _) if reply["code"] == -2 => Err(Error::cancelled()),
+        (None, Some(text)) => Ok(text.trim().to_owned()),
+        (None, None) => Err(refused("termux-dialog", &reply.to_string())),
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Notification {
+    /// A later one with the same id takes its place.
+    pub(crate) id: String,
+    pub(crate) title: String,
+    pub(crate) text: String,
+    pub(crate) alerts: bool,
+    /// Up to three labels, each with a command from `entry`.
+    pub(crate) buttons: Vec<(String, String)>,
+}
+
+pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Result<()> {
+    const BUTTONS: [[&str; 2]; 3] = [
+        ["--button1", "--button1-action"],
+        ["--button2", "--button2-action"],
+        ["--button3", "--button3-action"],
+    ];
+    let Notification { id, title, text, alerts, buttons } = notification;
+    let open = super::entry::open_terminal();
+    let mut args = vec!["--id", id, "-t", title, "-c", text, "--action", &open];
+    args.extend(if *alerts { &["--priority", "high"][..] } else { &["--alert-once", "--priority", "low"] });
+    for ([label_flag, command_flag], (label, command)) in BUTTONS.into_iter().zip(buttons) {
+        args.extend([label_flag, label, command_flag, command]);
+    }
+    call("termux-notification", &args).silent(cancel).await?;
+    // Android leaves the buzz to the channel's settings, and that of Termux:API may have none.
+    if *alerts && Capability::Vibrate.is_present() { vibrate(300, cancel).await } else { Ok(()) }
+}
+
+pub(crate) async fn dismiss(id: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-notification-remove", &[id]).silent(cancel).await
+}
+
+async fn vibrate(milliseconds: u32, cancel: &Cancel) -> Result<()> {
+    call("termux-vibrate", &["-d", &milliseconds.to_string()]).silent(cancel).await
+}
+
+pub(crate) async fn copy(text: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-clipboard-set", &[]).input(text.as_bytes()).silent(cancel).await
+}
+
+/// Empty while Termux is in the background.
+pub(crate) async fn paste(cancel: &Cancel) -> Result<String> {
+    let held = call("termux-clipboard-get", &[]).text(cancel).await?;
+    let reply = serde_json::from_str::<serde_json::Map<_, _>>(&held).unwrap_or_default();
+    let is_error = (reply.len() == 1 && reply.contains_key("error"))
+        || (held.starts_with("ERROR: ") && held.lines().count() == 1 && held.ends_with('\n'));
+    if is_error { Err(refused("termux-clipboard-get", &held)) } else { Ok(held) }
+}
+
+pub(crate) async fn share(text: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-share", &["-a", "send"]).input(text.as_bytes()).silent(cancel).await
+}
+
+pub(crate) async fn open_url(url: &reqwest::Url, cancel: &Cancel) -> Result<()> {
+    let reply = call("termux-open-url", &[url.as_str()]).text(cancel).await?;
+    if reply.to_lowercase().contains("error") { Err(refused("termux-open-url", &reply)) } else { Ok(()) }
+}
+
+/// Has the user pick a file, which is copied to `into`.
+pub(crate) async fn pick_file(into: &Path, cancel: &Cancel) -> Result<()> {
+    call("termux-storage-get", &[&into.to_string_lossy()]).silent(cancel).await?;
+    // The program returns before the pick, and nothing tells of a cancelled one.
+    let arrives = async {
+        let mut before = 0;
+        loop {
+            tokio::time::sleep(Duration::from_millis(400)).await;
+            let size = into.metadata().map_or(0, |meta| meta.len());
+            if size > 0 && size == std::mem::replace(&mut before, size) {
+                break;
+            }
+        }
+    };
+    match cancel.run_until_cancelled(tokio::time::timeout(PICK_DEADLINE, arrives)).await {
+        None => Err(Error::cancelled()),
+        Some(Ok(())) => Ok(()),
+        Some(Err(_)) => Err(Error::failed("No file was picked.")),
+    }
+}
+
+pub(crate) async fn take_photo(into: &Path, cancel: &Cancel) -> Result<()> {
+    call("termux-camera-photo", &[&into.to_string_lossy()]).slow(15).silent(cancel).await?;
+    let is_taken = into.metadata().is_ok_and(|meta| meta.len() > 0);
+    if is_taken { Ok(()) } else { Err(refused("termux-camera-photo", "the picture is empty")) }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Battery {
+    pub(crate) percent: u64,
+    pub(crate) is_charging: bool,
+}
+
+pub(crate) async fn battery(cancel: &Cancel) -> Result<Battery> {
+    let reply = call("termux-battery-status", &[]).json(cancel).await?;
+    let is_charging = reply["plugged"].as_str().is_some_and(|plug| plug.starts_with("PLUGGED"))
+        || reply["status"] == "CHARGING";
+    let battery = reply["percentage"].as_u64().map(|percent| Battery { percent, is_charging });
+    battery.ok_or_else(|| refused("termux-battery-status", &reply.to_string()))
+}
+
+pub(crate) async fn is_on_wifi(cancel: &Cancel) -> Result<bool> {
+    let reply = call("termux-wifi-connectioninfo", &[]).json(cancel).await?;
+    let is_on = reply["supplicant_state"].as_str().map(|state| state == "COMPLETED");
+    is_on.ok_or_else(|| refused("termux-wifi-connectioninfo", &reply.to_string()))
+}
+
+/// There is one lock for all of Termux. It is not counted, and it outlives thumb.
+pub(crate) async fn set_wake_lock(is_held: bool, cancel: &Cancel) -> Result<()> {
+    call(if is_held { "termux-wake-lock" } else { "termux-wake-unlock" }, &[]).text(cancel).await.map(drop)
+}
+
+/// Replaces any key of that name.
+pub(crate) async fn create_key(alias: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-keystore", &["generate", alias]).silent(cancel).await
+}
+
+pub(crate) async fn delete_key(alias: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-keystore", &["delete", alias]).silent(cancel).await
+}
+
+/// The same bytes for the same key and data.
+pub(crate) async fn sign(alias: &str, data: &[u8], cancel: &Cancel) -> Result<Vec<u8>> {
+    let signature =
+        call("termux-keystore", &["sign", alias, "SHA256withRSA"]).input(data).bytes(cancel).await?;
+    match signature.len() {
+        SIGNATURE_BYTES => Ok(signature),
+        0 => Err(refused("termux-keystore", "it does not have thumb's key")),
+        _ => Err(refused("termux-keystore", "its reply is not a signature")),
+    }
+}
+
+pub(crate) async fn check_fingerprint(reason: &str, cancel: &Cancel) -> Result<()> {
+    let reply = call("termux-fingerprint", &["-t", "thumb", "-d", reason]).slow(30).json(cancel).await?;
+    if reply["auth_result"] == "AUTH_RESULT_SUCCESS" {
+        return Ok(());
+    }
+    let why = reply["errors"][0].as_str().map(|error| format!(" ({error})")).unwrap_or_default();
+    Err(Error::failed(format!("The fingerprint was not accepted{why}.")))
+}
+
+/// Has Android run `script` every 15 minutes or so, which is the most that it allows.
+pub(crate) async fn register_job(id: &str, script: &Path, cancel: &Cancel) -> Result<()> {
+    let script = script.to_string_lossy();
+    // Each schedule has conditions of its own, so the job has none.
+    let always = ["--persisted", "true", "--network", "none", "--battery-not-low", "false"];
+    let args = [&["--job-id", id, "-s", &script, "--period-ms", "900000"][..], &always].concat();
+    let reply = call("termux-job-scheduler", &args).text(cancel).await?;
+    let is_taken = reply.contains("response 1") || reply.contains(&format!("Pending Job {id}"));
+    if is_taken { Ok(()) } else { Err(refused("termux-job-scheduler", &reply)) }
+}
+
+pub(crate) async fn cancel_job(id: &str, cancel: &Cancel) -> Result<()> {
+    let reply = call("termux-job-scheduler", &["--cancel", "--job-id", id]).text(cancel).await?;
+    let is_gone = reply.contains("Cancelling") || reply.starts_with("No job");
+    if is_gone { Ok(()) } else { Err(refused("termux-job-scheduler", &reply)) }
+}
+
+/// Tries a capability as far as that goes without troubling the user, and says what it found.
+pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<String> {
+    let works = |()| "works".to_owned();
+    match capability {
+        _ if !capability.is_present() => Err(missing(capability.row().1[0])),
+        Capability::Notify => {
+            let (id, title) = ("thumb-doctor".to_owned(), "thumb".to_owned());
+            let test = Notification { id, title, text: "A test.".to_owned(), ..Notification::default() };
+            notify(&test, cancel).await?;
+            dismiss(&test.id, cancel).await.map(works)
+        }
+        Capability::Vibrate => vibrate(1, cancel).await.map(works),
+        Capability::Speak => speak(" ", cancel).await.map(works),
+        Capability::Clipboard => paste(cancel).await.map(drop).map(works),
+        Capability::Battery => battery(cancel).await.map(|battery| format!("{}%", battery.percent)),
+        Capability::Network => {
+            is_on_wifi(cancel).await.map(|is_on| if is_on { "on Wi-Fi" } else { "not on Wi-Fi" }.to_owned())
+        }
+        Capability::Keystore => match call("termux-keystore", &["list"]).json(cancel).await? {
+            serde_json::Value::Array(_) => Ok(works(())),
+            other => Err(refused("termux-keystore", &other.to_string())),
+        },
+        Capability::Jobs => match call("termux-job-scheduler", &["-p"]).text(cancel).await? {
+            reply if reply.to_lowercase().contains("job") => Ok(works(())),
+            reply => Err(refused("termux-job-scheduler", &reply)),
+        },
+        Capability::WakeLock => {
+            Ok("installed; not tried, as that would release a lock of your own".to_owned())
+        }
+        Capability::OpenUrl => Ok("installed; not tried, as it opens a browser".to_owned()),
+        Capability::Listen
+        | Capability::Share
+        | Capability::PickFile
+        | Capability::TakePhoto
+        | Capability::Fingerprint => {
+            // They open a dialog, so all that can be learnt in silence is whether their app is there.
+            if Capability::Battery.is_present() {
+                call("termux-battery-status", &[]).text(cancel).await?;
+            }
+            Ok("installed; not tried, as it needs you".to_owned())
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Stored keys: in the OS keyring where there is one, else in a file that only the user can read,
+//! sealed there if Android's keystore answers.
+//!
+//! The file lists every stored name either way, so a start with no key never touches D-Bus.
+
+mod keystore;
+mod os_keyring;
+
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::secrets::guard;
+use crate::system::phone::{self, Capability};
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "in", rename_all = "snake_case")]
+enum Entry {
+    File { secret: String },
+    Keyring,
+    Keystore { alias: String, sealed: String },
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Vault {
+    path: PathBuf,
+}
+
+impl Vault {
+    pub(crate) fn new(dirs: &Dirs) -> Self {
+        Self { path: dirs.credentials() }
+    }
+
+    /// Where the keys are, or where a first one would go.
+    pub(crate) fn describe(&self) -> Result<String> {
+        let entries = self.load()?;
+        let is_sealed =
+            !entries.is_empty() && entries.values().all(|entry| matches!(entry, Entry::Keystore { .. }));
+        let place = self.place(os_keyring::is_available());
+        Ok(if is_sealed { format!("{place}, sealed by the Android keystore") } else { place })
+    }
+
+    fn place(&self, in_keyring: bool) -> String {
+        if in_keyring {
+            "the OS keyring".to_owned()
+        } else {
+            format!("the file {} (mode 0600)", self.path.display())
+        }
+    }
+
+    pub(crate) fn names(&self) -> Result<Vec<String>> {
+        Ok(self.load()?.into_keys().collect())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Result<Option<SecretString>> {
+        let value = match self.load()?.remove(name) {
+            None => None,
+            Some(Entry::File { secret }) => Some(secret),
+            Some(Entry::Keyring) => os_keyring::get(name)?,
+            Some(Entry::Keystore { alias, sealed }) => {
+                let key = phone::wait(async |cancel| keystore::key(&alias, cancel).await);
+                Some(
+                    key.and_then(|key| keystore::open(&key, name, &sealed))
+                        .map_err(|error| locked(name, error))?,
+                )
+            }
+        };
+        Ok(value.as_deref().map(guard))
+    }
+
+    /// Whether `get` would have to wait for the keystore.
+    pub(crate) fn is_locked(&self, name: &str) -> bool {
+        self.sealing_alias(name).is_some_and(|alias| keystore::known(&alias).is_none())
+    }
+
+    /// Does that waiting without holding the thread up.
+    pub(crate) async fn unlock(&self, name: &str, cancel: &CancellationToken) -> Result<()> {
+        let Some(alias) = self.sealing_alias(name) else { return Ok(()) };
+        keystore::key(&alias, cancel).await.map_err(|error| locked(name, error))?;
+        // Now the other keys can be read too, and so hidden.
+        self.load().map(drop)
+    }
+
+    fn sealing_alias(&self, name: &str) -> Option<String> {
+        if let Entry::Keystore { alias, .. } = self.load().ok()?.remove(name)? { Some(alias) } else { None }
+    }
+
+    /// Seals each key that is stored as plain text, if there is a keystore. On any failure they stay as they are.
+    pub(crate) async fn seal(&self, cancel: &CancellationToken) -> Result<()> {
+        let entries = self.load()?;
+        if !entries.values().any(|entry| matches!(entry, Entry::File { .. }))
+            || !Capability::Keystore.is_present()
+        {
+            return Ok(());
+        }
+        let in_use = entries.keys().find_map(|name| self.sealing_alias(name));
+        let usable = match in_use {
+            Some(alias) => keystore::key(&alias, cancel).await.ok().map(|key| (alias, key)),
+            None => None,
+        };
+        let (alias, key) = match usable {
+            Some(usable) => usable,
+            None => keystore::create(cancel).await?,
+        };
+        self.change(|entries| {
+            entries.iter_mut().try_for_each(|(name, entry)| {
+                if let Entry::File { secret } = entry {
+                    *entry =
+                        Entry::Keystore { alias: alias.clone(), sealed: keystore::seal(&key, name, secret)? };
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Stores a key as it was pasted, and says where it went. Follow it with `seal`.
+    pub(crate) fn set(&self, name: &str, pasted: &str) -> Result<String> {
+        let secret = pasted.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\"'".contains(c));
+        if secret.is_empty() {
+            return Err(Error::usage("No key was given.").hint("Paste the key, then press Enter."));
+        }
+        if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::usage(
+                "That is not a key: it holds a space, a line break or a non-ASCII character.",
+            )
+            .hint("Copy the key alone and paste it again."));
+        }
+        guard(secret);
+        let in_keyring = os_keyring::is_available();
+        let entry = if in_keyring {
+            os_keyring::set(name, secret)?;
+            Entry::Keyring
+        } else {
+            Entry::File { secret: secret.to_owned() }
+        };
+        self.change(|entries| Ok(entries.insert(name.to_owned(), entry)))?;
+        Ok(self.place(in_keyring))
+    }
+
+    /// Whether there was a key to remove.
+    pub(crate) fn remove(&self, name: &str) -> Result<bool> {
+        match self.load()?.get(name) {
+            None => return Ok(false),
+            Some(Entry::Keyring) => os_keyring::remove(name)?,
+            Some(Entry::File { .. } | Entry::Keystore { .. }) => {}
+        }
+        self.change(|entries| Ok(entries.remove(name).is_some()))
+    }
+
+    fn load(&self) -> Result<BTreeMap<String, Entry>> {
+        let Some(bytes) = files::read_optional(&self.path, 1 << 20)? else { return Ok(BTreeMap::new()) };
+        let entries: BTreeMap<String, Entry> = serde_json::from_slice(&bytes).map_err(|error| {
+            Error::usage(format!("{} is damaged at line {}.", self.path.display(), error.line()))
+                .hint("Move it aside, then run `thumb login` again.")
+        })?;
+        for (name, entry) in &entries {
+            match entry {
+                Entry::File { secret } => drop(guard(secret)),
+                Entry::Keystore { alias, sealed } => {
+                    let opened =
+                        keystore::known(alias).and_then(|key| keystore::open(&key, name, sealed).ok());
+                    opened.as_deref().map(guard);
+                }
+                Entry::Keyring => {}
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Under a lock, so that two thumbs cannot drop each other's change.
+    fn change<T>(&self, change: impl FnOnce(&mut BTreeMap<String, Entry>) -> Result<T>) -> Result<T> {
+        let folder = self.path.parent().unwrap_or(Path::new("/"));
+        files::create_private_dir(folder)?;
+        let _alone = files::lock(folder)?;
+        let mut entries = self.load()?;
+        let outcome = change(&mut entries)?;
+        let bytes = serde_json::to_vec_pretty(&entries).map_err(|error| Error::failed(error.to_string()))?;
+        files::write_atomic(&self.path, &bytes, Some(0o600)).map(|()| outcome)
+    }
+}
+
+fn locked(name: &str, cause: Error) -> Error {
+    let hint = format!("{} Or store it again: `thumb login {name}`.", cause.hint.unwrap_or_default());
+    Error::new(cause.kind, format!("The key for {name} is sealed, and cannot be opened. {}", cause.message))
+        .hint(hint.trim())
+}

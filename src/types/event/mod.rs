@@ -1,0 +1,293 @@
+//! The event log, which is the session: the transcript, the model's history and every resumption
+//! are derived from it. These types are the stored format: add fields and variants, and never change one.
+
+mod card;
+
+pub(crate) use card::{Ask, Card, CardKind, Decision};
+
+use crate::types::content::Change;
+use crate::types::diff::FileDiff;
+use crate::types::message::{Call, Image, Reply, ToolSpec};
+use crate::types::permission::Mode;
+use crate::types::settings::ModelChoice;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// Fixed for the session, which keeps the prompt cache warm and thinking signatures valid.
+    Preamble {
+        system: String,
+        tools: Vec<ToolSpec>,
+    },
+    /// A run that picks up a waiting approval keeps the `turn` of the run that asked. `flags` are
+    /// the model flags that it was given, which a later process uses unless it has its own.
+    RunStarted {
+        turn: String,
+        mode: Mode,
+        flags: ModelChoice,
+        wants_reply: bool,
+    },
+    /// Logged at once. It reaches the model at the next `Step`.
+    Prompt {
+        text: String,
+    },
+    Context {
+        source: Source,
+        text: String,
+        note: String,
+    },
+    Image {
+        name: String,
+        image: Image,
+    },
+    /// A model request begins.
+    Step,
+    Reply(Reply),
+    /// The text of a reply that was stopped. It is shown, and never sent back.
+    Partial {
+        text: String,
+    },
+    /// A call that the user made, by a phrase or a tap.
+    Phrase {
+        said: String,
+        call: Call,
+    },
+    Asked(Ask),
+    Decided {
+        ask: String,
+        decision: Decision,
+    },
+    Receipt(Receipt),
+    Result(CallResult),
+    Reconciled {
+        receipt: String,
+        title: String,
+        outcome: Outcome,
+        note: String,
+    },
+    Snapshot {
+        id: i64,
+    },
+    Planning {
+        on: bool,
+    },
+    /// The history before this is replaced by `summary`.
+    Compacted {
+        summary: String,
+        usage: crate::types::message::Usage,
+    },
+    /// The thinking before this is no longer sent.
+    ThinkingDropped,
+    /// The memory and instructions before this are no longer sent, nor the thinking that is signed with them.
+    MemoryDropped,
+    /// The images before this are no longer sent.
+    ImagesDropped,
+    Notice {
+        text: String,
+    },
+    RunEnded {
+        status: Status,
+        text: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_paused: bool,
+    },
+}
+
+impl Event {
+    /// The calls that this event makes, the model's or the user's.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
+        let (reply, own) = match self {
+            Self::Reply(reply) => (Some(reply), None),
+            Self::Phrase { call, .. } => (None, Some(call)),
+            _ => (None, None),
+        };
+        reply.into_iter().flat_map(Reply::calls).chain(own)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Source {
+    Instructions,
+    Memory,
+    RepoState,
+    Attachment,
+    /// thumb's own word to the model.
+    Note,
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The model answered, or the phrase did its job.
+    Done,
+    /// An error ended it.
+    Failed,
+    /// A call waits for a decision, and has not run.
+    NeedsApproval,
+    /// A budget ran out. The session can go on.
+    Limit,
+    /// An effect started, and whether it happened cannot be known.
+    Unknown,
+    /// It was stopped.
+    Cancelled,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::NeedsApproval => "needs_approval",
+            Self::Limit => "limit",
+            Self::Unknown => "unknown",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    /// The exit code of `thumb run`.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::Failed => 1,
+            Self::NeedsApproval => 3,
+            Self::Limit => 4,
+            Self::Unknown => 5,
+            Self::Cancelled => 130,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Succeeded,
+    Failed,
+    #[value(skip)]
+    Unknown,
+}
+
+impl Outcome {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// Written before an effect starts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    pub(crate) id: String,
+    pub(crate) call: String,
+    pub(crate) title: String,
+    pub(crate) hash: String,
+    pub(crate) allowed_by: Authority,
+    pub(crate) evidence: Evidence,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Authority {
+    Mode,
+    /// The user typed or tapped it themselves.
+    User,
+    Approval(String),
+    Grant(String),
+}
+
+/// Where to look, after a crash, to learn whether the effect happened.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Evidence {
+    #[default]
+    None,
+    Files {
+        changes: Vec<Change>,
+        undo: Option<UndoMark>,
+    },
+    /// A command's outcome cannot be known, but which files have changed since can.
+    Command {
+        snapshot: i64,
+    },
+    Commit {
+        parent: Option<String>,
+        subject: String,
+    },
+    Push {
+        remote: String,
+        branch: String,
+        commit: String,
+        known_tip: Option<String>,
+    },
+    Branch {
+        name: String,
+    },
+}
+
+/// These changes take back a turn's, or put them back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct UndoMark {
+    pub(crate) turn: String,
+    pub(crate) is_undone: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CallResult {
+    pub(crate) call: String,
+    pub(crate) receipt: Option<String>,
+    pub(crate) outcome: Outcome,
+    #[serde(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Output {
+    /// For the model.
+    pub(crate) text: String,
+    /// A few words for the call's line in the transcript.
+    pub(crate) summary: String,
+    /// It ran, and did not work: a test that failed.
+    #[serde(skip)]
+    pub(crate) is_failure: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) changes: Vec<Change>,
+    /// A file's path and content id, as the model now knows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) seen: Option<(String, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) committed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) undo: Option<UndoMark>,
+    /// The user took these changes back in the review, so they are no part of "this run".
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_revert: bool,
+    /// What a hook did to a commit, beyond what the user was shown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) surprise: Vec<FileDiff>,
+    /// Where the protocol of `screen` or `web` stands after this call, under the tool's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) drive: Option<serde_json::Value>,
+    /// A screenshot for the model. It is logged as an event of its own.
+    #[serde(skip)]
+    pub(crate) image: Option<Image>,
+    /// A prompt that hands the rest of the job to the model.
+    #[serde(skip)]
+    pub(crate) follow_up: Option<String>,
+}
+
+impl Output {
+    pub(crate) fn new(summary: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { summary: summary.into(), text: text.into(), ..Self::default() }
+    }
+
+    pub(crate) fn failing(self) -> Self {
+        Self { is_failure: true, ..self }
+    }
+}

@@ -1,0 +1,140 @@
+//! Questions to a session's events. The loop keeps no other state, so any process can take a run up.
+
+use crate::types::event::{Ask, Decision, Event, Receipt, Status};
+use crate::types::message::{Call, Reply};
+use crate::types::permission::Mode;
+use crate::types::settings::ModelChoice;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Log<'a>(pub(crate) &'a [Arc<Event>]);
+
+/// A call that has no result yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Unanswered {
+    pub(crate) call: Call,
+    pub(crate) by_user: bool,
+}
+
+impl<'a> Log<'a> {
+    pub(crate) fn iter(self) -> impl DoubleEndedIterator<Item = &'a Event> {
+        self.0.iter().map(Arc::as_ref)
+    }
+
+    /// The events after the last one that `is_mark`.
+    pub(crate) fn since(self, is_mark: impl Fn(&Event) -> bool) -> Self {
+        Self(&self.0[self.0.iter().rposition(|event| is_mark(event)).map_or(0, |mark| mark + 1)..])
+    }
+
+    pub(crate) fn since_compaction(self) -> Self {
+        self.since(|event| matches!(event, Event::Compacted { .. }))
+    }
+
+    /// The runs that are not over for good: the open one, and any that it took up at a card.
+    pub(crate) fn open_turn(self) -> Self {
+        self.since(
+            |event| matches!(event, Event::RunEnded { status, .. } if *status != Status::NeedsApproval),
+        )
+    }
+
+    pub(crate) fn turn(self) -> Option<&'a str> {
+        self.iter().rev().find_map(|event| {
+            if let Event::RunStarted { turn, .. } = event { Some(turn.as_str()) } else { None }
+        })
+    }
+
+    /// The last run's mode.
+    pub(crate) fn mode(self) -> Mode {
+        self.iter()
+            .rev()
+            .find_map(|event| if let Event::RunStarted { mode, .. } = event { Some(*mode) } else { None })
+            .unwrap_or_default()
+    }
+
+    /// The model flags of the last run, if it had any.
+    pub(crate) fn flags(self) -> Option<&'a ModelChoice> {
+        let all = self
+            .iter()
+            .rev()
+            .filter_map(|event| if let Event::RunStarted { flags, .. } = event { Some(flags) } else { None });
+        all.take(1).find(|flags| **flags != ModelChoice::default())
+    }
+
+    pub(crate) fn is_running(self) -> bool {
+        self.since(|event| matches!(event, Event::RunEnded { .. })).turn().is_some()
+    }
+
+    pub(crate) fn is_planning(self) -> bool {
+        self.iter().rev().find_map(|event| if let Event::Planning { on } = event { Some(*on) } else { None })
+            == Some(true)
+    }
+
+    /// Newest first.
+    pub(crate) fn latest_prompts(self) -> impl Iterator<Item = &'a str> {
+        self.iter()
+            .rev()
+            .filter_map(|event| if let Event::Prompt { text } = event { Some(text.as_str()) } else { None })
+    }
+
+    pub(crate) fn preamble(self) -> Option<&'a Event> {
+        self.iter().find(|event| matches!(event, Event::Preamble { .. }))
+    }
+
+    pub(crate) fn last_reply(self) -> Option<&'a Reply> {
+        self.iter().rev().find_map(|event| if let Event::Reply(reply) = event { Some(reply) } else { None })
+    }
+
+    pub(crate) fn unanswered(self) -> Vec<Unanswered> {
+        let mut open: Vec<(&Call, bool)> = Vec::new();
+        for event in self.open_turn().iter() {
+            match event {
+                Event::Reply(reply) => open.extend(reply.calls().map(|call| (call, false))),
+                Event::Phrase { call, .. } => open.push((call, true)),
+                Event::Result(result) => open.retain(|(call, _)| call.id != result.call),
+                _ => {}
+            }
+        }
+        open.into_iter().map(|(call, by_user)| Unanswered { call: call.clone(), by_user }).collect()
+    }
+
+    pub(crate) fn call_ids(self) -> HashSet<&'a str> {
+        let replies =
+            self.iter().filter_map(|event| if let Event::Reply(reply) = event { Some(reply) } else { None });
+        replies.flat_map(Reply::calls).map(|call| call.id.as_str()).collect()
+    }
+
+    pub(crate) fn waiting(self) -> Option<&'a Ask> {
+        let undecided = self.since(|event| matches!(event, Event::Decided { .. }));
+        undecided.iter().find_map(|event| if let Event::Asked(ask) = event { Some(ask) } else { None })
+    }
+
+    pub(crate) fn withdrawal(self) -> Option<Event> {
+        self.waiting().map(|ask| Event::Decided { ask: ask.id.clone(), decision: Decision::Withdrawn })
+    }
+
+    /// The receipt of an effect that began and has no result.
+    pub(crate) fn open_receipt(self) -> Option<&'a Receipt> {
+        let unsettled = self.since(|event| matches!(event, Event::Result(_)));
+        unsettled
+            .iter()
+            .find_map(|event| if let Event::Receipt(receipt) = event { Some(receipt) } else { None })
+    }
+
+    /// Whether the model has something to answer: a prompt, or the results of its calls.
+    pub(crate) fn owes_reply(self) -> bool {
+        let (mut is_owed, mut has_prompt) = (false, false);
+        for event in self.open_turn().iter() {
+            match event {
+                Event::RunStarted { wants_reply, .. } => is_owed |= wants_reply,
+                Event::Prompt { .. } => has_prompt = true,
+                Event::Step => (is_owed, has_prompt) = (true, false),
+                Event::Reply(reply) => {
+                    is_owed = reply.calls().next().is_some() || reply.stop.as_deref() == Some("pause_turn")
+                }
+                _ => {}
+            }
+        }
+        is_owed || has_prompt
+    }
+}

@@ -1,0 +1,14 @@
+//! What is stored, and what the layers above pass to each other. Nothing here touches a disk or a network.
+
+pub(crate) mod command;
+pub(crate) mod content;
+pub(crate) mod diff;
+pub(crate) mod ending;
+pub(crate) mod event;
+pub(crate) mod log;
+pub(crate) mod message;
+pub(crate) mod permission;
+pub(crate) mod schedule;
+pub(crate) mod settings;
+pub(crate) mod snapshot;
+pub(crate) mod timing;
