@@ -141,7 +141,7 @@ fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Ele
         (ScreenAction::Tap(_), Some(element)) => under(element.bounds.centre()).chain([element]).collect(),
         (ScreenAction::TapAt(x, y), _) => under((*x, *y)).collect(),
         (ScreenAction::Type { .. }, Some(element))
-            if element.takes_text() || element.role == Role::ModelChoice =>
+            if element.takes_text() || element.role == Role::Choice =>
         {
             vec![element]
         }

@@ -57,7 +57,7 @@ pub(super) fn forbids(screen: &Screen, element: &Element) -> Option<(Label, &'st
             return Some((Label::PermissionBlocker, "A permission"));
         }
         // Ticking "Buy 2 eggs" buys nothing.
-        Role::Toggle | Role::ModelChoice => return None,
+        Role::Toggle | Role::Choice => return None,
         Role::Button if words::is_price(label) => "A payment",
         _ if words::says_pay(label) || (words::says_commit(label) && is_bill(screen)) => "A payment",
         _ => return None,

@@ -70,7 +70,7 @@ pub(crate) enum Role {
     Field,
     Password,
     Toggle,
-    ModelChoice,
+    Choice,
     Slider,
     List,
     Progress,
