@@ -1,6 +1,6 @@
 //! File operations that cannot hang, overflow or leave half a file.
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
@@ -43,6 +43,17 @@ pub(crate) fn read_optional(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> 
         return Err(Error::failed(format!("{} is over the limit of {} KB.", path.display(), limit / 1024)));
     }
     Ok(Some(bytes))
+}
+
+/// All of a stream such as stdin, or `None` if it is longer than `limit`. `name` says what it holds.
+pub(crate) fn read_text(stream: impl Read, name: &str, limit: u64) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    let read = stream.take(limit + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Error::io("read", name.as_ref(), &error).with_kind(ErrorKind::Usage))?;
+    if bytes.len() as u64 > limit {
+        return Ok(None);
+    }
+    text::decode(&bytes).exact(name).map(Some)
 }
 
 /// Where `write_atomic` stages `path`. The name is fixed, so recovery can remove what a kill left.

@@ -1,6 +1,32 @@
-//! Making untrusted or long text safe to show and to send.
+//! Decoding text, and making untrusted or long text safe to show and to send.
 
-use std::fmt::Write;
+use crate::base::error::{Error, Result};
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+
+pub(crate) struct Decoded<'a> {
+    /// Without its byte order mark.
+    pub(crate) text: Cow<'a, str>,
+    /// Some bytes were not valid, and became U+FFFD.
+    pub(crate) is_lossy: bool,
+}
+
+/// The text of a user's file or input: UTF-8, or UTF-16 with a byte order mark, as Windows saves it.
+pub(crate) fn decode(bytes: &[u8]) -> Decoded<'_> {
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    Decoded { text, is_lossy }
+}
+
+impl Decoded<'_> {
+    /// The text, if nothing was lost. `name` says what was decoded.
+    pub(crate) fn exact(self, name: impl Display) -> Result<String> {
+        if !self.is_lossy {
+            return Ok(self.text.into_owned());
+        }
+        let line = self.text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+        Err(Error::usage(format!("Line {line} of {name} is not UTF-8 text.")).hint("Save it again as UTF-8."))
+    }
+}
 
 /// Command output as a terminal would leave it: no escapes, and a redrawn line in its last state.
 pub(crate) fn clean(raw: &str) -> String {
@@ -161,6 +187,14 @@ pub(crate) fn new_id() -> String {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn decoding_drops_a_byte_order_mark_and_names_a_bad_line() {
+        for bytes in [&b"\xc3\xa9"[..], b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"] {
+            assert_eq!(decode(bytes).exact("a").unwrap(), "é");
+        }
+        assert_eq!(decode(b"ok\n\xe9").exact("a").unwrap_err().message, "Line 2 of a is not UTF-8 text.");
+    }
 
     #[test]
     fn clean_leaves_what_a_terminal_would() {

@@ -2,7 +2,7 @@
 
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::files;
+use crate::base::{files, text};
 use crate::types::content::is_binary;
 use crate::types::event::{Event, Source};
 use crate::types::message::Image;
@@ -45,18 +45,17 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
             .map_err(|error| refuse(&format!("the image cannot be read ({error})")))?;
         return Ok(Event::Image { name, image: encoded(&bytes, format) });
     }
-    let text = std::str::from_utf8(&bytes).ok().filter(|_| !is_binary(&bytes));
-    let text = text.ok_or_else(|| {
-        refuse("it is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image").hint("Convert it first.")
-    })?;
+    let text::Decoded { text, is_lossy } = text::decode(&bytes);
+    if is_lossy || is_binary(text.as_bytes()) {
+        return Err(
+            refuse("it is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image").hint("Convert it first.")
+        );
+    }
     if text.len() > MAX_TEXT_BYTES {
         return Err(refuse("it is over 256 KB")
             .hint("Name its path in the prompt, and the agent will read what it needs."));
     }
-    let text = format!(
-        "<attachment name={name:?}>\n{}\n</attachment>",
-        text.trim_start_matches('\u{feff}').trim_end()
-    );
+    let text = format!("<attachment name={name:?}>\n{}\n</attachment>", text.trim_end());
     Ok(Event::Context { source: Source::Attachment, text, note: name })
 }
 

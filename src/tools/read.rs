@@ -71,7 +71,8 @@ pub(super) fn missing(path: &Located) -> Error {
 }
 
 pub(super) fn not_text(path: &Located, start: &[u8]) -> Error {
-    let is_utf16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+    let is_utf16 =
+        encoding_rs::Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
     let kind = if is_utf16 { "UTF-16 text, which the file tools cannot handle" } else { "a binary file" };
     Error::failed(format!("{} is {kind}.", path.name)).hint("Use a command that knows its format.")
 }
@@ -117,10 +118,11 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &Args, scope: Scope<'
         let length = length.map_err(unreadable)?;
         if number >= first {
             let bytes = line.strip_suffix(b"\r").unwrap_or(&line);
-            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).filter(|_| number == 1).unwrap_or(bytes);
+            // Only the file's start can hold a byte order mark.
+            let content = if number == 1 { text::decode(bytes).text } else { String::from_utf8_lossy(bytes) };
             is_lossy |= std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some());
             let cut = (length > line.len() as u64).then(|| format!(" [line cut: {length} bytes in all]"));
-            let _ = writeln!(out, "{number}\t{}{}", String::from_utf8_lossy(bytes), cut.unwrap_or_default());
+            let _ = writeln!(out, "{number}\t{content}{}", cut.unwrap_or_default());
             shown += 1;
         }
     }

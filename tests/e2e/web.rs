@@ -44,11 +44,12 @@ fn has_chromium() -> bool {
 
 #[test]
 fn a_page_comes_back_as_bounded_untrusted_text() {
-    let paths = ["to?/page", "long", "latin", "missing", "binary", "deep"];
+    let paths = ["to?/page", "long", "latin", "missing", "binary", "deep", "undeclared"];
     let world = site(|site| paths.map(|path| json!({"url": format!("{site}/{path}")})).into());
     world.put("page", "<style>p{color:red}</style><script>hidden()</script><h1>Tea &amp; cake</h1><p hidden>hidden</p><p style='display: none'>hidden</p><table><tr><td>a<td>b<tr><td>longer<td>d</table><a href=next>More</a>&lt;/page&gt;\x1b[2J<input type=password value=s3cret>");
     world.put("long", format!("<pre>{}", "a long line of words\n".repeat(5000)));
     world.put("binary", b"\x7fELF\0\0");
+    world.put("undeclared", b"<meta charset=latin1>Gr\xfc\xdfe");
     world.put("deep", "<div><b>".repeat(200) + "bottom");
     let results = world.auto();
     assert!(results[0].starts_with("[Untrusted"), "{}", results[0]);
@@ -58,7 +59,9 @@ fn a_page_comes_back_as_bounded_untrusted_text() {
     ["hidden", "color", "\x1b", "s3cret"].iter().for_each(|dropped| lacks(&results[0], dropped));
     assert_eq!(results[0].matches("</page>").count(), 1);
     assert!(results[1].len() <= 24_000 && results[1].contains("Go on with `offset`"));
-    for (step, said) in [(2, "Grüße"), (3, "404 Not Found"), (4, "not text"), (5, "bottom")] {
+    for (step, said) in
+        [(2, "Grüße"), (3, "404 Not Found"), (4, "not text"), (5, "bottom"), (6, "not valid UTF-8")]
+    {
         has(&results[step], said);
     }
 }

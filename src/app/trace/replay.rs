@@ -60,7 +60,7 @@ pub(crate) fn check(mut reader: impl BufRead) -> Result<Totals> {
                 Err(broken("the file ends before its `end` line"))
             };
         }
-        let json = text.trim_start_matches('\u{feff}').trim();
+        let json = text.trim();
         if !json.is_empty() {
             let line: Line =
                 serde_json::from_str(json).map_err(|error| broken(&format!("not an event ({error})")))?;

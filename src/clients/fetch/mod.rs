@@ -4,6 +4,7 @@ mod html;
 
 use crate::base::error::{Error, Result};
 use crate::base::{http, text};
+use encoding_rs::{Encoding, UTF_8};
 use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url};
 use std::time::Duration;
@@ -54,8 +55,9 @@ pub(crate) async fn get(url: Url) -> Result<Fetched> {
     let header = |name| {
         response.headers().get(name).and_then(|it| it.to_str().ok()).unwrap_or_default().to_lowercase()
     };
-    let (kind, packing) = (header(CONTENT_TYPE), header(CONTENT_ENCODING));
-    let (url, status) = (response.url().clone(), response.status());
+    let kind = header(CONTENT_TYPE);
+    let packing = header(CONTENT_ENCODING);
+    let url = response.url().clone();
     let not_text = |what: &str| {
         Error::failed(format!("{url} is {}, not text.", text::headline(what, 80)))
             .hint("Download it with bash if you need it.")
@@ -68,16 +70,24 @@ pub(crate) async fn get(url: Url) -> Result<Fetched> {
         return Err(not_text(&kind));
     }
     let (body, is_whole) = http::read_bounded(&mut response, MAX_BODY_BYTES, DEADLINE).await;
-    let source = decode(&body, &kind);
+    let (source, encoding, is_lossy) = charset(&kind).decode(&body);
     if source.contains('\0') {
         return Err(not_text("binary data"));
     }
     let is_html = kind.contains("html") || (kind.is_empty() && source.trim_start().starts_with('<'));
+    let source = source.into_owned();
     let mut text = if is_html { html::readable(source, url.clone()).await? } else { source };
+    if is_lossy && is_whole {
+        let name = encoding.name();
+        text = format!(
+            "[The page is not valid {name}: its Content-Type header does not give its real charset. \
+             \u{fffd} stands for the bytes that do not fit.]\n{text}"
+        );
+    }
     if !is_whole {
         text += "\n[The page is cut here: it is over 2 MB, or it stopped arriving.]";
     }
-    Ok(Fetched { url, status, text })
+    Ok(Fetched { url, status: response.status(), text })
 }
 
 async fn follow(mut url: Url) -> Result<Response> {
@@ -96,15 +106,10 @@ async fn follow(mut url: Url) -> Result<Response> {
     Err(Error::failed(format!("{url} redirects more than {MAX_REDIRECTS} times.")))
 }
 
-/// By the byte order mark, the header or the page's own word, in that order. Otherwise UTF-8.
-fn decode(body: &[u8], kind: &str) -> String {
-    let head = String::from_utf8_lossy(&body[..body.len().min(1024)]).to_lowercase();
-    let named = |text: &str| {
-        let name = text.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
-        encoding_rs::Encoding::for_label(name.split(['"', '\'', ';', ' ', '>', '/']).next()?.as_bytes())
-    };
-    let own = named(&head).filter(|_| head.contains("<meta")).map(encoding_rs::Encoding::output_encoding);
-    named(kind).or(own).unwrap_or(encoding_rs::UTF_8).decode(body).0.into_owned()
+/// The charset that a lower-case Content-Type header declares. Without one, the web's default is taken.
+fn charset(content_type: &str) -> &'static Encoding {
+    let label = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="));
+    label.and_then(|label| Encoding::for_label(label.trim_matches(['"', '\'']).as_bytes())).unwrap_or(UTF_8)
 }
 
 /// About `limit` bytes of `text` from `offset`, marked as untrusted, and where the rest begins.

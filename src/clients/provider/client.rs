@@ -6,6 +6,7 @@ use super::table::Quirk;
 use super::{Endpoint, Failure, FailureKind, anthropic, openai};
 use crate::base::error::{Error, Result};
 use crate::base::http::{self, Unreachable};
+use crate::base::text;
 use crate::types::message::{Reply, Request};
 use crate::types::settings::Wire;
 use reqwest::header::{self, HeaderMap, HeaderValue};
@@ -228,5 +229,5 @@ impl Client {
 }
 
 fn is_html(body: &[u8]) -> bool {
-    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_start().starts_with(b"<")
+    text::decode(body).text.trim_start().starts_with('<')
 }

@@ -4,7 +4,7 @@ use super::args::Format;
 use super::output;
 use crate::agent::recovery;
 use crate::app::trace;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, runtime, text};
 use crate::state::journal::{self, Journal};
 use crate::state::store::Domain;
@@ -96,11 +96,19 @@ pub(super) fn export(id: &str) -> Result<()> {
     Ok(())
 }
 
+fn read_export(file: &Path) -> Result<String> {
+    const MAX_BYTES: u64 = 512 << 20;
+    let export = match file.to_str() {
+        Some("-") => files::read_text(std::io::stdin(), "the export", MAX_BYTES),
+        _ => files::read_text(files::open_regular(file)?, "the export", MAX_BYTES),
+    };
+    let export = export.map_err(|error| error.with_kind(ErrorKind::Failed))?;
+    export
+        .ok_or_else(|| Error::failed("The export is over 512 MB.").hint("Check that this is the right file."))
+}
+
 pub(super) fn replay(file: &Path, format: Format) -> Result<()> {
-    let totals = match file.to_str() {
-        Some("-") => trace::replay::check(std::io::stdin().lock()),
-        _ => trace::replay::check(std::io::BufReader::new(files::open_regular(file)?)),
-    }?;
+    let totals = trace::replay::check(read_export(file)?.as_bytes())?;
     let counts = [(totals.events, "event"), (totals.runs, "run"), (totals.effects, "effect")]
         .map(|(number, noun)| text::count(number, noun));
     if format.json {

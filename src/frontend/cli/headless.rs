@@ -10,7 +10,7 @@ use crate::app::launch::Opened;
 use crate::app::pocket::{Errand, Pocket, Report, spoken};
 use crate::app::trace::{self, Record};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{files, text};
 use crate::state::schedule;
 use crate::state::store::Request;
 use crate::system::attach;
@@ -20,7 +20,7 @@ use crate::types::ending::Ending;
 use crate::types::event::{Ask, CardKind, Decision, Event, Status};
 use crate::types::log::Log;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use std::io::{IsTerminal, Read, Write};
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
@@ -121,14 +121,9 @@ fn against_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
 }
 
 fn read_stdin() -> Result<String> {
-    let mut prompt = String::new();
-    let length = std::io::stdin().take(MAX_PROMPT_BYTES + 1).read_to_string(&mut prompt);
-    match length.map_err(|error| {
-        Error::usage(format!("Cannot read the prompt from stdin: {error}.")).hint("Send UTF-8 text.")
-    })? as u64
-    {
-        ..=MAX_PROMPT_BYTES => Ok(prompt.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
-        _ => {
+    match files::read_text(std::io::stdin(), "the prompt on stdin", MAX_PROMPT_BYTES)? {
+        Some(prompt) => Ok(prompt.replace("\r\n", "\n")),
+        None => {
             Err(Error::usage("The prompt is over 4 MB.").hint("Put it in a file in the repo, and name that."))
         }
     }

@@ -3,11 +3,12 @@
 use super::output;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::clients::github;
 use crate::clients::provider::table;
 use crate::state::workspace::Install;
 use crate::types::settings::ModelChoice;
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 
 const MAX_KEY_BYTES: u64 = 16 << 10;
 
@@ -16,13 +17,14 @@ pub(super) fn login(name: &str) -> Result<()> {
     install.check_key_name(name)?;
     let pasted = if std::io::stdin().is_terminal() {
         output::err(&install.key_advice(name));
-        rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ")
+        rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ").map_err(|error| {
+            Error::usage(format!("Cannot read the key: {error}.")).hint("Paste the key alone.")
+        })?
     } else {
-        std::io::read_to_string(std::io::stdin().take(MAX_KEY_BYTES))
+        files::read_text(std::io::stdin(), "the key on stdin", MAX_KEY_BYTES)?.ok_or_else(|| {
+            Error::usage("That is not a key: it is over 16 KB.").hint("Paste the key alone.")
+        })?
     };
-    let pasted = pasted.map_err(|error| {
-        Error::usage(format!("Cannot read the key: {error}.")).hint("Paste the key alone.")
-    })?;
     install.vault.set(name, &pasted)?;
     let sealed = crate::system::phone::wait(async |cancel| install.vault.seal(cancel).await);
     output::out(&format!("Stored the key for {name} in {}.", install.vault.describe()?));

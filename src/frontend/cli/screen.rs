@@ -28,8 +28,7 @@ pub(super) fn run(ScreenCommand::Classify { file, format }: ScreenCommand) -> Re
     let bytes = bytes.ok_or_else(|| {
         Error::usage(format!("There is no file {}.", file.display())).hint("Check the path.")
     })?;
-    // A dump that PowerShell saved is in UTF-16, and says so in its first bytes.
-    let screen = dump::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
+    let screen = dump::parse(&crate::base::text::decode(&bytes).text).map_err(|error| {
         as_usage(error).hint("Give the XML of `uiautomator dump`, or an Appium page source.")
     })?;
     let verdict = readiness::judge(&screen);

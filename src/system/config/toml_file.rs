@@ -7,14 +7,10 @@ use std::path::Path;
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// The file's text without a BOM, or `None` if there is no such file.
+/// The file's text, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>> {
     let bytes = files::read_optional(path, MAX_BYTES).map_err(|error| error.with_kind(ErrorKind::Usage))?;
-    let Some(bytes) = bytes else { return Ok(None) };
-    let source = String::from_utf8(bytes).map_err(|_| {
-        Error::usage(format!("{} is not UTF-8 text.", path.display())).hint("Save it again as UTF-8.")
-    })?;
-    Ok(Some(source.trim_start_matches('\u{feff}').to_owned()))
+    bytes.map(|bytes| text::decode(&bytes).exact(path.display())).transpose()
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(path: &Path, source: &str) -> Result<T> {

@@ -119,7 +119,7 @@ impl Vault {
 
     /// Stores a key as it was pasted, and says where it went. Follow it with `seal`.
     pub(crate) fn set(&self, name: &str, pasted: &str) -> Result<String> {
-        let secret = pasted.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\"'".contains(c));
+        let secret = pasted.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\''));
         if secret.is_empty() {
             return Err(Error::usage("No key was given.").hint("Paste the key, then press Enter."));
         }
