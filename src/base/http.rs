@@ -17,7 +17,7 @@ pub(crate) fn client(url: &Url) -> Result<Client> {
     let roots = if url.scheme() == "https" { roots()? } else { rustls::RootCertStore::empty() };
     let tls = rustls::ClientConfig::builder_with_provider(crypto)
         .with_safe_default_protocol_versions()
-        .map_err(|error| Error::failed(format!("Cannot set up TLS: {error}.")))?
+        .map_err(|error| Error::cannot("set up TLS", error))?
         .with_root_certificates(roots)
         .with_no_client_auth();
     let builder = Client::builder()
@@ -26,7 +26,7 @@ pub(crate) fn client(url: &Url) -> Result<Client> {
         .connect_timeout(CONNECT_DEADLINE)
         .user_agent(concat!("thumb/", env!("CARGO_PKG_VERSION")));
     let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
-    builder.build().map_err(|error| Error::failed(format!("Cannot set up HTTP: {error}.")))
+    builder.build().map_err(|error| Error::cannot("set up HTTP", error))
 }
 
 /// Mozilla's roots are built in, because the platform verifier needs a JVM on Android.
@@ -38,6 +38,7 @@ fn roots() -> Result<rustls::RootCertStore> {
         let certificates = CertificateDer::pem_file_iter(&path).map_err(|error| {
             Error::usage(format!("Cannot read the certificates in {}: {error}.", path.display()))
                 .hint("Point SSL_CERT_FILE at a PEM file, or unset it to use the built-in roots.")
+                .caused_by(error)
         })?;
         roots.add_parsable_certificates(certificates.flatten());
     }
@@ -46,10 +47,12 @@ fn roots() -> Result<rustls::RootCertStore> {
 
 /// Parses an address that a user gave; `source` says where.
 pub(crate) fn parse_url(address: &str, source: &str) -> Result<Url> {
-    let url = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| {
-        Error::usage(format!("{source} is not a web address.")).hint("Start it with https:// or http://.")
-    })?;
+    let invalid =
+        || Error::usage(format!("{source} is not a web address.")).hint("Start it with https:// or http://.");
+    let url = Url::parse(address.trim()).map_err(|error| invalid().caused_by(error))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(invalid());
+    }
     if url.password().is_some() || !url.username().is_empty() {
         return Err(Error::usage(format!("{source} holds a user name or password."))
             .hint("Take it out, and store the key with `thumb login`."));
@@ -110,10 +113,10 @@ pub(crate) enum Unreachable {
     Other,
 }
 
-pub(crate) fn diagnose(error: &reqwest::Error, url: &Url) -> (Unreachable, Error) {
+pub(crate) fn diagnose(error: reqwest::Error, url: &Url) -> (Unreachable, Error) {
     let host = authority(url);
     let chain: Vec<&dyn std::error::Error> =
-        std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).collect();
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).collect();
     let mentions = |word: &str| chain.iter().skip(1).any(|error| error.to_string().contains(word));
     let cause = chain.last().map(ToString::to_string).unwrap_or_default();
     // hyper keeps its error types private, so their words are all there is to match.
@@ -128,5 +131,25 @@ pub(crate) fn diagnose(error: &reqwest::Error, url: &Url) -> (Unreachable, Error
     } else {
         (Unreachable::Other, format!("The connection to {host} failed: {cause}."), "Check the network.")
     };
-    (kind, Error::failed(message).hint(hint))
+    // A URL's path or query may hold a token.
+    (kind, Error::failed(message).hint(hint).caused_by(error.without_url()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::error::Error as _;
+
+    #[test]
+    fn a_failed_request_keeps_its_source_but_not_its_url() {
+        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let url: Url = format!("http://{closed}/?key=s3cret").parse().unwrap();
+        let request = async { client(&url).unwrap().get(url.clone()).send().await };
+        let failed = crate::base::runtime::new().unwrap().block_on(request).unwrap_err();
+        assert!(format!("{failed:?}").contains("s3cret"));
+        let (_, error) = diagnose(failed, &url);
+        let source = error.source().unwrap();
+        assert!(source.is::<reqwest::Error>());
+        assert!(!format!("{error:?} {source}").contains("s3cret"));
+    }
 }

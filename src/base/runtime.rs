@@ -10,5 +10,5 @@ pub(crate) fn new() -> Result<Runtime> {
 /// `on_idle` runs each time the thread is about to wait.
 pub(crate) fn with_idle_hook(on_idle: fn()) -> Result<Runtime> {
     let built = Builder::new_current_thread().enable_all().on_thread_park(on_idle).build();
-    built.map_err(|error| Error::failed(format!("Cannot start the event loop: {error}.")))
+    built.map_err(|error| Error::cannot("start the event loop", error))
 }

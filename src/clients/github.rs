@@ -191,8 +191,9 @@ impl Api<'_> {
         };
         let exchange = async {
             let response = request.send().await.map_err(|error| {
-                let (why, explained) = http::diagnose(&error, self.base);
-                unanswered(explained, why == Unreachable::Other && !error.is_connect())
+                let has_connected = !error.is_connect();
+                let (why, explained) = http::diagnose(error, self.base);
+                unanswered(explained, why == Unreachable::Other && has_connected)
             })?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
             let answer = serde_json::from_slice(&http::read_body(response, MAX_BODY_BYTES, DEADLINE).await);

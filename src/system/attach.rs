@@ -42,7 +42,7 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
         |format: &ImageFormat| format.reading_enabled() && std::str::from_utf8(&bytes).is_err();
     if let Some(format) = image::guess_format(&bytes).ok().filter(is_supported) {
         let (bytes, format) = shrink(bytes, format, MAX_SIDE)
-            .map_err(|error| refuse(&format!("the image cannot be read ({error})")))?;
+            .map_err(|error| refuse(&format!("the image cannot be read ({error})")).caused_by(error))?;
         return Ok(Event::Image { name, image: encoded(&bytes, format) });
     }
     let text::Decoded { text, is_lossy } = text::decode(&bytes);
@@ -87,7 +87,8 @@ pub(crate) fn screenshot(png: &[u8], side: u32) -> Result<(Image, [(u32, u32); 2
     let size = |bytes: &[u8]| ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_dimensions();
     let fitted = shrink(png.to_vec(), ImageFormat::Png, side)
         .and_then(|(bytes, format)| Ok((encoded(&bytes, format), [size(png)?, size(&bytes)?])));
-    fitted.map_err(|error| Error::failed(format!("The screenshot cannot be read ({error}).")))
+    fitted
+        .map_err(|error| Error::failed(format!("The screenshot cannot be read ({error}).")).caused_by(error))
 }
 
 fn shrink(mut bytes: Vec<u8>, mut format: ImageFormat, side: u32) -> ImageResult<(Vec<u8>, ImageFormat)> {

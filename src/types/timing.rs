@@ -40,10 +40,12 @@ impl Timing {
                 error.to_string().trim_end_matches('.')
             ))
             .hint("Give minute, hour, day, month and weekday, such as \"0 8 * * 1-5\".")
+            .caused_by(error)
         })?;
-        let zone = TimeZone::get(zone).map_err(|_| {
+        let zone = TimeZone::get(zone).map_err(|error| {
             Error::usage(format!("There is no time zone `{zone}` here."))
                 .hint("Write it like Europe/Berlin. In a proot, install tzdata.")
+                .caused_by(error)
         })?;
         Ok(Self { cron, zone })
     }

@@ -27,7 +27,7 @@ pub(super) async fn readable(source: String, base: Url) -> Result<String> {
     let thread = std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || sender.send(convert(&source, &base)));
-    thread.map_err(|error| Error::failed(format!("Cannot start a thread: {error}.")))?;
+    thread.map_err(|error| Error::cannot("start a thread", error))?;
     let text = tokio::time::timeout(DEADLINE * 4, receiver).await.ok().and_then(|received| received.ok()?);
     text.ok_or_else(|| {
         Error::failed("The page's HTML is too tangled to read.").hint("Download it with bash, and search it.")

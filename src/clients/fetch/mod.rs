@@ -94,11 +94,13 @@ async fn follow(mut url: Url) -> Result<Response> {
     for _ in 0..=MAX_REDIRECTS {
         let request =
             http::client(&url)?.get(url.clone()).header(ACCEPT, "text/html, text/*;q=0.9, */*;q=0.5");
-        let response = request.send().await.map_err(|error| http::diagnose(&error, &url).1)?;
+        let response = request.send().await.map_err(|error| http::diagnose(error, &url).1)?;
         let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
         let Some(location) = location else { return Ok(response) };
         let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
-        let next = next.map_err(|_| Error::failed(format!("{url} redirects to no valid address.")))?;
+        let next = next.map_err(|error| {
+            Error::failed(format!("{url} redirects to no valid address.")).caused_by(error)
+        })?;
         judge(&next, http::is_local(&url))
             .map_err(|error| Error::failed(format!("{url} redirects. {error}")))?;
         url = next;

@@ -45,6 +45,7 @@ impl Repo {
         let root = folder.ancestors().find(is_top).unwrap_or(&folder).to_owned();
         let bad_glob = |error: ignore::Error| {
             Error::usage(format!("`exclude` in {} has a bad pattern: {error}.", dirs.config_file().display()))
+                .caused_by(error)
         };
         let own = (!exclude.is_empty()).then(|| access::exclusions(exclude)).transpose().map_err(bad_glob)?;
         Ok(Self { root, dirs: dirs.clone(), exclude: own.map_or_else(OnceLock::new, OnceLock::from) })

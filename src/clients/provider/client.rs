@@ -68,7 +68,7 @@ impl Client {
         let sent = post.header(header::CONTENT_TYPE, "application/json").body(body.to_string()).send();
         drop(body);
         let response = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
-        let response = response.map_err(|error| self.unreachable(&error))?;
+        let response = response.map_err(|error| self.unreachable(error))?;
         if !response.status().is_success() {
             return Err(self.refused(response).await);
         }
@@ -93,7 +93,11 @@ impl Client {
             let deadline = (Instant::now() + *idle).min(last_event + *idle * IDLE_PERIODS_WITH_PINGS);
             let chunk = match pace.next(timeout_at(deadline, response.chunk())).await {
                 Ok(Ok(Some(chunk))) => chunk,
-                Ok(Ok(None) | Err(_)) => break,
+                Ok(Ok(None)) => break,
+                Ok(Err(error)) => {
+                    lost.error = lost.error.caused_by(error.without_url());
+                    break;
+                }
                 Err(_) => {
                     lost = self.stalled();
                     break;
@@ -168,7 +172,7 @@ impl Client {
         Failure::passing(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+    fn unreachable(&self, error: reqwest::Error) -> Failure {
         match http::diagnose(error, &self.endpoint.base) {
             // A Wi-Fi login page answers HTTPS with its own certificate.
             (Unreachable::Certificate, error) => Failure { kind: FailureKind::Intercepted, error },
@@ -178,12 +182,13 @@ impl Client {
 
     async fn get(&self, url: Url) -> Result<Value> {
         let sent = self.http.get(url).headers(self.headers.clone()).timeout(LOOKUP_DEADLINE).send();
-        let response = sent.await.map_err(|error| self.unreachable(&error).error)?;
+        let response = sent.await.map_err(|error| self.unreachable(error).error)?;
         if !response.status().is_success() {
             return Err(self.refused(response).await.error);
         }
         let body = http::read_body(response, 8 << 20, LOOKUP_DEADLINE).await;
-        serde_json::from_slice(&body).map_err(|_| Failure::web_page(&self.endpoint.provider).error)
+        serde_json::from_slice(&body)
+            .map_err(|error| Failure::web_page(&self.endpoint.provider).error.caused_by(error))
     }
 
     /// A path beside the API's version, such as `/props`.

@@ -2,7 +2,7 @@
 
 use super::{Client, Endpoint};
 use crate::base::dirs::{Dirs, absolute_var};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, secrets, text};
 use crate::system::config::Config;
 use crate::system::process::{self, Capture, Group, Launcher, Spawned};
@@ -57,7 +57,9 @@ pub(crate) fn model_flags(model: &str, dirs: &Dirs) -> Result<Vec<OsString>> {
     }
     let path = std::path::absolute(&path).unwrap_or(path);
     files::open_regular(&path).map_err(|error| {
-        Error::usage(error.message).hint(format!("Name a GGUF file, or a hub model such as {DEFAULT_MODEL}."))
+        error
+            .with_kind(ErrorKind::Usage)
+            .hint(format!("Name a GGUF file, or a hub model such as {DEFAULT_MODEL}."))
     })?;
     Ok(vec!["-m".into(), path.into()])
 }
@@ -160,9 +162,7 @@ fn partial_downloads(dirs: &Dirs) -> u64 {
 
 fn free_port() -> Result<u16> {
     let bound = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    bound
-        .map(|address| address.port())
-        .map_err(|error| Error::failed(format!("Cannot find a free port: {error}.")))
+    bound.map(|address| address.port()).map_err(|error| Error::cannot("find a free port", error))
 }
 
 fn one_time_key() -> Result<String> {

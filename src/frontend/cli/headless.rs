@@ -174,7 +174,7 @@ pub(super) fn report(format: Format, work: impl FnOnce(&mut Front) -> Result<End
 
 pub(super) fn drive(mut opened: Opened, op: Op, front: &mut Front) -> Result<Ending> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])
-        .map_err(|error| Error::failed(format!("Cannot watch for signals: {error}.")))?;
+        .map_err(|error| Error::cannot("watch for signals", error))?;
     let (printer, config) = (&mut front.printer, &opened.workspace.install.config);
     if printer.json {
         let (id, repo) = (printer.session.clone(), opened.workspace.repo.key());

@@ -18,7 +18,9 @@ pub(super) fn login(name: &str) -> Result<()> {
     let pasted = if std::io::stdin().is_terminal() {
         output::err(&install.key_advice(name));
         rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ").map_err(|error| {
-            Error::usage(format!("Cannot read the key: {error}.")).hint("Paste the key alone.")
+            Error::usage(format!("Cannot read the key: {error}."))
+                .hint("Paste the key alone.")
+                .caused_by(error)
         })?
     } else {
         files::read_text(std::io::stdin(), "the key on stdin", MAX_KEY_BYTES)?.ok_or_else(|| {

@@ -31,7 +31,7 @@ pub(crate) async fn check(plan: &Plan, context: Context<'_>) -> Result<()> {
                 Endpoint::new(&context.install.config.model_choice(&plan.flags), &context.install.config)
                     .map_or_else(|_| context.install.github.web.clone(), |endpoint| endpoint.base);
             let reply = http::client(&url)?.head(url.clone()).timeout(PROBE_DEADLINE).send().await;
-            reply.map(drop).map_err(|error| http::diagnose(&error, &url).1)
+            reply.map(drop).map_err(|error| http::diagnose(error, &url).1)
         }
         Network::Any | Network::Wifi => Ok(()),
     }

@@ -71,7 +71,7 @@ impl Store {
     fn connect(path: &Path) -> Result<Self, Problem> {
         let sort = |error: rusqlite::Error| match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Problem::Damaged,
-            _ => Problem::Other(explain(path, &error)),
+            _ => Problem::Other(explain(path, error)),
         };
         // Made here for its mode, which SQLite copies to the files beside it.
         let _ = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
@@ -134,7 +134,7 @@ impl Store {
     /// Like `batch`, but on the disk when it returns, so that it survives a flat battery too.
     fn durably<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let set = |level| {
-            self.db.pragma_update(None, "synchronous", level).map_err(|error| explain(&self.path, &error))
+            self.db.pragma_update(None, "synchronous", level).map_err(|error| explain(&self.path, error))
         };
         set("FULL")?;
         let outcome = self.batch(work);
@@ -146,7 +146,7 @@ impl Store {
         self.db
             .prepare_cached(sql)
             .and_then(|mut statement| statement.execute(params))
-            .map_err(|error| explain(&self.path, &error))
+            .map_err(|error| explain(&self.path, error))
     }
 
     fn rows<T>(
@@ -159,7 +159,7 @@ impl Store {
             .db
             .prepare_cached(sql)
             .and_then(|mut statement| statement.query_map(params, read)?.collect());
-        rows.map_err(|error| explain(&self.path, &error))
+        rows.map_err(|error| explain(&self.path, error))
     }
 
     fn first<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
@@ -173,6 +173,7 @@ impl Store {
                 format!("A record in {} cannot be read: {error}.", self.path.display()),
             )
             .hint("Start a new session; the others are not affected.")
+            .caused_by(error)
         })
     }
 }
@@ -184,10 +185,10 @@ enum Problem {
 
 fn encode(value: &impl serde::Serialize) -> Result<String> {
     serde_json::to_string(value)
-        .map_err(|error| Error::new(ErrorKind::Storage, format!("Cannot encode a record: {error}.")))
+        .map_err(|error| Error::cannot("encode a record", error).with_kind(ErrorKind::Storage))
 }
 
-fn explain(path: &Path, error: &rusqlite::Error) -> Error {
+fn explain(path: &Path, error: rusqlite::Error) -> Error {
     let is_full = || {
         rustix::fs::statvfs(path.parent().unwrap_or(path))
             .is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 18)
@@ -214,6 +215,7 @@ fn explain(path: &Path, error: &rusqlite::Error) -> Error {
         format!("Cannot use {}: {cause}. Nothing runs without a record.", path.display()),
     )
     .hint(hint)
+    .caused_by(error)
 }
 
 fn set_aside(path: &Path) -> Result<PathBuf> {

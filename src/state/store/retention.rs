@@ -98,7 +98,7 @@ impl Store {
         })?;
         self.db
             .execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-            .map_err(|error| explain(&self.path, &error))
+            .map_err(|error| explain(&self.path, error))
     }
 }
 

@@ -212,4 +212,11 @@ mod tests {
         assert!(mistake("\n\ndeny = [\"rm]\n").starts_with("config.toml, line 3"));
         assert!(mistake("mode = “auto”").contains("curly quotes"));
     }
+
+    #[test]
+    fn the_source_of_a_mistake_does_not_quote_the_file() {
+        let error = toml_file::parse::<Config>("config.toml".as_ref(), "model = s3cret").unwrap_err();
+        let source = std::error::Error::source(&error).unwrap();
+        assert!(!format!("{error:?} {source}").contains("s3cret"));
+    }
 }

@@ -14,19 +14,22 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(path: &Path, source: &str) -> Result<T> {
-    toml::from_str(source).map_err(|error| {
+    toml::from_str(source).map_err(|mut error| {
         let offset = error.span().map_or(0, |span| span.start);
         let message = error.message();
         // serde lists the wrong name first, then the valid ones, each in backquotes.
         let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        match names.split_first() {
+        let explained = match names.split_first() {
             Some((wrong, valid)) if message.starts_with("unknown ") && !valid.is_empty() => {
                 let noun = if message.starts_with("unknown field") { "key" } else { "value" };
                 mistake(path, source, offset, &format!("unknown {noun} `{wrong}`"))
                     .hint(text::choose_from(wrong, valid))
             }
             _ => mistake(path, source, offset, message).hint(line_hint(source, offset)),
-        }
+        };
+        // It carries the whole file, into which a user may have pasted a key.
+        error.set_input(None);
+        explained.caused_by(error)
     })
 }
 

@@ -104,7 +104,7 @@ impl<'a> Call<'a> {
     pub(super) async fn json(self, cancel: &CancellationToken) -> Result<serde_json::Value> {
         let program = self.program;
         let reply = self.text(cancel).await?;
-        serde_json::from_str(&reply).map_err(|_| refused(program, &reply))
+        serde_json::from_str(&reply).map_err(|error| refused(program, &reply).caused_by(error))
     }
 }
 

@@ -153,6 +153,7 @@ impl Vault {
 
     fn load(&self) -> Result<BTreeMap<String, Entry>> {
         let Some(bytes) = files::read_optional(&self.path, 1 << 20)? else { return Ok(BTreeMap::new()) };
+        // The parser's error can quote a key, so it is not kept as the source.
         let entries: BTreeMap<String, Entry> = serde_json::from_slice(&bytes).map_err(|error| {
             Error::usage(format!("{} is damaged at line {}.", self.path.display(), error.line()))
                 .hint("Move it aside, then run `thumb login` again.")
@@ -178,13 +179,15 @@ impl Vault {
         let _alone = files::lock(folder)?;
         let mut entries = self.load()?;
         let outcome = change(&mut entries)?;
-        let bytes = serde_json::to_vec_pretty(&entries).map_err(|error| Error::failed(error.to_string()))?;
+        let bytes =
+            serde_json::to_vec_pretty(&entries).map_err(|error| Error::cannot("encode the keys", error))?;
         files::write_atomic(&self.path, &bytes, Some(0o600)).map(|()| outcome)
     }
 }
 
 fn locked(name: &str, cause: Error) -> Error {
-    let hint = format!("{} Or store it again: `thumb login {name}`.", cause.hint.unwrap_or_default());
-    Error::new(cause.kind, format!("The key for {name} is sealed, and cannot be opened. {}", cause.message))
-        .hint(hint.trim())
+    let message = format!("The key for {name} is sealed, and cannot be opened. {}", cause.message);
+    let hint =
+        format!("{} Or store it again: `thumb login {name}`.", cause.hint.as_deref().unwrap_or_default());
+    Error { message, ..cause }.hint(hint.trim())
 }
