@@ -105,7 +105,7 @@ impl Agent {
         if reply.was_refused() {
             reply.parts.retain(|part| !matches!(part, Part::Call(_)));
         }
-        if reply.calls().next().is_none() && reply.stop.as_deref() != Some("pause_turn") {
+        if reply.calls().next().is_none() && !reply.is_paused() {
             run.budget.note_success();
         }
         if reply.usage.total() == 0 {
@@ -120,7 +120,6 @@ impl Agent {
 
     /// Adds what only a second look can tell, and takes out of the history what would fail again.
     async fn explain(&self, failure: Failure, client: &Client, run: &Run) -> Result<Error> {
-        let message = failure.error.message.to_lowercase();
         let has_image = self.with_log(|log| {
             history::messages(log).iter().any(|message| matches!(message, Message::Image(_)))
         });
@@ -131,10 +130,7 @@ impl Agent {
             return Ok(failure
                 .error
                 .hint(format!("Pick one with --model or `/model`: {}.", text::some_of(&models, 12))));
-        } else if failure.kind == FailureKind::Final
-            && has_image
-            && ["image", "vision", "multimodal"].iter().any(|word| message.contains(word))
-        {
+        } else if failure.kind == FailureKind::ImageRefused && has_image {
             self.log(Event::ImagesDropped)?;
             return Ok(failure.error.hint(
                 "This model may take no images. They are now left out: try again, or pick another model.",

@@ -129,9 +129,7 @@ impl<'a> Log<'a> {
                 Event::RunStarted { wants_reply, .. } => is_owed |= wants_reply,
                 Event::Prompt { .. } => has_prompt = true,
                 Event::Step => (is_owed, has_prompt) = (true, false),
-                Event::Reply(reply) => {
-                    is_owed = reply.calls().next().is_some() || reply.stop.as_deref() == Some("pause_turn")
-                }
+                Event::Reply(reply) => is_owed = reply.calls().next().is_some() || reply.is_paused(),
                 _ => {}
             }
         }

@@ -73,14 +73,62 @@ impl Usage {
     }
 }
 
+/// Why a reply ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StopReason {
+    #[default]
+    Finished,
+    /// Some servers say `Finished` after calls too, so look at the parts to find them.
+    Calls,
+    OutOfTokens,
+    Refused,
+    /// The provider broke off a long turn, and goes on when it is asked again.
+    Paused,
+}
+
+impl StopReason {
+    /// The words of Messages and of chat completions. They share a list, since gateways mix them.
+    pub(crate) fn from_word(word: Option<&str>) -> Self {
+        match word {
+            Some("tool_use" | "tool_calls") => Self::Calls,
+            Some("max_tokens" | "length" | "model_length" | "model_context_window_exceeded") => {
+                Self::OutOfTokens
+            }
+            Some("refusal" | "content_filter") => Self::Refused,
+            Some("pause_turn") => Self::Paused,
+            _ => Self::Finished,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredReply")]
 pub(crate) struct Reply {
     /// `provider/model`.
     pub(crate) author: String,
     pub(crate) parts: Vec<Part>,
-    /// The provider's own word for why the reply ended.
+    /// The provider's own word for why the reply ended. It is for people; logic reads `stop_reason`.
     pub(crate) stop: Option<String>,
+    pub(crate) stop_reason: StopReason,
     pub(crate) usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct StoredReply {
+    author: String,
+    parts: Vec<Part>,
+    stop: Option<String>,
+    /// Version 0.1.0 stored only the word.
+    stop_reason: Option<StopReason>,
+    usage: Usage,
+}
+
+impl From<StoredReply> for Reply {
+    fn from(StoredReply { author, parts, stop, stop_reason, usage }: StoredReply) -> Self {
+        let stop_reason = stop_reason.unwrap_or_else(|| StopReason::from_word(stop.as_deref()));
+        Self { author, parts, stop, stop_reason, usage }
+    }
 }
 
 impl Reply {
@@ -100,14 +148,15 @@ impl Reply {
     }
 
     pub(crate) fn ran_out_of_tokens(&self) -> bool {
-        matches!(
-            self.stop.as_deref(),
-            Some("max_tokens" | "length" | "model_length" | "model_context_window_exceeded")
-        )
+        self.stop_reason == StopReason::OutOfTokens
     }
 
     pub(crate) fn was_refused(&self) -> bool {
-        matches!(self.stop.as_deref(), Some("refusal" | "content_filter"))
+        self.stop_reason == StopReason::Refused
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.stop_reason == StopReason::Paused
     }
 }
 
@@ -149,4 +198,19 @@ pub(crate) fn portable(name: &str) -> Cow<'_, str> {
 /// Nine alphanumerics: the only id that Mistral takes.
 pub(crate) fn short_alias(name: &str) -> String {
     crate::base::text::digest(&[name.as_bytes()])[..9].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_stored_reply_keeps_its_reason_or_gets_one_from_its_word() {
+        let mut stored =
+            json!({"author": "a/b", "parts": [], "stop": "pause_turn", "usage": Usage::default()});
+        assert!(Reply::deserialize(&stored).unwrap().is_paused());
+        stored["stop_reason"] = "refused".into();
+        assert!(Reply::deserialize(&stored).unwrap().was_refused());
+    }
 }

@@ -3,12 +3,12 @@
 use super::pace::Pace;
 use super::stream::{Delta, Ending, Parser};
 use super::table::Quirk;
-use super::{Endpoint, Failure, FailureKind, anthropic, openai};
+use super::{Endpoint, Failure, FailureKind, wire};
 use crate::base::error::{Error, Result};
 use crate::base::http::{self, Unreachable};
 use crate::base::text;
 use crate::types::message::{Reply, Request};
-use crate::types::settings::Wire;
+
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Response, Url};
 use secrecy::ExposeSecret;
@@ -31,15 +31,13 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn new(endpoint: Endpoint) -> Result<Self> {
+        let format = wire::format(endpoint.wire);
         let mut headers = HeaderMap::new();
-        if endpoint.wire == Wire::Anthropic {
-            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        for (name, value) in format.headers() {
+            headers.insert(*name, HeaderValue::from_static(value));
         }
-        if let Some(key) = endpoint.key.as_ref().map(ExposeSecret::expose_secret) {
-            let (name, value) = match endpoint.wire {
-                Wire::Anthropic => ("x-api-key", key.to_owned()),
-                Wire::OpenAi => ("authorization", format!("Bearer {key}")),
-            };
+        if let Some(key) = &endpoint.key {
+            let (name, value) = format.key_header(key.expose_secret());
             let mut value = HeaderValue::try_from(value).map_err(|_| {
                 Error::usage(format!(
                     "The key for {} holds a line break or a control character.",
@@ -59,12 +57,12 @@ impl Client {
         emit: &mut dyn FnMut(Delta),
     ) -> Result<Reply, Failure> {
         let endpoint = &self.endpoint;
-        let (path, mut body) = match endpoint.wire {
-            Wire::Anthropic => ("messages", anthropic::body(endpoint, request)),
-            Wire::OpenAi => ("chat/completions", openai::body(endpoint, request)),
-        };
-        endpoint.body.iter().for_each(|(key, value)| body[key] = value.clone());
-        let post = self.http.post(endpoint.url(path)).headers(self.headers.clone());
+        let format = wire::format(endpoint.wire);
+        let mut body = format.body(endpoint, request);
+        for (key, value) in &endpoint.body {
+            body[key] = value.clone();
+        }
+        let post = self.http.post(endpoint.url(format.path())).headers(self.headers.clone());
         let sent = post.header(header::CONTENT_TYPE, "application/json").body(body.to_string()).send();
         drop(body);
         let response = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
@@ -87,7 +85,8 @@ impl Client {
         let mut parser = Parser::new(*wire);
         let mut opening = Vec::new();
         let mut received = 0;
-        let (mut pace, mut last_event) = (Pace::new(emit), Instant::now());
+        let mut pace = Pace::new(emit);
+        let mut last_event = Instant::now();
         let mut lost = Failure::passing(Error::failed(format!("The reply from {provider} was cut off.")));
         while !parser.has_ended() {
             let deadline = (Instant::now() + *idle).min(last_event + *idle * IDLE_PERIODS_WITH_PINGS);
@@ -150,7 +149,8 @@ impl Client {
     }
 
     async fn refused(&self, response: Response) -> Failure {
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let body = http::read_body(response, MAX_ERROR_BYTES, LOOKUP_DEADLINE).await;
         if status.is_redirection()
             || status == 511
@@ -158,11 +158,13 @@ impl Client {
         {
             return Failure::web_page(&self.endpoint.provider);
         }
-        let body =
-            serde_json::from_slice(&body).unwrap_or_else(|_| match is_html(&body) || body.is_empty() {
-                true => status.canonical_reason().unwrap_or("an error").into(),
-                false => String::from_utf8_lossy(&body).into(),
-            });
+        let body = match serde_json::from_slice(&body) {
+            Ok(json) => json,
+            Err(_) if is_html(&body) || body.is_empty() => {
+                status.canonical_reason().unwrap_or("an error").into()
+            }
+            Err(_) => text::decode(&body).text.into(),
+        };
         Failure::from_body(&self.endpoint.provider, Some(status.as_u16()), &headers, &body)
     }
 
@@ -200,8 +202,8 @@ impl Client {
 
     pub(crate) async fn models(&self) -> Result<Vec<String>> {
         let mut url = self.endpoint.url("models");
-        if self.endpoint.wire == Wire::Anthropic {
-            url.query_pairs_mut().append_pair("limit", "1000");
+        for (name, value) in wire::format(self.endpoint.wire).models_query() {
+            url.query_pairs_mut().append_pair(name, value);
         }
         let listing = self.get(url).await?;
         let ids = listing["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());

@@ -1,6 +1,7 @@
 //! From the user's choice, the config and the table to the endpoint that requests go to.
 
 use super::table::{CUSTOM, MODELS, Price, Quirk, names, row};
+use super::wire::{self, WireFormat};
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::{http, secrets, text};
@@ -39,7 +40,8 @@ impl Endpoint {
             return Err(Error::usage(format!("There is no provider `{provider}`."))
                 .hint(text::choose_from(provider, &names(config))));
         }
-        let (row, unset) = (row(provider).unwrap_or(&CUSTOM), ProviderConfig::default());
+        let row = row(provider).unwrap_or(&CUSTOM);
+        let unset = ProviderConfig::default();
         let own = own.unwrap_or(&unset);
         let address = choice.base_url.as_deref().or(own.base_url.as_deref()).unwrap_or(row.base_url);
         let base = http::parse_url(address, &format!("The base_url of {provider}"))?;
@@ -54,7 +56,7 @@ impl Endpoint {
         Ok(Self {
             provider: provider.to_owned(),
             wire,
-            base: versioned(base, wire),
+            base: versioned(base, wire::format(wire)),
             model: model.to_owned(),
             key: None,
             needs_key: row.key_page.is_some() || named_variable.is_some(),
@@ -91,7 +93,8 @@ impl Endpoint {
             (None, None) => vault.get(&self.provider)?,
         };
         if self.needs_key && self.key.is_none() {
-            let (provider, variable) = (&self.provider, self.key_variable.unwrap_or_default());
+            let provider = &self.provider;
+            let variable = self.key_variable.unwrap_or_default();
             return Err(Error::usage(format!("There is no API key for {provider}.")).hint(format!(
                 "Run `thumb login {provider}` or set {variable}. A chat subscription is not an API key. \
                  With no account, use --local."
@@ -120,17 +123,14 @@ impl Endpoint {
     }
 }
 
-/// Adds `/v1` unless the path already names a version, as Gemini's `/v1beta/openai` does.
-fn versioned(mut url: Url, wire: Wire) -> Url {
-    let endpoint = if wire == Wire::Anthropic { "/messages" } else { "/chat/completions" };
-    let path = url.path().trim_end_matches('/').trim_end_matches(endpoint).to_owned();
-    let is_version =
-        |segment: &str| segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
-    let has_version = match wire {
-        Wire::Anthropic => path.ends_with("/v1"),
-        Wire::OpenAi => path.split('/').any(is_version),
-    };
-    url.set_path(&if has_version { path } else { path + "/v1" });
+/// The base URL as users spell it may lack the version, or go on to the request's own path.
+fn versioned(mut url: Url, format: &dyn WireFormat) -> Url {
+    let mut path =
+        url.path().trim_end_matches('/').trim_end_matches(&format!("/{}", format.path())).to_owned();
+    if !format.has_version(&path) {
+        path += "/v1";
+    }
+    url.set_path(&path);
     url
 }
 

@@ -20,6 +20,8 @@ pub(crate) enum FailureKind {
     /// The provider itself could not parse the model's tool call.
     MalformedCall,
     UnknownModel,
+    /// The provider will not take an image, or this model takes none.
+    ImageRefused,
     Final,
 }
 
@@ -42,6 +44,7 @@ const OVERFLOW: &[&str] = &[
     "reduce the length of the messages",
     "exceeds the available context size",
 ];
+const IMAGE: &[&str] = &["image", "vision", "multimodal"];
 /// A longer wait is a spent quota, not a busy moment.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
@@ -83,7 +86,10 @@ impl Failure {
         let is_passing =
             header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |flag| flag == "true");
 
-        let (kind, hint) = if status == 402 || says(NO_MONEY) || (status == 400 && says(&["usage limits"])) {
+        let (mut kind, hint) = if status == 402
+            || says(NO_MONEY)
+            || (status == 400 && says(&["usage limits"]))
+        {
             (
                 FailureKind::Final,
                 format!("Your {provider} account is out of credit. Add some, or use another provider."),
@@ -111,9 +117,12 @@ impl Failure {
         } else {
             (FailureKind::Final, "Check the model and the provider's settings, then try again.".to_owned())
         };
+        let said = describe(detail);
+        if kind == FailureKind::Final && IMAGE.iter().any(|sign| said.to_lowercase().contains(sign)) {
+            kind = FailureKind::ImageRefused;
+        }
         let request = header("request-id").or(header("x-request-id")).map(|id| format!(" (request {id})"));
-        let message =
-            format!("{provider} answered {status}: {}{}", describe(detail), request.unwrap_or_default());
+        let message = format!("{provider} answered {status}: {said}{}", request.unwrap_or_default());
         Self { kind, error: Error::failed(text::clean(&secrets::redact(&message))).hint(hint) }
     }
 }
@@ -163,6 +172,12 @@ mod tests {
                 FailureKind::Overflow,
             ),
             (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), FailureKind::Final),
+            (
+                Some(400),
+                ("x", ""),
+                json!({"error": "Image input is not supported"}),
+                FailureKind::ImageRefused,
+            ),
             (Some(404), ("x", ""), json!({"error": "model not found"}), FailureKind::UnknownModel),
         ];
         for (status, (name, value), body, expected) in cases {

@@ -3,7 +3,7 @@
 use super::{Client, Endpoint};
 use crate::base::dirs::{Dirs, absolute_var};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{files, secrets, text};
+use crate::base::{files, secrets};
 use crate::system::config::Config;
 use crate::system::process::{self, Capture, Group, Launcher, Spawned};
 use crate::types::settings::ModelChoice;
@@ -75,7 +75,7 @@ pub(crate) async fn start(
     let port = free_port()?.to_string();
     let context = context(config).to_string();
     // Every app on a phone shares loopback, so the server gets a key of its own.
-    let key = secrets::guard(&one_time_key()?);
+    let key = secrets::guard(&secrets::token()?);
     command.args(model_flags(model, dirs)?).args(["--host", "127.0.0.1", "--port", &port, "--jinja"]);
     command.args(["-c", &context, "-np", "1"]).args(&config.local.args);
     command.env("LLAMA_API_KEY", key.expose_secret()).env("LLAMA_ARG_REASONING", "off");
@@ -121,21 +121,25 @@ pub(crate) async fn start(
 }
 
 async fn wait_until_ready(client: &Client, name: &str, dirs: &Dirs, launcher: Launcher<'_>) -> Result<()> {
-    let (mut since, mut downloaded) = (Instant::now(), partial_downloads(dirs));
-    let (mut is_downloading, mut shown) = (false, String::new());
+    let mut since = Instant::now();
+    let mut downloaded = partial_downloads(dirs);
+    let mut is_downloading = false;
+    let mut shown = String::new();
     while client.get_beside("/health").await.is_err() {
         let now_downloaded = partial_downloads(dirs);
         if now_downloaded != downloaded {
-            (since, is_downloading, downloaded) =
-                (Instant::now(), now_downloaded > downloaded, now_downloaded);
+            since = Instant::now();
+            is_downloading = now_downloaded > downloaded;
+            downloaded = now_downloaded;
         }
         if since.elapsed() > START_DEADLINE {
             return Err(Error::failed("llama-server made no progress for ten minutes.")
                 .hint("Try again: a download resumes."));
         }
-        let line = match is_downloading {
-            true => format!("Downloading, {} MB: {name}", downloaded / 1_000_000),
-            false => format!("Loading, {} s: {name}", since.elapsed().as_secs()),
+        let line = if is_downloading {
+            format!("Downloading, {} MB: {name}", downloaded / 1_000_000)
+        } else {
+            format!("Loading, {} s: {name}", since.elapsed().as_secs())
         };
         if line != shown {
             shown.clone_from(&line);
@@ -163,9 +167,4 @@ fn partial_downloads(dirs: &Dirs) -> u64 {
 fn free_port() -> Result<u16> {
     let bound = std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
     bound.map(|address| address.port()).map_err(|error| Error::cannot("find a free port", error))
-}
-
-fn one_time_key() -> Result<String> {
-    let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());
-    Ok(text::digest(&[&random.map_err(|_| Error::failed("The system has no random numbers."))?.expose()]))
 }

@@ -1,4 +1,4 @@
-//! Model providers: a table of rows over two wire formats.
+//! Model providers: a table of rows over a few wire formats.
 
 mod anthropic;
 mod client;
@@ -11,6 +11,7 @@ mod pace;
 mod recorded;
 mod stream;
 pub(crate) mod table;
+mod wire;
 
 pub(crate) use client::Client;
 pub(crate) use endpoint::Endpoint;

@@ -35,7 +35,8 @@ impl<'a> Pace<'a> {
             // The event loop would wake for each packet, so the whole thread rests. Any op unparks it.
             std::thread::park_timeout(PAUSE);
         }
-        let (asked, mut piece) = (Instant::now(), std::pin::pin!(piece));
+        let asked = Instant::now();
+        let mut piece = std::pin::pin!(piece);
         let soon = if self.held.is_empty() { None } else { timeout(TRICKLE.end, &mut piece).await.ok() };
         let piece = match soon {
             Some(piece) => piece,

@@ -1,7 +1,7 @@
-//! From the bytes of a response to a reply, in either wire format.
+//! From the bytes of a response to a reply, in any wire format.
 
-use super::{anthropic, openai};
-use crate::types::message::Reply;
+use super::wire;
+use crate::types::message::{Reply, StopReason};
 use crate::types::settings::Wire;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
@@ -20,8 +20,13 @@ pub(crate) enum Delta {
 
 /// Builds one wire format's reply from its events.
 pub(super) trait Assembler {
-    /// Returns whether the event was the stream's last.
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> bool;
+    /// Returns how the stream ended, if this event ends it.
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending>;
+
+    /// Why the model stopped, by the events so far. `None` if it broke down.
+    fn stop_reason(&self) -> Option<StopReason>;
+
+    /// The parts, the usage, and the provider's own word for why it stopped.
     fn finish(self: Box<Self>) -> Reply;
 }
 
@@ -46,10 +51,7 @@ pub(super) struct Parser {
 
 impl Parser {
     pub(super) fn new(wire: Wire) -> Self {
-        let assembler: Box<dyn Assembler> = match wire {
-            Wire::Anthropic => Box::<anthropic::Blocks>::default(),
-            Wire::OpenAi => Box::<openai::Chunks>::default(),
-        };
+        let assembler = wire::format(wire).assembler();
         Self { sse: SseDecoder::with_limit(MAX_EVENT_BYTES), assembler, ending: None, events: 0 }
     }
 
@@ -78,34 +80,43 @@ impl Parser {
             Err(_) if name == "error" => Value::from(data),
             Err(_) => return data.starts_with('{').then_some(Ending::Garbled),
         };
-        if let Some(error) =
-            [&event["error"], &event["choices"][0]["error"]].into_iter().find(|error| !error.is_null())
-        {
-            return Some(Ending::Error(error.clone()));
+        if !event["error"].is_null() {
+            return Some(Ending::Error(event["error"].clone()));
         }
         if name == "error" {
             return Some(Ending::Error(event));
         }
         self.events += u64::from(event["type"] != "ping");
-        self.assembler.event(&event, emit).then_some(Ending::Complete)
+        self.assembler.event(&event, emit)
     }
 
     pub(super) fn finish(mut self, emit: &mut dyn FnMut(Delta)) -> (Reply, Ending) {
         if !self.has_ended() {
             // Some servers leave off the blank line after their last event. Half an event is just a cut.
             self.push(b"\n\n", emit);
-            self.ending.take_if(|ending| *ending == Ending::Garbled);
+            if self.ending == Some(Ending::Garbled) {
+                self.ending = None;
+            }
         }
-        let reply = self.assembler.finish();
-        let ending = match (self.ending, reply.stop.as_deref()) {
-            (None | Some(Ending::Complete), Some("error" | "insufficient_system_resource")) => {
+        let stop_reason = self.assembler.stop_reason();
+        let reply = Reply { stop_reason: stop_reason.unwrap_or_default(), ..self.assembler.finish() };
+        let ending = match self.ending {
+            None | Some(Ending::Complete) if stop_reason.is_none() => {
                 Ending::Error("the model failed in mid-reply".into())
             }
-            (Some(ending), _) => ending,
-            (None, Some(_)) => Ending::Complete,
-            (None, None) => Ending::Cut,
+            Some(ending) => ending,
+            None if reply.stop.is_some() => Ending::Complete,
+            None => Ending::Cut,
         };
         (reply, ending)
+    }
+}
+
+/// The reason for a word of Messages or chat completions. `None` is the model breaking down.
+pub(super) fn stop_reason(word: Option<&str>) -> Option<StopReason> {
+    match word {
+        Some("error" | "insufficient_system_resource") => None,
+        _ => Some(StopReason::from_word(word)),
     }
 }
 

@@ -4,7 +4,7 @@ use crate::clients::provider::Endpoint;
 use crate::types::message::{Message, Part, Reply, Request, portable};
 use serde_json::{Value, json};
 
-pub(crate) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
     let author = endpoint.author();
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {

@@ -1,7 +1,7 @@
 //! Content blocks, rebuilt from their events.
 
-use crate::clients::provider::stream::{Assembler, Delta, append};
-use crate::types::message::{Call, Part, Reply};
+use crate::clients::provider::stream::{self, Assembler, Delta, Ending, append};
+use crate::types::message::{Call, Part, Reply, StopReason};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ struct Block {
 }
 
 #[derive(Default)]
-pub(crate) struct Blocks {
+pub(super) struct Blocks {
     blocks: BTreeMap<u64, Block>,
     reply: Reply,
 }
@@ -34,7 +34,7 @@ impl Blocks {
 }
 
 impl Assembler for Blocks {
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> bool {
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending> {
         let index = event["index"].as_u64().unwrap_or_default();
         match (event["type"].as_str().unwrap_or_default(), self.blocks.get_mut(&index)) {
             ("message_start", _) => self.count(&event["message"]["usage"]),
@@ -52,9 +52,13 @@ impl Assembler for Blocks {
                 let delta = &event["delta"];
                 block.input_json += delta["partial_json"].as_str().unwrap_or_default();
                 for key in ["text", "thinking", "signature"] {
-                    delta[key].as_str().inspect(|piece| append(&mut block.content, key, piece));
+                    if let Some(piece) = delta[key].as_str() {
+                        append(&mut block.content, key, piece);
+                    }
                 }
-                delta["text"].as_str().inspect(|piece| emit(Delta::Text((*piece).to_owned())));
+                if let Some(piece) = delta["text"].as_str() {
+                    emit(Delta::Text(piece.to_owned()));
+                }
             }
             ("content_block_stop", Some(block)) => block.closed = true,
             ("message_delta", _) => {
@@ -63,13 +67,18 @@ impl Assembler for Blocks {
                     self.reply.stop = Some(reason.to_owned());
                 }
             }
-            ("message_stop", _) => return true,
+            ("message_stop", _) => return Some(Ending::Complete),
             _ => {}
         }
-        false
+        None
+    }
+
+    fn stop_reason(&self) -> Option<StopReason> {
+        stream::stop_reason(self.reply.stop.as_deref())
     }
 
     fn finish(self: Box<Self>) -> Reply {
+        let is_out_of_tokens = self.stop_reason() == Some(StopReason::OutOfTokens);
         let Self { blocks, mut reply } = *self;
         let last = blocks.keys().next_back().copied();
         for (index, Block { mut content, mut input_json, closed }) in blocks {
@@ -85,7 +94,7 @@ impl Assembler for Blocks {
                         id: string(&content["id"]),
                         name: string(&content["name"]),
                         arguments: input_json,
-                        cut_off: !closed || (Some(index) == last && reply.ran_out_of_tokens() && !is_whole),
+                        cut_off: !closed || (Some(index) == last && is_out_of_tokens && !is_whole),
                         extra: None,
                     })
                 }

@@ -5,7 +5,7 @@ use crate::clients::provider::table::Quirk;
 use crate::types::message::{Call, Message, Part, Reply, Request, portable, short_alias};
 use serde_json::{Value, json};
 
-pub(crate) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
     let is_user = |message: &Message<'_>| matches!(message, Message::User(_) | Message::Image(_));
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     // Many chat templates insist that roles alternate, so neighbouring user messages become one.
@@ -51,7 +51,8 @@ pub(crate) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
 }
 
 fn user(group: &[Message<'_>]) -> Value {
-    let (mut texts, mut parts) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut parts = Vec::new();
     for message in group {
         match message {
             Message::User(text) => texts.push(text.as_ref()),
@@ -76,9 +77,12 @@ fn assistant(endpoint: &Endpoint, reply: &Reply, thinking: bool) -> Value {
     if endpoint.has(Quirk::AlwaysReasoning) {
         message["reasoning_content"] = "".into();
     }
-    for part in reply.parts.iter().filter(|_| is_own && !endpoint.has(Quirk::NoReasoning)) {
-        if let Part::Kept(Value::Object(fields)) = part {
-            fields.iter().for_each(|(key, value)| message[key] = value.clone());
+    if is_own && !endpoint.has(Quirk::NoReasoning) {
+        for part in &reply.parts {
+            let Part::Kept(Value::Object(fields)) = part else { continue };
+            for (key, value) in fields {
+                message[key] = value.clone();
+            }
         }
     }
     let calls: Vec<Value> = reply.calls().map(|call| tool_call(endpoint, call, is_own)).collect();

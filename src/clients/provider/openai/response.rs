@@ -1,28 +1,17 @@
 //! A reply, rebuilt from its chunks.
 
-use crate::clients::provider::stream::{Assembler, Delta, append};
-use crate::types::message::{Call, Part, Reply, Usage};
+use crate::clients::provider::stream::{self, Assembler, Delta, Ending, append};
+use crate::types::message::{Call, Part, Reply, StopReason, Usage};
 use serde_json::{Value, json};
 
-pub(crate) struct Chunks {
+#[derive(Default)]
+pub(super) struct Chunks {
     text: String,
     /// The reasoning fields, under the names that they came with.
-    reasoning: Value,
+    reasoning: Option<Value>,
     details: Vec<Value>,
     calls: Vec<(Option<u64>, Call)>,
     reply: Reply,
-}
-
-impl Default for Chunks {
-    fn default() -> Self {
-        Self {
-            text: String::new(),
-            reasoning: json!({}),
-            details: Vec::new(),
-            calls: Vec::new(),
-            reply: Reply::default(),
-        }
-    }
 }
 
 fn filled(value: &Value) -> Option<&str> {
@@ -45,14 +34,17 @@ impl Chunks {
         match (key, self.details.last_mut()) {
             (Some(key), Some(last)) if last["type"] == piece["type"] && last["index"] == piece["index"] => {
                 append(last, key, piece[key].as_str().unwrap_or_default());
-                filled(&piece["signature"]).inspect(|signature| last["signature"] = (*signature).into());
+                if let Some(signature) = filled(&piece["signature"]) {
+                    last["signature"] = signature.into();
+                }
             }
             _ => self.details.push(piece.clone()),
         }
     }
 
     fn call(&mut self, piece: &Value, emit: &mut dyn FnMut(Delta)) {
-        let (index, id) = (piece["index"].as_u64(), filled(&piece["id"]));
+        let index = piece["index"].as_u64();
+        let id = filled(&piece["id"]);
         let continued = self.calls.iter().rposition(|(known_index, call)| {
             (index.is_none() || index == *known_index)
                 && id.is_none_or(|id| call.id == id || call.id.is_empty())
@@ -69,7 +61,9 @@ impl Chunks {
             self.calls.len() - 1
         });
         let call = &mut self.calls[position].1;
-        id.inspect(|id| call.id = (*id).to_owned());
+        if let Some(id) = id {
+            call.id = id.to_owned();
+        }
         // Some servers repeat the name in every piece.
         if let Some(name) = filled(&piece["function"]["name"]).filter(|_| call.name.is_empty()) {
             call.name = name.to_owned();
@@ -87,25 +81,33 @@ impl Chunks {
 }
 
 impl Assembler for Chunks {
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> bool {
-        let (choice, usage) = (&event["choices"][0], &event["usage"]);
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending> {
+        let choice = &event["choices"][0];
+        if !choice["error"].is_null() {
+            return Some(Ending::Error(choice["error"].clone()));
+        }
         let delta = &choice["delta"];
-        let mut reasoning = ["reasoning_content", "reasoning"]
-            .into_iter()
-            .filter_map(|key| Some((key, filled(&delta[key])?)));
-        if let Some((key, piece)) = reasoning.next() {
-            if self.reasoning.get(key).is_none() {
+        let thought =
+            ["reasoning_content", "reasoning"].into_iter().find_map(|key| Some((key, filled(&delta[key])?)));
+        if let Some((key, piece)) = thought {
+            let reasoning = self.reasoning.get_or_insert_with(|| json!({}));
+            if reasoning.get(key).is_none() {
                 emit(Delta::Thinking);
             }
-            append(&mut self.reasoning, key, piece);
+            append(reasoning, key, piece);
         }
-        delta["reasoning_details"].as_array().into_iter().flatten().for_each(|piece| self.detail(piece));
+        for piece in delta["reasoning_details"].as_array().into_iter().flatten() {
+            self.detail(piece);
+        }
         self.content(&delta["content"], emit);
         self.content(&delta["refusal"], emit);
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.call(piece, emit));
+        for piece in delta["tool_calls"].as_array().into_iter().flatten() {
+            self.call(piece, emit);
+        }
         if let Some(reason) = filled(&choice["finish_reason"]) {
             self.reply.stop = Some(reason.to_owned());
         }
+        let usage = &event["usage"];
         if let Some(prompt) = usage["prompt_tokens"].as_u64() {
             let cache_read =
                 usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0).min(prompt);
@@ -118,20 +120,26 @@ impl Assembler for Chunks {
                 cost: usage["cost"].as_f64(),
             };
         }
-        false
+        None
+    }
+
+    fn stop_reason(&self) -> Option<StopReason> {
+        stream::stop_reason(self.reply.stop.as_deref())
     }
 
     fn finish(self: Box<Self>) -> Reply {
+        let is_out_of_tokens = self.stop_reason() == Some(StopReason::OutOfTokens);
         let Self { text, mut reasoning, details, mut calls, mut reply } = *self;
         if !details.is_empty() {
-            reasoning["reasoning_details"] = details.into();
+            reasoning.get_or_insert_with(|| json!({}))["reasoning_details"] = details.into();
         }
         if let Some((_, last)) = calls.last_mut() {
-            last.cut_off =
-                reply.ran_out_of_tokens() && serde_json::from_str::<Value>(&last.arguments).is_err();
+            last.cut_off = is_out_of_tokens && serde_json::from_str::<Value>(&last.arguments).is_err();
         }
-        reply.parts.extend((reasoning != json!({})).then_some(Part::Kept(reasoning)));
-        reply.parts.extend((!text.is_empty()).then_some(Part::Text(text)));
+        reply.parts.extend(reasoning.map(Part::Kept));
+        if !text.is_empty() {
+            reply.parts.push(Part::Text(text));
+        }
         reply.parts.extend(calls.into_iter().map(|(_, call)| Part::Call(call)));
         reply
     }
