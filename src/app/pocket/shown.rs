@@ -126,7 +126,7 @@ mod tests {
         #[test]
         fn approve_comes_only_with_all_of_the_command(body in "([a-z ;界]{0,60}[\n\r\u{202e}]?){1,8}") {
             let note = note(command(&body));
-            prop_assert!(note.text.len() < 1000 && note.text.chars().all(|c| c == '\n' || !text::is_deceptive(c)));
+            prop_assert!(note.text.len() < 1000 && note.text.chars().all(|c| c == '\n' || !crate::base::text::is_deceptive(c)));
             if note.buttons[0].0 == "Approve" {
                 prop_assert!(note.text.contains(&body) && note.text.lines().count() <= ROWS);
             }
