@@ -1,8 +1,7 @@
 //! One headless Chromium with one tab, and a profile that goes when it does.
 
-use super::client;
-use super::link::Link;
-
+use super::devtools::DevTools;
+use super::page_state::{PageState, string};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -11,6 +10,7 @@ use crate::system::process::{self, Group, Launcher, Spawned};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::MutexGuard;
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -36,34 +36,37 @@ const FLAGS: [&str; 15] = [
 ];
 
 pub(crate) fn program() -> Option<PathBuf> {
-    ["chromium", "chromium-browser"].into_iter().filter(|_| cfg!(feature = "browser")).find_map(process::find)
+    ["chromium", "chromium-browser"].into_iter().find_map(process::find)
 }
 
 /// Dropping it ends every process of the browser, then deletes what they wrote.
-struct Running {
+struct Processes {
     group: Group,
     profile: PathBuf,
     _child: tokio::process::Child,
 }
 
-impl Drop for Running {
+impl Drop for Processes {
     fn drop(&mut self) {
         self.group.kill();
         if let Ok(socket) = self.profile.join("SingletonSocket").read_link() {
-            let _ = [&socket, &socket.with_file_name("SingletonCookie")].map(std::fs::remove_file);
-            socket.parent().map(std::fs::remove_dir);
+            let _ = std::fs::remove_file(&socket);
+            let _ = std::fs::remove_file(socket.with_file_name("SingletonCookie"));
+            let _ = std::fs::remove_dir(socket.with_file_name(""));
         }
         // A process that is dying can still add a file. What stays expires like any capture.
-        let _ = std::fs::remove_dir_all(&self.profile).or_else(|_| std::fs::remove_dir_all(&self.profile));
+        if std::fs::remove_dir_all(&self.profile).is_err() {
+            let _ = std::fs::remove_dir_all(&self.profile);
+        }
     }
 }
 
 pub(super) struct Chromium {
-    pub(super) link: Link,
+    devtools: DevTools,
     /// Also the id of the tab's main frame.
     pub(super) target: String,
     session: String,
-    _running: Running,
+    _processes: Processes,
 }
 
 impl Chromium {
@@ -77,25 +80,28 @@ impl Chromium {
         command.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >&2"#]).arg(program).stdin(Stdio::piped());
         command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
         // Its crash handler and its caches go by these, whatever the profile.
-        command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, &profile)));
+        command.env("XDG_CONFIG_HOME", &profile).env("XDG_CACHE_HOME", &profile);
         // Chromium's sandbox cannot start as root, which proot always is, nor inside an Android app.
-        let has_no_sandbox = rustix::process::geteuid().is_root() || cfg!(target_os = "android");
-        command.args(has_no_sandbox.then_some("--no-sandbox")).arg("about:blank");
+        if rustix::process::geteuid().is_root() || cfg!(target_os = "android") {
+            command.arg("--no-sandbox");
+        }
+        command.arg("about:blank");
         let Spawned { mut child, group, mut pipe } = launcher.spawn(command, true)?;
-        let (commands, answers) = child.stdin.take().zip(child.stdout.take()).ok_or_else(super::missing)?;
-        let running = Running { group, profile, _child: child };
-        let link = client::connect(commands, answers).await?;
-        if link.call(None, "Fetch.enable", json!({})).await.is_err() {
+        let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or_else(super::missing)?;
+        let processes = Processes { group, profile, _child: child };
+        let devtools = DevTools::connect(stdin, stdout);
+        if devtools.call(None, "Fetch.enable", json!({})).await.is_err() {
             return Err(did_not_start(pipe).await);
         }
         tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
-        link.call(None, "Browser.setDownloadBehavior", json!({"behavior": "deny"})).await?;
-        let word = |answer: Value, key: &str| answer[key].as_str().unwrap_or_default().to_owned();
-        let target =
-            word(link.call(None, "Target.createTarget", json!({"url": "about:blank"})).await?, "targetId");
-        let attached = link.call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}));
-        let session = word(attached.await?, "sessionId");
-        let chromium = Self { link, target, session, _running: running };
+        devtools.call(None, "Browser.setDownloadBehavior", json!({"behavior": "deny"})).await?;
+        let created = devtools.call(None, "Target.createTarget", json!({"url": "about:blank"})).await?;
+        let target = string(&created["targetId"]).to_owned();
+        let attached = devtools
+            .call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}))
+            .await?;
+        let session = string(&attached["sessionId"]).to_owned();
+        let chromium = Self { devtools, target, session, _processes: processes };
         for method in ["Page.enable", "Runtime.enable", "Log.enable", "Network.enable", "Inspector.enable"] {
             chromium.call(method, json!({})).await?;
         }
@@ -107,8 +113,16 @@ impl Chromium {
         Ok(chromium)
     }
 
-    pub(super) async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
-        self.link.call(Some(&self.session), method, params).await
+    pub(super) async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        self.devtools.call(Some(&self.session), method, params).await
+    }
+
+    pub(super) fn page(&self) -> MutexGuard<'_, PageState> {
+        self.devtools.page()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.devtools.is_closed()
     }
 
     /// Waits, for at most `patience`, until the page has had no request open for a moment.
@@ -117,22 +131,23 @@ impl Chromium {
             let mut quiet_polls = 0;
             while quiet_polls < 4 {
                 tokio::time::sleep(Duration::from_millis(50)).await;
-                let heard = self.link.heard();
-                let is_quiet = heard.open_requests.is_empty() || heard.dialog.is_some();
+                let page = self.page();
+                let is_quiet = page.open_requests.is_empty() || page.dialog.is_some();
                 quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
             }
         };
         if tokio::time::timeout(patience, quiet).await.is_err() {
             // A long poll should cost this wait once.
-            self.link.heard().open_requests.clear();
+            self.page().open_requests.clear();
         }
     }
 }
 
 /// With what it printed before it ended.
 async fn did_not_start(pipe: pipe::Receiver) -> Error {
-    let mut said = Vec::new();
-    let _ = tokio::time::timeout(Duration::from_millis(200), pipe.take(1 << 16).read_to_end(&mut said)).await;
-    let cause = text::clip(text::clean(&String::from_utf8_lossy(&said)).trim(), 600);
+    let mut output = Vec::new();
+    let _ =
+        tokio::time::timeout(Duration::from_millis(200), pipe.take(1 << 16).read_to_end(&mut output)).await;
+    let cause = text::clip(text::clean(&String::from_utf8_lossy(&output)).trim(), 600);
     Error::failed(format!("Chromium did not start. {cause}")).hint("`url` without `action` needs no browser.")
 }

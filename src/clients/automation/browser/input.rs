@@ -1,12 +1,13 @@
 //! Carrying an action out in the page, with the events that a real finger or key would cause.
 
-use super::{Page, heard};
+use super::Page;
+use super::page_state::{show, show_exception};
 use crate::base::error::{Error, Result};
 use crate::clients::automation::action::{Key, ScreenAction};
 use crate::clients::fetch;
-use serde_json::json;
+use serde_json::{Value, json};
 
-/// Their numbers in `Heard::dialog_screen`.
+/// Their numbers in `PageState::dialog_screen`.
 const OK: usize = 2;
 const CANCEL: usize = 3;
 
@@ -42,11 +43,7 @@ impl Page<'_> {
         Ok(String::new())
     }
 
-    async fn dispatch(
-        &self,
-        method: &'static str,
-        events: impl IntoIterator<Item = serde_json::Value>,
-    ) -> Result<()> {
+    async fn dispatch(&self, method: &str, events: impl IntoIterator<Item = Value>) -> Result<()> {
         for event in events {
             if !self.has_dialog().await? {
                 self.call(method, event).await?;
@@ -59,9 +56,11 @@ impl Page<'_> {
         if key.name == "back" {
             // The first entries are the blank page that the tab began with.
             let back = "navigation.canGoBack || document.referrer ? history.back() : 0";
-            return self.call("Runtime.evaluate", json!({"expression": back})).await.map(drop);
+            self.call("Runtime.evaluate", json!({"expression": back})).await?;
+            return Ok(());
         }
-        let ((name, code), text) = (key.web, if key.name == "enter" { "\r" } else { "" });
+        let (name, code) = key.web;
+        let text = if key.name == "enter" { "\r" } else { "" };
         let event = |kind| json!({"type": kind, "key": name, "code": name, "windowsVirtualKeyCode": code, "text": text});
         self.dispatch("Input.dispatchKeyEvent", ["keyDown", "keyUp"].map(event)).await
     }
@@ -76,12 +75,14 @@ impl Page<'_> {
         if value["objectId"].is_string() && !["node", "error"].iter().any(|kind| value["subtype"] == *kind) {
             let function = "async function () { return await this }";
             let params = json!({"functionDeclaration": function, "objectId": value["objectId"], "returnByValue": true, "awaitPromise": true});
-            value = self
-                .call("Runtime.callFunctionOn", params)
-                .await
-                .map_or(value, |copy| copy["result"].clone());
+            if let Ok(mut copy) = self.call("Runtime.callFunctionOn", params).await {
+                value = copy["result"].take();
+            }
         }
-        let shown = answer.get("exceptionDetails").map_or_else(|| heard::show(&value), heard::thrown);
+        let shown = match answer.get("exceptionDetails") {
+            Some(details) => show_exception(details),
+            None => show(&value),
+        };
         let passwords = self.passwords().await.unwrap_or(before);
         Ok(format!("{}\n{}", fetch::UNTRUSTED, crate::base::text::clean(&passwords.hide(&shown))))
     }

@@ -1,17 +1,10 @@
 //! A page in headless Chromium.
 
-// Without a client, nothing reads the commands or hears an event.
-#![cfg_attr(not(feature = "browser"), allow(dead_code))]
-
 mod chromium;
-#[cfg(feature = "browser")]
-mod client;
-mod heard;
+mod devtools;
 mod input;
-mod link;
+mod page_state;
 mod passwords;
-#[cfg(feature = "browser")]
-mod relay;
 
 pub(crate) use chromium::program;
 
@@ -26,6 +19,7 @@ use crate::clients::fetch;
 use crate::system::process::Launcher;
 use base64::Engine;
 use chromium::Chromium;
+use page_state::{PageState, show_exception, string};
 use passwords::Passwords;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -36,18 +30,7 @@ const START_DEADLINE: Duration = Duration::from_secs(90);
 const CALL_DEADLINE: Duration = Duration::from_secs(30);
 const LOAD_PATIENCE: Duration = Duration::from_secs(5);
 
-#[cfg(not(feature = "browser"))]
-mod client {
-    pub(super) async fn connect<C, A>(_: C, _: A) -> super::Result<super::link::Link> {
-        Err(super::missing())
-    }
-}
-
 pub(crate) fn missing() -> Error {
-    if !cfg!(feature = "browser") {
-        return Error::failed("This thumb was built without its browser.")
-            .hint("Send `url` alone to read the page, or ask the user to install a full build.");
-    }
     Error::failed("That needs Chromium, which is not on PATH.")
         .hint("Send `url` alone to read the page, or ask the user to install the package chromium.")
 }
@@ -62,7 +45,7 @@ impl Browser {
     }
 
     fn running(&self) -> Option<Rc<Chromium>> {
-        self.0.borrow().clone().filter(|chromium| !chromium.link.is_closed())
+        self.0.borrow().clone().filter(|chromium| !chromium.has_ended())
     }
 }
 
@@ -77,18 +60,21 @@ pub(crate) struct Page<'a> {
 impl Page<'_> {
     /// A page that does not answer never will, so the browser is ended with it.
     async fn within<T>(&self, deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let done = self.launcher.cancel.run_until_cancelled(tokio::time::timeout(deadline, work)).await;
-        done.ok_or_else(Error::cancelled)?.unwrap_or_else(|_| {
-            self.browser.close();
-            Err(Error::failed(format!("The page did not answer in {} seconds.", deadline.as_secs()))
-                .hint("Its server may hang, or a script may never end. The browser was closed."))
-        })
+        match self.launcher.cancel.run_until_cancelled(tokio::time::timeout(deadline, work)).await {
+            None => Err(Error::cancelled()),
+            Some(Ok(result)) => result,
+            Some(Err(_)) => {
+                self.browser.close();
+                Err(Error::failed(format!("The page did not answer in {} seconds.", deadline.as_secs()))
+                    .hint("Its server may hang, or a script may never end. The browser was closed."))
+            }
+        }
     }
 
     pub(crate) async fn open(&self, address: &str) -> Result<()> {
         let url = fetch::parse(address)?;
         let chromium = match self.browser.running() {
-            Some(chromium) if chromium.link.heard().dialog.is_none() => chromium,
+            Some(chromium) if chromium.page().dialog.is_none() => chromium,
             _ => {
                 self.browser.close();
                 Rc::new(self.within(START_DEADLINE, Chromium::start(self.dirs, self.launcher)).await?)
@@ -98,31 +84,32 @@ impl Page<'_> {
         let load = async {
             // Going to the same address with a fragment would not load it again.
             chromium.call("Page.navigate", json!({"url": "about:blank"})).await?;
-            if chromium.link.heard().dialog.is_some() {
+            if chromium.page().dialog.is_some() {
                 chromium.call("Page.handleJavaScriptDialog", json!({"accept": true})).await?;
             }
-            *chromium.link.heard() = heard::Heard { is_local: http::is_local(&url), ..Default::default() };
+            *chromium.page() = PageState::new(http::is_local(&url));
             let answer = chromium.call("Page.navigate", json!({"url": url.as_str()})).await?;
             chromium.settle(LOAD_PATIENCE).await;
-            let refusal = chromium.link.heard().refusal.take();
-            answer["errorText"].as_str().map_or(Ok(()), |code| {
-                Err(Error::failed(format!("{url} did not load. {}", refusal.as_deref().unwrap_or(code)))
-                    .hint("Check the address, and that its server is running."))
-            })
+            let refusal = chromium.page().refusal.take();
+            let Some(code) = answer["errorText"].as_str() else { return Ok(()) };
+            Err(Error::failed(format!("{url} did not load. {}", refusal.as_deref().unwrap_or(code)))
+                .hint("Check the address, and that its server is running."))
         };
         self.within(CALL_DEADLINE, load).await
     }
 
     async fn chromium(&self) -> Result<Rc<Chromium>> {
-        if let Some(address) = self.last_address.as_deref().filter(|_| self.browser.running().is_none()) {
+        if self.browser.running().is_none()
+            && let Some(address) = &self.last_address
+        {
             self.open(address).await?;
         }
         self.browser.running().ok_or_else(|| Error::failed("No page is open.").hint("Open a `url` first."))
     }
 
-    async fn call(&self, method: &'static str, params: Value) -> Result<Value> {
+    async fn call(&self, method: &str, params: Value) -> Result<Value> {
         let chromium = self.chromium().await?;
-        if chromium.link.heard().dialog.is_some() && method != "Page.handleJavaScriptDialog" {
+        if chromium.page().dialog.is_some() && method != "Page.handleJavaScriptDialog" {
             return Err(Error::failed("The page waits on its dialog.").hint("Observe, and answer it."));
         }
         self.within(CALL_DEADLINE, chromium.call(method, params)).await
@@ -138,7 +125,7 @@ impl Page<'_> {
         let mut answer = self.call("Runtime.evaluate", params).await?;
         let value = answer["result"]["value"].take();
         match (answer.get("exceptionDetails"), value["problem"].as_str()) {
-            (Some(details), _) => Err(Error::failed(text::headline(&heard::thrown(details), 300))),
+            (Some(details), _) => Err(Error::failed(text::headline(&show_exception(details), 300))),
             (_, Some(problem)) => Err(Error::usage(text::headline(problem, 600))),
             _ => Ok(value),
         }
@@ -148,13 +135,13 @@ impl Page<'_> {
         let chromium = self.chromium().await?;
         if !self.has_dialog().await? {
             let found = self.script("passwords", json!({})).await?;
-            chromium.link.heard().passwords.learn(found);
+            chromium.page().passwords.learn(found);
         }
-        Ok(chromium.link.heard().passwords.clone())
+        Ok(chromium.page().passwords.clone())
     }
 
     async fn has_dialog(&self) -> Result<bool> {
-        Ok(self.chromium().await?.link.heard().dialog.is_some())
+        Ok(self.chromium().await?.page().dialog.is_some())
     }
 
     async fn without_passwords(&self, text: &str) -> Result<String> {
@@ -166,38 +153,38 @@ impl Page<'_> {
         let history =
             self.within(CALL_DEADLINE, chromium.call("Page.getNavigationHistory", json!({}))).await?;
         let entry = &history["entries"][history["currentIndex"].as_u64().unwrap_or_default() as usize];
-        Ok(chromium.link.heard().passwords.hide_in_address(entry["url"].as_str().unwrap_or_default()))
+        Ok(chromium.page().passwords.hide_in_address(string(&entry["url"])))
     }
 
     pub(crate) async fn read(&self) -> Result<String> {
         let text = self.script("read", json!({})).await?;
-        Ok(self.passwords().await?.hide_in_prose(text.as_str().unwrap_or_default()))
+        Ok(self.passwords().await?.hide_in_prose(string(&text)))
     }
 
     /// The box, the style and the HTML of an element, or of the first match of a CSS selector.
     pub(crate) async fn inspect(&self, number: Option<usize>, selector: &str) -> Result<String> {
         let found = self.script("inspect", json!({"number": number, "text": selector})).await?;
-        self.without_passwords(found.as_str().unwrap_or_default()).await
+        self.without_passwords(string(&found)).await
     }
 
     /// Since the page loaded.
     pub(crate) async fn console(&self) -> Result<String> {
-        let lines = Vec::from(self.chromium().await?.link.heard().console.clone());
-        self.without_passwords(&lines.join("\n")).await
+        let lines = self.chromium().await?.page().console().join("\n");
+        self.without_passwords(&lines).await
     }
 
-    async fn page(&self, chromium: &Chromium) -> Result<Screen> {
-        if let Some(dialog) = chromium.link.heard().dialog_screen() {
+    async fn read_screen(&self, chromium: &Chromium) -> Result<Screen> {
+        if let Some(dialog) = chromium.page().dialog_screen() {
             return Ok(dialog);
         }
         let mut screen: Screen = serde_json::from_value(self.script("look", json!({})).await?)
             .map_err(|error| Error::failed(format!("The page cannot be read: {error}.")))?;
         let passwords = self.passwords().await?;
         for element in &mut screen.elements {
-            (element.label, element.value) =
-                (passwords.hide_in_prose(&element.label), passwords.hide(&element.value));
+            element.label = passwords.hide_in_prose(&element.label);
+            element.value = passwords.hide(&element.value);
         }
-        if let errors @ [first, ..] = &chromium.link.heard().errors()[..] {
+        if let errors @ [first, ..] = &chromium.page().errors()[..] {
             let first = text::headline(&passwords.hide(first), 200);
             screen.note = format!("\nconsole has {}. First {first}", text::count(errors.len(), "error"));
         }
@@ -218,11 +205,11 @@ impl Surface for Page<'_> {
     async fn look(&self) -> Result<Screen> {
         let is_reloaded = self.browser.running().is_none();
         let chromium = self.chromium().await?;
-        let mut screen = match self.page(&chromium).await {
+        let mut screen = match self.read_screen(&chromium).await {
             // A navigation or a dialog can come in the middle of a look.
             Err(_) if self.browser.running().is_some() && !self.launcher.cancel.is_cancelled() => {
                 chromium.settle(LOAD_PATIENCE).await;
-                self.page(&chromium).await?
+                self.read_screen(&chromium).await?
             }
             screen => screen?,
         };
@@ -252,7 +239,7 @@ impl Surface for Page<'_> {
         let mut device = Device { requested_device: Some("chromium".to_owned()), ..Device::default() };
         device.connected = Some(self.browser.running().is_some());
         if let Some(chromium) = self.browser.running() {
-            let errors = chromium.link.heard().errors().join("\n");
+            let errors = chromium.page().errors().join("\n");
             device.crash_log_tail = self.without_passwords(&errors).await.unwrap_or_default();
             device.current_focus = self.address().await.ok();
         }
