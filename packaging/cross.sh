@@ -18,7 +18,12 @@ case $target in
         export CARGO_TARGET_AARCH64_LINUX_ANDROID_LINKER=$CC_aarch64_linux_android
         build=build
         ;;
-    aarch64-unknown-linux-musl | x86_64-unknown-linux-musl) build=zigbuild ;;
+    aarch64-unknown-linux-musl)
+        # This one is for proot on a phone, which has no Secret Service.
+        export RUSTFLAGS="${RUSTFLAGS:-} --cfg thumb_no_keyring"
+        build=zigbuild
+        ;;
+    x86_64-unknown-linux-musl) build=zigbuild ;;
     *) fail "$target is not a release target." ;;
 esac
 rustup target add "$target" >&2

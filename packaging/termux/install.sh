@@ -8,7 +8,7 @@ USAGE="usage: install.sh [--from RELEASE] [--source] [--full] [--prefix DIR] [--
   --from RELEASE  The folder or URL of a release. Default: the release or
                   the checkout that this script is in
   --source        Build, even if the release has a program for this machine
-  --full          Build the browser client in, however little memory is free
+  --full          Keep the OS keyring, which builds for phones leave out
   --prefix DIR    Default: Termux's own, /usr/local for root, else ~/.local
   --uninstall     Remove thumb. Settings, sessions and keys stay
 
@@ -18,7 +18,6 @@ Run it again to upgrade. JOBS=N sets how many compilers run at once."
 FILES="bin/thumb-termux-setup share/bash-completion/completions/thumb share/zsh/site-functions/_thumb
 share/fish/vendor_completions.d/thumb.fish share/man/man1/thumb.1 share/doc/thumb/copyright"
 # Free memory that a build needs. docs/performance.md has the measurements.
-KB_FOR_BROWSER=2600000
 KB_FOR_TWO_JOBS=3600000
 
 say() { printf '%s\n' "$*" >&2; }
@@ -53,9 +52,10 @@ read_options() {
 look_around() {
     machine=$(uname -m)
     [ "$machine" != arm64 ] || machine=aarch64
+    is_proot=false
     # A distribution under proot may inherit Termux's variables, but cannot use its build.
     case "$(uname -r) $(uname -o 2>/dev/null) ${TERMUX_VERSION:+com.termux} ${PREFIX:-}" in
-        *[Pp][Rr]oot*' GNU/Linux '* | *PRoot-Distro*) system=linux ;;
+        *[Pp][Rr]oot*' GNU/Linux '* | *PRoot-Distro*) system=linux is_proot=true ;;
         *' Android '* | *com.termux*) system=termux ;;
         *) system=linux ;;
     esac
@@ -65,6 +65,9 @@ look_around() {
         target=$machine-unknown-linux-musl usual=$HOME/.local
         [ "$(id -u)" != 0 ] || usual=/usr/local
     fi
+    # An upgrade must still open the keys that are in a keyring. Of the releases, only x86_64 has one.
+    if grep -qs '"in": *"keyring"' "${XDG_DATA_HOME:-$HOME/.local/share}/thumb/credentials.json"; then wants_full=true; fi
+    if $wants_full && [ "$target" = aarch64-unknown-linux-musl ]; then wants_source=true; fi
     prefix=${prefix:-$usual}
     # No shell expands the tilde in --prefix=~/x.
     case $prefix in \~ | \~/*) prefix=$HOME${prefix#?} ;; esac
@@ -120,16 +123,12 @@ starts() {
     version=$("$@" --version) && [ "${version%% *}" = thumb ]
 }
 
-# Android kills an app that takes more memory than is free. Sets $jobs and $lean.
+# Android kills an app that takes more memory than is free. Sets $jobs.
 fit_to_memory() {
     free=$(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo 2>/dev/null) || free=0
-    jobs=1 lean=''
+    jobs=1
     [ "${free:-0}" -lt $KB_FOR_TWO_JOBS ] || jobs=2
     jobs=${JOBS:-$jobs}
-    if [ "${free:-0}" -lt $KB_FOR_BROWSER ] && ! $wants_full; then
-        lean=--no-default-features
-        say "With little memory free, this leaves out driving Chromium; pages can still be read. --full builds it in."
-    fi
 }
 
 build() {
@@ -142,11 +141,12 @@ build() {
     fi
     [ -n "$source" ] || fail "The release has no source to build, so nothing was installed. Run this from a checkout."
     fit_to_memory
+    if $is_proot && ! $wants_full; then export RUSTFLAGS="${RUSTFLAGS:-} --cfg thumb_no_keyring"; fi
     say "Building from source, $jobs at a time. This is slow: keep the screen on. If it is cut off, run this again."
     rm -rf "$tree"
     (
         cd "$source" &&
-            project=. sh -ec '. scripts/setup; cargo build --release --locked "$@"' sh --jobs "$jobs" ${lean:+"$lean"} &&
+            project=. sh -ec '. scripts/setup; cargo build --release --locked "$@"' sh --jobs "$jobs" &&
             sh packaging/stage.sh "$system" "$tree" "${CARGO_TARGET_DIR:-target}/release/thumb"
     ) || fail "The build failed, so nothing was installed. If it was killed, close other apps and run this again with JOBS=1."
     starts "$tree/bin/thumb" || fail "The thumb that was built does not start, so nothing was installed."

@@ -19,7 +19,7 @@ fn phone(kernel: &str, system: &str) -> World {
     world.put_script("../built", &program("source"));
     world.put_script(
         "../bin/cargo",
-        "echo \"$@\" > ~/cargo-args; test -f Cargo.lock; mkdir -p $CARGO_TARGET_DIR/release; cp ~/../built $CARGO_TARGET_DIR/release/thumb",
+        "echo \"$@\" > ~/cargo-args; echo \"${RUSTFLAGS:-}\" > ~/rustflags; test -f Cargo.lock; mkdir -p $CARGO_TARGET_DIR/release; cp ~/../built $CARGO_TARGET_DIR/release/thumb",
     );
     world.set("CARGO_TARGET_DIR", world.root.join("target").display());
     world.set("PREFIX", world.root.join("prefix").display());
@@ -117,16 +117,46 @@ fn a_build_fits_the_memory_that_is_free() {
         &format!(r#"[ "$2" != /proc/meminfo ] || set -- "$1" ~/meminfo; exec {awk} "$@""#),
     );
     for (kilobytes, flag, wanted) in [
-        (2_000_000, "", "--jobs 1 --no-default-features\n"),
+        (2_000_000, "", "--jobs 1\n"),
         (2_000_000, "--full", "--jobs 1\n"),
         (3_000_000, "", "--jobs 1\n"),
         (6_000_000, "", "--jobs 2\n"),
     ] {
         world.put("../home/meminfo", format!("MemTotal: 8000000 kB\nMemAvailable: {kilobytes} kB\n"));
-        let said = world.try_sh(&format!("sh {PACKAGING}/termux/install.sh {flag}")).exits(0).stderr;
+        world.try_sh(&format!("sh {PACKAGING}/termux/install.sh {flag}")).exits(0);
         has(world.text("../home/cargo-args"), wanted);
-        assert_eq!(said.contains("leaves out driving Chromium"), wanted.contains("features"));
     }
+}
+
+#[test]
+fn only_a_build_under_proot_leaves_the_keyring_out() {
+    for (kernel, flags, is_left_out) in [
+        ("6.2.1-PRoot-Distro", "", true),
+        ("6.2.1-PRoot-Distro", "--full", false),
+        ("6.8.0-generic", "", false),
+    ] {
+        let mut world = phone(kernel, "GNU/Linux");
+        world.env.remove("TERMUX_VERSION");
+        world.sh(&format!("sh {PACKAGING}/termux/install.sh --prefix ../prefix {flags}"));
+        assert_eq!(
+            world.text("../home/rustflags").contains("--cfg thumb_no_keyring"),
+            is_left_out,
+            "{kernel}"
+        );
+    }
+}
+
+#[test]
+fn an_upgrade_keeps_the_keyring_that_holds_a_key() {
+    let world = phone("6.2.1-PRoot-Distro", "GNU/Linux");
+    release(&world, &[(MUSL, &program("musl"))]);
+    world.put(
+        "../home/.local/share/thumb/credentials.json",
+        format!("{:#}", json!({"openai": {"in": "keyring"}})),
+    );
+    install(&world, "--prefix ../prefix").exits(0);
+    assert_eq!(installed(&world), "thumb source");
+    lacks(world.text("../home/rustflags"), "thumb_no_keyring");
 }
 
 #[test]

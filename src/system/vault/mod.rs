@@ -4,6 +4,7 @@
 //! The file lists every stored name either way, so a start with no key never touches D-Bus.
 
 mod keystore;
+#[cfg_attr(any(target_os = "android", thumb_no_keyring), path = "no_keyring.rs")]
 mod os_keyring;
 
 use crate::base::dirs::Dirs;
@@ -63,10 +64,8 @@ impl Vault {
             Some(Entry::Keyring) => os_keyring::get(name)?,
             Some(Entry::Keystore { alias, sealed }) => {
                 let key = phone::wait(async |cancel| keystore::key(&alias, cancel).await);
-                Some(
-                    key.and_then(|key| keystore::open(&key, name, &sealed))
-                        .map_err(|error| locked(name, error))?,
-                )
+                let opened = key.and_then(|key| keystore::open(&key, name, &sealed));
+                Some(opened.map_err(|error| locked(name, error))?)
             }
         };
         Ok(value.as_deref().map(guard))
