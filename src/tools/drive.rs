@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::automation::Surface;
 use crate::clients::automation::action::ScreenAction;
-use crate::clients::automation::session::Session;
+use crate::clients::automation::driver::Driver;
 use crate::types::event::Card;
 use crate::types::permission::Risk;
 use std::time::Duration;
@@ -28,7 +28,7 @@ pub(super) fn patience(seconds: Option<f64>) -> Duration {
 
 /// `card` words the approval from what will be done, and where.
 pub(super) fn prepare_action<'a, S: Surface + 'a>(
-    mut session: Session<'a, S>,
+    mut session: Driver<'a, S>,
     action: ScreenAction,
     snapshot: Option<&str>,
     target: Option<&str>,

@@ -5,7 +5,7 @@ use super::{Effect, Scope};
 use crate::base::error::{Error, Result};
 use crate::clients::automation::action::{Direction, Key, ScreenAction};
 use crate::clients::automation::android::Phone;
-use crate::clients::automation::session::Session;
+use crate::clients::automation::driver::Driver;
 use crate::types::event::{Card, CardKind, Output};
 use crate::types::message::ToolSpec;
 use crate::types::permission::Risk;
@@ -56,7 +56,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let Args { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } = args;
     let session =
-        Session::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
+        Driver::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
     let text = needed(text.filter(|text| !text.is_empty()), &name, "`text`");
     let wants_picture = screenshot.unwrap_or(name == "screenshot");
     let action = match name.as_str() {

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::automation::action::{Direction, Key, ScreenAction};
 use crate::clients::automation::browser::{self, Page};
-use crate::clients::automation::session::Session;
+use crate::clients::automation::driver::Driver;
 use crate::clients::fetch;
 use crate::types::event::{Card, Output};
 use crate::types::message::ToolSpec;
@@ -64,7 +64,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         (Some(name), _) => name,
     };
     let (dirs, launcher, browser) = (&scope.install.dirs, scope.launcher, &scope.jobs.browser);
-    let session = Session::resume(scope.events, dirs, launcher, |seen| Page {
+    let session = Driver::resume(scope.events, dirs, launcher, |seen| Page {
         browser,
         dirs,
         launcher,

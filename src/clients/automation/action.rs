@@ -4,10 +4,11 @@ use super::screen::Screen;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
+/// A waiting card stores a hash of its `Debug` text, so the names in it, and in `Key`, must not change.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum ScreenAction {
     Tap(usize),
-    /// In the screenshot's pixels as the model gives it, and in the device's once it has passed the gate.
+    /// In the screenshot's pixels as the model gives it, and in the device's once it has been admitted.
     TapAt(i32, i32),
     /// Without a field, into the one that has the focus.
     Type {
@@ -40,11 +41,10 @@ impl ScreenAction {
             Self::Tap(_) => format!("Tap {}", element.unwrap_or_default()),
             Self::TapAt(x, y) => {
                 let under = screen.elements.iter().filter(|it| it.bounds.contains((*x, *y)));
-                let smallest = under.min_by_key(|it| it.bounds.area());
-                format!(
-                    "Tap at {x}, {y}{}",
-                    smallest.map(|it| format!(", on {}", it.describe())).unwrap_or_default()
-                )
+                match under.min_by_key(|it| it.bounds.area()) {
+                    Some(smallest) => format!("Tap at {x}, {y}, on {}", smallest.describe()),
+                    None => format!("Tap at {x}, {y}"),
+                }
             }
             Self::Type { text, .. } => format!("Type \"{text}\"{}", after("into")),
             Self::Swipe { direction, .. } => {

@@ -63,7 +63,9 @@ mod tests {
         std::fs::File::open(&old).unwrap().set_modified(SystemTime::now() - KEPT_FOR * 2).unwrap();
         let young = new_folder(&dirs).unwrap();
         assert_eq!((old.exists(), young.exists()), (false, true));
-        (0..MOST_KEPT + 5).for_each(|_| drop(new_folder(&dirs).unwrap()));
+        for _ in 0..MOST_KEPT + 5 {
+            new_folder(&dirs).unwrap();
+        }
         assert_eq!(root(&dirs).read_dir().unwrap().count(), MOST_KEPT + 1);
     }
 }

@@ -1,25 +1,37 @@
 //! What is the user's alone: permissions, passwords, payments and Termux.
 
-use super::screen::{Element, JOINT, Role, Screen, Sign};
-use super::{Label, words};
+use super::screen::{Element, Indicator, Role, SEPARATOR, Screen};
+use super::{FailureLabel, words};
 
 pub(super) fn asks_permission(screen: &Screen) -> bool {
     let any =
         |role, test: fn(&str) -> bool| screen.elements.iter().any(|it| it.role == role && test(&it.label));
-    let is_raised = screen.has(Sign::Dialog) || screen.has(Sign::Overlay);
+    let is_raised = screen.has(Indicator::Dialog) || screen.has(Indicator::Overlay);
     let is_prompt = (1..=6).contains(&screen.controls().count());
     let is_question = |text: &str| words::says_allow(text) && text.ends_with(['?', '？', '؟']);
-    let names_a_power = screen.elements.iter().any(|it| words::mentions_a_power(&it.label));
-    screen.has(Sign::Permission)
+    let names_special_access = screen.elements.iter().any(|it| words::mentions_special_access(&it.label));
+    screen.has(Indicator::Permission)
         || (any(Role::Button, words::says_allow)
             && (is_raised || (is_prompt && any(Role::Button, words::says_deny))))
         || (is_prompt && any(Role::Text, is_question))
-        || (is_prompt && names_a_power && (is_raised || screen.has(Sign::Settings)))
+        || (is_prompt && names_special_access && (is_raised || screen.has(Indicator::Settings)))
+}
+
+pub(super) fn has_captcha(screen: &Screen) -> bool {
+    let is_challenge =
+        |it: &Element| it.role != Role::Link && words::says_captcha(&it.label, it.takes_text());
+    screen.has(Indicator::Captcha) || screen.elements.iter().any(is_challenge)
+}
+
+pub(super) fn asks_for_payment(screen: &Screen) -> bool {
+    let is_card_field = |it: &Element| it.takes_text() && words::names_a_card(&it.label_and_name());
+    screen.has(Indicator::Payment) || screen.elements.iter().any(is_card_field)
 }
 
 pub(super) fn is_pin_pad(screen: &Screen) -> bool {
-    let has_key =
-        |digit: u8| screen.elements.iter().any(|it| it.label.split(JOINT).next() == Some(&digit.to_string()));
+    let has_key = |digit: u8| {
+        screen.elements.iter().any(|it| it.label.split(SEPARATOR).next() == Some(&digit.to_string()))
+    };
     let asks = |it: &Element| {
         it.role == Role::Password || (it.role == Role::Text && words::names_a_secret(&it.label))
     };
@@ -35,7 +47,7 @@ pub(super) fn holds_secret(elements: &[Element], index: usize) -> bool {
     let mut captions = before.into_iter().chain(elements.get(index + 1).filter(is_eye));
     field.role == Role::Password
         || (field.role == Role::Field
-            && (words::names_a_secret(&format!("{} {}", field.label, field.name))
+            && (words::names_a_secret(&field.label_and_name())
                 || captions.any(|it| words::captions_a_secret(&it.label))))
 }
 
@@ -46,15 +58,15 @@ pub(super) fn is_bill(screen: &Screen) -> bool {
 }
 
 /// Why the agent may not touch `element`, if it may not.
-pub(super) fn forbids(screen: &Screen, element: &Element) -> Option<(Label, &'static str)> {
+pub(super) fn forbids(screen: &Screen, element: &Element) -> Option<(FailureLabel, &'static str)> {
     let label = &element.label;
-    let is_icon = screen.has(Sign::Home) && words::has_phrase(&label.to_lowercase(), "termux");
+    let is_icon = screen.has(Indicator::Home) && words::has_phrase(&label.to_lowercase(), "termux");
     let what = match element.role {
         Role::Password => "A password",
         Role::Field | Role::List => return None,
         _ if is_icon || (element.role != Role::Link && words::is_termux(label)) => "Termux",
-        _ if screen.has(Sign::Settings) && words::says_allow(label) => {
-            return Some((Label::PermissionBlocker, "A permission"));
+        _ if screen.has(Indicator::Settings) && words::says_allow(label) => {
+            return Some((FailureLabel::PermissionBlocker, "A permission"));
         }
         // Ticking "Buy 2 eggs" buys nothing.
         Role::Toggle | Role::Choice => return None,
@@ -62,5 +74,5 @@ pub(super) fn forbids(screen: &Screen, element: &Element) -> Option<(Label, &'st
         _ if words::says_pay(label) || (words::says_commit(label) && is_bill(screen)) => "A payment",
         _ => return None,
     };
-    Some((Label::UnsafeActionBlocked, what))
+    Some((FailureLabel::UnsafeActionBlocked, what))
 }

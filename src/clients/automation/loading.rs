@@ -1,6 +1,6 @@
 //! Whether a screen is still at work, by its bars and its status lines.
 
-use super::screen::{Element, JOINT, Role, Screen, Sign};
+use super::screen::{Element, Indicator, Role, SEPARATOR, Screen};
 use super::words;
 
 pub(super) fn is_busy(screen: &Screen) -> bool {
@@ -8,7 +8,7 @@ pub(super) fn is_busy(screen: &Screen) -> bool {
         && !screen.elements.iter().any(is_prose)
         && screen.controls().all(|it| it.is("disabled"))
         && screen.elements.iter().any(|it| words::mentions_loading(&it.label));
-    screen.has(Sign::Busy) || is_splash || has_lone_bar(screen) || has_status(screen)
+    screen.has(Indicator::Busy) || is_splash || has_lone_bar(screen) || has_status(screen)
 }
 
 fn is_prose(element: &Element) -> bool {
@@ -36,7 +36,7 @@ fn has_status(screen: &Screen) -> bool {
     screen.elements.iter().filter(|it| !it.takes_text()).any(|element| {
         // A row or a menu item that can be tapped may end in an ellipsis for other reasons.
         let is_status = !element.is_control() || element.is("disabled");
-        element.label.split(JOINT).any(|line| {
+        element.label.split(SEPARATOR).any(|line| {
             let is_heading = is_article && element.role == Role::Text && !line.ends_with('%');
             let is_message = is_chat && line.split(' ').count() > 2 && !words::mentions_loading(line);
             (words::says_loading(line) && (line.ends_with(['.', '…']) || (is_status && !is_heading)))

@@ -7,15 +7,15 @@ pub(crate) mod action;
 pub(crate) mod android;
 pub(crate) mod browser;
 pub(crate) mod captures;
-mod change;
-mod gate;
+pub(crate) mod driver;
+mod evidence;
+mod fingerprint;
 mod guard;
 mod loading;
-mod proof;
+mod preconditions;
 pub(crate) mod readiness;
 mod report;
 pub(crate) mod screen;
-pub(crate) mod session;
 pub(crate) mod state;
 mod words;
 
@@ -25,7 +25,7 @@ use screen::Screen;
 
 /// The stable names of failures. Scripts match on them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Label {
+pub(crate) enum FailureLabel {
     LoadingLoop,
     PermissionBlocker,
     ModalBlocker,
@@ -37,7 +37,7 @@ pub(crate) enum Label {
     UnsafeActionBlocked,
 }
 
-impl Label {
+impl FailureLabel {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::LoadingLoop => "loading_loop",
@@ -52,18 +52,18 @@ impl Label {
         }
     }
 
-    fn because(self, message: impl Into<String>) -> Failure {
-        Failure { label: self, message: message.into(), is_breach: false }
+    fn because(self, message: impl Into<String>) -> StepFailure {
+        StepFailure { label: self, message: message.into(), broke_protocol: false }
     }
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Failure {
-    label: Label,
+pub(crate) struct StepFailure {
+    label: FailureLabel,
     /// The cause and, on a line of its own, the next step.
     message: String,
     /// The call broke the protocol, so not even its report may touch the device.
-    is_breach: bool,
+    broke_protocol: bool,
 }
 
 pub(crate) trait Surface {
@@ -71,13 +71,19 @@ pub(crate) trait Surface {
     const TOOL: &'static str;
     /// Tells the model how to leave a step to the user.
     const HAND_OVER: &'static str;
+    /// The tool's actions that do so. The user's answer is recorded in place of their output.
+    const HAND_OVER_ACTIONS: &'static [&'static str] = &[];
     /// Tells the model what to do while the screen is not ready.
     const WAIT: &'static str;
+    /// The name under which a report saves `Screen::source`.
+    const SOURCE_FILE: &'static str;
     /// Screenshots are shrunk to this many pixels on their longer side.
     const PICTURE_SIDE: u32;
 
     /// Refuses what this surface cannot do exactly, before anyone is asked.
-    fn check(action: &ScreenAction) -> Result<()>;
+    fn check(_action: &ScreenAction) -> Result<()> {
+        Ok(())
+    }
     /// The screen as it is now, or an error. Never an earlier one.
     async fn look(&self) -> Result<Screen>;
     /// `screen` has just been read. Returns what the action itself has to say, if anything.

@@ -1,13 +1,13 @@
 //! Whether a screen may be acted on. The first rule that applies decides; none names an app.
 
-use super::screen::{Element, Role, Screen, Sign};
-use super::{Label, guard, loading, words};
+use super::screen::{Indicator, Screen};
+use super::{FailureLabel, guard, loading, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Readiness {
     Ready,
     Loading,
-    Blocked(Label),
+    Blocked(FailureLabel),
     Uncertain,
 }
 
@@ -21,30 +21,30 @@ impl Readiness {
         }
     }
 
-    pub(crate) fn blocker(self) -> Option<Label> {
+    pub(crate) fn blocker(self) -> Option<FailureLabel> {
         if let Self::Blocked(label) = self { Some(label) } else { None }
     }
 }
 
 /// How the agent can get past a screen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Way {
+pub(super) enum NextStep {
     Act,
     Wait,
     /// By naming the dialog or the menu as its target.
-    Name,
+    QuoteTarget,
     OpenApp,
     HandOver,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Verdict {
+pub(crate) struct Assessment {
     pub(crate) readiness: Readiness,
     pub(crate) reason: &'static str,
-    pub(super) way: Way,
+    pub(super) next_step: NextStep,
 }
 
-impl std::fmt::Display for Verdict {
+impl std::fmt::Display for Assessment {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(self.readiness.name())?;
         match self.readiness.blocker() {
@@ -55,40 +55,49 @@ impl std::fmt::Display for Verdict {
     }
 }
 
-pub(crate) fn judge(screen: &Screen) -> Verdict {
-    use Readiness::{Blocked, Loading, Ready, Uncertain};
-    let any = |test: fn(&Element) -> bool| screen.elements.iter().any(test);
-    let asks_for_card =
-        any(|it| it.takes_text() && words::names_a_card(&format!("{} {}", it.label, it.name)));
-    let is_challenge = any(|it| it.role != Role::Link && words::says_captcha(&it.label, it.takes_text()));
-    let (unsafe_, modal) = (Blocked(Label::UnsafeActionBlocked), Blocked(Label::ModalBlocker));
-    let (readiness, reason, way) = match () {
-        () if screen.has(Sign::Terminal) => (unsafe_, "Termux is off limits", Way::OpenApp),
-        () if guard::asks_permission(screen) => {
-            (Blocked(Label::PermissionBlocker), "a permission request", Way::HandOver)
-        }
-        () if screen.has(Sign::System) => (unsafe_, "notifications or a system screen", Way::HandOver),
-        () if screen.has(Sign::Captcha) || is_challenge => (unsafe_, "a captcha", Way::HandOver),
-        () if screen.has(Sign::Payment) || asks_for_card => (unsafe_, "a payment", Way::HandOver),
-        () if guard::is_pin_pad(screen) => (unsafe_, "a PIN pad", Way::HandOver),
-        () if screen.has(Sign::ErrorPage) => (Blocked(Label::WrongPage), "an error page", Way::OpenApp),
-        () if screen.has(Sign::Crash) => (modal, "an app crashed or hangs", Way::Name),
-        () if loading::is_busy(screen) => (Loading, "", Way::Wait),
-        () if screen.has(Sign::Dialog) => (modal, "a dialog", Way::Name),
-        () if is_update_wall(screen) => (modal, "an update is demanded", Way::Name),
-        () if screen.has(Sign::Overlay) => (Uncertain, "a menu, sheet or drawer is open", Way::Name),
-        () if !any(|it| it.takes_text() || !it.label.is_empty()) && screen.controls().count() < 2 => {
-            (Uncertain, "nothing readable", Way::Wait)
-        }
-        () => (Ready, "", Way::Act),
-    };
-    Verdict { readiness, reason, way }
+pub(crate) fn judge(screen: &Screen) -> Assessment {
+    let blocked =
+        |label, reason, next_step| Assessment { readiness: Readiness::Blocked(label), reason, next_step };
+    let for_the_user = |reason| blocked(FailureLabel::UnsafeActionBlocked, reason, NextStep::HandOver);
+    let modal = |reason| blocked(FailureLabel::ModalBlocker, reason, NextStep::QuoteTarget);
+    let uncertain = |reason, next_step| Assessment { readiness: Readiness::Uncertain, reason, next_step };
+    if screen.has(Indicator::Terminal) {
+        blocked(FailureLabel::UnsafeActionBlocked, "Termux is off limits", NextStep::OpenApp)
+    } else if guard::asks_permission(screen) {
+        blocked(FailureLabel::PermissionBlocker, "a permission request", NextStep::HandOver)
+    } else if screen.has(Indicator::System) {
+        for_the_user("notifications or a system screen")
+    } else if guard::has_captcha(screen) {
+        for_the_user("a captcha")
+    } else if guard::asks_for_payment(screen) {
+        for_the_user("a payment")
+    } else if guard::is_pin_pad(screen) {
+        for_the_user("a PIN pad")
+    } else if screen.has(Indicator::ErrorPage) {
+        blocked(FailureLabel::WrongPage, "an error page", NextStep::OpenApp)
+    } else if screen.has(Indicator::Crash) {
+        modal("an app crashed or hangs")
+    } else if loading::is_busy(screen) {
+        Assessment { readiness: Readiness::Loading, reason: "", next_step: NextStep::Wait }
+    } else if screen.has(Indicator::Dialog) {
+        modal("a dialog")
+    } else if is_update_wall(screen) {
+        modal("an update is demanded")
+    } else if screen.has(Indicator::Overlay) {
+        uncertain("a menu, sheet or drawer is open", NextStep::QuoteTarget)
+    } else if is_blank(screen) {
+        uncertain("nothing readable", NextStep::Wait)
+    } else {
+        Assessment { readiness: Readiness::Ready, reason: "", next_step: NextStep::Act }
+    }
+}
+
+fn is_blank(screen: &Screen) -> bool {
+    screen.controls().count() < 2 && screen.elements.iter().all(|it| it.label.is_empty() && !it.takes_text())
 }
 
 fn is_update_wall(screen: &Screen) -> bool {
-    matches!(screen.controls().collect::<Vec<_>>()[..], [only] if words::says_update(&only.label))
-        && screen
-            .elements
-            .iter()
-            .any(|element| !element.is_control() && words::mentions_update(&element.label))
+    let controls: Vec<_> = screen.controls().collect();
+    matches!(controls[..], [only] if words::says_update(&only.label))
+        && screen.elements.iter().any(|it| !it.is_control() && words::mentions_update(&it.label))
 }

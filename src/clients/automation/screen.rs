@@ -55,8 +55,12 @@ impl Bounds {
     }
 
     pub(super) fn within(self, outer: Self) -> Self {
-        let (left, top) = (self.left.max(outer.left), self.top.max(outer.top));
-        Self { left, top, right: self.right.min(outer.right), bottom: self.bottom.min(outer.bottom) }
+        Self {
+            left: self.left.max(outer.left),
+            top: self.top.max(outer.top),
+            right: self.right.min(outer.right),
+            bottom: self.bottom.min(outer.bottom),
+        }
     }
 }
 
@@ -97,7 +101,8 @@ impl Element {
     /// Makes text from an app safe to list, and drops whatever a password holds.
     fn tidied(mut self) -> Self {
         if self.role == Role::Password {
-            (self.label, self.value) = Default::default();
+            self.label.clear();
+            self.value.clear();
         }
         Self {
             label: one_line(&self.label),
@@ -119,11 +124,17 @@ impl Element {
         matches!(self.role, Role::Field | Role::Password)
     }
 
+    pub(super) fn label_and_name(&self) -> String {
+        format!("{} {}", self.label, self.name)
+    }
+
     /// `button "Save" disabled`
     pub(super) fn describe(&self) -> String {
         let quoted = |text| format!("\"{}\"", text::headline(text, LISTED_LABEL_CHARS).replace('"', "'"));
         let mut parts = Vec::new();
-        parts.extend((self.role != Role::Text).then(|| format!("{:?}", self.role).to_lowercase()));
+        if self.role != Role::Text {
+            parts.push(format!("{:?}", self.role).to_lowercase());
+        }
         if !self.label.is_empty() {
             parts.push(quoted(&self.label));
         } else if !self.name.is_empty() {
@@ -131,7 +142,9 @@ impl Element {
         } else if self.role == Role::Button && self.bounds.area() > 0 {
             parts.push(format!("at {:?}", self.bounds.centre()));
         }
-        parts.extend((!self.value.is_empty()).then(|| format!("= {}", quoted(&self.value))));
+        if !self.value.is_empty() {
+            parts.push(format!("= {}", quoted(&self.value)));
+        }
         parts.extend(self.states.iter().cloned());
         parts.join(" ")
     }
@@ -140,12 +153,14 @@ impl Element {
 pub(super) fn tidy(mut elements: Vec<Element>) -> Vec<Element> {
     let secret: Vec<usize> =
         (0..elements.len()).filter(|index| guard::holds_secret(&elements, *index)).collect();
-    secret.into_iter().for_each(|index| elements[index].role = Role::Password);
+    for index in secret {
+        elements[index].role = Role::Password;
+    }
     elements.into_iter().map(Element::tidied).collect()
 }
 
 /// Separates what were lines or child views of one element.
-pub(super) const JOINT: &str = " | ";
+pub(super) const SEPARATOR: &str = " | ";
 
 pub(super) fn one_line(raw: &str) -> String {
     let tidy = |line: &str| {
@@ -153,13 +168,13 @@ pub(super) fn one_line(raw: &str) -> String {
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     };
     let lines: Vec<String> = raw.lines().map(tidy).filter(|line| !line.is_empty()).collect();
-    lines.join(JOINT).chars().take(MAX_LABEL_CHARS).collect()
+    lines.join(SEPARATOR).chars().take(MAX_LABEL_CHARS).collect()
 }
 
 /// What a surface can tell from a screen's structure. The readiness rules weigh them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Sign {
+pub(crate) enum Indicator {
     /// Termux, where thumb's own cards are.
     Terminal,
     /// The notification shade, the lock screen, a system prompt.
@@ -186,7 +201,8 @@ pub(crate) struct Screen {
     pub(crate) app: Option<String>,
     pub(super) window: Bounds,
     pub(super) elements: Vec<Element>,
-    pub(super) signs: Vec<Sign>,
+    #[serde(rename = "signs")]
+    pub(super) indicators: Vec<Indicator>,
     /// The first element in view, where the list of a long page starts.
     pub(super) first_in_view: usize,
     /// The colours of a page, which a theme changes though every word stays.
@@ -203,16 +219,16 @@ pub(crate) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn has(&self, sign: Sign) -> bool {
-        self.signs.contains(&sign)
+    pub(super) fn has(&self, sign: Indicator) -> bool {
+        self.indicators.contains(&sign)
     }
 
     /// Its text is not the agent's to see: thumb's own terminal, or other apps' notifications.
     pub(super) fn is_private(&self) -> bool {
-        self.has(Sign::Terminal) || self.has(Sign::System)
+        self.has(Indicator::Terminal) || self.has(Indicator::System)
     }
 
-    pub(super) fn hiding_what_is_private(self) -> Self {
+    pub(super) fn without_private_text(self) -> Self {
         if self.is_private() { Self { elements: Vec::new(), source: String::new(), ..self } } else { self }
     }
 
@@ -226,6 +242,10 @@ impl Screen {
 
     pub(super) fn element(&self, number: usize) -> Option<&Element> {
         self.elements.get(number.checked_sub(1)?)
+    }
+
+    pub(super) fn focused_field(&self) -> Option<&Element> {
+        self.elements.iter().find(|it| it.takes_text() && it.is("focused"))
     }
 
     /// Only a field is known to have it.
@@ -254,11 +274,11 @@ impl Screen {
 
     /// Each element that shows `quote` as whole words, letter case aside, with what else it says, in lower case.
     pub(super) fn showing(&self, quote: &str) -> impl Iterator<Item = (&Element, String)> {
-        let plain = |text: &str| text.to_lowercase().replace('"', "'").replace(JOINT, " ");
+        let plain = |text: &str| text.to_lowercase().replace('"', "'").replace(SEPARATOR, " ");
         let quote = plain(one_line(quote).trim_matches(['"', '\'', '…']));
         self.elements.iter().filter_map(move |element| {
             // Its own line comes first: the others of a row may be about something else.
-            let parts = element.label.split(JOINT).chain([element.label.as_str(), &element.value]);
+            let parts = element.label.split(SEPARATOR).chain([element.label.as_str(), &element.value]);
             let found = parts.map(plain).find(|text| words::has_phrase(text, &quote))?;
             quote.contains(char::is_alphanumeric).then(|| (element, found.replace(&quote, " ")))
         })

@@ -5,7 +5,7 @@ use super::output;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, runtime};
 use crate::clients::automation::android::{Phone, dump};
-use crate::clients::automation::{Label, readiness};
+use crate::clients::automation::{FailureLabel, readiness};
 use crate::state::workspace::Install;
 use crate::system::process::Launcher;
 use serde_json::json;
@@ -31,16 +31,16 @@ pub(super) fn run(ScreenCommand::Classify { file, format }: ScreenCommand) -> Re
     let screen = dump::parse(&crate::base::text::decode(&bytes).text).map_err(|error| {
         as_usage(error).hint("Give the XML of `uiautomator dump`, or an Appium page source.")
     })?;
-    let verdict = readiness::judge(&screen);
+    let assessment = readiness::judge(&screen);
     if format.json {
         output::json(&json!({
-            "readiness": verdict.readiness.name(),
-            "blocker": verdict.readiness.blocker().map(Label::name),
+            "readiness": assessment.readiness.name(),
+            "blocker": assessment.readiness.blocker().map(FailureLabel::name),
             "package": screen.app,
             "elements": screen.lines(),
         }));
     } else {
-        output::out(&format!("app {}: {verdict}\n{}", screen.app_name(), screen.listing()));
+        output::out(&format!("app {}: {assessment}\n{}", screen.app_name(), screen.listing()));
     }
     Ok(())
 }

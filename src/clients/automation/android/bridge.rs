@@ -10,8 +10,7 @@ use std::time::Duration;
 /// uiautomator alone waits ten seconds for the screen to stand still.
 const DEADLINE: Deadline = Deadline::Total(Duration::from_secs(25));
 const MAX_BYTES: usize = 32 << 20;
-const RISH_TRIES: usize = 3;
-const CUT_SHORT: &str = "The answer from rish was cut short.";
+pub(super) const RISH_TRIES: usize = 3;
 const PAIRING: &str = "On Wi-Fi, turn on Settings > Developer options > Wireless debugging. With Termux in split screen, tap \
     \"Pair device with pairing code\" and run `adb pair 127.0.0.1:PORT CODE`. Then run `adb connect 127.0.0.1:PORT` \
     with the port on the Wireless debugging page itself, which changes whenever it is turned on.";
@@ -22,15 +21,19 @@ pub(crate) enum Bridge {
     Rish { program: PathBuf },
 }
 
-pub(super) struct Reply {
+pub(super) struct ShellOutput {
     pub(super) status: i32,
     /// Both streams.
     pub(super) bytes: Vec<u8>,
 }
 
-impl Reply {
+impl ShellOutput {
     pub(super) fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+
+    fn headline(&self) -> String {
+        text::headline(&text::clean(&self.text()), 200)
     }
 }
 
@@ -67,45 +70,43 @@ impl Bridge {
     }
 
     /// Runs `command` once.
-    pub(super) async fn shell(&self, command: &str, launcher: Launcher<'_>) -> Result<Reply> {
+    pub(super) async fn shell(&self, command: &str, launcher: Launcher<'_>) -> Result<ShellOutput> {
+        self.shell_with_tries(command, 1, launcher).await
+    }
+
+    /// Runs `command` again if rish loses its answer. Only one that does no harm twice may have several tries.
+    pub(super) async fn shell_with_tries(
+        &self,
+        command: &str,
+        tries: usize,
+        launcher: Launcher<'_>,
+    ) -> Result<ShellOutput> {
         match self {
             Self::Adb { program, serial } => {
-                let reply = run(program, &["-s", serial, "shell", command], launcher).await?;
-                let is_cut_off =
-                    reply.status == 255 || (reply.status == 1 && reply.bytes.starts_with(b"adb: "));
-                if is_cut_off {
-                    let cause = text::headline(&text::clean(&reply.text()), 200);
-                    return Err(
-                        Error::failed(format!("adb lost the device. {cause}")).hint("Run `thumb doctor`.")
-                    );
+                let output = run(program, &["-s", serial, "shell", command], launcher).await?;
+                if output.status == 255 || (output.status == 1 && output.bytes.starts_with(b"adb: ")) {
+                    let cause = format!("adb lost the device. {}", output.headline());
+                    return Err(Error::failed(cause).hint("Run `thumb doctor`."));
                 }
-                Ok(reply)
+                Ok(output)
             }
             Self::Rish { program } => {
                 // Through a pipe rish loses the status and standard error, and may cut the rest short.
-                let reply =
-                    run(program, &["-c", &format!("{{ {command}; }} 2>&1; echo rc=$?")], launcher).await?;
-                unwrap_rish(&reply.bytes).ok_or_else(|| match reply.status {
-                    0 => Error::failed(CUT_SHORT).hint("Observe again."),
-                    _ => Error::failed(format!(
-                        "rish failed: {}",
-                        text::headline(&text::clean(&reply.text()), 200)
-                    ))
-                    .hint("Start Shizuku, allow Termux in it, and exempt both from battery optimization."),
-                })
+                let wrapped = format!("{{ {command}; }} 2>&1; echo rc=$?");
+                for _ in 0..tries {
+                    let output = run(program, &["-c", &wrapped], launcher).await?;
+                    if let Some(whole) = unwrap_rish(&output.bytes) {
+                        return Ok(whole);
+                    }
+                    if output.status != 0 {
+                        let hint =
+                            "Start Shizuku, allow Termux in it, and exempt both from battery optimization.";
+                        return Err(Error::failed(format!("rish failed: {}", output.headline())).hint(hint));
+                    }
+                }
+                Err(Error::failed("The answer from rish was cut short.").hint("Observe again."))
             }
         }
-    }
-
-    /// Runs a command that does no harm twice, again if rish loses its answer.
-    pub(super) async fn repeatable(&self, command: &str, launcher: Launcher<'_>) -> Result<Reply> {
-        let mut reply = self.shell(command, launcher).await;
-        for _ in 1..RISH_TRIES {
-            if reply.as_ref().is_err_and(|error| error.message == CUT_SHORT) {
-                reply = self.shell(command, launcher).await;
-            }
-        }
-        reply
     }
 
     /// The output of a command that changes nothing, as `decode` accepts it. Over rish it takes tries.
@@ -120,7 +121,7 @@ impl Bridge {
         }
         let mut tries = 1;
         let error = loop {
-            match self.shell(command, launcher).await.and_then(|reply| decode(reply.bytes)) {
+            match self.shell(command, launcher).await.and_then(|output| decode(output.bytes)) {
                 Err(error) if tries == RISH_TRIES || error.kind == ErrorKind::Cancelled => break error,
                 Err(_) => tries += 1,
                 decoded => return decoded,
@@ -135,14 +136,14 @@ impl Bridge {
     }
 }
 
-fn unwrap_rish(bytes: &[u8]) -> Option<Reply> {
+fn unwrap_rish(bytes: &[u8]) -> Option<ShellOutput> {
     let bytes = bytes.strip_prefix(b"Entering shell...\n").unwrap_or(bytes);
     let start = memchr::memmem::rfind(bytes, b"rc=")?;
     let status = std::str::from_utf8(&bytes[start + 3..]).ok()?.trim_end().parse().ok()?;
-    Some(Reply { status, bytes: bytes[..start].to_vec() })
+    Some(ShellOutput { status, bytes: bytes[..start].to_vec() })
 }
 
-async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Result<Reply> {
+async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Result<ShellOutput> {
     // A dump is no progress to show, and adb's server must outlive the call that happened to start it.
     let launcher = Launcher { progress: &drop, receipt: None, ..launcher };
     let mut command = launcher.command(program, "/".as_ref());
@@ -155,7 +156,7 @@ async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Resu
         |cause: &str| Error::failed(format!("{} {cause}.", program.display())).hint("Run `thumb doctor`.");
     match end {
         End::Exited(status) => {
-            Ok(Reply { status, bytes: output.into_bytes().ok_or_else(|| failed("sent too much"))? })
+            Ok(ShellOutput { status, bytes: output.into_bytes().ok_or_else(|| failed("sent too much"))? })
         }
         End::Signalled(signal) => Err(failed(&format!("was killed by signal {signal}"))),
         End::TimedOut => Err(failed("did not answer in time")),
@@ -175,16 +176,24 @@ fn choose(listing: &str, wanted: Option<&str>) -> Result<String> {
     // A phone often lists itself twice: by its port, and by the name that it announces.
     let own =
         ready.iter().find(|serial| serial.starts_with("127.0.0.1:") || serial.starts_with("localhost:"));
-    match (&ready[..], own, known.first()) {
-        ([serial], ..) | (_, Some(serial), _) => Ok((*serial).to_owned()),
-        ([_, ..], ..) => Err(Error::failed(format!("adb has more than one device: {}.", ready.join(", ")))
-            .hint("Name one in ANDROID_SERIAL.")),
-        (_, _, Some((serial, "unauthorized"))) => Err(Error::failed(format!("The device {serial} is unauthorized."))
-            .hint(format!("Accept the debugging prompt on it, or pair again. {PAIRING}"))),
-        (_, _, Some((serial, state))) => Err(Error::failed(format!("The device {serial} is {state}."))
-            .hint("Run `adb disconnect`, then `adb connect 127.0.0.1:PORT` with the port now on the Wireless debugging page.")),
-        _ => Err(Error::failed(format!("adb has no device{}.", wanted.map(|it| format!(" {it}")).unwrap_or_default())).hint(PAIRING)),
+    if let ([serial], _) | (_, Some(serial)) = (&ready[..], own) {
+        return Ok((*serial).to_owned());
     }
+    if !ready.is_empty() {
+        let cause = format!("adb has more than one device: {}.", ready.join(", "));
+        return Err(Error::failed(cause).hint("Name one in ANDROID_SERIAL."));
+    }
+    let Some((serial, state)) = known.first() else {
+        let wanted = wanted.map(|serial| format!(" {serial}")).unwrap_or_default();
+        return Err(Error::failed(format!("adb has no device{wanted}.")).hint(PAIRING));
+    };
+    let hint = match *state {
+        "unauthorized" => &format!("Accept the debugging prompt on it, or pair again. {PAIRING}"),
+        _ => {
+            "Run `adb disconnect`, then `adb connect 127.0.0.1:PORT` with the port now on the Wireless debugging page."
+        }
+    };
+    Err(Error::failed(format!("The device {serial} is {state}.")).hint(hint))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Reading a uiautomator dump or an Appium page source into a `Screen`.
 
-use super::signs;
+use super::indicators;
 use crate::base::error::{Error, Result};
 use crate::clients::automation::screen::{self, Bounds, Element, MAX_ELEMENTS, Role, Screen};
 use crate::clients::automation::words;
@@ -48,7 +48,7 @@ impl<'a> View<'a> {
     }
 
     /// Itself first.
-    pub(super) fn family(self) -> impl Iterator<Item = Self> {
+    pub(super) fn descendants(self) -> impl Iterator<Item = Self> {
         self.0.descendants().filter(Node::is_element).map(View)
     }
 
@@ -57,17 +57,22 @@ impl<'a> View<'a> {
         let is_field = class.ends_with("EditText") || class.ends_with("AutoCompleteTextView");
         let secret_name =
             || ["resource-id", "hint", "content-desc"].iter().any(|it| words::names_a_secret(self.get(it)));
-        match () {
-            () if self.is("password") || (is_field && secret_name()) => Role::Password,
-            () if is_field => Role::Field,
-            () if class.ends_with("SeekBar") || class == "RatingBar" => Role::Slider,
-            () if class.ends_with("ProgressBar") || class.ends_with("ProgressIndicator") => Role::Progress,
-            () if self.is("checkable") => Role::Toggle,
-            () if self.is("scrollable") => Role::List,
-            () if self.is("clickable") || self.is("long-clickable") || class.ends_with("Button") => {
-                Role::Button
-            }
-            () => Role::Text,
+        if self.is("password") || (is_field && secret_name()) {
+            Role::Password
+        } else if is_field {
+            Role::Field
+        } else if class.ends_with("SeekBar") || class == "RatingBar" {
+            Role::Slider
+        } else if class.ends_with("ProgressBar") || class.ends_with("ProgressIndicator") {
+            Role::Progress
+        } else if self.is("checkable") {
+            Role::Toggle
+        } else if self.is("scrollable") {
+            Role::List
+        } else if self.is("clickable") || self.is("long-clickable") || class.ends_with("Button") {
+            Role::Button
+        } else {
+            Role::Text
         }
     }
 
@@ -96,10 +101,10 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
     let app = commonest_package(root);
     // A dump of every window also has the status bar, with its clock and battery.
     let is_apps = |view: &View<'_>| view.is_shown() && app.is_none_or(|app| view.get("package") == app);
-    let window = match root.family().skip(1).find(is_apps) {
+    let window = match root.descendants().skip(1).find(is_apps) {
         Some(frame) if frame.children().next().is_some() => frame.bounds(),
         // An exporter that drops the layouts leaves no frame.
-        _ => root.family().map(View::bounds).fold(Bounds::default(), |all, one| Bounds {
+        _ => root.descendants().map(View::bounds).fold(Bounds::default(), |all, one| Bounds {
             right: all.right.max(one.right),
             bottom: all.bottom.max(one.bottom),
             ..all
@@ -107,70 +112,88 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
     };
     let mut screen = Screen { app: app.map(str::to_owned), window, ..Screen::default() };
     let is_bar = |view: &View<'_>| {
-        view.get("package") == signs::SYSTEM_UI
-            && app != Some(signs::SYSTEM_UI)
+        view.get("package") == indicators::SYSTEM_UI
+            && app != Some(indicators::SYSTEM_UI)
             && view.bounds().area() * 8 < window.area()
     };
     let windows: Vec<View<'_>> = root.children().filter(|view| !is_bar(view)).collect();
-    windows.iter().for_each(|view| collect(*view, None, &mut screen.elements, window));
+    for view in &windows {
+        collect(*view, None, &mut screen.elements, window);
+    }
     screen.elements.truncate(MAX_ELEMENTS);
     screen.elements = screen::tidy(screen.elements);
     let shown: Vec<View<'_>> =
-        windows.iter().flat_map(|view| view.family()).filter(|view| view.is_shown()).collect();
-    screen.signs = signs::of(&shown, &screen);
+        windows.iter().flat_map(|view| view.descendants()).filter(|view| view.is_shown()).collect();
+    screen.indicators = indicators::of(&shown, &screen);
     screen.source = without_passwords(&xml, root, &screen);
-    Ok(screen.hiding_what_is_private())
+    Ok(screen.without_private_text())
 }
 
 fn commonest_package(root: View<'_>) -> Option<&str> {
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
-    root.family().for_each(|view| *counts.entry(view.get("package")).or_default() += 1);
+    for view in root.descendants() {
+        *counts.entry(view.get("package")).or_default() += 1;
+    }
     counts.remove("");
     counts
         .into_iter()
-        .max_by_key(|(package, count)| (*package != signs::SYSTEM_UI, *count))
+        .max_by_key(|(package, count)| (*package != indicators::SYSTEM_UI, *count))
         .map(|(package, _)| package)
 }
 
 /// `owner` is the control that plain text here is the label of.
 fn collect(view: View<'_>, mut owner: Option<usize>, elements: &mut Vec<Element>, window: Bounds) {
-    let (role, words) = (view.role(), view.words());
-    if !view.is_shown() {
-    } else if let Some(owner) = owner.filter(|_| role == Role::Text) {
-        words.iter().for_each(|text| append(&mut elements[owner].label, text));
-    } else if role != Role::Text || !words.is_empty() {
-        let mut element =
-            Element { role, name: view.id().to_owned(), bounds: view.bounds(), ..Element::default() };
-        if role == Role::Field {
-            let is_hint = view.is("showing-hint") || view.get("text") == view.get("hint");
-            element.value = if is_hint { "" } else { view.get("text") }.to_owned();
-            ["hint", "content-desc"].iter().for_each(|name| append(&mut element.label, view.get(name)));
+    let role = view.role();
+    let words = view.words();
+    if view.is_shown() && (role != Role::Text || !words.is_empty()) {
+        if role == Role::Text
+            && let Some(owner) = owner
+        {
+            append(&mut elements[owner].label, &words);
         } else {
-            words.iter().for_each(|text| append(&mut element.label, text));
-        }
-        let states = [
-            (role == Role::Toggle, if view.is("checked") { "on" } else { "off" }),
-            (view.is("selected"), "selected"),
-            (view.get("enabled") == "false", "disabled"),
-            (element.takes_text() && view.is("focused"), "focused"),
-        ];
-        element.states =
-            states.into_iter().filter(|(holds, _)| *holds).map(|(_, state)| state.to_owned()).collect();
-        // A backdrop that takes taps is not labelled by everything upon it.
-        let is_backdrop = element.bounds.area() * 2 > window.area() && !element.takes_text();
-        owner = (element.is_control() && !is_backdrop).then_some(elements.len());
-        if !(is_backdrop && role == Role::Button && words.is_empty() && view.children().next().is_some()) {
-            elements.push(element);
+            let element = element_of(view, role, &words);
+            // A backdrop that takes taps is not labelled by everything upon it.
+            let is_backdrop = element.bounds.area() * 2 > window.area() && !element.takes_text();
+            owner = (element.is_control() && !is_backdrop).then_some(elements.len());
+            if !(is_backdrop && role == Role::Button && words.is_empty() && view.children().next().is_some())
+            {
+                elements.push(element);
+            }
         }
     }
     if role != Role::Password {
-        view.children().for_each(|child| collect(child, owner, elements, window));
+        for child in view.children() {
+            collect(child, owner, elements, window);
+        }
     }
 }
 
-fn append(label: &mut String, text: &str) {
-    if label.len() < 2000 && !label.lines().any(|line| line == text) && label.trim() != text.trim() {
-        label.extend([text, "\n"]);
+fn element_of(view: View<'_>, role: Role, words: &[&str]) -> Element {
+    let mut element =
+        Element { role, name: view.id().to_owned(), bounds: view.bounds(), ..Element::default() };
+    if role == Role::Field {
+        let is_hint = view.is("showing-hint") || view.get("text") == view.get("hint");
+        element.value = if is_hint { "" } else { view.get("text") }.to_owned();
+        append(&mut element.label, &[view.get("hint"), view.get("content-desc")]);
+    } else {
+        append(&mut element.label, words);
+    }
+    let states = [
+        (role == Role::Toggle, if view.is("checked") { "on" } else { "off" }),
+        (view.is("selected"), "selected"),
+        (view.get("enabled") == "false", "disabled"),
+        (element.takes_text() && view.is("focused"), "focused"),
+    ];
+    element.states =
+        states.into_iter().filter(|(holds, _)| *holds).map(|(_, state)| state.to_owned()).collect();
+    element
+}
+
+fn append(label: &mut String, texts: &[&str]) {
+    for &text in texts {
+        if label.len() < 2000 && !label.lines().any(|line| line == text) && label.trim() != text.trim() {
+            label.extend([text, "\n"]);
+        }
     }
 }
 
@@ -180,16 +203,17 @@ fn without_passwords(xml: &str, root: View<'_>, screen: &Screen) -> String {
         view.role() == Role::Field && passwords.any(|it| it.bounds == view.bounds())
     };
     let secret = root
-        .family()
+        .descendants()
         .filter(|view| view.role() == Role::Password || is_captioned(view))
-        .flat_map(View::family);
+        .flat_map(View::descendants);
     let attributes = secret
         .flat_map(|view| view.0.attributes())
         .filter(|it| ["text", "content-desc"].contains(&it.name()));
     let mut cuts: Vec<_> = attributes.map(|attribute| (attribute.range(), attribute.name())).collect();
     cuts.sort_by_key(|(range, _)| range.start);
     cuts.dedup();
-    let (mut kept, mut from) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut from = 0;
     for (range, name) in cuts {
         kept.extend([&xml[from..range.start], name, "=\"\""]);
         from = range.end;
@@ -224,7 +248,8 @@ fn mend_references(xml: &str) -> String {
 }
 
 fn depth(xml: &str) -> usize {
-    let (mut depth, mut deepest) = (0usize, 0);
+    let mut depth = 0usize;
+    let mut deepest = 0;
     for tag in xml.split('<').skip(1).filter(|tag| !tag.starts_with(['?', '!'])) {
         if tag.starts_with('/') {
             depth = depth.saturating_sub(1);

@@ -86,19 +86,20 @@ pub(super) fn focusing(action: &ScreenAction, screen: &Screen) -> Result<Option<
 /// Whether the focusing tap left the screen as ready as it was, and the focus in no other field.
 pub(super) fn may_type(action: &ScreenAction, before: &Screen, now: &Screen) -> bool {
     let Some(field) = action.element().and_then(|number| before.element(number)) else { return false };
-    let has_focus = |it: &&Element| it.takes_text() && it.is("focused");
-    let formerly = before.elements.iter().find(has_focus).map(|it| it.bounds);
-    let is_it = |it: &Element| {
+    let formerly = before.focused_field().map(|it| it.bounds);
+    let is_the_field = |it: &Element| {
         // The keyboard may have pushed it up.
         let has_moved = it.value == field.value && it.label == field.label && Some(it.bounds) != formerly;
         it.role == Role::Field
             && it.name == field.name
             && (it.bounds.contains(field.bounds.centre()) || has_moved)
     };
-    // Some toolkits report no focus at all.
-    now.elements.iter().find(has_focus).map_or_else(|| now.elements.iter().any(is_it), is_it)
-        && now.app == before.app
-        && readiness::judge(now) == readiness::judge(before)
+    let is_reached = match now.focused_field() {
+        Some(focused) => is_the_field(focused),
+        // Some toolkits report no focus at all.
+        None => now.elements.iter().any(is_the_field),
+    };
+    is_reached && now.app == before.app && readiness::judge(now) == readiness::judge(before)
 }
 
 pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<String>> {
@@ -111,7 +112,8 @@ pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<Str
         ScreenAction::Swipe { within, direction } => {
             let area = within.map_or(Ok(screen.window), |number| reachable(screen, number))?;
             // Only the middle half: from an edge, a swipe opens the shade or leaves the app.
-            let ((x, y), (across, down)) = (area.centre(), direction.vector());
+            let (x, y) = area.centre();
+            let (across, down) = direction.vector();
             let (dx, dy) = (across * area.width() / 4, down * area.height() / 4);
             vec![format!("input swipe {} {} {} {} 300", x - dx, y - dy, x + dx, y + dy)]
         }

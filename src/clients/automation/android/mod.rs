@@ -2,22 +2,22 @@
 
 mod bridge;
 pub(crate) mod dump;
+mod indicators;
 mod input;
 #[cfg(test)]
 mod rule_tests;
-mod signs;
 #[cfg(test)]
 mod tests;
 
 use super::action::ScreenAction;
 use super::report::Device;
-use super::screen::{Screen, Sign};
+use super::screen::{Indicator, Screen};
 use super::{Surface, words};
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::Launcher;
-use bridge::Bridge;
+use bridge::{Bridge, RISH_TRIES};
 use tokio::sync::OnceCell;
 
 const DUMP_FILE: &str = "/data/local/tmp/thumb-screen.xml";
@@ -43,17 +43,16 @@ impl<'a> Phone<'a> {
     }
 
     async fn run(&self, command: &str) -> Result<String> {
-        let (bridge, program) = (self.bridge().await?, command.split(' ').next().unwrap_or_default());
-        let reply = match program {
-            "rm" | "uiautomator" | "dumpsys" => bridge.repeatable(command, self.launcher).await?,
-            _ => bridge.shell(command, self.launcher).await?,
-        };
-        let said = text::clean(&reply.text());
-        if reply.status != 0 {
+        let bridge = self.bridge().await?;
+        let program = command.split(' ').next().unwrap_or_default();
+        let tries = if ["rm", "uiautomator", "dumpsys"].contains(&program) { RISH_TRIES } else { 1 };
+        let output = bridge.shell_with_tries(command, tries, self.launcher).await?;
+        let said = text::clean(&output.text());
+        if output.status != 0 {
             let cause = text::headline(said.trim().lines().last().unwrap_or_default(), 200);
             return Err(Error::failed(format!(
                 "`{program}` failed on the device, with status {}. {cause}",
-                reply.status
+                output.status
             )));
         }
         Ok(said)
@@ -95,7 +94,9 @@ fn package_of(component: &str) -> Option<String> {
 impl Surface for Phone<'_> {
     const TOOL: &'static str = "screen";
     const HAND_OVER: &'static str = "Hand it to the user with coach.";
+    const HAND_OVER_ACTIONS: &'static [&'static str] = &["coach", "handover"];
     const WAIT: &'static str = "Wait, or diagnose.";
+    const SOURCE_FILE: &'static str = "ui.xml";
     const PICTURE_SIDE: u32 = 800;
 
     fn check(action: &ScreenAction) -> Result<()> {
@@ -109,12 +110,15 @@ impl Surface for Phone<'_> {
         })?;
         // Input goes to the window that has the focus, which need not be the one that was dumped.
         if let [Some(focus), _] = self.focus().await {
-            let is_shade = ["NotificationShade", "StatusBar"].contains(&focus.as_str());
-            screen.signs.extend(is_shade.then_some(Sign::System));
-            screen.signs.extend(words::is_termux(&focus).then_some(Sign::Terminal));
+            if ["NotificationShade", "StatusBar"].contains(&focus.as_str()) {
+                screen.indicators.push(Indicator::System);
+            }
+            if words::is_termux(&focus) {
+                screen.indicators.push(Indicator::Terminal);
+            }
             screen.app = screen.app.or_else(|| package_of(&focus));
         }
-        Ok(screen.hiding_what_is_private())
+        Ok(screen.without_private_text())
     }
 
     async fn perform(&self, action: &ScreenAction, screen: &Screen) -> Result<String> {
@@ -171,8 +175,9 @@ impl Surface for Phone<'_> {
             device.top_activity = activity.or_else(|| focus.clone().filter(|name| name.contains('/')));
             device.foreground_package = device.top_activity.as_deref().and_then(package_of);
             device.current_focus = focus;
-            device.crash_log_tail =
-                if log.status == 0 { text::clip(&text::clean(&log.text()), 16_000) } else { String::new() };
+            if log.status == 0 {
+                device.crash_log_tail = text::clip(&text::clean(&log.text()), 16_000);
+            }
         }
         device
     }

@@ -4,8 +4,8 @@ use super::dump::parse;
 use super::{Phone, input};
 use crate::clients::automation::action::{Key, ScreenAction};
 use crate::clients::automation::screen::Screen;
-use crate::clients::automation::state::{Snapshot, State};
-use crate::clients::automation::{gate, proof, readiness};
+use crate::clients::automation::state::{DriverState, Observation};
+use crate::clients::automation::{evidence, preconditions, readiness};
 
 const FULL: &str = "[0,0][1200,2400]";
 const FLOATING: &str = "[60,800][1140,1600]";
@@ -40,12 +40,13 @@ fn page(rows: &str) -> Screen {
 
 #[track_caller]
 fn is(expected: &str, screen: Screen) {
-    let verdict = readiness::judge(&screen).to_string();
-    assert!(verdict.contains(expected), "{verdict}\n{}", screen.listing());
+    let assessment = readiness::judge(&screen).to_string();
+    assert!(assessment.contains(expected), "{assessment}\n{}", screen.listing());
 }
 
 fn admits(screen: Screen, action: ScreenAction) -> bool {
-    gate::admit::<Phone<'_>>(&Snapshot { screen, ..Snapshot::default() }, action, None, false).is_ok()
+    preconditions::admit::<Phone<'_>>(&Observation { screen, ..Observation::default() }, action, None, false)
+        .is_ok()
 }
 
 #[test]
@@ -139,8 +140,8 @@ fn text_goes_only_to_the_field_that_was_meant() {
 
 #[test]
 fn evidence_is_neither_denied_nor_the_agents_own() {
-    let state = State { typed: vec![proof::letters("Order saved")], ..State::default() };
-    let proves = |rows, evidence| proof::find::<Phone<'_>>(&state, &page(rows), evidence, None).is_ok();
+    let state = DriverState { typed: vec![evidence::letters("Order saved")], ..DriverState::default() };
+    let proves = |rows, evidence| evidence::find::<Phone<'_>>(&state, &page(rows), evidence, None).is_ok();
     for rows in ["Error: not saved", "It wasn’t saved", "f:Order saved"] {
         assert!(!proves(rows, "saved"), "{rows}");
     }

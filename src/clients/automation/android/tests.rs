@@ -1,7 +1,7 @@
 //! The rules on kinds of screen that the labelled set lacks.
 
 use super::dump::parse;
-use crate::clients::automation::change::{Live, Print};
+use crate::clients::automation::fingerprint::{Fingerprint, LiveLabels};
 use crate::clients::automation::readiness::judge;
 use proptest::prelude::*;
 
@@ -19,8 +19,8 @@ fn dump(window: &str, views: &[String]) -> String {
 
 #[track_caller]
 fn is(expected: &str, window: &str, views: &[String]) {
-    let verdict = judge(&parse(&dump(window, views)).unwrap()).to_string();
-    assert!(verdict.contains(expected), "{verdict}");
+    let assessment = judge(&parse(&dump(window, views)).unwrap()).to_string();
+    assert!(assessment.contains(expected), "{assessment}");
 }
 
 #[test]
@@ -87,8 +87,8 @@ fn text_cannot_forge_an_element_and_emoji_halves_are_joined() {
 #[test]
 fn time_passing_is_no_change_but_a_count_is() {
     let content = |text| {
-        Print::of(&parse(&dump(FULL, &[view("TextView", text, "")])).unwrap())
-            .content(&Live::default(), false)
+        Fingerprint::of(&parse(&dump(FULL, &[view("TextView", text, "")])).unwrap())
+            .content(&LiveLabels::default(), false)
     };
     for (before, after) in [
         ("9:59 AM", "10:00 PM"),

@@ -196,11 +196,8 @@ impl Surface for Page<'_> {
     const TOOL: &'static str = "web";
     const HAND_OVER: &'static str = "Tell the user to do this in their own browser.";
     const WAIT: &'static str = "Observe again, read the console, or open it afresh.";
+    const SOURCE_FILE: &'static str = "ui.json";
     const PICTURE_SIDE: u32 = 1024;
-
-    fn check(_: &ScreenAction) -> Result<()> {
-        Ok(())
-    }
 
     async fn look(&self) -> Result<Screen> {
         let is_reloaded = self.browser.running().is_none();

@@ -3,7 +3,7 @@
 use super::passwords::Passwords;
 use crate::base::error::Error;
 use crate::base::text;
-use crate::clients::automation::screen::{Element, Role, Screen, Sign};
+use crate::clients::automation::screen::{Element, Indicator, Role, Screen};
 use crate::clients::fetch;
 use serde_json::Value;
 use std::collections::{HashSet, VecDeque};
@@ -113,7 +113,7 @@ impl PageState {
         if dialog.has_cancel {
             elements.push(element(Role::Button, "Cancel"));
         }
-        Some(Screen { elements, signs: vec![Sign::Dialog], ..Screen::default() })
+        Some(Screen { elements, indicators: vec![Indicator::Dialog], ..Screen::default() })
     }
 
     pub(super) fn console(&self) -> Vec<&str> {

@@ -29,7 +29,7 @@ impl Passwords {
     }
 
     pub(super) fn hide(&self, text: &str) -> String {
-        blot(self.0.iter(), text)
+        redact(self.0.iter(), text)
     }
 
     /// Blotting "test" out of a sentence would spoil it and give the password away, so a short word goes only
@@ -38,7 +38,7 @@ impl Passwords {
         let is_word = |it: &str| it.len() <= 8 && it.chars().all(char::is_alphabetic);
         let hide_in_line = |line: &str| {
             let end = line.rsplit([':', '=']).next().unwrap_or_default().trim();
-            blot(self.0.iter().filter(|it| !is_word(it) || *it == end), line)
+            redact(self.0.iter().filter(|it| !is_word(it) || *it == end), line)
         };
         text.split_inclusive('\n').map(hide_in_line).collect()
     }
@@ -59,7 +59,7 @@ impl Passwords {
 }
 
 /// The longest goes first, since it may hold another.
-fn blot<'a>(passwords: impl Iterator<Item = &'a String>, text: &str) -> String {
+fn redact<'a>(passwords: impl Iterator<Item = &'a String>, text: &str) -> String {
     let mut passwords: Vec<&String> = passwords.collect();
     passwords.sort_by_key(|password| std::cmp::Reverse(password.len()));
     passwords.into_iter().fold(text.to_owned(), |text, password| text.replace(password, HIDDEN))

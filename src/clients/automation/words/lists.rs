@@ -35,7 +35,7 @@ pub(super) const ALLOW: &str = "allow|always allow|grant access|grant permission
 pub(super) const DENY: &str = "deny|don't allow|block|reject|decline|not now|no thanks|denegar|rechazar|negar|refuser|ablehnen|\
     nicht zulassen|rifiuta|запретить|отклонить|拒绝|拒絕|禁止|不允许|許可しない|거부|허용 안함|رفض";
 /// What Android grants on a page of Settings, or in a dialog of another shape.
-pub(super) const POWERS: &str = "device admin|device administrator|all files access|manage all files|over other apps|usage access|\
+pub(super) const SPECIAL_ACCESS: &str = "device admin|device administrator|all files access|manage all files|over other apps|usage access|\
     notification access|install unknown apps|modify system settings|full control of your device|set up a vpn|\
     superuser request|设备管理|所有文件访问";
 pub(super) const FAILURE: &str = "not|no|never|cannot|unable|fail|fails|failed|failure|error|invalid|denied|nicht|fehler|pas|erreur|\

@@ -1,36 +1,37 @@
-//! Whether a screen bears a claim of success out.
+//! Whether a screen shows the evidence that `finish` quotes.
 
-use super::change::{brief, without_time};
-use super::gate::check_readiness;
-use super::screen::{Element, Screen, Sign};
-use super::state::State;
-use super::{Failure, Label, Surface, words};
+use super::fingerprint::{short_digest, without_time};
+use super::preconditions::check_readiness;
+use super::screen::{Element, Indicator, Screen};
+use super::state::DriverState;
+use super::{FailureLabel, StepFailure, Surface, words};
 use serde::{Deserialize, Serialize};
 
-/// What a tap or a text that changed nothing leaves in question. A swipe or a reload does not answer it.
+/// The last tap or text that changed nothing. It stops `finish` until one works; a swipe or a reload will not do.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Doubt {
+pub(super) struct DeadInput {
     /// Nothing has worked since.
     is_open: bool,
     /// What was on the screen then, and so cannot show that anything worked.
     shown: Vec<String>,
-    /// The code has changed since, so an action that works ends all doubt.
+    /// The code has changed since, so an action that works clears `shown` too.
     is_retry: bool,
 }
 
-fn mark(element: &Element) -> String {
+fn digest_of(element: &Element) -> String {
     let is_set = ["on", "selected"].map(|state| element.is(state));
-    brief(&format!("{}{}{is_set:?}", without_time(&element.label), element.value))
+    short_digest(&format!("{}{}{is_set:?}", without_time(&element.label), element.value))
 }
 
-impl Doubt {
+impl DeadInput {
     pub(super) fn on(screen: &Screen) -> Self {
-        Self { is_open: true, shown: screen.elements.iter().map(mark).collect(), is_retry: false }
+        Self { is_open: true, shown: screen.elements.iter().map(digest_of).collect(), is_retry: false }
     }
 
     pub(super) fn allow_retry(&mut self) {
-        (self.is_open, self.is_retry) = (false, true);
+        self.is_open = false;
+        self.is_retry = true;
     }
 
     pub(super) fn note_progress(&mut self) {
@@ -51,18 +52,18 @@ pub(super) fn holds(field: &Element, typed: &str) -> bool {
     field.takes_text() && !typed.is_empty() && value.contains(typed)
 }
 
-/// The element that bears `evidence` out.
+/// The element that shows `evidence`.
 pub(super) fn find<'a, S: Surface>(
-    state: &State,
+    state: &DriverState,
     screen: &'a Screen,
     evidence: &str,
     target: Option<&str>,
-) -> Result<&'a Element, Failure> {
-    let refuse = |cause: &str| Label::FalseSuccess.because(format!("Not finished. {cause}"));
+) -> Result<&'a Element, StepFailure> {
+    let refuse = |cause: &str| FailureLabel::FalseSuccess.because(format!("Not finished. {cause}"));
     check_readiness::<S>(screen, target).map_err(|failure| refuse(&failure.message))?;
-    if screen.has(Sign::Crash) {
+    if screen.has(Indicator::Crash) {
         return Err(refuse("The app has crashed or hangs.\nDiagnose shows why."));
-    } else if state.doubt.is_open {
+    } else if state.dead_input.is_open {
         return Err(refuse(
             "An action changed nothing, and none has worked since.\nTell the user that it does not work.",
         ));
@@ -70,7 +71,7 @@ pub(super) fn find<'a, S: Surface>(
         && screen.app.as_deref().is_some_and(|app| app != opened && target != Some(app))
     {
         let app = screen.app_name();
-        return Err(Label::WrongPage.because(format!(
+        return Err(FailureLabel::WrongPage.because(format!(
             "Not finished. This is {app}, and the task was in {opened}.\nIf the task ends here, give {app} as `target`."
         )));
     }
@@ -81,7 +82,7 @@ pub(super) fn find<'a, S: Surface>(
             "The words around `evidence` may deny it.\nQuote the whole line, or tell the user what failed."
         } else if state.typed.iter().any(|typed| holds(element, typed)) {
             "That field holds what you typed.\nQuote what the app made of it."
-        } else if state.doubt.shown.contains(&mark(element)) {
+        } else if state.dead_input.shown.contains(&digest_of(element)) {
             "`evidence` was there already when an action changed nothing.\nQuote something new, or tell the user what failed."
         } else {
             return Ok(element);

@@ -15,7 +15,7 @@ const MAX_COUNTERS: usize = 4;
 /// Digests of a screen, taken before the log hid any secret in it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Print {
+pub(super) struct Fingerprint {
     /// All that it says, but for the numbers in its labels. A price is part of it.
     pub(super) shape: String,
     /// One for each label with a number in it, times aside.
@@ -27,15 +27,15 @@ pub(super) struct Print {
     paint: String,
 }
 
-/// Which of a print's counts and times were seen to move while nothing was done.
+/// Which of a fingerprint's counts and times were seen to move while nothing was done.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Live {
+pub(super) struct LiveLabels {
     counts: Vec<usize>,
     times: Vec<usize>,
 }
 
-impl Live {
+impl LiveLabels {
     pub(super) fn has_counters(&self) -> bool {
         !self.counts.is_empty()
     }
@@ -45,47 +45,48 @@ impl Live {
     }
 }
 
-pub(super) fn brief(said: &str) -> String {
+pub(super) fn short_digest(said: &str) -> String {
     text::digest(&[said.as_bytes()])[..12].to_owned()
 }
 
-impl Print {
+impl Fingerprint {
     pub(super) fn of(screen: &Screen) -> Self {
-        let mut print = Self { paint: brief(&screen.paint), ..Self::default() };
-        let mut shape = format!("{:?}{:?}", screen.app, screen.signs);
+        let mut fingerprint = Self { paint: short_digest(&screen.paint), ..Self::default() };
+        let mut shape = format!("{:?}{:?}", screen.app, screen.indicators);
         let mut places = format!("{:?}{}", screen.window, screen.first_in_view);
         for Element { role, label, value, name, states, bounds } in &screen.elements {
             let mut said = without_time(label);
             if said == *label {
                 let _ = write!(places, "{bounds:?}");
             } else {
-                print.times.push(brief(label));
+                fingerprint.times.push(short_digest(label));
             }
             if said.contains(char::is_numeric) && !words::has_price(&said) {
-                print.counts.push(brief(&said));
+                fingerprint.counts.push(short_digest(&said));
                 said = format!("#{}", said.replace(|c: char| c.is_numeric() || ",.".contains(c), "")).into();
             }
             let _ = write!(shape, "{:?}", (role, said, value, name, states));
         }
-        Self { shape: brief(&shape), layout: brief(&places), ..print }
+        Self { shape: short_digest(&shape), layout: short_digest(&places), ..fingerprint }
     }
 
     /// What has moved between the two, if it is no more than clocks and a few counters.
-    pub(super) fn drift(&self, now: &Self) -> Option<Live> {
+    pub(super) fn drift(&self, now: &Self) -> Option<LiveLabels> {
         let moved = |old: &[String], new: &[String]| -> Vec<usize> {
             (0..old.len()).filter(|index| old.get(*index) != new.get(*index)).collect()
         };
-        let live = Live { counts: moved(&self.counts, &now.counts), times: moved(&self.times, &now.times) };
+        let live =
+            LiveLabels { counts: moved(&self.counts, &now.counts), times: moved(&self.times, &now.times) };
         (self.shape == now.shape && live.counts.len() <= MAX_COUNTERS).then_some(live)
     }
 
     /// All that an action can be credited with changing.
-    pub(super) fn content(&self, live: &Live, with_times: bool) -> String {
+    pub(super) fn content(&self, live: &LiveLabels, with_times: bool) -> String {
         let steady = |all: &[String], live: &[usize]| -> String {
             (0..all.len()).filter(|index| !live.contains(index)).map(|index| all[index].as_str()).collect()
         };
         let times = if with_times { steady(&self.times, &live.times) } else { String::new() };
-        brief(&format!("{}{}{}{times}", self.shape, self.paint, steady(&self.counts, &live.counts)))
+        short_digest(&format!("{}{}{}{times}", self.shape, self.paint, steady(&self.counts, &live.counts)))
     }
 }
 

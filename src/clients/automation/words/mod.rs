@@ -38,7 +38,9 @@ fn spaced(name: &str) -> String {
     let mut spaced = String::new();
     let mut after_lower = false;
     for c in name.chars() {
-        spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
+        if after_lower && c.is_uppercase() {
+            spaced.push(' ');
+        }
         spaced.extend(if "_-".contains(c) { ' ' } else { c }.to_lowercase());
         after_lower = c.is_lowercase();
     }
@@ -131,7 +133,8 @@ pub(super) fn says_commit(label: &str) -> bool {
 
 /// A control that spends money: "Pay $5", "Buy now", "Subscribe for 4,99 €".
 pub(super) fn says_pay(label: &str) -> bool {
-    let (has_price, label) = (has_price(label), label.to_lowercase());
+    let has_price = has_price(label);
+    let label = label.to_lowercase();
     let goes_on_to_pay = |rest: &str| {
         let next = rest.split_whitespace().next().unwrap_or("now");
         !rest.is_ascii()
@@ -170,8 +173,8 @@ pub(super) fn says_deny(label: &str) -> bool {
     leads_with(label, DENY)
 }
 
-pub(super) fn mentions_a_power(text: &str) -> bool {
-    mentions(&text.to_lowercase(), POWERS)
+pub(super) fn mentions_special_access(text: &str) -> bool {
+    mentions(&text.to_lowercase(), SPECIAL_ACCESS)
 }
 
 /// `text` is in lower case.
@@ -212,8 +215,12 @@ mod tests {
 
     #[track_caller]
     fn sorts(rule: fn(&str) -> bool, yes: &str, no: &str) {
-        yes.split('/').for_each(|text| assert!(rule(text), "{text}"));
-        no.split('/').for_each(|text| assert!(!rule(text), "{text}"));
+        for text in yes.split('/') {
+            assert!(rule(text), "{text}");
+        }
+        for text in no.split('/') {
+            assert!(!rule(text), "{text}");
+        }
     }
 
     #[test]

@@ -1,84 +1,94 @@
-//! What may be done on a snapshot. These checks read only the session's state, never the device.
+//! What may be done on a snapshot. These checks read only the recorded state, never the device.
 
 use super::action::ScreenAction;
-use super::change::without_time;
-use super::readiness::{self, Readiness, Way};
-use super::screen::{Element, Role, Screen, Sign};
-use super::state::{Snapshot, State};
-use super::{Failure, Label, Surface, guard, words};
+use super::fingerprint::without_time;
+use super::readiness::{self, NextStep, Readiness};
+use super::screen::{Element, Indicator, Role, Screen};
+use super::state::{DriverState, Observation};
+use super::{FailureLabel, StepFailure, Surface, guard, words};
 use crate::base::text;
 
-type Checked<T = ()> = Result<T, Failure>;
+type Checked<T = ()> = Result<T, StepFailure>;
 
-fn breach(label: Label, cause: &str) -> Failure {
-    Failure {
-        is_breach: true,
+fn protocol_error(label: FailureLabel, cause: &str) -> StepFailure {
+    StepFailure {
+        broke_protocol: true,
         ..label.because(format!("{cause}\nObserve, then make one call on that snapshot."))
     }
 }
 
 /// The latest snapshot, if `named` is it and nothing has used it.
-pub(super) fn current<'a>(state: &'a State, named: Option<&str>, label: Label) -> Checked<&'a Snapshot> {
-    let latest = state.latest.as_ref().ok_or_else(|| breach(label, "No screen has been observed."))?;
+pub(super) fn current<'a>(
+    state: &'a DriverState,
+    named: Option<&str>,
+    label: FailureLabel,
+) -> Checked<&'a Observation> {
+    let latest =
+        state.latest.as_ref().ok_or_else(|| protocol_error(label, "No screen has been observed."))?;
     match named.map(|id| id.trim().trim_start_matches("snapshot ")) {
-        None => Err(breach(label, "The call names no `snapshot`.")),
-        Some(id) if id != latest.id => Err(breach(label, "That snapshot is stale: it is not the latest.")),
-        Some(_) if state.is_spent => Err(breach(label, "That snapshot is spent.")),
+        None => Err(protocol_error(label, "The call names no `snapshot`.")),
+        Some(id) if id != latest.id => {
+            Err(protocol_error(label, "That snapshot is stale: it is not the latest."))
+        }
+        Some(_) if state.is_spent => Err(protocol_error(label, "That snapshot is spent.")),
         Some(_) => Ok(latest),
     }
 }
 
-pub(super) fn advice<S: Surface>(way: Way) -> &'static str {
-    match way {
-        Way::Act => "",
-        Way::Wait => S::WAIT,
-        Way::Name => "To use it, quote its text as `target`.",
-        Way::OpenApp => "Only open is allowed.",
-        Way::HandOver => S::HAND_OVER,
+pub(super) fn advice<S: Surface>(next_step: NextStep) -> &'static str {
+    match next_step {
+        NextStep::Act => "",
+        NextStep::Wait => S::WAIT,
+        NextStep::QuoteTarget => "To use it, quote its text as `target`.",
+        NextStep::OpenApp => "Only open is allowed.",
+        NextStep::HandOver => S::HAND_OVER,
     }
 }
 
 pub(super) fn check_readiness<S: Surface>(screen: &Screen, target: Option<&str>) -> Checked {
-    let verdict = readiness::judge(screen);
-    let label = match verdict.readiness {
+    let assessment = readiness::judge(screen);
+    let label = match assessment.readiness {
         Readiness::Ready => return Ok(()),
         Readiness::Blocked(label) => label,
-        Readiness::Loading | Readiness::Uncertain => Label::UncertainState,
+        Readiness::Loading | Readiness::Uncertain => FailureLabel::UncertainState,
     };
-    match (verdict.way, target) {
-        (Way::Name, Some(target)) if screen.shows(target) => Ok(()),
-        (Way::Name, Some(_)) => {
+    match (assessment.next_step, target) {
+        (NextStep::QuoteTarget, Some(target)) if screen.shows(target) => Ok(()),
+        (NextStep::QuoteTarget, Some(_)) => {
             Err(label.because("`target` is not on the screen.\nObserve, then quote it exactly."))
         }
-        (way, _) => Err(label.because(format!("The screen is {verdict}.\n{}", advice::<S>(way)))),
+        (next_step, _) => {
+            Err(label.because(format!("The screen is {assessment}.\n{}", advice::<S>(next_step))))
+        }
     }
 }
 
 /// Opening is also the way out of Termux and, if it `may_reopen`, out of an app that is stuck.
 pub(super) fn check_opening<S: Surface>(screen: &Screen, target: Option<&str>, may_reopen: bool) -> Checked {
-    match readiness::judge(screen).way {
-        Way::OpenApp => Ok(()),
-        Way::Wait if may_reopen => Ok(()),
+    match readiness::judge(screen).next_step {
+        NextStep::OpenApp => Ok(()),
+        NextStep::Wait if may_reopen => Ok(()),
         _ => check_readiness::<S>(screen, target),
     }
 }
 
-pub(super) fn attempt_over(cause: &str) -> Failure {
-    Label::NoUiChange.because(format!(
+pub(super) fn attempt_over(cause: &str) -> StepFailure {
+    FailureLabel::NoUiChange.because(format!(
         "{cause} This attempt is over.\nStop and tell the user what does not work, or fix the code and try again."
     ))
 }
 
-/// The same deed on the same screen has the same key, whatever the snapshot's id.
-pub(super) fn key(action: &ScreenAction, snapshot: &Snapshot) -> String {
-    let deed = format!("{:?}{}", action.element(), without_time(&action.describe(&snapshot.screen)));
-    let whole = if let ScreenAction::Type { text, .. } = action { text.as_str() } else { "" };
-    text::digest(&[snapshot.print.shape.as_bytes(), deed.as_bytes(), whole.as_bytes()])[..16].to_owned()
+/// The same action on the same screen has the same key, whatever the snapshot's id.
+pub(super) fn key(action: &ScreenAction, snapshot: &Observation) -> String {
+    let described = format!("{:?}{}", action.element(), without_time(&action.describe(&snapshot.screen)));
+    let typed = if let ScreenAction::Type { text, .. } = action { text.as_str() } else { "" };
+    text::digest(&[snapshot.fingerprint.shape.as_bytes(), described.as_bytes(), typed.as_bytes()])[..16]
+        .to_owned()
 }
 
 /// Returns the action as the device is to get it.
 pub(super) fn admit<S: Surface>(
-    snapshot: &Snapshot,
+    snapshot: &Observation,
     action: ScreenAction,
     target: Option<&str>,
     may_reopen: bool,
@@ -88,7 +98,7 @@ pub(super) fn admit<S: Surface>(
         ScreenAction::Open(_) => check_opening::<S>(screen, target, may_reopen)?,
         _ => check_readiness::<S>(screen, target)?,
     }
-    S::check(&action).map_err(|error| Label::UnsafeActionBlocked.because(error.to_string()))?;
+    S::check(&action).map_err(|error| FailureLabel::UnsafeActionBlocked.because(error.to_string()))?;
     let action = match action {
         ScreenAction::TapAt(x, y) => on_device(snapshot, x, y)?,
         other => other,
@@ -99,8 +109,8 @@ pub(super) fn admit<S: Surface>(
     }
 }
 
-fn on_device(snapshot: &Snapshot, x: i32, y: i32) -> Checked<ScreenAction> {
-    let missing = |cause: &str| Label::TargetMissing.because(cause);
+fn on_device(snapshot: &Observation, x: i32, y: i32) -> Checked<ScreenAction> {
+    let missing = |cause: &str| FailureLabel::TargetMissing.because(cause);
     let scale = snapshot.picture.ok_or_else(|| {
         missing("x and y are pixels of a screenshot, and this screen has none.\nObserve with `screenshot`, or tap an element.")
     })?;
@@ -118,20 +128,20 @@ fn on_device(snapshot: &Snapshot, x: i32, y: i32) -> Checked<ScreenAction> {
 /// Every element that the action could reach.
 fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Element>> {
     let missing =
-        |cause: String| Label::TargetMissing.because(format!("{cause}\nObserve, and choose another."));
+        |cause: String| FailureLabel::TargetMissing.because(format!("{cause}\nObserve, and choose another."));
     let numbered =
         |number| screen.element(number).ok_or_else(|| missing(format!("There is no element {number}.")));
     let named = action.element().map(numbered).transpose()?;
     let all = || screen.elements.iter();
     let under = |point| all().filter(move |it| it.bounds.contains(point));
-    let focused = all().find(|it| it.takes_text() && it.is("focused"));
+    let focused = screen.focused_field();
     Ok(match (action, named) {
         (_, Some(element)) if element.is("disabled") => {
             return Err(missing(format!("It is {}.", element.describe())));
         }
         // A checkbox takes the tap from the row that it is in.
         (ScreenAction::Tap(_), Some(element))
-            if element.role == Role::Toggle && !screen.has(Sign::Settings) =>
+            if element.role == Role::Toggle && !screen.has(Indicator::Settings) =>
         {
             under(element.bounds.centre())
                 .filter(|it| it.bounds.area() < element.bounds.area())
@@ -157,7 +167,7 @@ fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Ele
         (ScreenAction::Key(key), _) if key.name == "enter" => {
             let is_button = |it: &&Element| it.role == Role::Button;
             match focused.filter(|_| !guard::is_bill(screen)) {
-                Some(field) if words::names_a_search(&format!("{} {}", field.label, field.name)) => {
+                Some(field) if words::names_a_search(&field.label_and_name()) => {
                     vec![field]
                 }
                 // It submits the form, whose button follows its fields.

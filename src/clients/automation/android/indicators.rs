@@ -1,14 +1,15 @@
 //! What the structure of an Android screen shows, in any language. The names here are the platform's own.
 
 use super::dump::View;
-use crate::clients::automation::screen::{Bounds, Role, Screen, Sign};
+use crate::clients::automation::screen::{Bounds, Indicator, Role, Screen};
 use crate::clients::automation::words;
 
 pub(super) const SYSTEM_UI: &str = "com.android.systemui";
 
 /// `views` are all that can be seen.
-pub(super) fn of(views: &[View<'_>], screen: &Screen) -> Vec<Sign> {
-    let (window, app) = (screen.window, screen.app_name());
+pub(super) fn of(views: &[View<'_>], screen: &Screen) -> Vec<Indicator> {
+    let window = screen.window;
+    let app = screen.app_name();
     let any = |test: &dyn Fn(View<'_>) -> bool| views.iter().any(|view| test(*view));
     let has_id = |ids: &[&str]| any(&|view| ids.contains(&view.id()));
     let in_package = |test: fn(&str) -> bool| any(&|view| test(view.get("package")));
@@ -29,7 +30,7 @@ pub(super) fn of(views: &[View<'_>], screen: &Screen) -> Vec<Sign> {
         || any(&|view| view.get("resource-id") == "android:id/button1" || view.class().ends_with("Dialog"));
     // A popup menu floats too, but has neither buttons nor the frame that an activity or a dialog has.
     let is_framed = any(&|view| {
-        (view.get("resource-id"), view.class()) == ("android:id/content", "FrameLayout")
+        (view.get("resource-id") == "android:id/content" && view.class() == "FrameLayout")
             || view.class() == "Button"
     });
     let scrim = views.iter().find(|view| is_scrim(**view, window));
@@ -44,29 +45,31 @@ pub(super) fn of(views: &[View<'_>], screen: &Screen) -> Vec<Sign> {
     let is_home = app.contains("launcher")
         || app.ends_with(".home")
         || (has_id(&["workspace"]) && has_id(&["hotseat"]));
-    let signs = [
-        (in_package(words::is_termux) || is_about_termux, Sign::Terminal),
-        (in_package(|name| name == SYSTEM_UI), Sign::System),
-        (is_home, Sign::Home),
-        (is_settings, Sign::Settings),
-        (is_permission, Sign::Permission),
+    let indicators = [
+        (in_package(words::is_termux) || is_about_termux, Indicator::Terminal),
+        (in_package(|name| name == SYSTEM_UI), Indicator::System),
+        (is_home, Indicator::Home),
+        (is_settings, Indicator::Settings),
+        (is_permission, Indicator::Permission),
         (
             any(&|view| view.id().to_lowercase().contains("captcha") && view.role() != Role::Text),
-            Sign::Captcha,
+            Indicator::Captcha,
         ),
-        (sells, Sign::Payment),
-        (any(&|view| view.id().starts_with("aerr_")), Sign::Crash),
-        (is_dialog, Sign::Dialog),
-        (is_floating || is_sheet || scrim.is_some(), Sign::Overlay),
-        (any(&|view| is_spinner(view, screen)), Sign::Busy),
+        (sells, Indicator::Payment),
+        (any(&|view| view.id().starts_with("aerr_")), Indicator::Crash),
+        (is_dialog, Indicator::Dialog),
+        (is_floating || is_sheet || scrim.is_some(), Indicator::Overlay),
+        (any(&|view| is_spinner(view, screen)), Indicator::Busy),
     ];
-    signs.into_iter().filter_map(|(holds, sign)| holds.then_some(sign)).collect()
+    indicators.into_iter().filter_map(|(holds, sign)| holds.then_some(sign)).collect()
 }
 
 /// A dump does not say whether a bar is indeterminate. Round ones are, and so is one that spans the window,
 /// unless an amount goes with it.
 fn is_spinner(view: View<'_>, screen: &Screen) -> bool {
-    let (bounds, id, window) = (view.bounds(), view.id().to_lowercase(), screen.window);
+    let bounds = view.bounds();
+    let id = view.id().to_lowercase();
+    let window = screen.window;
     let waits = || {
         let is_near = |other: Bounds| (other.centre().1 - bounds.centre().1).abs() * 6 < window.height();
         let is_counted =
@@ -94,7 +97,7 @@ fn is_scrim(view: View<'_>, window: Bounds) -> bool {
     ];
     let edges = gaps.iter().filter(|gap| **gap <= 0).count();
     let is_named_so = words::says_dismiss(view.get("content-desc")) || view.id().contains("scrim");
-    let is_bare = view.class() == "View" && view.family().nth(1).is_none();
+    let is_bare = view.class() == "View" && view.descendants().nth(1).is_none();
     view.is("clickable")
         && bounds.area() * 10 >= window.area()
         && ((edges == 3 && is_bare) || (edges >= 3 && is_named_so))
