@@ -1,5 +1,19 @@
 #!/usr/bin/env bash
-# Fills FOLDER with the files of a release, from builds that cross.sh made.
+# Fills FOLDER with the files of a release, from builds that cross.sh made:
+#   thumb-TARGET.tar.gz         bin/ and share/, to unpack in a prefix
+#   thumb_VERSION_aarch64.deb   the Android build, for apt in Termux
+#   thumb-source.tar.gz         HEAD
+#   install.sh, SHA256SUMS
+#   build.sh                    the recipe for termux-packages, if RELEASE_URL is set
+#
+# By hand, with ANDROID_NDK_HOME set:
+#   pip install -r packaging/requirements.txt
+#   x86=$(packaging/cross.sh x86_64-unknown-linux-musl)
+#   arm=$(packaging/cross.sh aarch64-unknown-linux-musl)
+#   android=$(packaging/cross.sh aarch64-linux-android)
+#   packaging/release.sh dist "$x86" x86_64-unknown-linux-musl="$x86" \
+#       aarch64-unknown-linux-musl="$arm" aarch64-linux-android="$android"
+#
 # HOMEPAGE and RELEASE_URL, where the files will be, go into the .deb and into a recipe for termux-packages.
 set -euo pipefail
 usage="usage: release.sh FOLDER BINARY_THAT_RUNS_HERE TARGET=BINARY..."
