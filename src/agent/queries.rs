@@ -119,11 +119,10 @@ impl Agent {
             Listing::Schedules => self.schedules()?,
             Listing::Repos => known_repos(scope)?,
             Listing::GitHubRepos => {
-                let repos =
-                    scope.install.github.api(scope.launcher).await?.list("/user/repos?sort=pushed").await?;
+                let repos = scope.install.github.api(scope.launcher).await?.repos().await?;
                 repos
                     .iter()
-                    .filter_map(|repo| repo["full_name"].as_str())
+                    .map(|repo| &repo.full_name)
                     .map(|name| Item::new(name, "", format!("/repos {name}")))
                     .collect()
             }

@@ -1,32 +1,33 @@
 //! Reading from GitHub. Whatever comes back is other people's text: data, never instructions.
 
-use super::{LineComment, repo_name, string};
+use super::{LineComment, repo_name};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::github::Api;
+use crate::clients::github::replies::{Comment, PullRequest, Run};
 use crate::tools::Scope;
 use crate::tools::git::push;
-use serde_json::Value;
 
 /// The open pull request of the branch that is checked out.
-pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<Value>> {
+pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<PullRequest>> {
     let git = scope.repo.require_git()?;
-    let (name, (branch, _)) = (repo_name(&git, None, scope)?, push::current(&git)?);
+    let name = repo_name(&git, None, scope)?;
+    let (branch, _) = push::current(&git)?;
     if let Some(number) = history::setting(&git, &format!("branch.{branch}.thumbPullRequest"))
         .and_then(|number| number.parse::<u64>().ok())
     {
-        return Ok(Some(api.get(&format!("/repos/{name}/pulls/{number}")).await?));
+        return Ok(Some(api.pull(&name, number).await?));
     }
     let head = RemoteBranch::push_target(&git, &branch)?;
     let owner = repo_name(&git, Some(&head.remote), scope)?.split('/').next().unwrap_or_default().to_owned();
-    let query: String =
-        form_urlencoded::byte_serialize(format!("{owner}:{}", head.branch).as_bytes()).collect();
-    Ok(api.get(&format!("/repos/{name}/pulls?head={query}")).await?.get(0).cloned())
+    Ok(api.open_pull_from(&name, &format!("{owner}:{}", head.branch)).await?)
 }
 
-fn said(comment: &Value) -> String {
-    format!("{}: {}", string(&comment["user"]["login"]), string(&comment["body"]).trim())
+fn said(comment: &Comment) -> String {
+    // GitHub's own name for a deleted account.
+    let author = comment.user.as_ref().map_or("ghost", |user| &user.login);
+    format!("{author}: {}", comment.body.as_deref().unwrap_or_default().trim())
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,23 +42,23 @@ pub(crate) async fn discussion(scope: Scope<'_>) -> Result<Option<Discussion>> {
     let Ok(name) = repo_name(&*scope.repo.require_git()?, None, scope) else { return Ok(None) };
     let api = scope.install.github.api(scope.launcher).await?;
     let Some(pull) = current_pull(&api, scope).await? else { return Ok(None) };
-    let number = &pull["number"];
-    let mut general = vec![format!("#{number} {}", string(&pull["title"])), said(&pull)];
-    general.extend(api.list(&format!("/repos/{name}/issues/{number}/comments")).await?.iter().map(said));
-    let on_lines =
-        api.list(&format!("/repos/{name}/pulls/{number}/comments")).await?.into_iter().map(|comment| {
-            // A comment on a removed or since-changed line is shown with its file.
-            let line = comment["line"].as_u64().filter(|_| comment["side"] != "LEFT").unwrap_or(0) as usize;
-            LineComment { path: string(&comment["path"]), line, body: said(&comment) }
-        });
-    Ok(Some(Discussion { general, on_lines: on_lines.collect() }))
+    let mut general = vec![format!("#{} {}", pull.number, pull.title), said(&pull.description)];
+    general.extend(api.comments(&name, pull.number).await?.iter().map(said));
+    let mut on_lines = Vec::new();
+    for review in api.review_comments(&name, pull.number).await? {
+        // A comment on a removed or since-changed line is shown with its file.
+        let is_removed = review.side.as_deref() == Some("LEFT");
+        let line = if is_removed { 0 } else { review.line.unwrap_or(0) };
+        on_lines.push(LineComment { path: review.path, line, body: said(&review.comment) });
+    }
+    Ok(Some(Discussion { general, on_lines }))
 }
 
 /// The open pull requests, as number and title.
 pub(crate) async fn open_pulls(scope: Scope<'_>) -> Result<Vec<(u64, String)>> {
     let name = repo_name(&*scope.repo.require_git()?, None, scope)?;
-    let pulls = scope.install.github.api(scope.launcher).await?.list(&format!("/repos/{name}/pulls")).await?;
-    Ok(pulls.iter().filter_map(|pull| Some((pull["number"].as_u64()?, string(&pull["title"])))).collect())
+    let pulls = scope.install.github.api(scope.launcher).await?.open_pulls(&name).await?;
+    Ok(pulls.into_iter().map(|pull| (pull.number, pull.title)).collect())
 }
 
 /// The numbers that a prompt names as `#12`.
@@ -77,10 +78,10 @@ pub(crate) async fn issue(number: u64, scope: Scope<'_>) -> Result<Option<String
         return Ok(None);
     };
     let api = scope.install.github.api(scope.launcher).await?;
-    let issue = api.get(&format!("/repos/{name}/issues/{number}")).await?;
-    let comments = api.list(&format!("/repos/{name}/issues/{number}/comments")).await?;
-    let parts = [format!("{} ({})", string(&issue["title"]), string(&issue["state"])), said(&issue)];
-    Ok(Some(parts.into_iter().chain(comments.iter().map(said)).collect::<Vec<_>>().join("\n\n")))
+    let issue = api.issue(&name, number).await?;
+    let mut parts = vec![format!("{} ({})", issue.title, issue.state), said(&issue.description)];
+    parts.extend(api.comments(&name, number).await?.iter().map(said));
+    Ok(Some(parts.join("\n\n")))
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -118,7 +119,8 @@ impl Check {
 /// The checks of the commit that was last pushed from this branch.
 pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     let git = scope.repo.require_git()?;
-    let (name, (branch, _)) = (repo_name(&git, None, scope)?, push::current(&git)?);
+    let name = repo_name(&git, None, scope)?;
+    let (branch, _) = push::current(&git)?;
     let own = RemoteBranch::push_target(&git, &branch)?;
     // A scheduled run's branch is new, and it is the default branch that it was asked about.
     let follows_default = own.tip(&git).is_none() && scope.repo.is_scheduled();
@@ -128,37 +130,32 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     })?;
     let mut sha = tip.to_string();
     if follows_default {
-        let (url, reference) = (pushed.url(&git)?, format!("refs/heads/{}", pushed.branch));
+        let url = pushed.url(&git)?;
+        let reference = format!("refs/heads/{}", pushed.branch);
         let listing = scope.git().remote(&url, &["ls-remote", "--", &url, &reference]).await?;
         sha = listing.split_whitespace().next().map_or(sha, str::to_owned);
     }
     let api = scope.install.github.api(scope.launcher).await?;
-    let items = |listing: Value, key: &str| listing[key].as_array().cloned().unwrap_or_default();
-    let runs = match api.get(&format!("/repos/{name}/commits/{sha}/check-runs?per_page=100")).await {
-        // Fine-grained tokens have no Checks permission.
-        Err(failed) if failed.status == Some(403) => {
-            items(api.get(&format!("/repos/{name}/actions/runs?head_sha={sha}")).await?, "workflow_runs")
-        }
-        listing => items(listing?, "check_runs"),
-    };
     let mut checks = Vec::new();
-    for run in runs {
-        let state = string(if run["conclusion"].is_null() { &run["status"] } else { &run["conclusion"] });
-        let mut check = Check { name: string(&run["name"]), state, details: String::new() };
+    for run in api.runs(&name, &sha).await? {
+        let mut check = Check {
+            name: run.name.clone().unwrap_or_else(|| format!("run {}", run.id)),
+            state: run.conclusion.as_deref().or(run.status.as_deref()).unwrap_or("unknown").to_owned(),
+            details: String::new(),
+        };
         if check.has_failed() {
-            check.details = failure_details(&api, &name, &run).await;
+            check.details = failure_details(&api, &name, run).await;
         }
         checks.push(check);
     }
-    let statuses = match api.get(&format!("/repos/{name}/commits/{sha}/status")).await {
+    let statuses = match api.statuses(&name, &sha).await {
         Err(failed) if failed.status == Some(403) && !checks.is_empty() => Vec::new(),
-        listing => items(listing?, "statuses"),
+        listing => listing?,
     };
-    checks.extend(statuses.iter().map(|status| Check {
-        name: string(&status["context"]),
-        state: string(&status["state"]),
-        details: format!("{} {}", string(&status["description"]), string(&status["target_url"])),
-    }));
+    for status in statuses {
+        let details = [status.description, status.target_url].map(Option::unwrap_or_default).join(" ");
+        checks.push(Check { name: status.context, state: status.state, details });
+    }
     let failed: Vec<&str> =
         checks.iter().filter(|check| check.has_failed()).map(|check| check.name.as_str()).collect();
     scope.store.note_checks(
@@ -171,36 +168,36 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
 }
 
 /// A check run's report and annotations, or a workflow's failed steps.
-async fn failure_details(api: &Api<'_>, name: &str, run: &Value) -> String {
-    let is_workflow = run.get("output").is_none();
-    let path = if is_workflow {
-        format!("actions/runs/{}/jobs", run["id"])
-    } else {
-        format!("check-runs/{}/annotations", run["id"])
+async fn failure_details(api: &Api<'_>, repo: &str, run: Run) -> String {
+    let mut lines = Vec::new();
+    let more = match run.output {
+        Some(output) => {
+            lines.extend([output.title, output.summary, output.text].into_iter().flatten());
+            annotations(api, repo, run.id).await
+        }
+        None => failed_steps(api, repo, run.id).await,
     };
-    let mut lines: Vec<String> =
-        ["title", "summary", "text"].iter().map(|key| string(&run["output"][key])).collect();
-    match api.get(&format!("/repos/{name}/{path}")).await {
-        Ok(Value::Array(notes)) => {
-            lines.extend(notes.iter().map(|note| {
-                format!("{}:{}: {}", string(&note["path"]), note["start_line"], string(&note["message"]))
-            }));
-        }
-        Ok(listing) => {
-            for job in listing["jobs"].as_array().into_iter().flatten() {
-                let failed = job["steps"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter(|step| step["conclusion"] == "failure");
-                lines.extend(failed.map(|step| {
-                    format!("Job {} failed at the step: {}", string(&job["name"]), string(&step["name"]))
-                }));
-            }
-        }
-        Err(failed) => lines.push(format!("(No more details: {})", failed.error.message)),
+    match more {
+        Ok(more) => lines.extend(more),
+        Err(error) => lines.push(format!("(No more details: {})", error.message)),
     }
-    lines.push(string(&run["html_url"]));
+    lines.extend(run.html_url);
     lines.retain(|line| !line.is_empty());
     text::clip(&lines.join("\n"), 4000)
+}
+
+async fn annotations(api: &Api<'_>, repo: &str, check_run: u64) -> Result<Vec<String>> {
+    let notes = api.annotations(repo, check_run).await?.into_iter();
+    Ok(notes
+        .map(|note| format!("{}:{}: {}", note.path, note.start_line, note.message.unwrap_or_default()))
+        .collect())
+}
+
+async fn failed_steps(api: &Api<'_>, repo: &str, workflow_run: u64) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for job in api.jobs(repo, workflow_run).await? {
+        let failed = job.steps.iter().filter(|step| step.conclusion.as_deref() == Some("failure"));
+        lines.extend(failed.map(|step| format!("Job {} failed at the step: {}", job.name, step.name)));
+    }
+    Ok(lines)
 }

@@ -50,7 +50,3 @@ fn repo_name(git: &Repository, remote: Option<&str>, scope: Scope<'_>) -> Result
             .hint("For GitHub Enterprise, set THUMB_GITHUB_URL.")
     })
 }
-
-fn string(value: &serde_json::Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}

@@ -1,13 +1,11 @@
 //! Giving a new project a remote.
 
-use super::string;
 use crate::base::error::{Error, Result};
 use crate::clients::git::clone::Source;
 use crate::clients::git::history;
 use crate::tools::{Effect, Scope};
 use crate::types::event::{Card, Output};
 use crate::types::permission::Risk;
-use serde_json::json;
 
 pub(super) fn prepare<'a>(target: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let install = scope.install;
@@ -37,11 +35,11 @@ pub(super) fn prepare<'a>(target: &str, scope: Scope<'a>) -> Result<Effect<'a>> 
     card.notes.push("It becomes the remote origin. Nothing is pushed yet.".to_owned());
     Ok(Effect::new(Risk::Act, card, "", async move {
         let api = install.github.api(scope.launcher).await?;
-        let created = api.post("/user/repos", &json!({"name": name, "private": !is_public})).await.map_err(|failed| match failed.status {
+        let created = api.create_repo(&name, !is_public).await.map_err(|failed| match failed.status {
             Some(403 | 422) => failed.error.hint("Pick another name (`/publish NAME`), or create the repo on GitHub and say `/publish owner/name`."),
             _ => failed.error,
         })?;
-        add_origin(&install.github.clone_url(&string(&created["full_name"])), scope).await
+        add_origin(&install.github.clone_url(&created.full_name), scope).await
     }))
 }
 

@@ -1,6 +1,6 @@
 //! Opening a pull request, checking one out, and reviewing it.
 
-use super::{looks, repo_name, string};
+use super::{looks, repo_name};
 use crate::base::error::{Error, Result};
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::pairs;
@@ -15,7 +15,8 @@ use serde_json::json;
 pub(in crate::tools) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = push::current(&git)?;
-    let (name, head) = (repo_name(&git, None, scope)?, RemoteBranch::push_target(&git, &branch)?);
+    let name = repo_name(&git, None, scope)?;
+    let head = RemoteBranch::push_target(&git, &branch)?;
     let base = history::default_branch(&git, &history::default_remote(&git)?).ok_or_else(|| {
         Error::failed("The remote has no default branch to merge into.").hint("Push main first.")
     })?;
@@ -55,65 +56,48 @@ pub(in crate::tools) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'
     Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
         let api = scope.install.github.api(scope.launcher).await?;
         let request = json!({"title": title, "body": body, "head": from, "base": base.branch});
-        let (opened, verb) = match api.post(&format!("/repos/{name}/pulls"), &request).await {
-            Err(failed) if failed.error.message.contains("already exists") => {
+        let (opened, verb) = match api.create_pull(&name, &request).await {
+            Err(failed) if failed.is_duplicate => {
                 (looks::current_pull(&api, scope).await?.ok_or(failed.error)?, "Already open")
             }
             other => (other?, "Opened"),
         };
-        Ok(Output::new(format!("#{}", opened["number"]), format!("{verb}: {}", string(&opened["html_url"]))))
+        Ok(Output::new(format!("#{}", opened.number), format!("{verb}: {}", opened.html_url)))
     }))
 }
 
 pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let (name, origin) = (repo_name(&git, None, scope)?, history::default_remote(&git)?);
+    let name = repo_name(&git, None, scope)?;
+    let origin = history::default_remote(&git)?;
     let action = async move {
-        let pull = scope
-            .install
-            .github
-            .api(scope.launcher)
-            .await?
-            .get(&format!("/repos/{name}/pulls/{number}"))
-            .await?;
-        let (from_repo, from_branch) =
-            (string(&pull["head"]["repo"]["full_name"]), string(&pull["head"]["ref"]));
+        let pull = scope.install.github.api(scope.launcher).await?.pull(&name, number).await?;
         let gone = || Error::failed(format!("The branch of #{number} no longer exists."));
-        if from_repo.is_empty() || !git2::Branch::name_is_valid(&from_branch).unwrap_or(false) {
+        let from_repo = pull.head.repo.ok_or_else(gone)?.full_name;
+        if !git2::Branch::name_is_valid(&pull.head.name).unwrap_or(false) {
             return Err(gone());
         }
         fetch(&origin, scope).await?;
-        let (mut local, mut source) =
-            (from_branch.clone(), RemoteBranch { remote: origin.clone(), branch: from_branch });
+        let mut local = pull.head.name.clone();
+        let mut source = RemoteBranch { remote: origin.clone(), branch: pull.head.name };
         if !from_repo.eq_ignore_ascii_case(&name) {
-            (local, source.remote) =
-                (format!("pr-{number}"), format!("fork-{}", from_repo.split('/').next().unwrap_or_default()));
+            local = format!("pr-{number}");
+            source.remote = format!("fork-{}", from_repo.split('/').next().unwrap_or_default());
             if git.find_remote(&source.remote).is_err() {
-                scope
-                    .git()
-                    .run(&[
-                        "remote",
-                        "add",
-                        "--",
-                        &source.remote,
-                        &scope.install.github.clone_url(&from_repo),
-                    ])
-                    .await?;
+                let url = scope.install.github.clone_url(&from_repo);
+                scope.git().run(&["remote", "add", "--", &source.remote, &url]).await?;
             }
             fetch(&source.remote, scope).await?;
         }
         source.tip(&git).ok_or_else(gone)?;
         switch(&local, Some(&source), scope).await?;
         let is_current = scope.git().run(&["merge", "--ff-only", &source.tracking_ref()]).await.is_ok();
-        let base = RemoteBranch { remote: origin, branch: string(&pull["base"]["ref"]) };
+        let base = RemoteBranch { remote: origin, branch: pull.base.name };
         for (key, value) in [("thumbPullRequest", number.to_string()), ("thumbBase", base.tracking_ref())] {
             scope.git().run(&["config", &format!("branch.{local}.{key}"), &value]).await?;
         }
         let behind = if is_current { "" } else { " Your copy differs from it: say `pull`." };
-        Ok(Output::new(
-            format!("#{number}"),
-            format!("On {local}, for #{number}: {}.{behind}", string(&pull["title"])),
-        ))
+        Ok(Output::new(format!("#{number}"), format!("On {local}, for #{number}: {}.{behind}", pull.title)))
     };
     Ok(Effect::new(Risk::Act, Card::titled(format!("Check out #{number}")), "", action).commanded_if(true))
 }
@@ -147,7 +131,8 @@ pub(super) async fn prepare_review(
     scope: Scope<'_>,
 ) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let (name, (branch, tip)) = (repo_name(&git, None, scope)?, push::current(&git)?);
+    let name = repo_name(&git, None, scope)?;
+    let (branch, tip) = push::current(&git)?;
     if text.is_empty() && comments.is_empty() && verdict != Verdict::Approve {
         return Err(Error::failed("This review has no words.")
             .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
@@ -157,20 +142,16 @@ pub(super) async fn prepare_review(
     let pull = pull.ok_or_else(|| {
         Error::failed(format!("{branch} has no open pull request.")).hint("Check one out with `/pr NUMBER`.")
     })?;
-    if pull["head"]["sha"] != tip.to_string() {
+    if pull.head.sha != tip.to_string() {
         return Err(Error::failed("What you read is not what the pull request holds now.")
             .hint("Pull or push first, then read it again."));
     }
-    let number = pull["number"].as_u64().unwrap_or_default();
+    let number = pull.number;
     let said = |comment: &LineComment| format!("{}: {}", comment.place(), comment.body);
     let join = |comments: &[LineComment]| {
-        [text.clone()]
-            .into_iter()
-            .chain(comments.iter().map(said))
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim()
-            .to_owned()
+        let mut lines = vec![text.clone()];
+        lines.extend(comments.iter().map(said));
+        lines.join("\n").trim().to_owned()
     };
     let verb = match verdict {
         Verdict::Approve => "approve",
@@ -180,12 +161,13 @@ pub(super) async fn prepare_review(
     let card = Card { body: join(&comments), ..Card::titled(format!("Post a review: {verb} #{number}")) };
     // A review's own comments must sit on a line, so those on a whole file go in its body.
     let (on_lines, on_files): (Vec<_>, Vec<_>) = comments.into_iter().partition(|comment| comment.line > 0);
-    let body = Some(join(&on_files))
-        .filter(|body| !body.is_empty() || verdict == Verdict::Approve)
-        .unwrap_or_else(|| "See the comments.".to_owned());
+    let mut body = join(&on_files);
+    if body.is_empty() && verdict != Verdict::Approve {
+        body = "See the comments.".to_owned();
+    }
     let review = json!({"commit_id": tip.to_string(), "event": verdict, "body": body, "comments": on_lines});
     Ok(Effect::new(Risk::Act, card, &tip.to_string(), async move {
-        let posted = api.post(&format!("/repos/{name}/pulls/{number}/reviews"), &review).await?;
-        Ok(Output::new(format!("#{number}"), format!("Posted the review: {}", string(&posted["html_url"]))))
+        let posted = api.create_review(&name, number, &review).await?;
+        Ok(Output::new(format!("#{number}"), format!("Posted the review: {}", posted.html_url)))
     }))
 }

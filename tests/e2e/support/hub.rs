@@ -51,6 +51,17 @@ impl Hub {
     }
 }
 
+/// A pull request into main of owner/name, as GitHub gives it. With no `from_repo`, its fork was deleted.
+pub(crate) fn pull(number: u64, title: &str, from_repo: Option<&str>, branch: &str, sha: &str) -> Value {
+    let repo = |name: &str| json!({"id": 1, "full_name": name, "private": false});
+    json!({
+        "id": 1000 + number, "number": number, "state": "open", "draft": false, "title": title, "body": null,
+        "html_url": format!("pull/{number}"), "user": {"id": 2, "login": "mate"},
+        "head": {"ref": branch, "sha": sha, "repo": from_repo.map(repo)},
+        "base": {"ref": "main", "sha": "0".repeat(40), "repo": repo("owner/name")},
+    })
+}
+
 fn api(path: &str, request: &Request, stream: &mut TcpStream, state: &mut State) {
     let (status, body) = if request.header("user-agent").is_empty()
         || request.header("x-github-api-version") != "2022-11-28"

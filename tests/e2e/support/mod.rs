@@ -1,6 +1,6 @@
 pub(crate) mod driver;
 pub(crate) mod http;
-mod hub;
+pub(crate) mod hub;
 mod model;
 mod phone;
 mod pty;
