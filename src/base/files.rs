@@ -17,15 +17,18 @@ pub(crate) fn open_regular(path: &Path) -> Result<File> {
 }
 
 fn open_known(path: &Path, kind: fs::FileType) -> Result<File> {
-    let cannot = |error: io::Error| Error::io("read", path, &error);
-    let name = match () {
-        () if kind.is_file() => {
-            return OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path).map_err(cannot);
-        }
-        () if kind.is_dir() => "a folder",
-        () if kind.is_fifo() => "a FIFO (named pipe)",
-        () if kind.is_socket() => "a socket",
-        () => "a device",
+    if kind.is_file() {
+        let opened = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        return opened.map_err(|error| Error::io("read", path, &error));
+    }
+    let name = if kind.is_dir() {
+        "a folder"
+    } else if kind.is_fifo() {
+        "a FIFO (named pipe)"
+    } else if kind.is_socket() {
+        "a socket"
+    } else {
+        "a device"
     };
     Err(Error::failed(format!("{} is {name}, not a regular file.", path.display())))
 }
@@ -138,7 +141,8 @@ pub(crate) fn resolve_from(folder: &Path, path: &Path) -> Result<PathBuf> {
         }
         Some(resolved)
     }
-    walk(folder.to_owned(), path, &mut { MAX_SYMLINK_DEPTH })
+    let mut links_left = MAX_SYMLINK_DEPTH;
+    walk(folder.to_owned(), path, &mut links_left)
         .ok_or_else(|| Error::failed(format!("{} is a loop of symlinks.", folder.join(path).display())))
 }
 

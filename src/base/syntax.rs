@@ -72,7 +72,8 @@ pub(crate) fn definitions(path: &str, source: &[u8]) -> Option<Vec<Definition>> 
     walk(&tree, |node, tree_depth| {
         if let Some(label) = label(node, source, path.ends_with(".json") && tree_depth <= 4) {
             enclosing.retain(|end| *end > node.start_byte());
-            let (first_line, last_line) = (node.start_position().row + 1, node.end_position().row + 1);
+            let first_line = node.start_position().row + 1;
+            let last_line = node.end_position().row + 1;
             found.push(Definition { first_line, last_line, depth: enclosing.len(), label });
             enclosing.push(node.end_byte());
         }

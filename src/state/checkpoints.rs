@@ -47,40 +47,37 @@ pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
         ignored,
         taken: taken.as_millisecond(),
     };
-    let (mut kept_files, mut kept_bytes) = (0, 0);
+    let mut kept_files = 0;
+    let mut kept_bytes = 0;
     store.batch(|| {
         for path in paths {
             if cancel.is_cancelled() {
                 return Err(Error::cancelled());
             }
-            let meta = repo
-                .root
-                .join(&path)
-                .symlink_metadata()
-                .ok()
-                .filter(|meta| meta.is_file() || meta.is_symlink());
-            let Some(meta) = meta else {
+            let meta = repo.root.join(&path).symlink_metadata().ok();
+            let Some(meta) = meta.filter(|meta| meta.is_file() || meta.is_symlink()) else {
                 snapshot.files.insert(path, None);
                 continue;
             };
             let stamp = read::stamp(&meta);
             let has_room = kept_files < MAX_KEPT_FILES && kept_bytes < MAX_KEPT_BYTES;
             if meta.len() <= content::MAX_FILE_BYTES {
-                (kept_files, kept_bytes) = (kept_files + 1, kept_bytes + meta.len());
+                kept_files += 1;
+                kept_bytes += meta.len();
             }
             let known =
                 previous.files.get(&path).and_then(Option::as_ref).filter(|entry| entry.stamp == stamp);
-            let version = match known {
-                Some(entry) => entry.version.clone(),
-                None => match has_room.then(|| read::in_worktree(repo, &path)) {
-                    Some(Ok(Some(content))) => store.keep(&content).map(|()| content.version)?,
-                    _ => Version { id: stamp.clone(), mode: read::mode_of(&meta) },
-                },
+            let version = if let Some(entry) = known {
+                entry.version.clone()
+            } else if has_room && let Ok(Some(content)) = read::in_worktree(repo, &path) {
+                store.keep(&content)?;
+                content.version
+            } else {
+                Version { id: stamp.clone(), mode: read::mode_of(&meta) }
             };
             let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
-            snapshot
-                .files
-                .insert(path, Some(Entry { version, stamp: if is_settled { stamp } else { String::new() } }));
+            let stamp = if is_settled { stamp } else { String::new() };
+            snapshot.files.insert(path, Some(Entry { version, stamp }));
         }
         Ok(())
     })?;
@@ -89,15 +86,12 @@ pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
 
 /// The content id that `path` had, if it was there and not ignored.
 pub(crate) fn id_in(snapshot: &Snapshot, repo: &Repo, path: &str) -> Option<String> {
-    let in_base = || {
-        let git = repo.git().ok()??;
-        let tree = git.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
-        version_in_tree(tree.as_ref(), path).map(|version| version.id)
-    };
-    snapshot
-        .files
-        .get(path)
-        .map_or_else(in_base, |entry| entry.as_ref().map(|entry| entry.version.id.clone()))
+    if let Some(entry) = snapshot.files.get(path) {
+        return Some(entry.as_ref()?.version.id.clone());
+    }
+    let git = repo.git().ok()??;
+    let tree = git.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
+    version_in_tree(tree.as_ref(), path).map(|version| version.id)
 }
 
 /// What changed in the worktree. A file that only followed HEAD, as in a checkout, is git's to restore.
@@ -105,15 +99,17 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
     let git = repo.git()?;
     let tree =
         |snapshot: &Snapshot| git.as_ref()?.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
-    let (old_tree, new_tree) = (tree(earlier), tree(later));
+    let old_tree = tree(earlier);
+    let new_tree = tree(later);
     let version = |snapshot: &Snapshot, tree, path: &str| match snapshot.files.get(path) {
         Some(entry) => entry.as_ref().map(|entry| entry.version.clone()),
         None => version_in_tree(tree, path),
     };
     let paths: BTreeSet<&String> = earlier.files.keys().chain(later.files.keys()).collect();
-    let changes = paths.into_iter().filter_map(|path| {
-        let (before, after) =
-            (version(earlier, old_tree.as_ref(), path), version(later, new_tree.as_ref(), path));
+    let mut changes = Vec::new();
+    for path in paths {
+        let before = version(earlier, old_tree.as_ref(), path);
+        let after = version(later, new_tree.as_ref(), path);
         // A file that only left or entered the listing, say through .gitignore, was not deleted or made.
         let meta = repo.root.join(path).symlink_metadata().ok().filter(|meta| !meta.is_dir());
         let is_unlisted = after.is_none() && meta.is_some();
@@ -121,14 +117,10 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
             && (earlier.is_partial
                 || earlier.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
         let is_moved_in = before.is_none() && meta.is_some_and(|meta| predates(earlier, &meta));
-        (before != after && !is_unlisted && !is_old).then(|| Change {
-            path: path.clone(),
-            before,
-            after,
-            is_moved_in,
-        })
-    });
-    let mut changes: Vec<Change> = changes.collect();
+        if before != after && !is_unlisted && !is_old {
+            changes.push(Change { path: path.clone(), before, after, is_moved_in });
+        }
+    }
     // A file that was only renamed is safe under its old name.
     let displaced: BTreeSet<String> =
         changes.iter().filter_map(|change| Some(change.before.as_ref()?.id.clone())).collect();

@@ -38,7 +38,7 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
 
 /// A word that nobody can guess.
 pub(crate) fn token() -> Result<String> {
-    Ok(random::<16>()?.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(super::text::hex(&random::<16>()?))
 }
 
 /// Whether `bytes` hold one of thumb's own keys or tokens.

@@ -84,13 +84,8 @@ pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<(), 
     moved.map_err(|mut failed| {
         let _ = std::fs::remove_dir_all(&staging);
         let _ = std::fs::remove_dir(parent);
-        failed.error.message = failed
-            .error
-            .message
-            .lines()
-            .filter(|line| !line.starts_with("Cloning into"))
-            .collect::<Vec<_>>()
-            .join("\n");
+        let lines = failed.error.message.lines().filter(|line| !line.starts_with("Cloning into"));
+        failed.error.message = lines.collect::<Vec<_>>().join("\n");
         failed
     })
 }

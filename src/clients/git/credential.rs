@@ -61,11 +61,8 @@ impl Helper {
         let mut request = String::new();
         (&mut stream).take(64 << 10).read_to_string(&mut request).await?;
         if is_for(&self.server, &request) {
-            stream
-                .write_all(
-                    format!("username=x-access-token\npassword={}\n", self.token.expose_secret()).as_bytes(),
-                )
-                .await?;
+            let answer = format!("username=x-access-token\npassword={}\n", self.token.expose_secret());
+            stream.write_all(answer.as_bytes()).await?;
         }
         Ok(())
     }

@@ -107,7 +107,7 @@ pub(super) fn explain(command: &str, output: &str) -> (GitFailure, Error) {
     let error =
         Error::failed(format!("git {command} failed:\n{}", text::clip(&secrets::redact(&said), 4000)));
     match row {
-        Some((_, trouble, hint)) => (*trouble, error.hint(*hint)),
+        Some((_, kind, hint)) => (*kind, error.hint(*hint)),
         None => (GitFailure::Other, error),
     }
 }

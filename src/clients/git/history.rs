@@ -97,7 +97,9 @@ pub(crate) fn commits<'r>(
     let mut walk = git.revwalk()?;
     walk.set_sorting(Sort::NONE)?;
     walk.push(tip)?;
-    hidden.iter().try_for_each(|commit| walk.hide(*commit))?;
+    for commit in hidden {
+        walk.hide(*commit)?;
+    }
     walk.take(most).map(|id| Ok(git.find_commit(id?)?)).collect()
 }
 

@@ -51,7 +51,9 @@ fn folders_of(git: &Repository) -> Vec<PathBuf> {
 fn locks_of(git: &Repository) -> Vec<PathBuf> {
     let refs = git.commondir().join("refs");
     let mut folders = vec![git.path().to_owned(), git.commondir().join("objects"), refs.clone()];
-    folders.extend(git.is_worktree().then(|| git.commondir().to_owned()));
+    if git.is_worktree() {
+        folders.push(git.commondir().to_owned());
+    }
     let mut locks = Vec::new();
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {

@@ -47,8 +47,11 @@ impl Repo {
             Error::usage(format!("`exclude` in {} has a bad pattern: {error}.", dirs.config_file().display()))
                 .caused_by(error)
         };
-        let own = (!exclude.is_empty()).then(|| access::exclusions(exclude)).transpose().map_err(bad_glob)?;
-        Ok(Self { root, dirs: dirs.clone(), exclude: own.map_or_else(OnceLock::new, OnceLock::from) })
+        let exclude = match exclude {
+            [] => OnceLock::new(),
+            own => OnceLock::from(access::exclusions(own).map_err(bad_glob)?),
+        };
+        Ok(Self { root, dirs: dirs.clone(), exclude })
     }
 
     /// The same settings for a root that may no longer exist.
@@ -69,7 +72,12 @@ impl Repo {
     pub(crate) fn home(&self) -> String {
         let origin =
             || Some(self.git().ok()??.commondir().parent()?.canonicalize().ok()?.to_str()?.to_owned());
-        self.is_scheduled().then(origin).flatten().unwrap_or_else(|| self.key())
+        if self.is_scheduled()
+            && let Some(origin) = origin()
+        {
+            return origin;
+        }
+        self.key()
     }
 
     /// Whether this is the worktree of a scheduled run.

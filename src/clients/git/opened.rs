@@ -24,7 +24,11 @@ pub(crate) fn share_on_this_thread() {
 }
 
 pub(crate) fn forget() {
-    SHARED.with_borrow_mut(|shared| shared.as_mut().map(HashMap::clear));
+    SHARED.with_borrow_mut(|shared| {
+        if let Some(shared) = shared {
+            shared.clear();
+        }
+    });
 }
 
 pub(super) fn at(root: &Path) -> Result<Option<Rc<Repository>>> {

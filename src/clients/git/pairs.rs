@@ -140,13 +140,17 @@ pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Ve
 }
 
 pub(crate) fn collect(pairs: impl Iterator<Item = Result<Pair>>) -> Result<Vec<Pair>> {
-    let (mut changed, mut total) = (Vec::new(), 0);
+    let mut changed = Vec::new();
+    let mut total = 0;
     for pair in pairs {
         let mut pair = pair?;
         if pair.is_changed() {
             for content in [&mut pair.old, &mut pair.new].into_iter().flatten() {
-                total += content.bytes.as_ref().map_or(0, Vec::len);
-                content.bytes.take_if(|bytes| total > MAX_TOTAL_BYTES && bytes.len() > 4096);
+                let size = content.bytes.as_ref().map_or(0, Vec::len);
+                total += size;
+                if total > MAX_TOTAL_BYTES && size > 4096 {
+                    content.bytes = None;
+                }
             }
             changed.push(pair);
         }
@@ -169,8 +173,10 @@ fn pair_renames(pairs: Vec<Pair>) -> Vec<Pair> {
                 }
                 _ => false,
             });
-            if let Some(gone) = source.map(|index| deleted.remove(index)) {
-                (added.old_path, added.old) = (Some(gone.path), gone.old);
+            if let Some(index) = source {
+                let gone = deleted.remove(index);
+                added.old_path = Some(gone.path);
+                added.old = gone.old;
             }
         }
     }

@@ -10,22 +10,15 @@ use std::os::unix::fs::MetadataExt;
 
 /// Changes whenever the file does, and costs no read.
 pub(crate) fn stamp(meta: &Metadata) -> String {
-    format!(
-        "stat:{}:{}.{}:{}.{}",
-        meta.len(),
-        meta.mtime(),
-        meta.mtime_nsec(),
-        meta.ctime(),
-        meta.ctime_nsec()
-    )
+    let modified = format!("{}.{}", meta.mtime(), meta.mtime_nsec());
+    format!("stat:{}:{modified}:{}.{}", meta.len(), meta.ctime(), meta.ctime_nsec())
 }
 
 pub(crate) fn mode_of(meta: &Metadata) -> u32 {
-    match meta.mode() & 0o100 {
-        _ if meta.is_symlink() => SYMLINK,
-        0 => PLAIN,
-        _ => EXECUTABLE,
+    if meta.is_symlink() {
+        return SYMLINK;
     }
+    if meta.mode() & 0o100 == 0 { PLAIN } else { EXECUTABLE }
 }
 
 pub(crate) fn version_in_tree(tree: Option<&Tree<'_>>, path: &str) -> Option<Version> {
@@ -59,7 +52,10 @@ pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
 
 /// The commit that the repository at `path` has checked out.
 pub(super) fn of_submodule(repo: &Repo, path: &str) -> Option<Content> {
-    let folder = Some(repo.root.join(path)).filter(|folder| folder.join(".git").exists())?;
+    let folder = repo.root.join(path);
+    if !folder.join(".git").exists() {
+        return None;
+    }
     let git = Repository::open(folder).ok()?;
     let id = git.head().ok()?.target()?.to_string();
     Some(in_git(&git, Version { id, mode: SUBMODULE }))
@@ -72,7 +68,10 @@ pub(crate) fn in_git(git: &Repository, version: Version) -> Content {
     let read = || {
         let id = Oid::from_str(&version.id).ok()?;
         let (size, _) = git.odb().ok()?.read_header(id).ok()?;
-        (size as u64 <= MAX_FILE_BYTES).then(|| git.find_blob(id).ok())?.map(|blob| blob.content().to_vec())
+        if size as u64 > MAX_FILE_BYTES {
+            return None;
+        }
+        Some(git.find_blob(id).ok()?.content().to_vec())
     };
     Content { bytes: read(), version }
 }

@@ -143,11 +143,7 @@ impl Standing {
     pub(crate) fn label(&self) -> String {
         let arrow =
             |sign: &str, count: usize| if count == 0 { String::new() } else { format!(" {sign}{count}") };
-        format!(
-            "{}{}{}",
-            self.branch.as_deref().unwrap_or("no git"),
-            arrow("↑", self.ahead),
-            arrow("↓", self.behind)
-        )
+        let branch = self.branch.as_deref().unwrap_or("no git");
+        format!("{branch}{}{}", arrow("↑", self.ahead), arrow("↓", self.behind))
     }
 }

@@ -25,7 +25,8 @@ fn collect(source: &str, alias: &dyn Fn(&str) -> Option<String>, depth: u8, foun
     for words in shell::all_commands(source) {
         let is_wrapped = words.first().is_some_and(|program| WRAPPERS.contains(&bare(program)));
         for start in 0..words.len().min(if is_wrapped { 32 } else { 1 }) {
-            let (program, mut arguments) = (bare(&words[start]), &words[start + 1..]);
+            let program = bare(&words[start]);
+            let mut arguments = &words[start + 1..];
             let after_c = arguments.iter().position(|flag| flag.starts_with('-') && flag.ends_with('c'));
             match (program, after_c.and_then(|index| arguments.get(index + 1))) {
                 ("eval", _) => collect(&arguments.join(" "), alias, depth, found),
@@ -66,13 +67,10 @@ pub(crate) fn bypassed_review(invocation: &[String]) -> Option<&'static str> {
     let is = |prefix| starts_with(invocation, prefix);
     let continues = ["git merge", "git rebase", "git cherry-pick", "git revert"].into_iter().any(is)
         && invocation.iter().any(|word| word == "--continue");
-    match () {
-        () if is("git commit") || is("git-commit") || continues => Some("commit"),
-        () if is("git push") || is("git-push") || is("git send-pack") || is("git subtree push") => {
-            Some("push")
-        }
-        () => None,
+    if is("git commit") || is("git-commit") || continues {
+        return Some("commit");
     }
+    ["git push", "git-push", "git send-pack", "git subtree push"].into_iter().any(is).then_some("push")
 }
 
 /// Whether it deletes a branch, or overwrites one here or on a remote.

@@ -116,7 +116,9 @@ impl Place<'_> {
         let mut paths = vec![if pattern.starts_with('/') { PathBuf::from("/") } else { folder.to_owned() }];
         for part in pattern.split('/').filter(|part| !part.is_empty()) {
             if !part.contains(['*', '?']) {
-                paths.iter_mut().for_each(|path| path.push(part));
+                for path in &mut paths {
+                    path.push(part);
+                }
                 continue;
             }
             // Some shells match `..` with `.*`.

@@ -27,14 +27,21 @@ pub(crate) fn plain_commands(source: &str) -> Option<Vec<Vec<Word>>> {
     }
     let tree = parse(source).filter(|tree| !tree.root_node().has_error())?;
     let mut commands = Vec::new();
-    let (mut is_plain, mut read_up_to) = (true, 0);
+    let mut is_plain = true;
+    let mut read_up_to = 0;
     syntax::walk(&tree, |node, _| {
         let text = &source[node.byte_range()];
         is_plain &= match node.kind() {
             "program" | "list" | "pipeline" | "redirected_statement" => return true,
             "&&" | "||" | "|" | ";" => true,
             "file_redirect" => HARMLESS_REDIRECTS.contains(&text.replace("> ", ">").as_str()),
-            "command" => plain_words(node, source).map(|words| commands.push(words)).is_some(),
+            "command" => match plain_words(node, source) {
+                Some(words) => {
+                    commands.push(words);
+                    true
+                }
+                None => false,
+            },
             _ => false,
         };
         is_plain &= source.get(read_up_to..node.start_byte()).is_some_and(|gap| gap.trim().is_empty());
@@ -50,7 +57,7 @@ fn plain_words(command: Node<'_>, source: &str) -> Option<Vec<Word>> {
     let is_literal = |node: Node<'_>| {
         matches!(node.kind(), "command_name" | "word" | "number" | "string" | "raw_string" | "concatenation")
     };
-    command.children(&mut cursor).all(is_literal).then(|| split(&source[command.byte_range()]))?
+    if command.children(&mut cursor).all(is_literal) { split(&source[command.byte_range()]) } else { None }
 }
 
 fn split(command: &str) -> Option<Vec<Word>> {

@@ -27,9 +27,11 @@ pub(crate) async fn check(plan: &Plan, context: Context<'_>) -> Result<()> {
         }
         Network::Online => {
             // An on-device model has no server to ask, and it is for GitHub that its run would wait.
-            let url =
-                Endpoint::new(&context.install.config.model_choice(&plan.flags), &context.install.config)
-                    .map_or_else(|_| context.install.github.web.clone(), |endpoint| endpoint.base);
+            let config = &context.install.config;
+            let url = match Endpoint::new(&config.model_choice(&plan.flags), config) {
+                Ok(endpoint) => endpoint.base,
+                Err(_) => context.install.github.web.clone(),
+            };
             let reply = http::client(&url)?.head(url.clone()).timeout(PROBE_DEADLINE).send().await;
             reply.map(drop).map_err(|error| http::diagnose(error, &url).1)
         }

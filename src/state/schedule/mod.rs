@@ -52,11 +52,9 @@ pub(crate) async fn save(
         stop(id, "Its schedule was changed.", context).await?;
     }
     let id = context.store.save_schedule(id, plan)?;
-    let notes = [timer::keep_in_step(context).await]
-        .into_iter()
-        .chain([plan::key_warning(&plan, context.install)])
-        .flatten();
-    Ok((id, notes.collect()))
+    let mut notes = Vec::from_iter(timer::keep_in_step(context).await);
+    notes.extend(plan::key_warning(plan, context.install));
+    Ok((id, notes))
 }
 
 pub(crate) async fn remove(ids: &[String], context: Context<'_>) -> Result<Vec<String>> {
@@ -64,12 +62,9 @@ pub(crate) async fn remove(ids: &[String], context: Context<'_>) -> Result<Vec<S
     for id in ids {
         context.store.remove_schedule(id)?;
         stop(id, "Its schedule was removed.", context).await?;
-        notes.extend(
-            worktree::clear(id, context)
-                .await?
-                .iter()
-                .map(|folder| format!("{folder} is kept, as it is in use or holds work.")),
-        );
+        for folder in worktree::clear(id, context).await? {
+            notes.push(format!("{folder} is kept, as it is in use or holds work."));
+        }
     }
     if !ids.is_empty() && context.store.schedules()?.is_empty() {
         notes.extend(timer::keep_in_step(context).await);
@@ -93,7 +88,8 @@ pub(crate) fn stop_paused(store: &Store, session: &str) -> Result<bool> {
 
 /// Ends the schedule's unfinished run for good, wherever it is. False if there is none.
 pub(crate) async fn stop(id: &str, why: &str, context: Context<'_>) -> Result<bool> {
-    let (store, mut has_stopped) = (context.store, false);
+    let store = context.store;
+    let mut has_stopped = false;
     for occurrence in
         store.occurrences(Some(id))?.into_iter().filter(|occurrence| occurrence.status.is_none())
     {

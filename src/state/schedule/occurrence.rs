@@ -71,23 +71,30 @@ pub(crate) fn progress(occurrence: &Occurrence, store: &Store) -> Result<Progres
 
 /// What its earlier bursts have left of the budget.
 pub(crate) fn limits_left(occurrence: &Occurrence, store: &Store) -> Result<Limits> {
-    let (mut steps, mut calls, mut seconds, mut tokens, mut cost) = (0, 0, 0, 0, 0.0);
+    let mut steps = 0;
+    let mut calls = 0;
+    let mut seconds = 0;
+    let mut tokens = 0;
+    let mut cost = 0.0;
     let mut working_since = None;
     for (time, event) in store.events(&occurrence.id)? {
-        // An ending may be written long after a kill.
-        let is_ending = matches!(event, Event::RunEnded { .. });
-        let since = std::mem::replace(&mut working_since, (!is_ending).then_some(time));
-        seconds += since.filter(|_| !is_ending).map_or(0, |since: i64| time.abs_diff(since).min(3600));
+        // An ending may be written long after a kill, so the time up to it does not count.
+        if matches!(event, Event::RunEnded { .. }) {
+            working_since = None;
+        } else if let Some(since) = working_since.replace(time) {
+            seconds += time.abs_diff(since).min(3600);
+        }
         steps += u64::from(matches!(event, Event::Step | Event::Compacted { .. }));
         calls += u64::from(matches!(event, Event::Result(_)));
         if let Event::Reply(crate::types::message::Reply { usage, .. }) | Event::Compacted { usage, .. } =
             event
         {
-            (tokens, cost) = (tokens + usage.total(), cost + usage.cost.unwrap_or_default());
+            tokens += usage.total();
+            cost += usage.cost.unwrap_or_default();
         }
     }
-    let (limits, less) =
-        (occurrence.plan.limits, |most: Option<u64>, used| most.map(|most| most.saturating_sub(used)));
+    let limits = occurrence.plan.limits;
+    let less = |most: Option<u64>, used| most.map(|most| most.saturating_sub(used));
     Ok(Limits {
         max_steps: less(limits.max_steps, steps),
         max_tool_calls: less(limits.max_tool_calls, calls),

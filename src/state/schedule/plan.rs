@@ -64,13 +64,12 @@ fn is_a_task(prompt: &str) -> bool {
 }
 
 pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits) -> Plan {
-    let (prompt, cron, zone) = Default::default();
     Plan {
         repo: repo.home(),
-        prompt,
+        prompt: String::new(),
         job: None,
-        cron,
-        zone,
+        cron: String::new(),
+        zone: String::new(),
         window_seconds: 3600,
         missed: Missed::Once,
         charging: false,
@@ -83,31 +82,29 @@ pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits)
 }
 
 /// With `terms` applied, unless it could then never run.
-pub(crate) fn revise(plan: Plan, terms: Terms, install: &Install) -> Result<Plan> {
-    let job = terms.job.or(plan.job);
-    let cron = terms
-        .cron
-        .or(Some(plan.cron).filter(|cron| !cron.is_empty()))
-        .or(job.map(|job| job.usual_cron().to_owned()));
-    let zone = terms.zone.or(Some(plan.zone).filter(|zone| !zone.is_empty()));
-    let plan = Plan {
-        repo: if job.is_some() { String::new() } else { plan.repo },
-        prompt: if job.is_some() {
-            String::new()
-        } else {
-            terms.prompt.unwrap_or(plan.prompt).trim().to_owned()
-        },
-        job,
-        cron: cron.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" "),
-        zone: zone.map_or_else(timing::own_zone, Ok)?,
-        window_seconds: terms.window.map_or(plan.window_seconds, |window| window.0),
-        missed: terms.missed.unwrap_or(plan.missed),
-        charging: terms.charging.unwrap_or(plan.charging),
-        min_battery: terms.min_battery.unwrap_or(plan.min_battery),
-        network: terms.network.unwrap_or(plan.network),
-        ..plan
-    };
-    check(&plan, install).map(|()| plan)
+pub(crate) fn revise(mut plan: Plan, terms: Terms, install: &Install) -> Result<Plan> {
+    plan.job = terms.job.or(plan.job);
+    plan.prompt = terms.prompt.unwrap_or(plan.prompt).trim().to_owned();
+    if let Some(job) = plan.job {
+        plan.repo.clear();
+        plan.prompt.clear();
+        if plan.cron.is_empty() {
+            plan.cron = job.usual_cron().to_owned();
+        }
+    }
+    plan.cron = terms.cron.unwrap_or(plan.cron).split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some(zone) = terms.zone {
+        plan.zone = zone;
+    } else if plan.zone.is_empty() {
+        plan.zone = timing::own_zone()?;
+    }
+    plan.window_seconds = terms.window.map_or(plan.window_seconds, |window| window.0);
+    plan.missed = terms.missed.unwrap_or(plan.missed);
+    plan.charging = terms.charging.unwrap_or(plan.charging);
+    plan.min_battery = terms.min_battery.unwrap_or(plan.min_battery);
+    plan.network = terms.network.unwrap_or(plan.network);
+    check(&plan, install)?;
+    Ok(plan)
 }
 
 fn check(plan: &Plan, install: &Install) -> Result<()> {
@@ -169,7 +166,9 @@ pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
         format!("When: {when} ({}, {})", plan.cron, plan.zone),
         format!("Over {} late: {late}", Span(plan.window_seconds)),
     ];
-    lines.extend((!conditions.is_empty()).then(|| format!("Only if: {}", conditions.join(", "))));
+    if !conditions.is_empty() {
+        lines.push(format!("Only if: {}", conditions.join(", ")));
+    }
     if plan.job.is_none() {
         let Limits { max_steps, max_tool_calls, max_seconds, max_total_tokens, max_cost, .. } = plan.limits;
         let counted = [
@@ -184,10 +183,8 @@ pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
         let choice = install.config.model_choice(&plan.flags);
         let model =
             Endpoint::new(&choice, &install.config).map_or(LOCAL.to_owned(), |endpoint| endpoint.model);
-        lines.push(format!(
-            "Model: {model}{}",
-            choice.base_url.map(|url| format!(" at {url}")).unwrap_or_default()
-        ));
+        let address = choice.base_url.map(|url| format!(" at {url}")).unwrap_or_default();
+        lines.push(format!("Model: {model}{address}"));
         lines.push(format!("Budget: {}", budget.join(", ")));
     }
     lines.join("\n")
@@ -197,10 +194,9 @@ pub(super) fn key_warning(plan: &Plan, install: &Install) -> Option<String> {
     let endpoint = Endpoint::new(&install.config.model_choice(&plan.flags), &install.config).ok()?;
     let is_stored = install.vault.names().ok()?.contains(&endpoint.provider);
     let asks_a_model = plan.job.is_none() && !plan.prompt.starts_with('!');
-    (asks_a_model && endpoint.needs_key && !is_stored).then(|| {
-        format!(
-            "A scheduled run does not have your variables. Store its key: `thumb login {}`.",
-            endpoint.provider
-        )
-    })
+    if !asks_a_model || !endpoint.needs_key || is_stored {
+        return None;
+    }
+    let provider = endpoint.provider;
+    Some(format!("A scheduled run does not have your variables. Store its key: `thumb login {provider}`."))
 }

@@ -31,15 +31,14 @@ fn job(context: Context<'_>) -> Result<(String, std::path::PathBuf)> {
 }
 
 async fn set(context: Context<'_>) -> Result<Option<String>> {
-    let (is_wanted, cancel) = (!context.store.schedules()?.is_empty(), context.launcher.cancel);
+    let is_wanted = !context.store.schedules()?.is_empty();
+    let cancel = context.launcher.cancel;
     if !Capability::Jobs.is_present() {
-        return Ok(Some(match is_wanted {
-            true => format!(
-                "Nothing runs until this line is in your crontab (`crontab -e`):\n*/5 * * * * {}",
-                entry::command(&TICK)?.replace('%', r"\%")
-            ),
-            false => "No schedule is left, so its line can go from your crontab.".to_owned(),
-        }));
+        if !is_wanted {
+            return Ok(Some("No schedule is left, so its line can go from your crontab.".to_owned()));
+        }
+        let line = format!("*/5 * * * * {}", entry::command(&TICK)?.replace('%', r"\%"));
+        return Ok(Some(format!("Nothing runs until this line is in your crontab (`crontab -e`):\n{line}")));
     }
     let (id, script) = job(context)?;
     if !is_wanted {

@@ -25,11 +25,8 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
             .hint("Remove the schedule."));
     }
     let folder = folder(occurrence, &context.install.dirs);
-    let branch = format!(
-        "thumb/{}-{}",
-        occurrence.plan.timing()?.format(occurrence.due, "%Y%m%d-%H%M"),
-        &occurrence.id[..4]
-    );
+    let due = occurrence.plan.timing()?.format(occurrence.due, "%Y%m%d-%H%M");
+    let branch = format!("thumb/{due}-{}", &occurrence.id[..4]);
     files::create_private_dir(folder.parent().unwrap_or(&folder))?;
     // First, so that a kill leaves nothing that `clear` does not know of.
     context.store.set_branch(&occurrence.id, Some(&branch))?;
@@ -54,13 +51,13 @@ fn holds_nothing(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -
 /// uncommitted work. A branch goes only if its commits are on another.
 pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<String>> {
     let Context { store, install, .. } = context;
-    let (unknowns, mut kept) = (store.unknown_receipts()?, Vec::new());
+    let unknowns = store.unknown_receipts()?;
+    let mut kept = Vec::new();
     for occurrence in
         store.occurrences(Some(schedule))?.iter().filter(|occurrence| occurrence.status.is_some())
     {
-        let (Some(branch), folder) = (&occurrence.branch, folder(occurrence, &install.dirs)) else {
-            continue;
-        };
+        let Some(branch) = &occurrence.branch else { continue };
+        let folder = folder(occurrence, &install.dirs);
         let git = install.git(occurrence.plan.repo.as_ref(), context.launcher);
         let is_in_use = store.lock(&occurrence.id)?.is_none()
             || store.session(&occurrence.id)?.is_some_and(|session| session.waiting)
@@ -76,7 +73,9 @@ pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<St
         }
         // git refuses this for a branch with commits of its own.
         let _ = git.run(&["branch", "-d", branch]).await;
-        let _ = folder.parent().map(std::fs::remove_dir);
+        if let Some(parent) = folder.parent() {
+            let _ = std::fs::remove_dir(parent);
+        }
         store.set_branch(&occurrence.id, None)?;
     }
     Ok(kept)

@@ -31,24 +31,18 @@ impl Store {
     }
 
     pub(crate) fn snapshot(&self, id: i64) -> Result<Option<Snapshot>> {
-        self.first::<String>("SELECT body FROM snapshots WHERE id = ?", [id])?
-            .map(|body| self.decode(&body))
-            .transpose()
+        Ok(self.records("SELECT body FROM snapshots WHERE id = ?", [id])?.pop())
     }
 
     pub(crate) fn latest_snapshot(&self, repo: &str) -> Result<Option<Snapshot>> {
-        let id = self.first("SELECT id FROM snapshots WHERE repo = ? ORDER BY id DESC LIMIT 1", [repo])?;
-        id.map_or(Ok(None), |id| self.snapshot(id))
+        let sql = "SELECT body FROM snapshots WHERE id = (SELECT max(id) FROM snapshots WHERE repo = ?)";
+        Ok(self.records(sql, [repo])?.pop())
     }
 
     pub(super) fn record_edits(&self, repo: &str, turn: &str, output: &Output) -> Result<()> {
         if let Some(mark) = &output.undo {
-            return self
-                .execute(
-                    "UPDATE edits SET undone = ? WHERE repo = ? AND turn = ?",
-                    params![mark.is_undone, repo, mark.turn],
-                )
-                .map(drop);
+            let sql = "UPDATE edits SET undone = ? WHERE repo = ? AND turn = ?";
+            return self.execute(sql, params![mark.is_undone, repo, mark.turn]).map(drop);
         }
         for change in &output.changes {
             self.execute(
@@ -82,16 +76,10 @@ impl Store {
     /// Across sessions, newest first.
     pub(crate) fn latest_edits(&self, repo: &str, most: u32) -> Result<Vec<Change>> {
         let sql = "SELECT change FROM edits WHERE repo = ? ORDER BY seq DESC LIMIT ?";
-        let rows = self.rows(sql, params![repo, most], |row| row.get::<_, String>(0))?;
-        rows.iter().map(|change| self.decode(change)).collect()
+        self.records(sql, params![repo, most])
     }
 
     pub(crate) fn edits(&self, repo: &str, turn: &str) -> Result<Vec<Change>> {
-        let rows = self.rows(
-            "SELECT change FROM edits WHERE repo = ? AND turn = ? ORDER BY seq",
-            [repo, turn],
-            |row| row.get::<_, String>(0),
-        )?;
-        rows.iter().map(|change| self.decode(change)).collect()
+        self.records("SELECT change FROM edits WHERE repo = ? AND turn = ? ORDER BY seq", [repo, turn])
     }
 }

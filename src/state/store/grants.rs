@@ -14,8 +14,9 @@ impl Store {
             GrantScope::Bash(prefix) => (Some(prefix), None),
             GrantScope::Push(branches) => (None, Some(branches)),
         };
-        let (uses, expires) = (Some(term.uses), Some(clock::now() + term.span.0));
-        let grant = Grant { id: text::new_id(), repo: repo.to_owned(), bash, push, uses, expires };
+        let expires = Some(clock::now() + term.span.0);
+        let grant =
+            Grant { id: text::new_id(), repo: repo.to_owned(), bash, push, uses: Some(term.uses), expires };
         self.execute(&format!("DELETE FROM grants WHERE NOT ({IS_LIVE})"), [])?;
         let values = params![grant.id, grant.repo, grant.bash, grant.push, grant.uses, grant.expires];
         self.execute("INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)", values).map(|_| grant.clone())

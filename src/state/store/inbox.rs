@@ -33,9 +33,7 @@ impl Store {
     }
 
     pub(crate) fn posted(&self, ask: &str) -> Result<Option<Decision>> {
-        let json =
-            self.first::<String>("SELECT decision FROM asks WHERE id = ? AND decision NOT NULL", [ask])?;
-        json.map(|json| self.decode(&json)).transpose()
+        Ok(self.records("SELECT decision FROM asks WHERE id = ? AND decision NOT NULL", [ask])?.pop())
     }
 
     /// A session of this repo in which a decision has been recorded and has yet to run.

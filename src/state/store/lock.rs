@@ -28,11 +28,9 @@ impl Store {
             files::create_private_dir(&folder)?;
             let file = File::create(&path).map_err(|error| Error::io("create", &path, &error))?;
             // The last owner may have removed the file between our open and our lock.
-            let is_current = || {
-                file.metadata()
-                    .ok()
-                    .zip(path.metadata().ok())
-                    .is_some_and(|(held, named)| held.ino() == named.ino())
+            let is_current = || match (file.metadata(), path.metadata()) {
+                (Ok(held), Ok(named)) => held.ino() == named.ino(),
+                _ => false,
             };
             let is_ours = files::try_lock(&file, &path)? && is_current();
             Ok(is_ours.then(|| SessionLock { path: path.clone(), _file: file }))

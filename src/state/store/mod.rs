@@ -58,12 +58,13 @@ impl Store {
                     "The session database was damaged. It is kept as {}, and a new one is in use.",
                     kept.display()
                 );
-                Self::connect(&path).map(|store| (store, Some(notice))).map_err(|problem| match problem {
-                    Problem::Other(error) => error,
-                    Problem::Damaged => {
-                        Error::new(ErrorKind::Storage, format!("Cannot create {}.", path.display()))
+                match Self::connect(&path) {
+                    Ok(store) => Ok((store, Some(notice))),
+                    Err(Problem::Other(error)) => Err(error),
+                    Err(Problem::Damaged) => {
+                        Err(storage(Error::failed(format!("Cannot create {}.", path.display()))))
                     }
-                })
+                }
             }
         }
     }
@@ -164,6 +165,11 @@ impl Store {
 
     fn first<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
         Ok(self.rows(sql, params, |row| row.get(0))?.pop())
+    }
+
+    /// The records that a query for one column of JSON finds.
+    fn records<T: serde::de::DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| Ok(self.decode(row.get_ref(0)?.as_str()?)))?.into_iter().collect()
     }
 
     fn decode<T: serde::de::DeserializeOwned>(&self, json: &str) -> Result<T> {

@@ -14,17 +14,12 @@ impl Store {
     pub(crate) fn save_draft(&self, repo: &str, draft: &str) -> Result<()> {
         let draft =
             if secrets::scan::holds_secret(draft) { "" } else { secrets::scan::without_half_a_secret(draft) };
-        self.execute(
-            "INSERT INTO drafts (repo, text) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2",
-            [repo, draft],
-        )
-        .map(drop)
+        let sql = "INSERT INTO drafts (repo, text) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2";
+        self.execute(sql, [repo, draft]).map(drop)
     }
 
     pub(crate) fn review<T: serde::de::DeserializeOwned>(&self, repo: &str) -> Result<Option<T>> {
-        let json =
-            self.first::<String>("SELECT review FROM drafts WHERE repo = ? AND review NOT NULL", [repo])?;
-        json.map(|json| self.decode(&json)).transpose()
+        Ok(self.records("SELECT review FROM drafts WHERE repo = ? AND review NOT NULL", [repo])?.pop())
     }
 
     pub(crate) fn save_review(&self, repo: &str, json: &str) -> Result<()> {

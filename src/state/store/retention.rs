@@ -56,22 +56,21 @@ impl Store {
     }
 
     fn drop_unnamed_blobs(&self) -> Result<()> {
-        let texts = |sql| self.rows(sql, [], |row| row.get::<_, String>(0));
         let mut named = HashSet::new();
-        for body in texts("SELECT body FROM snapshots")? {
+        // One at a time: a decoded snapshot can be large.
+        for body in self.rows("SELECT body FROM snapshots", [], |row| row.get::<_, String>(0))? {
             named.extend(self.decode::<Snapshot>(&body)?.blob_ids().map(str::to_owned));
         }
-        for change in texts("SELECT change FROM edits")? {
-            let Change { before, after, .. } = self.decode(&change)?;
+        for Change { before, after, .. } in self.records("SELECT change FROM edits", [])? {
             named.extend(before.into_iter().chain(after).map(|version| version.id));
         }
-        let old =
-            self.rows("SELECT id FROM blobs WHERE time < unixepoch() - ?", [BLOB_GRACE_SECONDS], |row| {
-                row.get::<_, String>(0)
-            })?;
-        old.iter()
-            .filter(|id| !named.contains(*id))
-            .try_for_each(|id| self.execute("DELETE FROM blobs WHERE id = ?", [id]).map(drop))
+        let old = "SELECT id FROM blobs WHERE time < unixepoch() - ?";
+        for id in self.rows(old, [BLOB_GRACE_SECONDS], |row| row.get::<_, String>(0))? {
+            if !named.contains(&id) {
+                self.execute("DELETE FROM blobs WHERE id = ?", [id])?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes one domain's rows and overwrites the space that they took. Credentials are not in the database.
@@ -94,7 +93,10 @@ impl Store {
                     [],
                 )?;
             }
-            tables.iter().try_for_each(|table| self.execute(&format!("DELETE FROM {table}"), []).map(drop))
+            for table in tables {
+                self.execute(&format!("DELETE FROM {table}"), [])?;
+            }
+            Ok(())
         })?;
         self.db
             .execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")

@@ -7,6 +7,8 @@ use crate::types::event::Status;
 use crate::types::schedule::{Occurrence, Plan, Schedule};
 use rusqlite::params;
 
+type OccurrenceRow = (String, String, i64, String, Option<String>, Option<String>, String, i64);
+
 impl Store {
     pub(crate) fn schedules(&self) -> Result<Vec<Schedule>> {
         let read =
@@ -66,16 +68,14 @@ impl Store {
 
     fn occurrences_where(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Occurrence>> {
         let sql = format!("SELECT * FROM occurrences WHERE {condition} ORDER BY rowid");
-        let rows = self.rows(&sql, params, |row| {
-            let (plan, status) = (row.get::<_, String>(3)?, row.get::<_, Option<String>>(5)?);
-            let (id, schedule, due, branch) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(4)?);
-            let (text, time) = (row.get(6)?, row.get(7)?);
-            let status = status.map(|status| self.decode(&status)).transpose();
-            Ok(status.and_then(|status| {
-                Ok(Occurrence { id, schedule, due, plan: self.decode(&plan)?, branch, status, text, time })
-            }))
-        })?;
-        rows.into_iter().collect()
+        let mut occurrences = Vec::new();
+        for columns in self.rows(&sql, params, |row| row.try_into())? {
+            let (id, schedule, due, plan, branch, status, text, time): OccurrenceRow = columns;
+            let plan = self.decode(&plan)?;
+            let status = status.map(|status| self.decode(&status)).transpose()?;
+            occurrences.push(Occurrence { id, schedule, due, plan, branch, status, text, time });
+        }
+        Ok(occurrences)
     }
 
     /// With `None`, its worktree is gone.
@@ -99,14 +99,15 @@ impl Store {
 
     /// `tip` is where the remote's branch stood. With no names, its checks have passed.
     pub(crate) fn note_checks(&self, repo: &str, reference: &str, tip: &str, names: &str) -> Result<()> {
-        match names {
-            "" => self.execute("DELETE FROM failed_checks WHERE repo = ? AND ref = ?", [repo, reference]),
-            _ => self.execute(
+        if names.is_empty() {
+            self.execute("DELETE FROM failed_checks WHERE repo = ? AND ref = ?", [repo, reference])?;
+        } else {
+            self.execute(
                 "INSERT OR REPLACE INTO failed_checks VALUES (?, ?, ?, ?)",
                 [repo, reference, tip, names],
-            ),
+            )?;
         }
-        .map(drop)
+        Ok(())
     }
 
     /// Each as its ref, its tip and the names.

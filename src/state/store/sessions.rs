@@ -39,11 +39,8 @@ pub(crate) struct Request {
 
 impl Store {
     pub(crate) fn create_session(&self, session: &str, repo: &str) -> Result<()> {
-        self.execute(
-            "INSERT OR IGNORE INTO sessions (id, repo, updated) VALUES (?, ?, unixepoch())",
-            [session, repo],
-        )
-        .map(drop)
+        let sql = "INSERT OR IGNORE INTO sessions (id, repo, updated) VALUES (?, ?, unixepoch())";
+        self.execute(sql, [session, repo]).map(drop)
     }
 
     /// Stores `event`, and returns it as stored: with thumb's secrets hidden.

@@ -158,14 +158,13 @@ impl Config {
             source.parse().map_err(|_| Error::usage(format!("Cannot update {}.", path.display())))?;
         let old_provider = before.provider.as_deref().unwrap_or(DEFAULT_PROVIDER);
         // These belong to the old provider, so they move to its own table and are there when it is picked again.
-        for own in ["model", "base_url", "api_key_env"]
-            .into_iter()
-            .filter(|_| key == "provider" && value != old_provider)
-        {
-            match document.remove(own) {
-                Some(item) if old_provider != LOCAL => document["providers"][old_provider][own] = item,
-                Some(item) if own == "model" => document["local"][own] = item,
-                _ => {}
+        if key == "provider" && value != old_provider {
+            for own in ["model", "base_url", "api_key_env"] {
+                match document.remove(own) {
+                    Some(item) if old_provider != LOCAL => document["providers"][old_provider][own] = item,
+                    Some(item) if own == "model" => document["local"][own] = item,
+                    _ => {}
+                }
             }
         }
         document[key] = toml_edit::value(value);

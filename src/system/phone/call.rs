@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 const PROMPT_REPLY: Duration = Duration::from_secs(5);
 /// After a call has hung, the others fail at once for this long, so that waits do not add up.
-const SULK: Duration = Duration::from_secs(30);
+const COOLDOWN: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 1 << 20;
 /// These come with Termux itself, and need no app.
 const WITHOUT_APP: [&str; 3] = ["termux-wake-lock", "termux-wake-unlock", "termux-open-url"];
@@ -59,7 +59,7 @@ impl<'a> Call<'a> {
         let path = process::find(program).ok_or_else(|| missing(program))?;
         let needs_app = !WITHOUT_APP.contains(&program);
         let last_hang = || LAST_HANG.lock().unwrap_or_else(PoisonError::into_inner);
-        if needs_app && last_hang().is_some_and(|since| since.elapsed() < SULK) {
+        if needs_app && last_hang().is_some_and(|since| since.elapsed() < COOLDOWN) {
             return Err(hung(program));
         }
         let hidden = process::secret_variables(&[], &[]);

@@ -14,18 +14,14 @@ pub(super) struct Proot {
     pub(super) words: Vec<String>,
 }
 
-fn words_in(pid: u32, file: &str) -> Option<Vec<String>> {
-    let bytes = std::fs::read(format!("/proc/{pid}/{file}")).ok()?;
-    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect())
-}
-
 /// proot works by tracing, so the kernel knows which process it is, whoever started it and how.
 pub(super) fn tracer() -> Option<Proot> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let pid = status.lines().find_map(|line| line.strip_prefix("TracerPid:")?.trim().parse().ok());
     let pid: u32 = pid.filter(|pid| *pid != 0)?;
-    let mut words = options(words_in(pid, "cmdline")?)?;
-    let environment = words_in(pid, "environ").unwrap_or_default();
+    let folder = std::path::PathBuf::from(format!("/proc/{pid}"));
+    let mut words = options(process::strings_of(&folder, "cmdline"))?;
+    let environment = process::strings_of(&folder, "environ");
     if !words[0].contains('/') {
         let installed =
             process::find(&words[0]).unwrap_or_else(|| super::prefix().join("bin").join(&words[0]));
@@ -45,8 +41,11 @@ fn options(command_line: Vec<String>) -> Option<Vec<String>> {
     let mut rest = command_line.into_iter();
     let mut words: Vec<String> = rest.by_ref().take(start + 1).collect();
     while let Some(option) = rest.next().filter(|word| word.starts_with('-')) {
-        let value = WITH_VALUE.contains(&option.as_str()).then(|| rest.next()).flatten();
-        words.extend([option].into_iter().chain(value));
+        let has_value = WITH_VALUE.contains(&option.as_str());
+        words.push(option);
+        if has_value {
+            words.extend(rest.next());
+        }
     }
     Some(words)
 }

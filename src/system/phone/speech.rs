@@ -12,7 +12,8 @@ const MAX_SENTENCES: usize = 40;
 
 /// The prose of a Markdown text, without its code and its addresses.
 pub(crate) fn sentences(markdown: &str) -> Vec<String> {
-    let (mut prose, mut is_in_code) = (String::new(), false);
+    let mut prose = String::new();
+    let mut is_in_code = false;
     for event in Parser::new_ext(&text::clean(markdown), Options::ENABLE_TABLES) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => is_in_code = true,
@@ -29,9 +30,9 @@ pub(crate) fn sentences(markdown: &str) -> Vec<String> {
             _ => {}
         }
     }
-    let plain = |word: &str| match is_address(word) {
-        true => format!("a link{}", if word.ends_with('.') { "." } else { "" }),
-        false => word.to_owned(),
+    let plain = |word: &str| {
+        let full_stop = if word.ends_with('.') { "." } else { "" };
+        if is_address(word) { format!("a link{full_stop}") } else { word.to_owned() }
     };
     let lines: Vec<String> = wording::safe(&prose)
         .lines()
@@ -65,7 +66,8 @@ fn is_file_name(code: &str) -> bool {
 }
 
 pub(crate) fn in_breaths(sentence: &str) -> Vec<String> {
-    let (mut rest, mut breaths) = (sentence.trim(), Vec::new());
+    let mut rest = sentence.trim();
+    let mut breaths = Vec::new();
     while !rest.is_empty() {
         let most = rest.floor_char_boundary(MAX_SENTENCE_BYTES);
         let end = if most == rest.len() { most } else { rest[..most].rfind(' ').unwrap_or(most) };

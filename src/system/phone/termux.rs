@@ -104,9 +104,10 @@ pub(crate) async fn pick_file(into: &Path, cancel: &Cancel) -> Result<()> {
         loop {
             tokio::time::sleep(Duration::from_millis(400)).await;
             let size = into.metadata().map_or(0, |meta| meta.len());
-            if size > 0 && size == std::mem::replace(&mut before, size) {
+            if size > 0 && size == before {
                 break;
             }
+            before = size;
         }
     };
     match cancel.run_until_cancelled(tokio::time::timeout(PICK_DEADLINE, arrives)).await {
@@ -199,8 +200,12 @@ pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<Str
     match capability {
         _ if !capability.is_present() => Err(missing(capability.row().1[0])),
         Capability::Notify => {
-            let (id, title) = ("thumb-doctor".to_owned(), "thumb".to_owned());
-            let test = Notification { id, title, text: "A test.".to_owned(), ..Notification::default() };
+            let test = Notification {
+                id: "thumb-doctor".to_owned(),
+                title: "thumb".to_owned(),
+                text: "A test.".to_owned(),
+                ..Notification::default()
+            };
             notify(&test, cancel).await?;
             dismiss(&test.id, cancel).await.map(works)
         }

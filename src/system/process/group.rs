@@ -11,7 +11,7 @@ use std::time::Duration;
 
 /// A shell that reads the live groups from a pipe. The pipe closes however thumb dies, `kill -9`
 /// included, and the shell then ends them. TERM comes first so that git can remove its locks.
-const WARDEN: &str = r#"while read -r line; do groups=$line; done
+const WATCHDOG_SCRIPT: &str = r#"while read -r line; do groups=$line; done
 [ -n "$groups" ] || exit 0
 for group in $groups; do kill -s TERM -- "-$group"; done
 sleep 1
@@ -19,47 +19,49 @@ for group in $groups; do kill -s KILL -- "-$group"; done"#;
 
 struct Watched {
     groups: Vec<Pid>,
-    warden: Option<Child>,
+    watchdog: Option<Child>,
 }
 
-static WATCHED: Mutex<Watched> = Mutex::new(Watched { groups: Vec::new(), warden: None });
+static WATCHED: Mutex<Watched> = Mutex::new(Watched { groups: Vec::new(), watchdog: None });
 
 impl Watched {
     fn lock() -> MutexGuard<'static, Self> {
         WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The warden's input. One is started if there is none.
+    /// The watchdog's input. One is started if there is none.
     fn pipe(&mut self) -> Option<&mut ChildStdin> {
-        if !self.warden.as_mut().is_some_and(|warden| matches!(warden.try_wait(), Ok(None))) {
+        if !self.watchdog.as_mut().is_some_and(|watchdog| matches!(watchdog.try_wait(), Ok(None))) {
             let mut command = Command::new(super::find("sh").unwrap_or_else(super::shell));
-            command
-                .args(["-c", WARDEN])
-                .env_clear()
-                .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+            command.args(["-c", WATCHDOG_SCRIPT]).env_clear();
+            command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            // Without a warden, `end_strays` still ends what a killed thumb left, at the next start.
-            self.warden = command.current_dir("/").process_group(0).spawn().ok();
+            // Without a watchdog, `end_strays` still ends what a killed thumb left, at the next start.
+            self.watchdog = command.current_dir("/").process_group(0).spawn().ok();
         }
-        self.warden.as_mut()?.stdin.as_mut()
+        self.watchdog.as_mut()?.stdin.as_mut()
     }
 
     fn ids(&self) -> String {
         self.groups.iter().map(|pid| format!("{} ", pid.as_raw_nonzero())).collect()
     }
 
-    fn tell_the_warden(&mut self) {
+    fn send_groups(&mut self) {
         let line = self.ids() + "\n";
-        let _ = self.pipe().map(|pipe| pipe.write_all(line.as_bytes()));
+        if let Some(pipe) = self.pipe() {
+            let _ = pipe.write_all(line.as_bytes());
+        }
     }
 }
 
-/// Ends what is left and waits for the warden, as proot may report the exit code of whichever process ends last.
+/// Ends what is left and waits for the watchdog, as proot may report the exit code of whichever process ends last.
 pub(crate) fn leave_nothing() {
     let mut watched = Watched::lock();
-    watched.groups.drain(..).for_each(|group| _ = kill_process_group(group, Signal::KILL));
-    if let Some(mut warden) = watched.warden.take() {
-        let _ = warden.kill().and_then(|()| warden.wait());
+    for group in watched.groups.drain(..) {
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+    if let Some(mut watchdog) = watched.watchdog.take() {
+        let _ = watchdog.kill().and_then(|()| watchdog.wait());
     }
 }
 
@@ -68,7 +70,7 @@ pub(crate) fn leave_nothing() {
 pub(crate) struct Group(Option<Pid>);
 
 impl Group {
-    /// The child names itself to the warden before it runs, so no kill of thumb comes too soon.
+    /// The child names itself to the watchdog before it runs, so no kill of thumb comes too soon.
     pub(super) fn spawn(
         mut command: tokio::process::Command,
     ) -> std::io::Result<(tokio::process::Child, Self)> {
@@ -85,7 +87,7 @@ impl Group {
             // SAFETY: it makes two async-signal-safe calls, and allocates nothing, since `line` has the room.
             unsafe { command.pre_exec(announce) };
         }
-        let child = command.spawn().inspect_err(|_| watched.tell_the_warden())?;
+        let child = command.spawn().inspect_err(|_| watched.send_groups())?;
         let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         watched.groups.extend(leader);
         Ok((child, Self(leader)))
@@ -109,7 +111,7 @@ impl Group {
         if let Some(leader) = self.0.take() {
             let mut watched = Watched::lock();
             watched.groups.retain(|group| *group != leader);
-            watched.tell_the_warden();
+            watched.send_groups();
         }
     }
 

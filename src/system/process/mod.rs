@@ -6,7 +6,7 @@ mod table;
 
 pub(crate) use capture::Capture;
 pub(crate) use group::{Group, end_strays, leave_nothing};
-pub(crate) use table::{descends_from_a_command, has_strays, is_git_running_in, is_held_open};
+pub(crate) use table::{descends_from_a_command, has_strays, is_git_running_in, is_held_open, strings_of};
 
 use crate::base::dirs::absolute_var;
 use crate::base::error::{Error, Result};
@@ -223,7 +223,9 @@ impl Launcher<'_> {
             group.kill();
             // Otherwise the search for strays would find it dying, and be made twice.
             let _ = timeout(GRACE, child.wait()).await;
-            self.receipt.inspect(|receipt| end_strays(&[receipt], Duration::ZERO));
+            if let Some(receipt) = self.receipt {
+                end_strays(&[receipt], Duration::ZERO);
+            }
         }
         CHILDREN_ENDED.set(CHILDREN_ENDED.get() + 1);
         // Take what is already in the pipe, but never wait for a background child to close it.

@@ -16,7 +16,7 @@ fn others() -> impl Iterator<Item = (Pid, PathBuf)> {
 }
 
 /// A process's arguments or its environment; none if it is gone, or is not ours to read.
-fn strings(process: &Path, file: &str) -> Vec<String> {
+pub(crate) fn strings_of(process: &Path, file: &str) -> Vec<String> {
     let bytes = std::fs::read(process.join(file)).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
@@ -34,26 +34,26 @@ pub(crate) fn descends_from_a_command() -> bool {
     let mark = format!("{RECEIPT_VARIABLE}=");
     std::iter::successors(parent(&std::process::id()), parent).take(64).any(|pid| {
         let process = PathBuf::from(format!("/proc/{pid}"));
-        program(&strings(&process, "cmdline")) == Some("thumb")
-            || strings(&process, "environ").iter().any(|pair| pair.starts_with(&mark))
+        program(&strings_of(&process, "cmdline")) == Some("thumb")
+            || strings_of(&process, "environ").iter().any(|pair| pair.starts_with(&mark))
     })
 }
 
 /// The receipts that the last look found no process of. None can appear until thumb starts one.
-static EXTINCT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static NONE_RUNNING: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-fn extinct() -> MutexGuard<'static, Vec<String>> {
-    EXTINCT.lock().unwrap_or_else(PoisonError::into_inner)
+fn none_running() -> MutexGuard<'static, Vec<String>> {
+    NONE_RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) fn note_a_start() {
-    extinct().clear();
+    none_running().clear();
 }
 
 /// For an effect that has returned. A look costs three system calls for each process on the machine.
 pub(crate) fn has_strays(receipt: &str) -> bool {
-    let is_extinct = extinct().iter().any(|known| known == receipt);
-    !is_extinct && !strays(&[receipt]).is_empty()
+    let is_known = none_running().iter().any(|known| known == receipt);
+    !is_known && !strays(&[receipt]).is_empty()
 }
 
 /// The processes that the effects with these receipts started.
@@ -73,7 +73,7 @@ pub(super) fn strays(receipts: &[&str]) -> Vec<Pid> {
     };
     let found: Vec<Pid> = others().filter(|(_, folder)| is_marked(folder)).map(|(pid, _)| pid).collect();
     if found.is_empty() {
-        *extinct() = receipts.iter().map(|receipt| (*receipt).to_owned()).collect();
+        *none_running() = receipts.iter().map(|receipt| (*receipt).to_owned()).collect();
     }
     found
 }
@@ -82,12 +82,12 @@ pub(super) fn strays(receipts: &[&str]) -> Vec<Pid> {
 pub(crate) fn is_git_running_in(folders: &[PathBuf]) -> bool {
     others().any(|(_, process)| {
         // proot names every process after its loader, so only the arguments tell.
-        let arguments = strings(&process, "cmdline");
+        let arguments = strings_of(&process, "cmdline");
         if !program(&arguments).is_some_and(|name| name == "git" || name.starts_with("git-")) {
             return false;
         }
         let Ok(cwd) = process.join("cwd").read_link() else { return false };
-        let environment = strings(&process, "environ");
+        let environment = strings_of(&process, "environ");
         let git_dir = environment.iter().filter_map(|pair| pair.strip_prefix("GIT_DIR="));
         let named = arguments.iter().skip(1).map(|word| word.trim_start_matches("--git-dir=")).chain(git_dir);
         let mut places = named.chain(["."]).filter_map(|path| cwd.join(path).canonicalize().ok());

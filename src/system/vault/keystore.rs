@@ -56,7 +56,8 @@ fn derive(signature: &[u8]) -> Result<LessSafeKey> {
 }
 
 pub(super) fn seal(key: &LessSafeKey, name: &str, secret: &str) -> Result<String> {
-    let (nonce, mut sealed) = (crate::base::secrets::random::<NONCE_LEN>()?, secret.as_bytes().to_owned());
+    let nonce = crate::base::secrets::random::<NONCE_LEN>()?;
+    let mut sealed = secret.as_bytes().to_owned();
     key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(name), &mut sealed)
         .map_err(|_| broken())?;
     Ok(STANDARD.encode([&nonce[..], &sealed].concat()))

@@ -64,8 +64,8 @@ impl Vault {
             Some(Entry::Keyring) => os_keyring::get(name)?,
             Some(Entry::Keystore { alias, sealed }) => {
                 let key = phone::wait(async |cancel| keystore::key(&alias, cancel).await);
-                let opened = key.and_then(|key| keystore::open(&key, name, &sealed));
-                Some(opened.map_err(|error| locked(name, error))?)
+                let secret = key.and_then(|key| keystore::open(&key, name, &sealed));
+                Some(secret.map_err(|error| locked(name, error))?)
             }
         };
         Ok(value.as_deref().map(guard))
@@ -106,13 +106,13 @@ impl Vault {
             None => keystore::create(cancel).await?,
         };
         self.change(|entries| {
-            entries.iter_mut().try_for_each(|(name, entry)| {
+            for (name, entry) in entries {
                 if let Entry::File { secret } = entry {
-                    *entry =
-                        Entry::Keystore { alias: alias.clone(), sealed: keystore::seal(&key, name, secret)? };
+                    let sealed = keystore::seal(&key, name, secret)?;
+                    *entry = Entry::Keystore { alias: alias.clone(), sealed };
                 }
-                Ok(())
-            })
+            }
+            Ok(())
         })
     }
 
@@ -161,9 +161,11 @@ impl Vault {
             match entry {
                 Entry::File { secret } => drop(guard(secret)),
                 Entry::Keystore { alias, sealed } => {
-                    let opened =
-                        keystore::known(alias).and_then(|key| keystore::open(&key, name, sealed).ok());
-                    opened.as_deref().map(guard);
+                    if let Some(key) = keystore::known(alias)
+                        && let Ok(secret) = keystore::open(&key, name, sealed)
+                    {
+                        guard(&secret);
+                    }
                 }
                 Entry::Keyring => {}
             }
