@@ -23,7 +23,7 @@ mod types;
 
 pub use base::error::Error;
 pub use frontend::api::{Agent, Builder, Canceller, Event, RunOutcome, Tool};
-pub use tools::custom::{ToolContext, ToolOutcome};
+pub use tools::embedded::{ToolContext, ToolOutcome};
 pub use types::event::Status;
 pub use types::permission::Mode;
 

@@ -1,128 +1,153 @@
 //! Whether a call may run: by the mode, by a grant, or by the user's decision on its card.
 
-use super::Agent;
-use super::run::Run;
+use super::budget::Budget;
+use super::mailbox::Mailbox;
+use super::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
-use crate::state::policy::grant;
-use crate::tools;
-use crate::tools::{Effect, Scope};
-use crate::types::event::{Ask, Authority, CardKind, Decision, Event};
+use crate::state::policy::{Demand, grant};
+use crate::tools::effect::Effect;
+use crate::tools::file_change::changed_meanwhile;
+use crate::tools::scope::Scope;
+use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse};
 use crate::types::log::Unanswered;
 use crate::types::permission::Risk;
 use std::os::unix::fs::MetadataExt;
 use std::time::Instant;
+use tokio_util::sync::CancellationToken;
 
-pub(crate) const CHANGED: &str = "This has changed since you last saw it.";
-const MOVED: &str = "This is not the folder that it was asked in: it was replaced, or this is another proot.";
-pub(crate) const EXPIRED: &str = "The last card for this had expired.";
-
-pub(super) enum Verdict<'a> {
+pub(super) enum Authorization<'a> {
     Allowed(Effect<'a>, Authority),
-    /// The user's words take the place of the effect.
-    Settled(Decision),
+    /// A denial or an answer takes the place of the effect.
+    Refused(Decision),
     /// Nobody has decided, and nobody here will.
     Waiting(Ask),
 }
 
-impl Agent {
+pub(super) struct Authorizer<'a> {
+    pub(super) session: &'a Session,
+    pub(super) mailbox: &'a Mailbox,
+    pub(super) budget: &'a Budget,
+}
+
+impl Authorizer<'_> {
     /// The world may move while a card is up, so the effect is prepared again after each wait.
-    pub(super) async fn authorize<'a>(
+    pub(super) async fn authorize<'s>(
         &self,
         next: &Unanswered,
-        scope: Scope<'a>,
-        run: &mut Run,
-    ) -> Result<Verdict<'a>> {
-        let custom = self.options.borrow().custom.clone();
+        scope: Scope<'s>,
+    ) -> Result<Authorization<'s>> {
         loop {
             self.collect_decision()?;
             // A denial needs no effect, and must reach the model even if the call could no longer run.
-            let refusal = self.decision.borrow_mut().take_if(|(_, decision)| !decision.approves());
-            if let Some((ask, decision)) = refusal {
-                self.log(Event::Decided { ask, decision: decision.clone() })?;
-                return Ok(Verdict::Settled(decision));
+            if let Some(decision) = self.take_refusal()? {
+                return Ok(Authorization::Refused(decision));
             }
-            let prepared = tools::prepare(&next.call, scope, &custom).await;
-            let shown = self.with_log(|log| log.waiting().cloned());
-            let lapse = shown.as_ref().and_then(|ask| match &prepared {
-                _ if ask.folder.is_some() && ask.folder != self.folder() => Some(MOVED),
-                Ok(effect) if effect.hash == ask.hash => {
-                    ask.expires.is_some_and(|expires| expires <= clock::now()).then_some(EXPIRED)
-                }
-                _ => Some(CHANGED),
-            });
-            if self.decision.borrow().as_ref().is_some_and(|(_, decision)| !decision.approves()) {
-                // It came while the effect was being prepared.
-                continue;
-            } else if lapse.is_some() {
-                self.decision.take();
-                self.with_log(|log| log.withdrawal()).into_iter().try_for_each(|event| self.log(event))?;
+            let prepared = self.session.tools.prepare(&next.call, scope).await;
+            if let Some(decision) = self.take_refusal()? {
+                return Ok(Authorization::Refused(decision));
+            }
+            let shown = self.session.with_log(|log| log.waiting().cloned());
+            let lapse = shown.as_ref().and_then(|ask| self.lapse_of(ask, prepared.as_ref().ok()));
+            if lapse.is_some() {
+                self.mailbox.decision.take();
+                self.session.log_all(self.session.with_log(|log| log.withdrawal()))?;
             }
             let mut effect = prepared?;
-            let ask = match (shown, lapse, &effect.card.diff[..]) {
-                // All of the file would be replaced, so a new card would offer to drop what the user wrote.
-                (_, Some(CHANGED | MOVED), [file]) if next.call.name == "write" => {
-                    return Err(tools::changed_meanwhile(&file.path));
-                }
-                (Some(ask), None, _) => ask,
-                (shown, lapse, _) => {
-                    if shown.is_none()
-                        && let Some(authority) = self.standing_authority(&effect, next)?
-                    {
-                        return Ok(Verdict::Allowed(effect, authority));
-                    }
-                    effect.card.warnings.extend(lapse.map(str::to_owned));
-                    self.put_to_user(next, &mut effect)?
-                }
-            };
-            let approval = self.decision.borrow_mut().take_if(|(_, decision)| decision.approves());
-            if let Some((_, decision)) = approval {
-                self.log(Event::Decided { ask: ask.id.clone(), decision: decision.clone() })?;
-                if let Some((reach, term)) = ask.card.grantable().zip(decision.term()) {
-                    scope.store.add_grant(&scope.repo.home(), &reach, term)?;
-                }
-                return Ok(Verdict::Allowed(effect, Authority::Approval(ask.id)));
-            } else if !self.await_decision(run).await? {
-                return Ok(Verdict::Waiting(ask));
+            if let (Some(Lapse::Changed | Lapse::Moved), Some(path)) = (lapse, &effect.overwrites) {
+                return Err(changed_meanwhile(path));
             }
+            if shown.is_none()
+                && let Some(authority) = self.standing_authority(&effect, next)?
+            {
+                return Ok(Authorization::Allowed(effect, authority));
+            }
+            let ask = match shown.filter(|_| lapse.is_none()) {
+                Some(ask) => ask,
+                None => self.ask(next, &effect.hash, std::mem::take(&mut effect.card), lapse)?,
+            };
+            if let Some(decision) = self.mailbox.take_approval() {
+                self.session.log(Event::Decided { ask: ask.id.clone(), decision: decision.clone() })?;
+                if let Some((granted, term)) = ask.card.grantable().zip(decision.term()) {
+                    scope.store.add_grant(&scope.repo.home(), &granted, term)?;
+                }
+                return Ok(Authorization::Allowed(effect, Authority::Approval(ask.id)));
+            }
+            if !self.await_decision(scope.launcher.cancel).await? {
+                return Ok(Authorization::Waiting(ask));
+            }
+        }
+    }
+
+    fn take_refusal(&self) -> Result<Option<Decision>> {
+        let Some((ask, decision)) = self.mailbox.take_refusal() else { return Ok(None) };
+        self.session.log(Event::Decided { ask, decision: decision.clone() })?;
+        Ok(Some(decision))
+    }
+
+    /// Why `ask` no longer holds for the effect as it is now, if it does not.
+    fn lapse_of(&self, ask: &Ask, effect: Option<&Effect<'_>>) -> Option<Lapse> {
+        if ask.folder.is_some() && ask.folder != self.folder() {
+            Some(Lapse::Moved)
+        } else if effect.is_none_or(|effect| effect.hash != ask.hash) {
+            Some(Lapse::Changed)
+        } else if ask.expires.is_some_and(|expires| expires <= clock::now()) {
+            Some(Lapse::Expired)
+        } else {
+            None
         }
     }
 
     fn folder(&self) -> Option<u64> {
-        self.workspace.repo.root.metadata().ok().map(|meta| meta.ino())
+        self.session.workspace.repo.root.metadata().ok().map(|meta| meta.ino())
     }
 
-    fn put_to_user(&self, next: &Unanswered, effect: &mut Effect<'_>) -> Result<Ask> {
+    fn ask(&self, next: &Unanswered, hash: &str, mut card: Card, lapse: Option<Lapse>) -> Result<Ask> {
+        if let Some(lapse) = lapse {
+            card.warnings.push(lapse.warning().to_owned());
+        }
         let ask = Ask {
             id: text::new_id(),
             call: next.call.id.clone(),
-            hash: effect.hash.clone(),
-            expires: Some(clock::now() + self.workspace.install.config.approval.expires.0),
+            hash: hash.to_owned(),
+            expires: Some(clock::now() + self.session.workspace.install.config.approval.expires.0),
             folder: self.folder(),
-            card: std::mem::take(&mut effect.card),
+            lapse,
+            card,
         };
-        self.log(Event::Asked(ask.clone())).map(|()| ask)
+        self.session.log(Event::Asked(ask.clone()))?;
+        Ok(ask)
     }
 
     /// What lets `effect` run with no card, if anything does. A grant loses a use here.
     fn standing_authority(&self, effect: &Effect<'_>, next: &Unanswered) -> Result<Option<Authority>> {
-        let is_question = matches!(effect.card.kind, CardKind::Question(_));
-        let only_looks = is_question
+        let only_looks = matches!(effect.card.kind, CardKind::Question(_))
             || (effect.evidence.is_none() && effect.card.kind == CardKind::Approval)
             || effect.risk == Risk::Look;
-        if !next.by_user && !only_looks && self.with_log(|log| log.is_planning()) {
+        if !next.by_user && !only_looks && self.session.with_log(|log| log.is_planning()) {
             return Err(Error::failed("Not run: in plan mode nothing may be changed.")
                 .hint("Finish looking, then answer with your plan."));
-        } else if effect.is_commanded && effect.risk != Risk::Grave {
-            return Ok(Some(Authority::User));
-        } else if !self.with_log(|log| log.mode()).asks_about(effect.risk) {
-            return Ok(Some(Authority::Mode));
         }
-        let Some(needed) = &effect.reach else { return Ok(None) };
-        let store = &self.workspace.store;
-        for grant in store.grants(Some(&self.workspace.repo.home()))? {
-            if grant::covers(&grant, needed) && store.spend_grant(&grant.id)? {
-                return Ok(Some(Authority::Grant(grant.id)));
+        let demand = Demand {
+            mode: self.session.with_log(|log| log.mode()),
+            risk: effect.risk,
+            is_commanded: effect.is_commanded && next.by_user,
+            takes_grants: self.session.tools.kind(&next.call).takes_grants(),
+        };
+        for authority in [Authority::User, Authority::Mode] {
+            if demand.is_met_by(&authority) {
+                return Ok(Some(authority));
+            }
+        }
+        let Some(needed) = &effect.grant_scope else { return Ok(None) };
+        let workspace = &self.session.workspace;
+        for held in workspace.store.grants(Some(&workspace.repo.home()))? {
+            let authority = Authority::Grant(held.id.clone());
+            if demand.is_met_by(&authority)
+                && grant::covers(&held, needed)
+                && workspace.store.spend_grant(&held.id)?
+            {
+                return Ok(Some(authority));
             }
         }
         Ok(None)
@@ -130,33 +155,36 @@ impl Agent {
 
     /// Takes a decision that another process left for the waiting card, unless there is one from here.
     fn collect_decision(&self) -> Result<()> {
-        let undecided = self.with_log(|log| log.waiting().map(|ask| ask.id.clone()));
-        if let Some(ask) = undecided.filter(|_| self.decision.borrow().is_none()) {
-            self.decision.replace(self.workspace.store.posted(&ask)?.map(|decision| (ask, decision)));
+        let waiting = self.session.with_log(|log| log.waiting().map(|ask| ask.id.clone()));
+        if let Some(ask) = waiting
+            && !self.mailbox.has_decision()
+            && let Some(decision) = self.session.workspace.store.posted(&ask)?
+        {
+            self.mailbox.decision.replace(Some((ask, decision)));
         }
         Ok(())
     }
 
-    /// False if there is no one to wait for, or thumb is closing: the card then outlives this process.
-    async fn await_decision(&self, run: &mut Run) -> Result<bool> {
-        let (since, patience) = (Instant::now(), self.options.borrow().approval_wait);
+    /// False if there is no one to wait for, or the session is closing: the card then outlives this run.
+    async fn await_decision(&self, cancel: &CancellationToken) -> Result<bool> {
+        let since = Instant::now();
         let is_decided = loop {
             self.collect_decision()?;
-            let left = patience.saturating_sub(since.elapsed());
-            if self.decision.borrow().is_some() {
+            let left = self.session.policy.approval_wait().map(|wait| wait.saturating_sub(since.elapsed()));
+            if self.mailbox.has_decision() {
                 break true;
-            } else if self.is_leaving.get() || (left.is_zero() && !self.is_watched()) {
+            } else if self.mailbox.is_closing.get() || left.is_some_and(|left| left.is_zero()) {
                 break false;
-            } else if run.cancel.is_cancelled() {
+            } else if cancel.is_cancelled() {
                 return Err(Error::cancelled());
             }
             tokio::select! {
-                () = self.wake.notified() => {}
-                () = run.cancel.cancelled() => {}
-                () = tokio::time::sleep(left), if !self.is_watched() => {}
+                () = self.mailbox.wake.notified() => {}
+                () = cancel.cancelled() => {}
+                () = tokio::time::sleep(left.unwrap_or_default()), if left.is_some() => {}
             }
         };
-        run.budget.waited += since.elapsed();
+        self.budget.note_wait(since);
         Ok(is_decided)
     }
 }

@@ -1,10 +1,15 @@
-//! What one run may spend.
+//! What a run may spend. The limits and the spending are both in the log, so they hold across an approval.
 
+use super::protocol::RunPolicy;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
-use crate::types::event::Output;
-use crate::types::message::Usage;
+use crate::clients::automation::android;
+use crate::state::schedule;
+use crate::types::event::{Event, Outcome};
+use crate::types::log::Log;
 use crate::types::settings::Limits;
+use crate::types::spending::Spending;
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 /// With someone watching, only money and going in circles need a limit.
@@ -21,22 +26,87 @@ const UNWATCHED: Limits =
 /// Each touch of the screen takes two steps, one to act and one to look.
 const ON_SCREEN: Limits = Limits { max_steps: Some(3000), max_tool_calls: Some(6000), ..UNWATCHED };
 
+/// Only the clock is kept here, and the run's ending logs that.
 pub(super) struct Budget {
-    limits: Limits,
-    /// What `limits` become once the screen has been used. Those that the user set stay as they are.
-    on_screen: Limits,
+    policy: RunPolicy,
     started: Instant,
-    /// For the network, an approval or a model to load. The default time limit does not count it.
-    pub(super) waited: Duration,
-    steps: u64,
-    calls: u64,
-    tokens: u64,
-    cost: f64,
-    /// Steps in a row in which no call worked.
-    failures: u64,
+    waited: Cell<Duration>,
 }
 
-pub(super) fn reached_count(limit: u64, noun: &str, flag: &str) -> Error {
+impl Budget {
+    pub(super) fn start(policy: RunPolicy) -> Self {
+        Self { policy, started: Instant::now(), waited: Cell::default() }
+    }
+
+    /// For the network, an approval or a model to load. The default time limit does not count it.
+    pub(super) fn note_wait(&self, since: Instant) {
+        self.waited.set(self.waited.get() + since.elapsed());
+    }
+
+    pub(super) fn seconds_worked(&self) -> u64 {
+        self.started.elapsed().saturating_sub(self.waited.get()).as_secs()
+    }
+
+    fn standing(&self, log: Log<'_>) -> (Limits, Spending) {
+        let (own, events) = log.budget().unwrap_or((Limits::default(), Log(&[])));
+        let used_screen = |event: &Event| matches!(event, Event::Result(result) if result.outcome == Outcome::Succeeded && android::was_used(&result.output));
+        let defaults = if self.policy == RunPolicy::Interactive {
+            WATCHED
+        } else if events.iter().any(used_screen) {
+            ON_SCREEN
+        } else {
+            UNWATCHED
+        };
+        (own.or(defaults), Spending::of(events.iter()))
+    }
+
+    pub(super) fn check_step(&self, log: Log<'_>) -> Result<()> {
+        let (limits, spent) = self.standing(log);
+        check(spent.steps, limits.max_steps, "step", "max-steps")?;
+        check(spent.tokens, limits.max_total_tokens, "token", "max-total-tokens")?;
+        check(spent.seconds + self.seconds_worked(), limits.max_seconds, "second", "max-seconds")?;
+        check(
+            spent.failures,
+            limits.max_failures.map(|most| most.max(1)),
+            "repeated failure",
+            "max-failures",
+        )?;
+        match limits.max_cost {
+            Some(limit) if spent.cost >= limit && spent.cost > 0.0 => {
+                Err(reached(&format!("${limit} in cost"), "max-cost"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_call(&self, log: Log<'_>) -> Result<()> {
+        let (limits, spent) = self.standing(log);
+        check(spent.calls, limits.max_tool_calls, "tool call", "max-tool-calls")
+    }
+}
+
+/// A time limit that the user set is wall time, and reaches into a stream or a command.
+/// Returns what is left of it, and the error for when that has passed.
+pub(super) fn deadline(log: Log<'_>) -> Option<(Duration, Error)> {
+    let (limits, events) = log.budget()?;
+    let limit = limits.max_seconds?;
+    let left = Duration::from_secs(limit.saturating_sub(Spending::of(events.iter()).seconds));
+    Some((left, reached_count(limit, "second", "max-seconds")))
+}
+
+/// The end of a burst of a scheduled run.
+pub(super) fn paused() -> Error {
+    Error::new(ErrorKind::Paused, schedule::PAUSED)
+}
+
+fn check(used: u64, limit: Option<u64>, noun: &str, flag: &str) -> Result<()> {
+    match limit {
+        Some(limit) if used >= limit => Err(reached_count(limit, noun, flag)),
+        _ => Ok(()),
+    }
+}
+
+fn reached_count(limit: u64, noun: &str, flag: &str) -> Error {
     reached(&text::count(usize::try_from(limit).unwrap_or(usize::MAX), noun), flag)
 }
 
@@ -45,86 +115,23 @@ fn reached(what: &str, flag: &str) -> Error {
         .hint("Nothing is lost. Say \"continue\" in this session to go on (`thumb run --continue continue`).")
 }
 
-impl Budget {
-    pub(super) fn new(limits: Limits, is_watched: bool) -> Self {
-        Self {
-            limits: limits.or(if is_watched { WATCHED } else { UNWATCHED }),
-            on_screen: limits.or(if is_watched { WATCHED } else { ON_SCREEN }),
-            started: Instant::now(),
-            waited: Duration::ZERO,
-            steps: 0,
-            calls: 0,
-            tokens: 0,
-            cost: 0.0,
-            failures: 0,
-        }
-    }
-
-    pub(super) fn take_step(&mut self) -> Result<()> {
-        let limits = self.limits;
-        let worked = self.started.elapsed().saturating_sub(self.waited).as_secs();
-        for (used, limit, what, flag) in [
-            (self.steps, limits.max_steps, "step", "max-steps"),
-            (self.tokens, limits.max_total_tokens, "token", "max-total-tokens"),
-            (worked, limits.max_seconds, "second", "max-seconds"),
-            (self.failures, limits.max_failures.map(|most| most.max(1)), "repeated failure", "max-failures"),
-        ] {
-            if let Some(limit) = limit.filter(|limit| used >= *limit) {
-                return Err(reached_count(limit, what, flag));
-            }
-        }
-        if let Some(limit) = limits.max_cost.filter(|limit| self.cost >= *limit && self.cost > 0.0) {
-            return Err(reached(&format!("${limit} in cost"), "max-cost"));
-        }
-        self.steps += 1;
-        Ok(())
-    }
-
-    /// A step counts as a failure until one of its calls works.
-    pub(super) fn note_attempt(&mut self) {
-        self.failures += 1;
-    }
-
-    pub(super) fn take_call(&mut self) -> Result<()> {
-        if let Some(limit) = self.limits.max_tool_calls.filter(|limit| self.calls >= *limit) {
-            return Err(reached_count(limit, "tool call", "max-tool-calls"));
-        }
-        self.calls += 1;
-        Ok(())
-    }
-
-    pub(super) fn note_success(&mut self) {
-        self.failures = 0;
-    }
-
-    /// Being offered the screen raises nothing, and neither does a call that never saw it.
-    pub(super) fn note_result(&mut self, output: &Output) {
-        if !output.is_failure && output.drive.as_ref().is_some_and(|state| state.get("screen").is_some()) {
-            self.limits = self.on_screen;
-        }
-    }
-
-    pub(super) fn spend(&mut self, usage: &Usage) {
-        self.tokens = self.tokens.saturating_add(usage.total());
-        self.cost += usage.cost.unwrap_or_default();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use serde_json::json;
+    use std::sync::Arc;
 
     #[test]
     fn only_a_screen_call_that_worked_raises_the_default_steps() {
-        let steps = |max_steps, output: &Output| {
-            let mut budget = Budget::new(Limits { max_steps, ..Limits::default() }, false);
-            budget.note_result(output);
-            (0..).take_while(|_| budget.take_step().is_ok()).count()
+        let steps = |max_steps: Option<u64>, tool: &str, outcome: &str| {
+            let rows = [
+                json!({"type": "run_started", "turn": "t", "mode": "auto", "flags": {}, "wants_reply": false, "limits": {"max_steps": max_steps}}),
+                json!({"type": "result", "call": "c", "outcome": outcome, "drive": {tool: {}}}),
+            ];
+            let events = rows.map(|row| Arc::new(Event::decode(&row.to_string()).unwrap()));
+            Budget::start(RunPolicy::Embedded).standing(Log(&events)).0.max_steps.unwrap()
         };
-        let [screen, web] =
-            ["screen", "web"].map(|tool| Output { drive: Some(json!({tool: {}})), ..Output::default() });
-        assert_eq!([steps(None, &screen), steps(Some(7), &screen)], [3000, 7]);
-        assert_eq!([steps(None, &web), steps(None, &screen.failing())], [1000, 1000]);
+        assert_eq!([steps(None, "screen", "succeeded"), steps(Some(7), "screen", "succeeded")], [3000, 7]);
+        assert_eq!([steps(None, "web", "succeeded"), steps(None, "screen", "failed")], [1000, 1000]);
     }
 }

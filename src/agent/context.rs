@@ -8,18 +8,24 @@ use crate::clients::git::status::{self, Head};
 use crate::state::memory::relevance::{self, Fitted};
 use crate::state::memory::{self, Memory, Trusted};
 use crate::state::workspace::Workspace;
+use crate::system::config::Config;
+use crate::tools::registry::Registry;
 use crate::types::event::{Event, Source};
 use crate::types::log::Log;
 use crate::types::snapshot::Snapshot;
 use std::collections::HashSet;
 
-pub(super) const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");
+const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");
 const LISTED_FILES: usize = 15;
 const LISTED_SECTIONS: usize = 200;
 /// More than one, since the last may be only "go on".
 const TASK_PROMPTS: usize = 2;
 const TASK_BYTES: usize = 4000;
 const CLOSING_TAG: &str = "\n</file>";
+
+pub(super) fn preamble(tools: &Registry, config: &Config) -> Event {
+    Event::Preamble { system: SYSTEM_PROMPT.trim().to_owned(), tools: tools.specs(config) }
+}
 
 /// The events whose text from `source` is still in the request.
 pub(super) fn still_sent(log: Log<'_>, source: Source) -> Log<'_> {

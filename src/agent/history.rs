@@ -3,6 +3,7 @@
 //! Between compactions, one request's messages are always the start of the next one's: caches and
 //! thinking signatures depend on it. Only a `…Dropped` event takes anything out. Every call has exactly one result, whatever cut the run short.
 
+use crate::tools::registry;
 use crate::types::event::{CallResult, Event, Outcome, Source};
 use crate::types::log::Log;
 use crate::types::message::Message;
@@ -49,7 +50,7 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
             Event::Phrase { call, .. } => {
                 let result = results.get(call.id.as_str()).map_or(NO_RESULT, |result| &result.output.text);
                 context.push(Message::User(
-                    format!("[The user did this themselves: {}]\n{result}", crate::tools::title(call)).into(),
+                    format!("[The user did this themselves: {}]\n{result}", registry::title(call)).into(),
                 ));
             }
             Event::Reconciled { .. } => context.extend(reconciled(event)),
@@ -77,9 +78,8 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
             }
             Event::ThinkingDropped => drop_thinking(&mut sent),
             Event::MemoryDropped => {
-                [&mut sent, &mut context]
-                    .into_iter()
-                    .for_each(|all| all.retain(|message| !memory.contains(message)));
+                sent.retain(|message| !memory.contains(message));
+                context.retain(|message| !memory.contains(message));
                 memory.clear();
                 drop_thinking(&mut sent);
             }
@@ -104,4 +104,52 @@ fn reconciled(event: &Event) -> Option<Message<'_>> {
     Some(Message::User(
         format!("[\"{title}\", whose outcome was unknown, {}: {note}]", outcome.name()).into(),
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::random_log::any_log;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(200))]
+
+        #[test]
+        fn each_call_is_followed_by_its_result_wherever_the_log_ends(events in any_log(), cut in any::<prop::sample::Index>()) {
+            let mut owed = std::collections::VecDeque::new();
+            for message in messages(Log(&events[..cut.index(events.len() + 1)])) {
+                let result = if let Message::Result { call, .. } = message { Some(call) } else { None };
+                prop_assert_eq!(result, owed.pop_front());
+                if let Message::Assistant { reply, .. } = message {
+                    owed.extend(reply.calls().map(|call| call.id.as_str()));
+                }
+            }
+            prop_assert!(owed.is_empty());
+        }
+
+        #[test]
+        fn between_summaries_each_request_starts_with_the_last(events in any_log()) {
+            let mut last = Vec::new();
+            for (index, event) in events.iter().enumerate() {
+                if matches!(**event, Event::Compacted { .. }) {
+                    last.clear();
+                } else if **event == Event::Step {
+                    let request = messages(Log(&events[..=index]));
+                    prop_assert!(request.starts_with(&last));
+                    last = request;
+                }
+            }
+        }
+
+        #[test]
+        fn the_next_request_holds_each_new_prompt_once_even_after_a_summary(events in any_log()) {
+            for (index, event) in events.iter().enumerate() {
+                let Event::Prompt { text } = &**event else { continue };
+                let Some(step) = events[index..].iter().position(|event| **event == Event::Step) else { continue };
+                let request = messages(Log(&events[..=index + step]));
+                prop_assert_eq!(request.iter().filter(|message| **message == Message::User(text.into())).count(), 1);
+            }
+        }
+    }
 }

@@ -1,18 +1,20 @@
 //! Closing what a stop or a kill left open, from evidence and never by trying again.
 
-use super::Agent;
+use super::session::Session;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::clients::git::{locks, opened};
 use crate::state::journal::{self, Journal};
 use crate::state::store::{Pending, Store};
 use crate::system::process::{self, Launcher};
-use crate::tools::{Scope, evidence};
-use crate::types::ending::{Ending, INTERRUPTED, closing_events};
-use crate::types::event::{CallResult, Event, Evidence, Outcome, Output, Receipt, Status};
+use crate::tools::evidence;
+use crate::tools::scope::Scope;
+use crate::types::ending::{Ending, closing_events};
+use crate::types::event::{CallResult, Event, Evidence, Interruption, Outcome, Output, Receipt, Status};
 use crate::types::log::Log;
 use std::time::{Duration, UNIX_EPOCH};
 use tokio_util::sync::CancellationToken;
 
+const KILLED: &str = "This run was cut off, by a kill or a full disk. Everything up to here is kept.";
 pub(super) const DO_NOT_REPEAT: &str = "Check what happened before you repeat it.";
 
 pub(crate) fn how_to_settle(receipt: &str) -> String {
@@ -37,10 +39,8 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
         return Ok(Vec::new());
     }
     // Whatever it left running could still change the evidence.
-    let receipts = log.open_turn().iter().filter_map(|event| {
-        if let Event::Receipt(receipt) = event { Some(receipt.id.as_str()) } else { None }
-    });
-    process::end_strays(&receipts.collect::<Vec<_>>(), Duration::from_secs(2));
+    let receipts: Vec<&str> = log.open_turn().receipts().map(|receipt| receipt.id.as_str()).collect();
+    process::end_strays(&receipts, Duration::from_secs(2));
     opened::forget();
     if let Some(ask) = log.waiting() {
         return Ok(closing_events(
@@ -48,13 +48,16 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
             &Ending::new(Status::NeedsApproval, format!("Waiting for you: {}", ask.card.title)),
         ));
     }
-    let mut ending = Ending::new(Status::Failed, INTERRUPTED);
+    let mut ending =
+        Ending { interruption: Some(Interruption::Killed), ..Ending::new(Status::Failed, KILLED) };
     let Some(receipt) = log.open_receipt() else { return Ok(closing_events(log, &ending)) };
     let began = scope.store.open_receipts()?.into_iter().find(|open| open.id == receipt.id);
     let began = began.map(|open| UNIX_EPOCH + Duration::from_secs(open.time.unsigned_abs()));
     let cleared = began.and_then(|began| locks::clear_abandoned(scope.repo, began));
     let (outcome, mut output) = examine(receipt, scope).await?;
-    output.text.extend(cleared.map(|cleared| format!(" {cleared}")));
+    if let Some(cleared) = cleared {
+        output.text += &format!(" {cleared}");
+    }
     let found = output.text.clone();
     output.text = match outcome {
         Outcome::Unknown => {
@@ -65,20 +68,26 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     if outcome == Outcome::Unknown {
         output.summary = "unknown".to_owned();
         let text = format!(
-            "{INTERRUPTED} It is unknown whether \"{}\" finished. {found}\n{}",
+            "{KILLED} It is unknown whether \"{}\" finished. {found}\n{}",
             receipt.title,
             how_to_settle(&receipt.id)
         );
-        ending = Ending::new(Status::Unknown, text);
+        ending = Ending { status: Status::Unknown, text, ..ending };
     }
     let result = Event::Result(CallResult {
         call: receipt.call.clone(),
         receipt: Some(receipt.id.clone()),
         outcome,
+        not_run: None,
         output,
     });
     let with_result = [log.0, &[result.clone().into()]].concat();
     Ok([result].into_iter().chain(closing_events(Log(&with_result), &ending)).collect())
+}
+
+pub(super) async fn settle_own(session: &Session, cancel: &CancellationToken) -> Result<()> {
+    let events = settlement(Log(&session.events()), session.scope(cancel)).await?;
+    session.log_all(events)
 }
 
 /// Settles `journal`'s session, which may belong to another repo than `scope`'s.
@@ -105,15 +114,10 @@ pub(crate) async fn recheck_pushes(scope: Scope<'_>) -> Result<()> {
             continue;
         };
         let repo = scope.repo.moved_to(&unknown.repo);
-        let found = Log(&journal.events).iter().find_map(|event| match event {
-            Event::Receipt(receipt)
-                if receipt.id == unknown.id && matches!(receipt.evidence, Evidence::Push { .. }) =>
-            {
-                Some(receipt.clone())
-            }
-            _ => None,
-        });
-        let Some(receipt) = found else { continue };
+        let is_its_push = |receipt: &&Receipt| {
+            receipt.id == unknown.id && matches!(receipt.evidence, Evidence::Push { .. })
+        };
+        let Some(receipt) = Log(&journal.events).receipts().find(is_its_push).cloned() else { continue };
         let (outcome, output) = examine(&receipt, Scope { repo: &repo, ..scope }).await?;
         if outcome != Outcome::Unknown {
             journal.append(scope.store, reconciled(unknown, outcome, &output.text))?;
@@ -141,25 +145,12 @@ pub(crate) fn reconcile(store: &Store, receipt: &str, outcome: Outcome, note: &s
     journal.append(store, reconciled(unknown, outcome, note)).map(drop)
 }
 
-impl Agent {
-    pub(super) async fn recover(&self, cancel: &CancellationToken) -> Result<()> {
-        self.recover_own(cancel).await?;
-        settle_all(Some(&self.workspace.repo.key()), self.scope(cancel)).await
-    }
-
-    pub(super) async fn recover_own(&self, cancel: &CancellationToken) -> Result<()> {
-        settlement(Log(&self.events()), self.scope(cancel))
-            .await?
-            .into_iter()
-            .try_for_each(|event| self.log(event))
-    }
-
-    pub(super) fn reconcile(&self, receipt: &str, outcome: Outcome, note: &str) -> Result<()> {
-        let unknown = find_unknown(&self.workspace.store, receipt)?;
-        if unknown.session == self.journal.borrow().session {
-            self.log(reconciled(unknown, outcome, note))
-        } else {
-            reconcile(&self.workspace.store, receipt, outcome, note)
-        }
+/// Like `reconcile`, for a process that has `session` open.
+pub(crate) fn reconcile_from(session: &Session, receipt: &str, outcome: Outcome, note: &str) -> Result<()> {
+    let unknown = find_unknown(&session.workspace.store, receipt)?;
+    if unknown.session == session.id() {
+        session.log(reconciled(unknown, outcome, note))
+    } else {
+        reconcile(&session.workspace.store, receipt, outcome, note)
     }
 }

@@ -1,18 +1,15 @@
 //! Opening a repo and a session for a front end.
 
-use crate::agent;
-use crate::agent::{Handle, Options, Update};
 use crate::base::error::{Error, Result};
 use crate::clients::git::Repo;
-use crate::clients::provider::Endpoint;
+use crate::clients::provider::Model;
 use crate::state::journal::{self, Journal, SessionChoice};
-use crate::state::schedule;
 use crate::state::store::Store;
 use crate::state::workspace::{Install, Workspace};
-use crate::tools::custom::Custom;
+use crate::tools::registry::Registry;
 use crate::types::log::Log;
 use crate::types::permission::Mode;
-use crate::types::settings::{LOCAL, Limits, ModelChoice};
+use crate::types::settings::{Limits, ModelChoice};
 use std::path::PathBuf;
 
 /// What the caller asked for. What is unset comes from the session, then the config.
@@ -23,13 +20,17 @@ pub(crate) struct LaunchOptions {
     pub(crate) flags: ModelChoice,
     pub(crate) mode: Option<Mode>,
     pub(crate) limits: Limits,
-    pub(crate) custom: Vec<Custom>,
+    pub(crate) tools: Registry,
 }
 
 pub(crate) struct Opened {
     pub(crate) workspace: Workspace,
     pub(crate) journal: Journal,
-    pub(crate) options: Options,
+    pub(crate) model: Model,
+    pub(crate) mode: Mode,
+    /// Those that flags set.
+    pub(crate) limits: Limits,
+    pub(crate) tools: Registry,
 }
 
 impl LaunchOptions {
@@ -62,7 +63,7 @@ impl LaunchOptions {
         self.open_in(repo, install, store, journal)
     }
 
-    /// Like `open_with`, but in the session's own mode unless another is wished for.
+    /// Like `open_with`, but in the session's own mode unless another was asked for.
     pub(crate) fn resume(self, install: Install, store: Store, journal: Journal) -> Result<Opened> {
         let mode = self.mode.or(Some(Log(&journal.events).mode()));
         Self { mode, ..self }.open_with(install, store, journal)
@@ -82,29 +83,10 @@ impl LaunchOptions {
         let flags = remembered.cloned().unwrap_or(self.flags);
         // The session may name a variable whose key must be hidden too.
         let install = if remembered.is_some() { Install::load(install.dirs, &flags)? } else { install };
-        let choice = install.config.model_choice(&flags);
-        if choice.provider() != LOCAL {
-            Endpoint::new(&choice, &install.config)?;
-        }
-        // A scheduled run that an approval carries on keeps to its schedule's budget.
-        let scheduled = store.occurrence(&journal.session)?.filter(|occurrence| occurrence.status.is_none());
-        let left =
-            scheduled.as_ref().map(|occurrence| schedule::limits_left(&occurrence, &store)).transpose()?;
-        let limits = self.limits.or(left.unwrap_or_default()).or(install.config.limits).checked()?;
-        let options = Options {
-            flags,
-            mode: self.mode.unwrap_or(install.config.mode),
-            limits,
-            is_burst: scheduled.is_some(),
-            custom: self.custom,
-            ..Options::default()
-        };
-        Ok(Opened { workspace: Workspace { install, repo, store }, journal, options })
-    }
-}
-
-impl Opened {
-    pub(crate) fn spawn(self, sink: impl Fn(Update) + Send + 'static) -> Result<Handle> {
-        agent::spawn(self.workspace, self.journal, self.options, sink)
+        let model = install.model(&flags)?;
+        self.limits.or(install.config.limits).checked()?;
+        let mode = self.mode.unwrap_or(install.config.mode);
+        let workspace = Workspace { install, repo, store };
+        Ok(Opened { workspace, journal, model, mode, limits: self.limits, tools: self.tools })
     }
 }

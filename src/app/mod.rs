@@ -1,6 +1,11 @@
 //! What thumb does around the loop, whichever front end asks.
 
 pub(crate) mod brief;
+pub(crate) mod commands;
+pub(crate) mod decide;
 pub(crate) mod launch;
 pub(crate) mod pocket;
+pub(crate) mod protocol;
+mod queries;
+pub(crate) mod sessions;
 pub(crate) mod trace;

@@ -1,16 +1,20 @@
 //! The public Rust API: one more front end to the same loop.
 
-use crate::agent::unattended::{self, crashed, ending_of};
-use crate::agent::{Handle, Op, Remote, Task, Update};
+use crate::agent::protocol::RunPolicy;
+use crate::agent::task::Task;
+use crate::app::commands::{self, crashed, ending_of};
 use crate::app::launch::LaunchOptions;
+use crate::app::protocol::{Envelope, Op, Update};
+use crate::app::sessions::{self, Handle, Remote};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
 use crate::state::store::Store;
 use crate::state::workspace::Install;
-use crate::tools;
-use crate::tools::custom::{Custom, ToolContext, ToolOutcome};
+use crate::tools::embedded::{Embedded, ToolContext, ToolOutcome};
+use crate::tools::registry;
+use crate::tools::tool::UserCall;
 use crate::types::command;
 use crate::types::ending::Ending;
 use crate::types::event::{self, Decision, Outcome, Status};
@@ -24,7 +28,7 @@ use std::time::Duration;
 
 /// A tool of your own.
 #[derive(Clone)]
-pub struct Tool(Custom);
+pub struct Tool(Embedded);
 
 impl Tool {
     /// `schema` is the JSON Schema of the arguments, as the model sees it. A call whose arguments do not
@@ -36,19 +40,19 @@ impl Tool {
         run: impl Fn(A, &ToolContext) -> ToolOutcome + Send + Sync + 'static,
     ) -> Self {
         let spec = ToolSpec { name: name.to_owned(), description: description.to_owned(), schema };
-        Self(Custom::typed(spec, Duration::from_secs(120), run))
+        Self(Embedded::typed(spec, Duration::from_secs(120), run))
     }
 
     /// Says that it changes nothing, so no mode asks about it. Otherwise it is judged like a command.
     #[must_use]
     pub fn read_only(self) -> Self {
-        Self(Custom { is_read_only: true, ..self.0 })
+        Self(Embedded { is_read_only: true, ..self.0 })
     }
 
     /// How long a call may take, up to a day.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self(Custom { timeout: timeout.min(Duration::from_secs(86_400)), ..self.0 })
+        Self(Embedded { timeout: timeout.min(Duration::from_secs(86_400)), ..self.0 })
     }
 }
 
@@ -56,7 +60,8 @@ impl Tool {
 #[must_use]
 pub struct Builder {
     launch: LaunchOptions,
-    phrases: HashMap<String, (String, Value)>,
+    tools: Vec<Embedded>,
+    phrases: HashMap<String, UserCall>,
 }
 
 impl Builder {
@@ -92,31 +97,27 @@ impl Builder {
 
     /// Offers `tool` to the model.
     pub fn tool(mut self, tool: Tool) -> Self {
-        self.launch.custom.push(tool.0);
+        self.tools.push(tool.0);
         self
     }
 
     /// Makes a prompt that is exactly `words`, letter case and punctuation aside, call `tool` with no model.
     pub fn phrase(mut self, words: &str, tool: &str, arguments: Value) -> Self {
-        self.phrases.insert(command::bare(words), (tool.to_owned(), arguments));
+        self.phrases.insert(command::bare(words), UserCall::new(tool, arguments));
         self
     }
 
     /// Opens the repo and the session. It fails on a bad setting, or on two tools of one name.
-    pub fn build(self) -> Result<Agent, Error> {
-        let specs = tools::specs(&self.launch.custom, &Default::default());
-        let is_taken = |name: &str| {
-            specs.iter().filter(|spec| spec.name == name).count() > 1 || tools::USERS_OWN.contains(&name)
-        };
-        if let Some(spec) = specs.iter().find(|spec| is_taken(&spec.name)) {
-            return Err(Error::usage(format!("There is already a tool named {}.", spec.name))
-                .hint("Give yours another name."));
+    pub fn build(mut self) -> Result<Agent, Error> {
+        for tool in self.tools {
+            self.launch.tools.add(tool)?;
         }
         let install = Install::load(Dirs::from_env()?, &self.launch.flags)?;
         let (store, notice) = Store::open(&install.dirs)?;
         let opened = self.launch.open(install, store)?;
-        let (session, (sender, updates)) = (opened.journal.session.clone(), mpsc::channel());
-        let handle = opened.spawn(move |update| drop(sender.send(update)))?;
+        let session = opened.journal.session.clone();
+        let (sender, updates) = mpsc::channel();
+        let handle = sessions::spawn(opened, RunPolicy::Embedded, move |update| drop(sender.send(update)))?;
         Ok(Agent { handle, updates, session, notice, phrases: self.phrases, titles: HashMap::new() })
     }
 }
@@ -159,22 +160,25 @@ pub struct RunOutcome {
 
 /// Stops an agent's current run, from any thread.
 #[derive(Clone)]
-pub struct Canceller(Remote);
+pub struct Canceller {
+    remote: Remote,
+    session: String,
+}
 
 impl Canceller {
     /// The run ends as [`Status::Cancelled`], and the session can go on.
     pub fn cancel(&self) {
-        self.0.send(Op::Stop);
+        self.remote.send(&self.session, Op::Stop);
     }
 }
 
 /// One session in one repo. Its methods block; dropping it ends whatever its commands left running.
 pub struct Agent {
     handle: Handle,
-    updates: mpsc::Receiver<Update>,
+    updates: mpsc::Receiver<Envelope<Update>>,
     session: String,
     notice: Option<String>,
-    phrases: HashMap<String, (String, Value)>,
+    phrases: HashMap<String, UserCall>,
     titles: HashMap<String, String>,
 }
 
@@ -183,20 +187,21 @@ impl Agent {
     pub fn builder(folder: impl Into<PathBuf>) -> Builder {
         Builder {
             launch: LaunchOptions { folder: Some(folder.into()), ..LaunchOptions::default() },
+            tools: Vec::new(),
             phrases: HashMap::new(),
         }
     }
 
     /// A way to stop this agent's runs.
     pub fn canceller(&self) -> Canceller {
-        Canceller(self.handle.remote.clone())
+        Canceller { remote: self.handle.remote.clone(), session: self.session.clone() }
     }
 
     /// Runs a prompt or a phrase to its end.
     pub fn run(&mut self, prompt: &str, on_event: impl FnMut(Event)) -> RunOutcome {
         let op = match self.phrases.get(&command::bare(prompt)) {
-            Some((tool, arguments)) => Ok(Op::Start(Task::act(prompt, tool, arguments.clone()))),
-            None => unattended::op(prompt, Vec::new()),
+            Some(call) => Ok(Op::Start(Task::act(prompt, call.clone()))),
+            None => commands::op(prompt, Vec::new()),
         };
         self.finish(op, on_event)
     }
@@ -215,30 +220,43 @@ impl Agent {
     }
 
     fn finish(&mut self, op: Result<Op, Ending>, mut on_event: impl FnMut(Event)) -> RunOutcome {
-        self.notice.take().map(Event::Notice).map(&mut on_event);
-        let mut approval = None;
-        let ending = op.map(|op| self.handle.remote.send(op)).err().unwrap_or_else(|| {
-            loop {
-                match self.updates.recv().map_or_else(|_| Err(crashed()), ending_of) {
-                    Err(ending) => break ending,
-                    Ok(Update::Delta(Delta::Text(text))) => on_event(Event::Text(text)),
-                    Ok(Update::Offline { reason, .. }) => on_event(Event::Retrying(reason)),
-                    Ok(Update::Logged(event)) => {
-                        if let event::Event::Asked(ask) = &*event {
-                            approval = Some(ask.id.clone());
-                        }
-                        self.translate(&event).map(&mut on_event);
-                    }
-                    Ok(_) => {}
-                }
-            }
-        });
-        let approval = approval.filter(|_| ending.status == Status::NeedsApproval);
+        if let Some(notice) = self.notice.take() {
+            on_event(Event::Notice(notice));
+        }
+        let (ending, last_card) = match op {
+            Ok(op) => self.follow(op, on_event),
+            Err(ending) => (ending, None),
+        };
+        let approval = last_card.filter(|_| ending.status == Status::NeedsApproval);
         RunOutcome { status: ending.status, text: ending.text, session: self.session.clone(), approval }
     }
 
+    /// Also returns the id of the last card that the run asked with.
+    fn follow(&mut self, op: Op, mut on_event: impl FnMut(Event)) -> (Ending, Option<String>) {
+        let request = self.handle.remote.send(&self.session, op);
+        let mut last_card = None;
+        while let Ok(update) = self.updates.recv() {
+            match ending_of(update, request) {
+                Err(ending) => return (ending, last_card),
+                Ok(Update::Delta(Delta::Text(text))) => on_event(Event::Text(text)),
+                Ok(Update::Offline { reason, .. }) => on_event(Event::Retrying(reason)),
+                Ok(Update::Notice(text)) => on_event(Event::Notice(text)),
+                Ok(Update::Logged(logged)) => {
+                    if let event::Event::Asked(ask) = &*logged {
+                        last_card = Some(ask.id.clone());
+                    }
+                    if let Some(event) = self.translate(&logged) {
+                        on_event(event);
+                    }
+                }
+                Ok(_) => {}
+            }
+        }
+        (crashed(), None)
+    }
+
     fn translate(&mut self, event: &event::Event) -> Option<Event> {
-        self.titles.extend(event.calls().map(|call| (call.id.clone(), tools::title(call))));
+        self.titles.extend(event.calls().map(|call| (call.id.clone(), registry::title(call))));
         match event {
             event::Event::Reply(reply) => {
                 Some(reply.text()).filter(|text| !text.is_empty()).map(Event::Message)

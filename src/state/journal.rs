@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::state::store::{SessionLock, Store};
 use crate::types::ending;
-use crate::types::event::Event;
+use crate::types::event::{Decision, Event};
 use crate::types::log::Log;
 use std::sync::Arc;
 
@@ -96,6 +96,13 @@ impl Journal {
             Log(&self.events).turn().unwrap_or_default(),
             event,
         )?);
+        // Whoever approved a card that was then withdrawn waits to learn what took its place.
+        if matches!(
+            self.events.last().map(Arc::as_ref),
+            Some(Event::Decided { decision: Decision::Withdrawn, .. })
+        ) {
+            store.ring();
+        }
         self.events.push(stored.clone());
         Ok(stored)
     }

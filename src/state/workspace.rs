@@ -6,12 +6,11 @@ use crate::base::{secrets, text};
 use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
 use crate::clients::github::{self, GitHub};
-use crate::clients::provider::{Endpoint, table};
+use crate::clients::provider::{Model, table};
 use crate::state::store::Store;
 use crate::system::config::Config;
 use crate::system::process::{self, Launcher};
 use crate::system::vault::Vault;
-use crate::types::settings::LOCAL;
 use crate::types::settings::ModelChoice;
 use std::ffi::OsString;
 use std::path::Path;
@@ -61,19 +60,8 @@ impl Install {
         }
     }
 
-    /// Whether a prompt would fail for want of a key.
-    pub(crate) fn lacks_key(&self, choice: &ModelChoice) -> bool {
-        Endpoint::new(choice, &self.config)
-            .and_then(|endpoint| endpoint.lacks_key(&self.vault))
-            .unwrap_or(false)
-    }
-
-    /// Says why a prompt would fail for want of a key.
-    pub(crate) fn check_key(&self, choice: &ModelChoice) -> Result<()> {
-        if choice.provider() == LOCAL {
-            return Ok(());
-        }
-        Endpoint::new(choice, &self.config)?.with_key(choice, &self.vault).map(drop)
+    pub(crate) fn model(&self, flags: &ModelChoice) -> Result<Model> {
+        Model::new(flags, &self.config, &self.dirs, &self.vault)
     }
 
     pub(crate) fn repo(&self, folder: &Path) -> Result<Repo> {

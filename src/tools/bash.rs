@@ -1,23 +1,89 @@
-//! `bash`: one command, with a deadline, and a record of the files that it changed.
+//! `bash`: one command, with a deadline.
 
-use super::{Effect, Scope, withhold};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
+use super::withhold;
+use crate::base::error::{Error, Result};
 use crate::clients::git::history::setting;
-use crate::state::checkpoints;
 use crate::state::policy::{intent, read_only};
+use crate::system::config::Config;
 use crate::system::process::{self, Deadline, End};
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use std::time::Duration;
-use tokio_util::sync::CancellationToken;
 
 const DEFAULT_SECONDS: f64 = 120.0;
 const MAX_SECONDS: f64 = 3600.0;
 
+const NAME: &str = "bash";
+
+pub(super) struct Bash;
+
+impl Tool for Bash {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            NAME,
+            "Run a command in the repo root, with no stdin. `timeout` is in seconds (120). End a server's command with &; \
+             `jobs` shows its output and `kill %1` stops it.",
+            &["command"],
+            json!({
+                "command": of_type("string"),
+                "timeout": of_type("integer"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("$ {}", first_text(arguments, &["command"]))
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Command
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse(NAME, arguments)?, scope) })
+    }
+
+    fn least_risk(&self, arguments: &Value) -> Risk {
+        if job_control(first_text(arguments, &["command"])).is_some() { Risk::Look } else { Risk::Act }
+    }
+
+    /// Exports of thumb 0.1.0 have no receipt for `kill %N`.
+    fn needs_receipt(&self, arguments: &Value, _: &str) -> bool {
+        let command = first_text(arguments, &["command"]).trim();
+        job_control(command).is_none() && !read_only::may_be_read_only(command)
+    }
+}
+
+pub(crate) fn call(command: &str) -> UserCall {
+    UserCall::new(NAME, json!({"command": command}))
+}
+
+/// Each command has a shell of its own, so thumb answers these itself.
+enum JobControl {
+    List,
+    Kill(usize),
+}
+
+fn job_control(command: &str) -> Option<JobControl> {
+    match command.split_whitespace().collect::<Vec<_>>()[..] {
+        ["jobs"] | ["jobs", "-l" | "-r"] => Some(JobControl::List),
+        ["kill", job] | ["kill", _, job] => job.strip_prefix('%')?.parse().ok().map(JobControl::Kill),
+        _ => None,
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Args {
+struct Args {
     command: String,
     timeout: Option<f64>,
     /// Models trained on other agents send this.
@@ -25,19 +91,20 @@ pub(super) struct Args {
     _description: Option<String>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let command = args.command.trim_matches([' ', '\n']).to_owned();
     let seconds = args.timeout.unwrap_or(if scope.by_user { MAX_SECONDS } else { DEFAULT_SECONDS });
     if command.is_empty() || command.contains('\0') || seconds <= 0.0 {
         return Err(Error::failed("bash needs a command with no NUL in it, and a timeout above 0."));
     }
-    let words: Vec<&str> = command.split_whitespace().collect();
-    if let ["jobs"] | ["jobs", "-l" | "-r"] = words[..] {
-        return Ok(Effect::look(async move { Ok(scope.jobs.report()) }));
-    } else if let ["kill", job] | ["kill", _, job] = words[..]
-        && let Some(number) = job.strip_prefix('%').and_then(|number| number.parse().ok())
-    {
-        return Ok(Effect::look(async move { scope.jobs.stop(number) }));
+    match job_control(&command) {
+        Some(JobControl::List) => return Ok(Effect::look(async move { Ok(scope.jobs.report()) })),
+        Some(JobControl::Kill(number)) => {
+            // It can only end what an allowed command began, so no mode asks.
+            let stop = async move { scope.jobs.stop(number) };
+            return Ok(Effect::new(Risk::Look, Card::default(), &command, stop).with_evidence(Evidence::Job));
+        }
+        None => {}
     }
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
     let risk = judge(&command, scope)?;
@@ -49,30 +116,9 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         Risk::Grave => card.warnings.push("This deletes or overwrites a branch.".to_owned()),
         _ => card.grant = intent::grantable_prefix(&command),
     }
-    // A repo that git2 cannot read must not stop the command that might mend it.
-    let before = match checkpoints::take(scope.repo, scope.store, scope.launcher.cancel) {
-        Err(error) if error.kind != ErrorKind::Failed => return Err(error),
-        before => before,
-    };
-    let snapshot = before
-        .as_ref()
-        .ok()
-        .map(|before| scope.store.save_snapshot(&scope.repo.key(), before))
-        .transpose()?;
-    let evidence = snapshot.map_or(Evidence::None, |snapshot| Evidence::Command { snapshot });
-    let reach = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
-    let effect = Effect::new(risk, card, "", async move {
-        let mut output = run(&command, timeout, scope).await?;
-        // Not cancellable: a stopped command's changes must be undoable too.
-        let after = checkpoints::take(scope.repo, scope.store, &CancellationToken::new());
-        match after.and_then(|after| checkpoints::changes_between(&before?, &after, scope.repo)) {
-            Ok(changes) => output.changes = changes,
-            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
-            Err(error) => output.text += &format!("\n[Its file changes are not recorded: {}]", error.message),
-        }
-        Ok(output)
-    });
-    Ok(Effect { reach, ..effect.with_evidence(evidence).commanded_if(scope.by_user) })
+    let grant_scope = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
+    let effect = Effect::new(risk, card, "", async move { run(&command, timeout, scope).await });
+    Ok(effect.with_grant_scope(grant_scope).commanded_if(scope.by_user))
 }
 
 fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
@@ -81,7 +127,7 @@ fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
     let denied =
         |prefix: &&String| invocations.iter().any(|invocation| intent::starts_with(invocation, prefix));
     if let Some(prefix) = scope.install.config.deny.iter().find(denied) {
-        return Err(super::denied(prefix));
+        return Err(super::tool::forbidden(prefix));
     }
     let is_job_control = |words: &Vec<String>| {
         words[0] == "jobs" || (words[0] == "kill" && words.iter().any(|word| word.starts_with('%')))
@@ -105,11 +151,13 @@ fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
         return Err(Error::failed(format!("Nothing ran: a {action} cannot go through bash, where the user could not review it."))
             .hint(format!("Use the git tool with action \"{action}\"; it stages the files itself. Run any other commands on their own.")));
     }
-    Ok(match () {
-        () if invocations.iter().any(|invocation| intent::destroys_a_branch(invocation)) => Risk::Grave,
-        () if read_only::is_read_only(command, scope.repo) => Risk::Look,
-        () => Risk::Act,
-    })
+    if invocations.iter().any(|invocation| intent::destroys_a_branch(invocation)) {
+        Ok(Risk::Grave)
+    } else if read_only::is_read_only(command, scope.repo) {
+        Ok(Risk::Look)
+    } else {
+        Ok(Risk::Act)
+    }
 }
 
 async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output> {

@@ -1,36 +1,107 @@
 //! `write` and `edit`.
 
+use super::effect::Effect;
 use super::file_change::{self, change_of, changed_meanwhile};
 use super::read::{missing, not_text};
+use super::scope::Scope;
+use super::session_changes;
 use super::splice::{self, Miss};
-use super::{Effect, Scope, work};
+use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, secrets};
 use crate::clients::git::pairs::{self, Pair};
 use crate::clients::git::{Located, read};
+use crate::system::config::Config;
 use crate::types::content::{self, Content, MAX_FILE_BYTES, PLAIN};
 use crate::types::diff;
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::Risk;
 use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(super) struct Write;
+
+impl Tool for Write {
+    fn name(&self) -> &str {
+        "write"
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            self.name(),
+            "Create a file, or replace all of it.",
+            &["path", "content"],
+            json!({
+                "path": of_type("string"),
+                "content": of_type("string"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("write {}", first_text(arguments, &["path"]))
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Edit
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare_write(parse("write", arguments)?, scope) })
+    }
+}
+
+pub(super) struct Edit;
+
+impl Tool for Edit {
+    fn name(&self) -> &str {
+        "edit"
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            self.name(),
+            "Replace exact text in a file, without line numbers. `old_string` must match once, unless `replace_all`.",
+            &["path", "old_string", "new_string"],
+            json!({
+                "path": of_type("string"),
+                "old_string": of_type("string"),
+                "new_string": of_type("string"),
+                "replace_all": of_type("boolean"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("edit {}", first_text(arguments, &["path"]))
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Edit
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare_edit(parse("edit", arguments)?, scope) })
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct WriteArgs {
+struct WriteArgs {
     path: String,
     content: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct EditArgs {
+struct EditArgs {
     path: String,
     old_string: String,
     new_string: String,
     replace_all: Option<bool>,
 }
 
-pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     if args.path.ends_with('/') {
         return Err(Error::failed(format!("{} names a folder.", args.path))
             .hint("Write a file in it; its folders are created."));
@@ -39,7 +110,7 @@ pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<
     let old = current(&path, scope)?;
     let bytes = match old.as_ref().and_then(|old| Some((&old.version.id, old.bytes.as_deref()?))) {
         None => args.content.into_bytes(),
-        Some((id, _)) if work::is_stale(&path.name, id, scope)? => {
+        Some((id, _)) if session_changes::is_stale(&path.name, id, scope)? => {
             return Err(changed_meanwhile(&path.name));
         }
         Some((_, bytes)) if std::str::from_utf8(bytes).is_err() => return Err(other_encoding(&path)),
@@ -48,7 +119,7 @@ pub(super) fn prepare_write(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<
     effect(&path, old, bytes, true, scope)
 }
 
-pub(super) fn prepare_edit(args: EditArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare_edit(args: EditArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let path = scope.repo.writable(&args.path)?;
     let old = current(&path, scope)?.ok_or_else(|| missing(&path).hint("Use write to create it."))?;
     let bytes = old.bytes.as_deref().unwrap_or_default();
@@ -140,13 +211,17 @@ fn effect<'a>(
     }
     let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };
     let steers_git = scope.repo.steers_git(&path.absolute);
-    card.warnings.extend(steers_git.then(|| "git runs this file, or takes commands from it.".to_owned()));
+    if steers_git {
+        card.warnings.push("git runs this file, or takes commands from it.".to_owned());
+    }
     let counts = diff::counts(&card.diff);
     let text = format!("{} {} ({counts}).", if pair.old.is_some() { "Edited" } else { "Created" }, path.name);
     let output = Output { changes: vec![change_of(&pair)], seen, ..Output::new(counts, text) };
     let evidence = Evidence::Files { changes: output.changes.clone(), undo: None };
     let exact = pairs::fingerprint(std::slice::from_ref(&pair));
     let action = async move { file_change::apply(&pair, scope).map(|()| output) };
-    Ok(Effect::new(if steers_git { Risk::Act } else { Risk::Edit }, card, &exact, action)
-        .with_evidence(evidence))
+    let risk = if steers_git { Risk::Act } else { Risk::Edit };
+    let mut effect = Effect::new(risk, card, &exact, action).with_evidence(evidence);
+    effect.overwrites = is_whole.then(|| path.name.clone());
+    Ok(effect)
 }

@@ -1,7 +1,7 @@
 //! Learning, after a kill or a lost reply, whether an effect happened.
 
-use super::Scope;
 use super::git::{commit, push};
+use super::scope::Scope;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::clients::git::history::RemoteBranch;
@@ -24,6 +24,7 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             ),
             None => found(Outcome::Unknown, "Nothing records whether it finished."),
         },
+        Evidence::Job => found(Outcome::Succeeded, "The job has ended."),
         Evidence::Files { changes, undo } => {
             let (outcome, mut output) = examine_files(changes, scope)?;
             output.undo = undo.clone().filter(|_| !output.changes.is_empty());
@@ -74,12 +75,12 @@ fn examine_files(changes: &[Change], scope: Scope<'_>) -> Result<(Outcome, Outpu
             untouched += 1;
         }
     }
-    let (outcome, text) = match () {
-        () if done.len() == changes.len() => (Outcome::Succeeded, "The file holds the change."),
-        () if untouched == changes.len() => {
-            (Outcome::Failed, "The file is as it was before: nothing was written.")
-        }
-        () => (Outcome::Unknown, "The files are neither all as they were nor all as they would have been."),
+    let (outcome, text) = if done.len() == changes.len() {
+        (Outcome::Succeeded, "The file holds the change.")
+    } else if untouched == changes.len() {
+        (Outcome::Failed, "The file is as it was before: nothing was written.")
+    } else {
+        (Outcome::Unknown, "The files are neither all as they were nor all as they would have been.")
     };
     Ok((outcome, Output { changes: done, ..Output::new("", text) }))
 }

@@ -1,6 +1,6 @@
 //! Putting prepared contents on disk: the second step of write, edit, undo and revert.
 
-use super::Scope;
+use super::scope::Scope;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::pairs::Pair;

@@ -1,12 +1,16 @@
 //! `read`: some lines of a file, its outline, or a folder's entries, in bounded memory.
 
-use super::{Effect, Scope};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, syntax, text};
 use crate::clients::git::Located;
+use crate::system::config::Config;
 use crate::types::content::{self, MAX_FILE_BYTES};
 use crate::types::event::Output;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use std::fmt::Write;
 use std::io::{self, BufRead, BufReader};
 use std::time::{Duration, Instant};
@@ -16,22 +20,58 @@ const MAX_LINE_BYTES: usize = 2000;
 const MAX_ENTRIES: usize = 10_000;
 const SCAN_DEADLINE: Duration = Duration::from_secs(10);
 
+pub(super) struct Read;
+
+impl Tool for Read {
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            self.name(),
+            "Read a text file, as numbered lines from `offset` (1 is the first), or list a folder. `outline` lists only its definitions.",
+            &["path"],
+            json!({
+                "path": of_type("string"),
+                "offset": of_type("integer"),
+                "limit": of_type("integer"),
+                "outline": of_type("boolean"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("read {}", first_text(arguments, &["path"]))
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Look
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse("read", arguments)?, scope) })
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Args {
+struct Args {
     path: String,
     offset: Option<u64>,
     limit: Option<u64>,
     outline: Option<bool>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let path = scope.repo.readable(&args.path)?;
     Ok(Effect::look_at(&path.clone(), async move {
-        match () {
-            () if path.absolute.is_dir() => list(&path, scope),
-            () if args.outline == Some(true) => outline(&path),
-            () => read(&path, &args, scope),
+        if path.absolute.is_dir() {
+            list(&path, scope)
+        } else if args.outline == Some(true) {
+            outline(&path)
+        } else {
+            read(&path, &args, scope)
         }
     }))
 }

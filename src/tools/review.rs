@@ -1,7 +1,9 @@
 //! The diffs that the user reviews, and acting on the hunks that they pick.
 
+use super::effect::Effect;
 use super::file_change::{self, as_checked_out, change_of};
-use super::{Effect, Scope};
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
@@ -10,11 +12,14 @@ use crate::clients::git::status::{self, Head};
 use crate::clients::git::{Repo, read, walk};
 use crate::state::checkpoints;
 use crate::state::store::Store;
+use crate::system::config::Config;
 use crate::types::content::{self, Content};
 use crate::types::diff::{self, FileDiff, Hunk};
 use crate::types::event::{Card, Evidence, Output};
+use crate::types::message::Call;
 use crate::types::permission::Risk;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -147,7 +152,45 @@ impl Selection {
     }
 }
 
-pub(super) async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect<'_>> {
+const REVERT: &str = "revert";
+
+pub(super) struct Revert;
+
+impl Tool for Revert {
+    fn name(&self) -> &str {
+        REVERT
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::User
+    }
+
+    fn title(&self, _: &Value) -> String {
+        REVERT.to_owned()
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Edit
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare_revert(parse(REVERT, arguments)?, scope).await })
+    }
+
+    fn needs_receipt(&self, _: &Value, _: &str) -> bool {
+        true
+    }
+}
+
+pub(crate) fn revert_call(selection: &Selection) -> UserCall {
+    UserCall::new(REVERT, json!(selection))
+}
+
+pub(crate) fn is_revert(call: &Call) -> bool {
+    call.name == REVERT
+}
+
+async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect<'_>> {
     let mut planned = Vec::new();
     for Picked { pair, is_whole, others, .. } in selection.resolve(scope)? {
         let current = read::in_worktree(scope.repo, &pair.path)?;

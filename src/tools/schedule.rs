@@ -1,16 +1,89 @@
 //! `schedule`: every change is shown whole and asked about, in every mode.
 
-use super::{Effect, Scope};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::state::schedule::{self, Terms};
+use crate::system::config::Config;
 use crate::types::event::{Card, Output};
 use crate::types::log::Log;
 use crate::types::permission::{Mode, Risk};
-use crate::types::schedule::Plan;
+use crate::types::schedule::{Job, Plan};
 use crate::types::settings::Limits;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
+use serde_json::{Value, json};
+
+const NAME: &str = "schedule";
+
+pub(super) struct Schedule;
+
+impl Tool for Schedule {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            NAME,
+            "Run `prompt` at `cron` times, on a branch of its own. Also takes zone, charging, min_battery, network (online, wifi), \
+             window (2h), missed (once, skip), max_steps.",
+            &["action"],
+            json!({
+                "action": {"type": "string", "enum": ["list", "add", "change", "remove"]},
+                "id": of_type("string"),
+                "cron": of_type("string"),
+                "prompt": of_type("string"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("schedule {}", first_text(arguments, &["action"]))
+    }
+
+    fn kind(&self, arguments: &Value) -> ToolKind {
+        if arguments["action"] == "list" { ToolKind::Look } else { ToolKind::External }
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse(NAME, arguments)?, scope) })
+    }
+}
+
+/// `None` for a wish in plain words, which only the model can turn into a call.
+pub(crate) fn call(words: &str) -> Option<UserCall> {
+    arguments_for(words).map(|arguments| UserCall::new(NAME, arguments))
+}
+
+/// Whether `words` give a time and nothing to do then.
+pub(crate) fn lacks_prompt(words: &str) -> bool {
+    arguments_for(words).is_some_and(|arguments| arguments["prompt"] == "")
+}
+
+/// The arguments for what follows `/schedule`, if that is not a wish in plain words.
+fn arguments_for(words: &str) -> Option<Value> {
+    let all: Vec<&str> = words.split_whitespace().collect();
+    match all[..] {
+        [action @ ("remove" | "stop"), id] => Some(json!({"action": action, "id": id})),
+        [name] if Job::ALL.iter().any(|job| job.name() == name) => {
+            Some(json!({"action": "add", "job": name}))
+        }
+        [first, ..] => {
+            let is_field = |word: &&str| word.chars().all(|c| c.is_ascii_digit() || "*/,-".contains(c));
+            let fields = if first.starts_with('@') {
+                1
+            } else {
+                all.get(..5).filter(|five| five[..2].iter().all(is_field))?.len()
+            };
+            let prompt = all[..fields].iter().fold(words, |rest, field| &rest.trim_start()[field.len()..]);
+            Some(json!({"action": "add", "cron": all[..fields].join(" "), "prompt": prompt.trim()}))
+        }
+        [] => Some(json!({"action": "list"})),
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,7 +96,7 @@ enum ScheduleAction {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Args {
+struct Args {
     action: ScheduleAction,
     id: Option<String>,
     max_steps: Option<u64>,
@@ -33,7 +106,7 @@ pub(super) struct Args {
     unknown: Map<String, Value>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let Scope { store, install, repo, .. } = scope;
     if let Some(key) = args.unknown.keys().next() {
         return Err(Error::failed(format!("schedule has no argument `{key}`, so it did not run."))

@@ -1,40 +1,74 @@
 //! The `screen` tool: the phone's own display.
 
-use super::drive::{needed, patience, prepare_action, unknown};
-use super::{Effect, Scope};
+use super::automation::{self, needed, patience, prepare_action, unknown};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
 use crate::base::error::{Error, Result};
+use crate::clients::automation::Surface;
 use crate::clients::automation::action::{Direction, Key, ScreenAction};
 use crate::clients::automation::android::Phone;
 use crate::clients::automation::driver::Driver;
+use crate::system::config::Config;
 use crate::types::event::{Card, CardKind, Output};
-use crate::types::message::ToolSpec;
-use crate::types::permission::Risk;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::time::Duration;
 
 const ACTIONS: [&str; 10] =
     ["observe", "tap", "type", "swipe", "key", "open", "wait", "finish", "diagnose", "coach"];
 
-pub(super) fn spec() -> ToolSpec {
-    let [string, integer] = ["string", "integer"].map(|kind| json!({"type": kind}));
-    super::specs::spec(
-        "screen",
-        "Use the phone's screen: observe, one action on that `snapshot`, observe. `text` is what to type, a swipe's direction, \
-         a key, a package or URL to open, or a step to coach the user through. x, y: pixels of the `screenshot`. \
-         `target` quotes a dialog that you mean to answer. finish quotes `evidence` on screen. diagnose shows crashes.",
-        &["action"],
-        json!({
-            "action": {"type": "string", "enum": ACTIONS},
-            "snapshot": string, "element": integer, "x": integer, "y": integer, "text": string, "target": string,
-            "evidence": string, "screenshot": {"type": "boolean"}, "seconds": integer,
-        }),
-    )
+pub(super) struct Screen;
+
+impl Tool for Screen {
+    fn name(&self) -> &str {
+        Phone::TOOL
+    }
+
+    fn offer(&self, config: &Config) -> Offer {
+        if !config.screen.enabled {
+            let off = Error::failed("The screen tool is off.");
+            return Offer::Off(
+                off.hint("The user can set screen.enabled = true in config.toml, then run `thumb doctor`."),
+            );
+        }
+        Offer::to_model(
+            self.name(),
+            "Use the phone's screen: observe, one action on that `snapshot`, observe. `text` is what to type, a swipe's direction, \
+             a key, a package or URL to open, or a step to coach the user through. x, y: pixels of the `screenshot`. \
+             `target` quotes a dialog that you mean to answer. finish quotes `evidence` on screen. diagnose shows crashes.",
+            &["action"],
+            json!({
+                "action": {"type": "string", "enum": ACTIONS},
+                "snapshot": of_type("string"),
+                "element": of_type("integer"),
+                "x": of_type("integer"),
+                "y": of_type("integer"),
+                "text": of_type("string"),
+                "target": of_type("string"),
+                "evidence": of_type("string"),
+                "screenshot": of_type("boolean"),
+                "seconds": of_type("integer"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        automation::title(self.name(), arguments)
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::External
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse(Phone::TOOL, arguments)?, scope) })
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Args {
+struct Args {
     action: String,
     snapshot: Option<String>,
     element: Option<usize>,
@@ -49,11 +83,7 @@ pub(super) struct Args {
     seconds: Option<f64>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
-    if !scope.install.config.screen.enabled {
-        return Err(Error::failed("The screen tool is off.")
-            .hint("The user can set screen.enabled = true in config.toml, then run `thumb doctor`."));
-    }
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let Args { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } = args;
     let session =
         Driver::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
@@ -97,5 +127,5 @@ fn coach<'a>(step: String) -> Effect<'a> {
     let card =
         Card { kind: CardKind::Question(choices), body: step, ..Card::titled("Your turn on the screen") };
     let done = Output::new("done", "The user says that it is done. Observe to verify it.");
-    Effect { evidence: None, ..Effect::new(Risk::Grave, card, "", async { Ok(done) }) }
+    Effect::question(card, done)
 }

@@ -1,14 +1,18 @@
 //! `search`: ripgrep's engine, with bounded time, memory and output.
 
-use super::{Effect, Scope};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::clients::git::Located;
+use crate::system::config::Config;
 use crate::types::event::Output;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use std::fmt::Write;
 use std::io::{self, Read};
 use std::time::{Duration, Instant};
@@ -18,15 +22,48 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 /// How much of a long line is shown on each side of its match.
 const MARGIN: usize = 120;
 
+pub(super) struct Search;
+
+impl Tool for Search {
+    fn name(&self) -> &str {
+        "search"
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            self.name(),
+            "Search files for a regex. Without `pattern`, list them. Skips ignored files.",
+            &[],
+            json!({
+                "pattern": of_type("string"),
+                "path": of_type("string"),
+                "glob": of_type("string"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("search {}", first_text(arguments, &["pattern", "glob", "path"]))
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Look
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse("search", arguments)?, scope) })
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Args {
+struct Args {
     pattern: Option<String>,
     path: Option<String>,
     glob: Option<String>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let start = scope.repo.readable(args.path.as_deref().unwrap_or("."))?;
     let matcher = args.pattern.filter(|pattern| !pattern.is_empty()).map(|pattern| {
         let built = RegexMatcherBuilder::new()

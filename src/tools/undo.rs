@@ -1,31 +1,68 @@
 //! `undo` and `redo`: a turn's file changes, taken back around whatever the user has done since.
 
+use super::effect::Effect;
 use super::file_change::{self, as_checked_out, change_of};
-use super::{Effect, Scope};
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::git::pairs::{self, Pair};
 use crate::clients::git::read;
 use crate::state::checkpoints;
+use crate::system::config::Config;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
 use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::types::permission::Risk;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Direction {
+pub(crate) enum Undo {
     Back,
     Forward,
 }
 
-pub(super) async fn prepare(direction: Direction, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let (key, is_undone) = (scope.repo.key(), direction == Direction::Back);
-    let (verb, turn) = if is_undone {
-        ("undo", scope.store.undoable_turn(&key)?)
-    } else {
-        ("redo", scope.store.redoable_turn(&key)?)
-    };
+impl Tool for Undo {
+    fn name(&self) -> &str {
+        match self {
+            Self::Back => "undo",
+            Self::Forward => "redo",
+        }
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::User
+    }
+
+    fn title(&self, _: &Value) -> String {
+        self.name().to_owned()
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Edit
+    }
+
+    fn prepare<'a>(&self, _: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(prepare(*self, scope))
+    }
+
+    fn needs_receipt(&self, _: &Value, _: &str) -> bool {
+        true
+    }
+}
+
+impl Undo {
+    pub(crate) fn call(self) -> UserCall {
+        UserCall::new(self.name(), json!({}))
+    }
+}
+
+async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let key = scope.repo.key();
+    let is_undone = direction == Undo::Back;
+    let verb = direction.name();
+    let turn = if is_undone { scope.store.undoable_turn(&key)? } else { scope.store.redoable_turn(&key)? };
     let turn = turn.ok_or_else(|| Error::failed(format!("There is nothing to {verb}.")))?;
     let mut by_path: BTreeMap<String, Vec<Change>> = BTreeMap::new();
     for mut change in scope.store.edits(&key, &turn)? {

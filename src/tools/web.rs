@@ -1,44 +1,75 @@
 //! The `web` tool: a page as text, or with Chromium a page to try out.
 
-use super::drive::{needed, patience, prepare_action, unknown};
-use super::{Effect, Scope};
+use super::automation::{self, needed, patience, prepare_action, unknown};
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::automation::Surface;
 use crate::clients::automation::action::{Direction, Key, ScreenAction};
 use crate::clients::automation::browser::{self, Page};
 use crate::clients::automation::driver::Driver;
 use crate::clients::fetch;
+use crate::system::config::Config;
 use crate::types::event::{Card, Output};
-use crate::types::message::ToolSpec;
 use crate::types::permission::Risk;
 use reqwest::Url;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const ACTIONS: [&str; 9] =
     ["open", "observe", "read", "inspect", "act", "eval", "console", "capture", "finish"];
 
-pub(super) fn spec() -> ToolSpec {
-    let [string, integer] = ["string", "integer"].map(|kind| json!({"type": kind}));
-    if browser::program().is_none() {
-        let description = "Read a web page as text: https, or http on localhost.";
-        return super::specs::spec("web", description, &["url"], json!({"url": string, "offset": integer}));
+pub(super) struct Web;
+
+impl Tool for Web {
+    fn name(&self) -> &str {
+        Page::TOOL
     }
-    super::specs::spec(
-        "web",
-        "`url` alone reads a page. In a browser, act once per `snapshot`: click `element`, type `text` or press `key`. \
-         eval runs `text`. finish quotes `evidence`.",
-        &[],
-        json!({
-            "url": string, "action": {"type": "string", "enum": ACTIONS}, "snapshot": string, "element": integer, "text": string,
-            "key": string, "target": string, "evidence": string, "offset": integer, "show": {"type": "boolean"},
-        }),
-    )
+
+    fn offer(&self, _: &Config) -> Offer {
+        if browser::program().is_none() {
+            let description = "Read a web page as text: https, or http on localhost.";
+            let properties = json!({"url": of_type("string"), "offset": of_type("integer")});
+            return Offer::to_model(self.name(), description, &["url"], properties);
+        }
+        Offer::to_model(
+            self.name(),
+            "`url` alone reads a page. In a browser, act once per `snapshot`: click `element`, type `text` or press `key`. \
+             eval runs `text`. finish quotes `evidence`.",
+            &[],
+            json!({
+                "url": of_type("string"),
+                "action": {"type": "string", "enum": ACTIONS},
+                "snapshot": of_type("string"),
+                "element": of_type("integer"),
+                "text": of_type("string"),
+                "key": of_type("string"),
+                "target": of_type("string"),
+                "evidence": of_type("string"),
+                "offset": of_type("integer"),
+                "show": of_type("boolean"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        automation::title(self.name(), arguments)
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::External
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { prepare(parse(Page::TOOL, arguments)?, scope) })
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Args {
+struct Args {
     url: Option<String>,
     action: Option<String>,
     snapshot: Option<String>,
@@ -52,7 +83,7 @@ pub(super) struct Args {
     show: Option<bool>,
 }
 
-pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let offset = args.offset.unwrap_or(0);
     let name = match (args.action.as_deref(), &args.url) {
         (None | Some("fetch"), _) | (Some("read"), Some(_)) => {
@@ -112,7 +143,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             let action = if is_eval {
                 ScreenAction::Eval(needed(text, name, "`text`")?)
             } else {
-                deed(element, text, key)?
+                page_action(element, text, key)?
             };
             if let (ScreenAction::Key(_), Some(number), Some(screen)) =
                 (&action, element, session.state.screen())
@@ -135,7 +166,7 @@ pub(super) fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     })
 }
 
-fn deed(element: Option<usize>, text: Option<String>, key: Option<String>) -> Result<ScreenAction> {
+fn page_action(element: Option<usize>, text: Option<String>, key: Option<String>) -> Result<ScreenAction> {
     Ok(match (text, key.map(|key| key.to_lowercase())) {
         (Some(_), Some(_)) => return Err(Error::failed("act takes `text` or `key`, not both.")),
         (Some(text), None) => ScreenAction::Type { field: element, text },
@@ -153,7 +184,7 @@ fn deed(element: Option<usize>, text: Option<String>, key: Option<String>) -> Re
 /// It asks, since an address can carry data out. It changes nothing here, so it needs no receipt.
 fn visit<'a>(title: &str, url: &Url, action: impl Future<Output = Result<Output>> + 'a) -> Effect<'a> {
     let card = Card { body: url.to_string(), is_code: true, ..Card::titled(title) };
-    Effect { evidence: None, ..Effect::new(Risk::Act, card, "", action) }
+    Effect::new(Risk::Act, card, "", action).without_receipt()
 }
 
 async fn read_url(url: Url, offset: usize, scope: Scope<'_>) -> Result<Output> {

@@ -1,13 +1,8 @@
 //! How a run ends, and the events that close it.
 
 use crate::base::error::{Error, ErrorKind};
-use crate::types::event::{CallResult, Event, Outcome, Output, Status};
-use crate::types::log::Log;
-
-pub(crate) const NOT_RUN: &str = "not run";
-
-pub(crate) const INTERRUPTED: &str =
-    "This run was cut off, by a kill or a full disk. Everything up to here is kept.";
+use crate::types::event::{CallResult, Event, Interruption, NotRun, Outcome, Output, Status};
+use crate::types::log::{Log, Unanswered};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Ending {
@@ -15,13 +10,18 @@ pub(crate) struct Ending {
     pub(crate) text: String,
     /// It failed for a setting, not in the work.
     pub(crate) is_usage: bool,
-    /// A scheduled run goes on from here at the next tick.
-    pub(crate) is_paused: bool,
+    pub(crate) interruption: Option<Interruption>,
+    /// How long the run worked, without its waits.
+    pub(crate) seconds: u64,
 }
 
 impl Ending {
     pub(crate) fn new(status: Status, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), is_usage: false, is_paused: false }
+        Self { status, text: text.into(), is_usage: false, interruption: None, seconds: 0 }
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.interruption == Some(Interruption::Paused)
     }
 
     pub(crate) fn exit_code(&self) -> u8 {
@@ -41,18 +41,62 @@ impl From<Error> for Ending {
             status,
             text: crate::base::secrets::redact(&error.to_string()).into_owned(),
             is_usage: error.kind == ErrorKind::Usage,
-            is_paused: error.kind == ErrorKind::Paused,
+            interruption: (error.kind == ErrorKind::Paused).then_some(Interruption::Paused),
+            seconds: 0,
         }
     }
 }
 
+/// What follows once no call is open and the model owes nothing.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Conclusion {
+    Ending(Ending),
+    /// In plan mode, an answer is first put to the user.
+    Plan(String),
+}
+
+pub(crate) fn conclusion(log: Log<'_>) -> Conclusion {
+    let last = log.open_turn().iter().rev().find(|event| match event {
+        Event::Result(result) => result.not_run != Some(NotRun::Skipped),
+        other => matches!(other, Event::Reply(_)),
+    });
+    let had_calls = log.open_turn().iter().any(|event| matches!(event, Event::Result(_)));
+    Conclusion::Ending(match last {
+        Some(Event::Reply(reply)) if reply.was_refused() => Ending::new(
+            Status::Failed,
+            "The model declined to go on.\nPut it another way, or start a new session.",
+        ),
+        Some(Event::Reply(reply)) if reply.ran_out_of_tokens() => Ending::new(
+            Status::Limit,
+            "The answer was cut off at the model's limit on tokens.\nSay \"continue\" for the rest.",
+        ),
+        Some(Event::Reply(reply)) if reply.text().trim().is_empty() && !had_calls => {
+            Ending::new(Status::Failed, "The model sent an empty answer.\nTry again, or use another model.")
+        }
+        Some(Event::Reply(reply)) if log.is_planning() && !reply.text().trim_end().ends_with('?') => {
+            return Conclusion::Plan(reply.text());
+        }
+        Some(Event::Reply(reply)) => Ending::new(Status::Done, reply.text()),
+        Some(Event::Result(result))
+            if result.outcome == Outcome::Succeeded || result.not_run == Some(NotRun::Denied) =>
+        {
+            Ending::new(Status::Done, &result.output.text)
+        }
+        Some(Event::Result(result)) => Ending::new(Status::Failed, &result.output.text),
+        _ => Ending::new(Status::Done, ""),
+    })
+}
+
 /// A result for every call that has none.
-pub(crate) fn not_run(log: Log<'_>, why: &str) -> Vec<Event> {
-    let output = Output::new(NOT_RUN, format!("Not run: {why}."));
-    let result = |call: String| {
-        Event::Result(CallResult { call, receipt: None, outcome: Outcome::Failed, output: output.clone() })
+pub(crate) fn skipped_results(log: Log<'_>, why: &str) -> Vec<Event> {
+    let result = |open: Unanswered| CallResult {
+        call: open.call.id,
+        receipt: None,
+        outcome: Outcome::Failed,
+        not_run: Some(NotRun::Skipped),
+        output: Output::new("not run", format!("Not run: {why}.")),
     };
-    log.unanswered().into_iter().map(|open| result(open.call.id)).collect()
+    log.unanswered().into_iter().map(result).map(Event::Result).collect()
 }
 
 /// What ends the open run. Only a run that waits for a decision leaves calls unanswered.
@@ -61,12 +105,13 @@ pub(crate) fn closing_events(log: Log<'_>, ending: &Ending) -> Vec<Event> {
         if ending.status == Status::Cancelled { "the user stopped the run" } else { "the run ended first" };
     let mut events = Vec::new();
     if ending.status != Status::NeedsApproval {
-        events.extend(log.withdrawal().into_iter().chain(not_run(log, why)));
+        events.extend(log.withdrawal().into_iter().chain(skipped_results(log, why)));
     }
     events.push(Event::RunEnded {
         status: ending.status,
         text: ending.text.clone(),
-        is_paused: ending.is_paused,
+        interruption: ending.interruption,
+        seconds: ending.seconds,
     });
     events
 }
@@ -74,11 +119,59 @@ pub(crate) fn closing_events(log: Log<'_>, ending: &Ending) -> Vec<Event> {
 /// What ends the run of a waiting card without deciding it; nothing if none waits.
 pub(crate) fn dropping_events(log: Log<'_>, why: &str) -> Vec<Event> {
     let (Some(_), Some(turn)) = (log.waiting(), log.turn()) else { return Vec::new() };
-    let flags = log.flags().cloned().unwrap_or_default();
-    let started = Event::RunStarted { turn: turn.to_owned(), mode: log.mode(), flags, wants_reply: false };
-    (!log.is_running())
-        .then_some(started)
-        .into_iter()
-        .chain(closing_events(log, &Ending::new(Status::Cancelled, why)))
-        .collect()
+    let mut events = Vec::new();
+    if !log.is_running() {
+        let flags = log.flags().cloned().unwrap_or_default();
+        events.push(Event::RunStarted {
+            turn: turn.to_owned(),
+            mode: log.mode(),
+            flags,
+            wants_reply: false,
+            limits: None,
+        });
+    }
+    events.extend(closing_events(log, &Ending::new(Status::Cancelled, why)));
+    events
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::random_log::{any_log, closed};
+    use proptest::prelude::*;
+    use std::sync::Arc;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(200))]
+
+        #[test]
+        fn closing_at_any_event_leaves_nothing_open(events in any_log(), cut in any::<prop::sample::Index>()) {
+            let mut events = closed(&events[..cut.index(events.len() + 1)], Status::Failed);
+            let dropping = dropping_events(Log(&events), "Dropped.");
+            events.extend(dropping.into_iter().map(Arc::new));
+            let log = Log(&events);
+            prop_assert!(!log.is_running() && !log.owes_reply() && log.unanswered().is_empty());
+            prop_assert!(log.waiting().is_none() && log.open_receipt().is_none());
+            for call in log.iter().flat_map(Event::calls) {
+                let is_its_result = |event: &&Event| matches!(event, Event::Result(result) if result.call == call.id);
+                prop_assert_eq!(log.iter().filter(is_its_result).count(), 1);
+            }
+        }
+
+        #[test]
+        fn a_run_that_ends_at_a_card_keeps_all_that_is_open(events in any_log()) {
+            let asked = events.iter().rposition(|event| matches!(**event, Event::Asked(_))).map_or(0, |last| last + 1);
+            let (before, after) = (Log(&events[..asked]), closed(&events[..asked], Status::NeedsApproval));
+            prop_assert_eq!(Log(&after).waiting(), before.waiting());
+            prop_assert_eq!(Log(&after).unanswered(), before.unanswered());
+            prop_assert_eq!(Log(&after).owes_reply(), before.owes_reply());
+        }
+
+        #[test]
+        fn an_event_is_read_as_it_was_stored(events in any_log()) {
+            for event in events {
+                prop_assert_eq!(&Event::decode(&serde_json::to_string(&*event).unwrap()).unwrap(), &*event);
+            }
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! Questions to a session's events. The loop keeps no other state, so any process can take a run up.
 
 use crate::types::event::{Ask, Decision, Event, Receipt, Status};
-use crate::types::message::{Call, Reply};
+use crate::types::message::{Call, Reply, ToolSpec};
 use crate::types::permission::Mode;
-use crate::types::settings::ModelChoice;
+use crate::types::settings::{Limits, ModelChoice};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub(crate) struct Log<'a>(pub(crate) &'a [Arc<Event>]);
 
 /// A call that has no result yet.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Unanswered {
     pub(crate) call: Call,
     pub(crate) by_user: bool,
@@ -77,8 +77,26 @@ impl<'a> Log<'a> {
             .filter_map(|event| if let Event::Prompt { text } = event { Some(text.as_str()) } else { None })
     }
 
-    pub(crate) fn preamble(self) -> Option<&'a Event> {
-        self.iter().find(|event| matches!(event, Event::Preamble { .. }))
+    /// The system prompt and the tools, which are fixed at the session's first request.
+    pub(crate) fn preamble(self) -> Option<(&'a str, &'a [ToolSpec])> {
+        self.iter().find_map(|event| match event {
+            Event::Preamble { system, tools } => Some((system.as_str(), tools.as_slice())),
+            _ => None,
+        })
+    }
+
+    /// The limits that were set last, and the events that have spent from them.
+    pub(crate) fn budget(self) -> Option<(Limits, Self)> {
+        self.iter().rev().enumerate().find_map(|(age, event)| match event {
+            Event::RunStarted { limits: Some(limits), .. } => {
+                Some((*limits, Self(&self.0[self.0.len() - age..])))
+            }
+            _ => None,
+        })
+    }
+
+    pub(crate) fn receipts(self) -> impl Iterator<Item = &'a Receipt> {
+        self.iter().filter_map(|event| if let Event::Receipt(receipt) = event { Some(receipt) } else { None })
     }
 
     pub(crate) fn last_reply(self) -> Option<&'a Reply> {
@@ -115,10 +133,7 @@ impl<'a> Log<'a> {
 
     /// The receipt of an effect that began and has no result.
     pub(crate) fn open_receipt(self) -> Option<&'a Receipt> {
-        let unsettled = self.since(|event| matches!(event, Event::Result(_)));
-        unsettled
-            .iter()
-            .find_map(|event| if let Event::Receipt(receipt) = event { Some(receipt) } else { None })
+        self.since(|event| matches!(event, Event::Result(_))).receipts().next()
     }
 
     /// Whether the model has something to answer: a prompt, or the results of its calls.
@@ -129,7 +144,7 @@ impl<'a> Log<'a> {
                 Event::RunStarted { wants_reply, .. } => is_owed |= wants_reply,
                 Event::Prompt { .. } => has_prompt = true,
                 Event::Step => (is_owed, has_prompt) = (true, false),
-                Event::Reply(reply) => is_owed = reply.calls().next().is_some() || reply.is_paused(),
+                Event::Reply(reply) => is_owed = reply.wants_another_step(),
                 _ => {}
             }
         }

@@ -147,16 +147,16 @@ impl Reply {
         })
     }
 
+    pub(crate) fn wants_another_step(&self) -> bool {
+        self.calls().next().is_some() || self.stop_reason == StopReason::Paused
+    }
+
     pub(crate) fn ran_out_of_tokens(&self) -> bool {
         self.stop_reason == StopReason::OutOfTokens
     }
 
     pub(crate) fn was_refused(&self) -> bool {
         self.stop_reason == StopReason::Refused
-    }
-
-    pub(crate) fn is_paused(&self) -> bool {
-        self.stop_reason == StopReason::Paused
     }
 }
 
@@ -209,7 +209,7 @@ mod tests {
     fn a_stored_reply_keeps_its_reason_or_gets_one_from_its_word() {
         let mut stored =
             json!({"author": "a/b", "parts": [], "stop": "pause_turn", "usage": Usage::default()});
-        assert!(Reply::deserialize(&stored).unwrap().is_paused());
+        assert!(Reply::deserialize(&stored).unwrap().wants_another_step());
         stored["stop_reason"] = "refused".into();
         assert!(Reply::deserialize(&stored).unwrap().was_refused());
     }

@@ -8,7 +8,10 @@ pub(crate) mod event;
 pub(crate) mod log;
 pub(crate) mod message;
 pub(crate) mod permission;
+#[cfg(test)]
+pub(crate) mod random_log;
 pub(crate) mod schedule;
 pub(crate) mod settings;
 pub(crate) mod snapshot;
+pub(crate) mod spending;
 pub(crate) mod timing;

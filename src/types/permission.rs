@@ -18,7 +18,9 @@ pub enum Mode {
     Auto,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// From the least to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Risk {
     /// Changes nothing, and stays in the repo.
     Look,

@@ -147,3 +147,25 @@ fn a_question_a_todo_list_and_a_plan() {
         ("blue".into(), &"The user answered: Blue".to_owned())
     );
 }
+
+#[test]
+fn a_budget_holds_across_an_approval_unless_the_approver_gives_another() {
+    for (flags, code, requests) in [(&[][..], 4, 2), (&["--max-steps", "2"], 0, 3)] {
+        let world = World::new([bash("touch b.txt"), read("a.txt"), say("Read.")]);
+        world.thumb(&["run", "go", "--max-steps", "2"]).exits(3);
+        world.thumb(&[&["approve", &world.first_id("inbox")], flags].concat()).exits(code);
+        assert_eq!((world.exists("b.txt"), world.model.requests().len()), (true, requests));
+    }
+}
+
+#[test]
+fn the_model_can_call_only_what_its_session_offered() {
+    let world =
+        World::new([say("Hello."), call("undo", json!({})), call("screen", json!({"action": "observe"}))]);
+    world.thumb(&["run", "hello"]).exits(0);
+    world.configure("screen.enabled = true");
+    world.thumb(&["run", "go", "--continue", "--mode", "auto"]).exits(0);
+    let results = world.model.results();
+    has(&results[0], "There is no tool `undo`");
+    has(&results[1], "There is no tool `screen`");
+}

@@ -21,7 +21,7 @@ fn a_typed_tool_a_phrase_events_and_cancelling() {
             say("Never ending, this answer.").with(Fault::Stall),
         ]);
         let this = std::env::current_exe().unwrap();
-        has(world.sh(&format!("EMBEDDED=1 {} embedding::", this.display())), "1 passed");
+        has(world.sh(&format!("EMBEDDED=1 {} embedding::a_typed", this.display())), "1 passed");
         has(&world.model.results()[0], "Invalid arguments for order: cups");
         return has(world.thumb(&["recover"]).stdout, "order");
     }
@@ -58,4 +58,23 @@ fn a_typed_tool_a_phrase_events_and_cancelling() {
     assert_eq!(agent.run("go on", |_| canceller.cancel()).status, Status::Cancelled);
     assert_eq!(agent.run("party", drop).status, Status::Unknown);
     assert_eq!(keys.lock().unwrap().iter().collect::<std::collections::HashSet<_>>().len(), 3);
+}
+
+#[test]
+fn what_an_embedded_tool_changes_can_be_undone_even_if_it_fails() {
+    if std::env::var_os("EMBEDDED").is_none() {
+        let world = World::new([call("scribble", json!({}))]);
+        let this = std::env::current_exe().unwrap();
+        has(world.sh(&format!("EMBEDDED=1 {} embedding::what_an", this.display())), "1 passed");
+        assert_eq!(world.sh("git status --short"), " M a.txt\n?? new.txt");
+        world.thumb(&["undo"]).exits(0);
+        return assert_eq!(world.sh("git status --short"), "");
+    }
+    let tool = Tool::new("scribble", "Scribble.", json!({"type": "object"}), |_: Value, _: &ToolContext| {
+        std::fs::write("a.txt", "scribbled").unwrap();
+        std::fs::write("new.txt", "new").unwrap();
+        ToolOutcome::Failed("Out of ink.".into())
+    });
+    let mut agent = Agent::builder(".").mode(thumb::Mode::Auto).tool(tool).build().unwrap();
+    assert_eq!(agent.run("scribble", drop).status, Status::Done);
 }

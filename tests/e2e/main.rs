@@ -12,6 +12,7 @@ mod git;
 mod github;
 mod inbox;
 mod install;
+mod layers;
 mod local_model;
 mod long_session;
 mod memory;

@@ -111,3 +111,13 @@ fn the_shell_is_found_under_the_termux_prefix() {
     world.auto();
     assert!(world.text("shell").ends_with("/usr/bin/sh\n") && world.exists("b.txt"));
 }
+
+#[test]
+fn stopping_a_job_has_a_receipt_and_no_card() {
+    let world = World::new([bash("sleep 600 &"), bash("kill %1")]);
+    world.thumb(&["run", "go"]).exits(3);
+    let lines = world.thumb(&["approve", &world.first_id("inbox"), "--json"]).exits(0).stdout;
+    let receipts: Vec<&str> = lines.lines().filter(|line| line.contains(r#""type":"receipt""#)).collect();
+    has(receipts[1], r#""title":"$ kill %1""#);
+    has(&world.model.results()[1], "Job %1 was stopped");
+}

@@ -163,3 +163,27 @@ fn output_that_cannot_be_written_is_a_failure_unless_its_reader_left() {
         );
     }
 }
+
+#[test]
+fn replay_goes_by_the_real_policy() {
+    let world = World::new([write("b.txt", "b"), git("commit"), git("push"), say("Pushed.")]);
+    world.thumb(&["grant", "add", "--push", "main"]).exits(0);
+    world.thumb(&["run", "go"]).exits(3);
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    let exported = world.thumb(&["export", &world.first_id("sessions")]).exits(0).stdout;
+    let replay = |trace: String| {
+        world.put("../trace", trace);
+        world.thumb(&["replay", "../trace"])
+    };
+    has(replay(exported.clone()).exits(0).stdout, "3 effects");
+    for (truth, forgery) in [
+        (r#""allowed_by":"grant""#, r#""allowed_by":"mode""#),
+        (r#""allowed_by":"approval""#, r#""allowed_by":"grant""#),
+        (r#""allowed_by":"grant","risk":"act""#, r#""allowed_by":"mode","risk":"look""#),
+        (r#""action":"push""#, r#""action":"push","force":true"#),
+        (r#""mode":"review""#, r#""mode":"strict""#),
+    ] {
+        has(&exported, truth);
+        has(replay(exported.replace(truth, forgery)).exits(1).stderr, "no approval, grant or mode allows");
+    }
+}

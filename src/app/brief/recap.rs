@@ -1,7 +1,7 @@
 //! Where a session stood, for whoever comes back to it.
 
 use crate::base::text;
-use crate::tools::{TodoState, todo_list};
+use crate::tools::todo::{TodoState, todo_list};
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
 

@@ -12,8 +12,9 @@ mod wake;
 pub(crate) use errands::Errand;
 pub(crate) use wake::tidy;
 
-use crate::agent::Update;
 use crate::app::launch::Opened;
+use crate::app::protocol::Envelope;
+use crate::app::protocol::Update;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::stop::StopSignal;
@@ -184,10 +185,10 @@ impl Pocket {
         });
     }
 
-    pub(crate) fn observe(&mut self, update: &Update) {
+    pub(crate) fn observe(&mut self, update: &Envelope<Update>) {
         let is_asking = matches!(self.standing.borrow().phase, Phase::Asking(_));
-        match update {
-            Update::Opened(session, events) => self.open(session, Log(events)),
+        match &update.body {
+            Update::Opened(events) => self.open(&update.session, Log(events)),
             Update::Logged(event) => match &**event {
                 Event::RunStarted { turn, .. } => {
                     (self.turn, self.is_worth_telling, self.shown_over) = (turn.clone(), is_asking, None);
@@ -212,7 +213,7 @@ impl Pocket {
             },
             // The card's own notification stands for as long as it waits.
             Update::Ended(_) if is_asking => {}
-            Update::Ended(ending) if ending.is_paused => {
+            Update::Ended(ending) if ending.is_paused() => {
                 self.enter(Phase::Paused { turn: self.turn.clone() })
             }
             Update::Ended(ending)

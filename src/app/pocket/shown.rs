@@ -1,14 +1,13 @@
 //! What a notification says and offers. It may be read on a locked screen.
 
 use super::Phase;
-use crate::agent::authorize::{CHANGED, EXPIRED};
 use crate::base::dirs::var;
 use crate::base::secrets;
 use crate::clients::github;
 use crate::state::schedule::PAUSED;
 use crate::state::store::Press;
 use crate::system::phone::wording::{COLUMNS, ROWS, brief, safe};
-use crate::types::event::{Ask, Card, CardKind, Decision, Status};
+use crate::types::event::{Ask, Card, CardKind, Decision, Lapse, Status};
 use unicode_width::UnicodeWidthStr;
 
 const MAX_CHOICE_CELLS: usize = 14;
@@ -68,8 +67,9 @@ fn buttons(ask: &Ask) -> Vec<(String, Option<Press>)> {
         (&ask.card, ("Open".to_owned(), None), decide("Deny", Decision::Deny(String::new())));
     let is_whole = whole(card).is_some();
     // A push is judged by its list of commits. Any other diff has to be read, and so has a warning.
-    let is_plain = (card.diff.is_empty() || card.push_grant.is_some())
-        && card.warnings.iter().all(|warning| [CHANGED, EXPIRED].contains(&warning.as_str()));
+    let harmless_warnings = usize::from(matches!(ask.lapse, Some(Lapse::Changed | Lapse::Expired)));
+    let is_plain =
+        (card.diff.is_empty() || card.push_grant.is_some()) && card.warnings.len() == harmless_warnings;
     let fits = |choice: &String| {
         choice.width() <= MAX_CHOICE_CELLS && safe(choice) == *choice && !choice.contains('\n')
     };

@@ -6,7 +6,7 @@ pub(crate) mod replay;
 use crate::base::secrets::scan;
 use crate::types::event::{Authority, CardKind, Decision, Event, Outcome, Source, Status};
 use crate::types::message::{Call, Usage};
-use crate::types::permission::Mode;
+use crate::types::permission::{Mode, Risk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -66,6 +66,9 @@ pub(crate) enum Record {
         title: String,
         hash: String,
         allowed_by: String,
+        /// Not in exports of thumb 0.1.0.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        risk: Option<Risk>,
         approval: Option<String>,
     },
     ToolResult {
@@ -173,6 +176,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
                 title: receipt.title,
                 hash: receipt.hash,
                 allowed_by: allowed_by.into(),
+                risk: receipt.risk,
                 approval,
             }
         }

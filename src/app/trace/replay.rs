@@ -2,9 +2,11 @@
 
 use super::{Line, Record, VERSION};
 use crate::base::error::{Error, Result};
-use crate::state::policy::read_only;
-use crate::types::event::{Outcome, Status};
-use crate::types::permission::Mode;
+use crate::state::policy::Demand;
+use crate::tools::registry;
+use crate::tools::tool::ToolKind;
+use crate::types::event::{Authority, Outcome, Status};
+use crate::types::permission::{Mode, Risk};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, Read};
@@ -75,24 +77,19 @@ fn require(holds: bool, why: &'static str) -> Result<(), &'static str> {
 }
 
 impl OpenCall {
-    fn action(&self) -> &str {
-        self.arguments["action"].as_str().filter(|_| self.name == "git").unwrap_or(&self.name)
+    /// The least that the policy can have been asked for. An embedded tool may have had any name that is not reserved.
+    fn demand(&self, mode: Mode, recorded: Option<Risk>) -> Demand {
+        let least = registry::reserved(&self.name).map(|tool| tool.least_risk(&self.arguments));
+        Demand {
+            mode,
+            risk: least.max(recorded).unwrap_or(Risk::Look),
+            is_commanded: self.by_user,
+            takes_grants: registry::kind(&self.name, &self.arguments).is_some_and(ToolKind::takes_grants),
+        }
     }
 
-    /// Whether it cannot have succeeded, with this `result`, and changed nothing.
-    fn changes_things(&self, result: &str) -> bool {
-        let command = self.arguments["command"].as_str().unwrap_or_default().trim();
-        match self.action() {
-            "commit" | "pull" | "pr" | "undo" | "redo" | "revert" | "github" => true,
-            "push" => !result.starts_with("Nothing to push"),
-            "branch" => self.arguments["name"].as_str().is_some_and(|name| !name.is_empty()),
-            "bash" => {
-                !(read_only::may_be_read_only(command)
-                    || command.starts_with("jobs")
-                    || (command.starts_with("kill") && command.contains('%')))
-            }
-            _ => false,
-        }
+    fn needs_receipt(&self, result: &str) -> bool {
+        registry::reserved(&self.name).is_some_and(|tool| tool.needs_receipt(&self.arguments, result))
     }
 }
 
@@ -122,7 +119,8 @@ impl Checker {
                 require(self.run.replace(mode).is_none(), "a run starts before the last one ended")
             }
             Record::RunEnded { status, .. } => {
-                (self.run, self.totals.runs) = (None, self.totals.runs + 1);
+                self.run = None;
+                self.totals.runs += 1;
                 require(
                     self.calls.is_empty() || status == Status::NeedsApproval,
                     "the run ends with a call that has no result",
@@ -144,10 +142,12 @@ impl Checker {
             ),
             Record::Decision { approval, decision, .. } => {
                 let asked = self.asked.remove(&approval).ok_or("it decides no waiting approval")?;
-                self.approved.extend((decision == "approved").then_some((approval, asked)));
+                if decision == "approved" {
+                    self.approved.insert(approval, asked);
+                }
                 Ok(())
             }
-            Record::Receipt { id, call, hash, allowed_by, approval, .. } => {
+            Record::Receipt { id, call, hash, allowed_by, risk, approval, .. } => {
                 self.totals.effects += 1;
                 require(
                     self.asked.values().all(|(asked, _)| *asked != call),
@@ -155,17 +155,12 @@ impl Checker {
                 )?;
                 let open = self.calls.get_mut(&call).ok_or("this receipt is for no open call")?;
                 require(open.receipt.replace(id).is_none(), "this call already has a receipt")?;
+                let demand = open.demand(self.run.unwrap_or_default(), risk);
                 let is_allowed = match allowed_by.as_str() {
                     "approval" => approval.and_then(|id| self.approved.remove(&id)) == Some((call, hash)),
-                    "user" => open.by_user,
-                    "grant" => open.name == "bash",
-                    "mode" => match open.action() {
-                        "write" | "edit" => self.run != Some(Mode::Strict),
-                        "bash" | "commit" | "push" | "pull" | "pr" | "branch" => {
-                            self.run == Some(Mode::Auto) && open.arguments["force"] != true
-                        }
-                        _ => true,
-                    },
+                    "user" => demand.is_met_by(&Authority::User),
+                    "grant" => demand.is_met_by(&Authority::Grant(String::new())),
+                    "mode" => demand.is_met_by(&Authority::Mode),
                     _ => false,
                 };
                 require(is_allowed, "no approval, grant or mode allows this effect")
@@ -173,18 +168,40 @@ impl Checker {
             Record::ToolResult { call, receipt, outcome, changed, text } => {
                 let open = self.calls.remove(&call).ok_or("this result is for no open call")?;
                 let had_effect =
-                    !changed.is_empty() || (outcome == Outcome::Succeeded && open.changes_things(&text));
+                    !changed.is_empty() || (outcome == Outcome::Succeeded && open.needs_receipt(&text));
                 require(
                     open.receipt == receipt && (receipt.is_some() || !had_effect),
                     "this effect has no receipt before it",
                 )?;
-                self.unknown.extend(receipt.filter(|_| outcome == Outcome::Unknown));
+                if outcome == Outcome::Unknown {
+                    self.unknown.extend(receipt);
+                }
                 Ok(())
             }
             Record::Reconciled { receipt, .. } => {
                 require(self.unknown.remove(&receipt), "it settles no unknown effect")
             }
             _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::event::Event;
+    use crate::types::random_log::{any_log, closed};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(60))]
+
+        #[test]
+        fn the_export_of_any_closed_log_is_sound(events in any_log()) {
+            let events: Vec<_> = closed(&events, Status::Failed).iter().map(|event| (0, Event::clone(event))).collect();
+            let export: String = super::super::export("id", "repo", &events).map(|line| format!("{line}\n")).collect();
+            let receipts = events.iter().filter(|(_, event)| matches!(event, Event::Receipt(_))).count();
+            prop_assert_eq!(check(export.as_bytes()).map(|totals| totals.effects).map_err(|error| error.message), Ok(receipts));
         }
     }
 }

@@ -64,6 +64,19 @@ pub(crate) fn model_flags(model: &str, dirs: &Dirs) -> Result<Vec<OsString>> {
     Ok(vec!["-m".into(), path.into()])
 }
 
+pub(super) fn endpoint(choice: &ModelChoice, config: &Config, base_url: Option<String>) -> Result<Endpoint> {
+    let name = model(choice, config).rsplit('/').next().unwrap_or_default();
+    let as_server = ModelChoice {
+        provider: Some("llama-server".into()),
+        model: Some(name.to_owned()),
+        base_url,
+        ..ModelChoice::default()
+    };
+    let mut endpoint = Endpoint::new(&as_server, config)?;
+    endpoint.context = context(config);
+    Ok(endpoint)
+}
+
 pub(crate) async fn start(
     choice: &ModelChoice,
     config: &Config,
@@ -80,14 +93,8 @@ pub(crate) async fn start(
     command.args(["-c", &context, "-np", "1"]).args(&config.local.args);
     command.env("LLAMA_API_KEY", key.expose_secret()).env("LLAMA_ARG_REASONING", "off");
 
-    let name = model.rsplit('/').next().unwrap_or(model);
-    let as_server = ModelChoice {
-        provider: Some("llama-server".into()),
-        model: Some(name.to_owned()),
-        base_url: Some(format!("http://127.0.0.1:{port}")),
-        ..ModelChoice::default()
-    };
-    let mut endpoint = Endpoint::new(&as_server, config)?;
+    let mut endpoint = endpoint(choice, config, Some(format!("http://127.0.0.1:{port}")))?;
+    let name = &endpoint.model.clone();
     endpoint.key = Some(key);
     let mut client = Client::new(endpoint)?;
     let Spawned { mut child, group, mut pipe } = launcher.spawn(command, false)?;

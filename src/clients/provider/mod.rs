@@ -5,6 +5,7 @@ mod client;
 mod endpoint;
 mod failure;
 pub(crate) mod local;
+mod model;
 mod openai;
 mod pace;
 #[cfg(test)]
@@ -16,4 +17,5 @@ mod wire;
 pub(crate) use client::Client;
 pub(crate) use endpoint::Endpoint;
 pub(crate) use failure::{Failure, FailureKind};
+pub(crate) use model::Model;
 pub(crate) use stream::Delta;

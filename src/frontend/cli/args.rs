@@ -60,7 +60,7 @@ impl RunArgs {
             flags: self.choice.clone(),
             mode: self.mode,
             limits: self.limits,
-            custom: Vec::new(),
+            tools: Default::default(),
         }
     }
 }

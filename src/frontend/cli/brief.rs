@@ -5,10 +5,10 @@ use super::output;
 use crate::app::brief;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
-use crate::clients::provider::{Client, Endpoint};
 use crate::state::workspace::{Install, Workspace};
+use crate::system::process::Launcher;
 use crate::types::message::{Message, Request};
-use crate::types::settings::{LOCAL, ModelChoice};
+use crate::types::settings::ModelChoice;
 use std::path::Path;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -45,15 +45,13 @@ pub(super) fn run(rewords: bool, flags: &ModelChoice, only: Option<&Path>, forma
 }
 
 async fn reword(list: &str, flags: &ModelChoice, install: &Install) -> Result<String> {
-    let choice = install.config.model_choice(&flags);
-    if choice.provider() == LOCAL {
+    let model = install.model(flags)?;
+    if model.is_local() {
         return Err(Error::failed("An on-device model takes too long to load."));
     }
-    let endpoint = Endpoint::new(&choice, &install.config)?;
-    if !endpoint.is_key_set() {
-        install.vault.unlock(choice.provider(), &CancellationToken::new()).await?;
-    }
-    let client = Client::new(endpoint.with_key(&choice, &install.vault)?)?;
+    let launcher =
+        Launcher { hidden: &[], receipt: None, cancel: &CancellationToken::new(), progress: &drop };
+    let client = model.connect(launcher).await?;
     let request = Request { system: INSTRUCTION, tools: &[], messages: &[Message::User(list.into())] };
     let reply = client.stream(request, &mut drop).await.map_err(|failure| failure.error)?;
     let is_whole = !reply.was_refused() && !reply.ran_out_of_tokens() && reply.calls().next().is_none();

@@ -7,12 +7,12 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::status::Head;
 use crate::clients::git::{history, program};
-use crate::clients::provider::{Endpoint, local};
+use crate::clients::provider::local;
 use crate::frontend::tui;
 use crate::state::store::Store;
 use crate::state::workspace::Install;
 use crate::system::process;
-use crate::types::settings::{LOCAL, ModelChoice};
+use crate::types::settings::ModelChoice;
 use serde::Serialize;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -164,13 +164,12 @@ fn credentials(install: &Install) -> Result<String> {
 }
 
 fn model(install: &Install, flags: &ModelChoice) -> Result<String> {
-    let choice = install.config.model_choice(&flags);
-    if choice.provider() == LOCAL {
-        let model = local::model(&choice, &install.config);
-        local::model_flags(model, &install.dirs)?;
-        return Ok(format!("{model} under {}", local::program()?.display()));
+    let model = install.model(flags)?;
+    model.check()?;
+    let endpoint = model.endpoint();
+    if model.is_local() {
+        return Ok(format!("{} under {}", endpoint.model, local::program()?.display()));
     }
-    let endpoint = Endpoint::new(&choice, &install.config)?.with_key(&choice, &install.vault)?;
     Ok(format!("{} at {}", endpoint.author(), endpoint.base))
 }
 

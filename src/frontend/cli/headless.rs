@@ -4,17 +4,20 @@ use super::args::{Format, Once, StartArgs};
 use super::once::{fingerprint, recorded_result};
 use super::output;
 use super::printer::Printer;
-use crate::agent::unattended::{self, crashed, ending_of};
-use crate::agent::{Op, Task, Update};
+use crate::agent::protocol::RunPolicy;
+use crate::agent::task::Task;
+use crate::app::commands::{self, crashed, ending_of};
 use crate::app::launch::Opened;
 use crate::app::pocket::{Errand, Pocket, Report, spoken};
+use crate::app::protocol::{Envelope, Op, Update};
 use crate::app::trace::{self, Record};
+use crate::app::{brief, sessions};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::state::schedule;
 use crate::state::store::Request;
 use crate::system::attach;
-use crate::tools;
+use crate::tools::registry;
 use crate::types::command::{self, Said, Verb};
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, CardKind, Decision, Event, Status};
@@ -48,7 +51,7 @@ pub(super) fn run(
         let prompt = if prompt == "-" { read_stdin()? } else { prompt.to_owned() };
         let (install, store) = super::open(&start.run.choice)?;
         let launch = start.launch(folder);
-        let op = unattended::op(&prompt, attach::load_all(&start.attach)?);
+        let op = commands::op(&prompt, attach::load_all(&start.attach)?);
         if let Some(recorded) = request_id.as_deref().map(|id| store.request(id)).transpose()?.flatten() {
             if recorded.prompt != fingerprint(&prompt, &op) {
                 return Err(Error::usage(format!(
@@ -68,13 +71,14 @@ pub(super) fn run(
             printer.session.clone_from(&recorded.session);
             return recorded_result(&recorded, &repo, install, store);
         }
-        let mut opened = launch.open(install, store)?;
-        opened.options.approval_wait = Duration::from_secs(approval_wait.into());
+        let opened = launch.open(install, store)?;
+        let approval_wait = Duration::from_secs(approval_wait.into());
         printer.session.clone_from(&opened.journal.session);
-        crate::app::brief::recap(Log(&opened.journal.events))
-            .filter(|_| !printer.json)
-            .as_deref()
-            .map(output::err);
+        if !printer.json
+            && let Some(recap) = brief::recap(Log(&opened.journal.events))
+        {
+            output::err(&recap);
+        }
         if command::parse(&prompt) == Said::Phrase(Verb::Stop, "")
             && schedule::stop_paused(&opened.workspace.store, &printer.session)?
         {
@@ -91,15 +95,15 @@ pub(super) fn run(
             (Ok(Op::Start(task)), Some(id)) => {
                 let request =
                     Request { id, prompt: digest, session: printer.session.clone(), turn: text::new_id() };
-                drive(opened, Op::Once(task, request), front)
+                drive(opened, Op::Once(task, request), approval_wait, front)
             }
             (Ok(Op::Planned(_)), Some(_)) => Err(Error::usage("--request-id does not go with /plan.")
                 .hint("A plan changes nothing: leave the id out.")),
             (Ok(op @ Op::Query(_)), _) => {
                 opened.workspace.store.create_session(&printer.session, &opened.workspace.repo.key())?;
-                drive(opened, op, front)
+                drive(opened, op, approval_wait, front)
             }
-            (Ok(op), _) => drive(opened, op, front),
+            (Ok(op), _) => drive(opened, op, approval_wait, front),
             (Err(ending), _) => Ok(ending),
         }
     })
@@ -172,7 +176,7 @@ pub(super) fn report(format: Format, work: impl FnOnce(&mut Front) -> Result<End
     ending.exit_code()
 }
 
-pub(super) fn drive(mut opened: Opened, op: Op, front: &mut Front) -> Result<Ending> {
+pub(super) fn drive(opened: Opened, op: Op, approval_wait: Duration, front: &mut Front) -> Result<Ending> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])
         .map_err(|error| Error::cannot("watch for signals", error))?;
     let (printer, config) = (&mut front.printer, &opened.workspace.install.config);
@@ -181,7 +185,7 @@ pub(super) fn drive(mut opened: Opened, op: Op, front: &mut Front) -> Result<End
         output::json(&Record::Session { version: trace::VERSION, id, repo });
     }
     let unanswered = Log(&opened.journal.events).unanswered();
-    printer.titles.extend(unanswered.iter().map(|open| (open.call.id.clone(), tools::title(&open.call))));
+    printer.titles.extend(unanswered.iter().map(|open| (open.call.id.clone(), registry::title(&open.call))));
     // Whoever typed the command is still at the terminal for a while.
     let away = Instant::now() + Duration::from_secs(config.notify.away_seconds.into());
     let speaks = config.speech.enabled && front.may_speak;
@@ -193,27 +197,37 @@ pub(super) fn drive(mut opened: Opened, op: Op, front: &mut Front) -> Result<End
         _ => {}
     })?);
     let (sender, updates) = mpsc::channel();
-    opened.options.is_reachable = true;
-    let is_burst = opened.options.is_burst;
-    let handle = opened.spawn(move |update| drop(sender.send(update)))?;
-    handle.remote.send(op);
-    let (remote, hush) = (handle.remote.clone(), pocket.hush.clone());
+    let session = opened.journal.session.clone();
+    let occurrence = opened.workspace.store.occurrence(&session)?;
+    let policy = if occurrence.is_some_and(|occurrence| occurrence.status.is_none()) {
+        RunPolicy::Scheduled { approval_wait }
+    } else {
+        RunPolicy::Headless { approval_wait }
+    };
+    let handle = sessions::spawn(opened, policy, move |update| drop(sender.send(update)))?;
+    let request = handle.remote.send(&session, op);
+    let remote = handle.remote.clone();
+    let hush = pocket.hush.clone();
     std::thread::spawn(move || {
         for signal in signals.forever() {
             SIGNALLED.store(true, Ordering::SeqCst);
             // A shutdown is not the user's Stop, which would end a scheduled run for good.
-            if is_burst && signal != SIGINT {
-                remote.leave()
+            if policy.is_scheduled() && signal != SIGINT {
+                remote.leave();
             } else {
-                remote.send(Op::Stop)
+                remote.send(&session, Op::Stop);
             }
             hush.stop_current();
         }
     });
     loop {
-        let update = updates.recv().unwrap_or_else(|_| Update::Ended(crashed()));
+        let update = updates.recv().unwrap_or_else(|_| Envelope {
+            session: printer.session.as_str().into(),
+            request: Some(request),
+            body: Update::Ended(crashed()),
+        });
         pocket.observe(&update);
-        match &update {
+        match &update.body {
             Update::Ended(ending) if speaks => {
                 pocket.send(Errand::Speak(spoken::ending(ending.status, &ending.text)))
             }
@@ -222,7 +236,7 @@ pub(super) fn drive(mut opened: Opened, op: Op, front: &mut Front) -> Result<End
             }
             _ => {}
         }
-        match ending_of(update) {
+        match ending_of(update, request) {
             Ok(update) => printer.show(&update),
             Err(ending) => return Ok(ending),
         }

@@ -43,7 +43,7 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
         });
     }
     if let Some(id) = id.filter(|_| entries.is_empty()) {
-        return Err(super::decide::gone(id));
+        return Err(crate::app::decide::gone(id));
     }
     output::list(&entries, format, "Nothing is waiting.", |entry| {
         let Entry { pending, card, .. } = entry;

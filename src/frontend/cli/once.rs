@@ -1,6 +1,8 @@
 //! `--request-id`: knowing a request again, and answering it from the log.
 
-use crate::agent::{Op, Task, recovery};
+use crate::agent::recovery;
+use crate::agent::task::Task;
+use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::state::journal::{self, Journal};

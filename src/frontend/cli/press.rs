@@ -2,15 +2,18 @@
 //! notification.
 
 use super::args::Format;
-use super::decide::{self, Delivery};
+use super::decide::go_on;
 use super::headless;
+use crate::app::decide::{self, Delivery};
 use crate::app::launch::{LaunchOptions, Opened};
 use crate::app::pocket::notice;
 use crate::base::error::{Error, Result};
 use crate::clients::git::history;
 use crate::state::schedule;
 use crate::state::store::{Press, Store};
+use crate::state::workspace::Workspace;
 use crate::system::phone::{self, Notification, entry};
+use crate::tools::git;
 use crate::types::ending::Ending;
 use crate::types::event::{Decision, Status};
 use crate::types::log::Log;
@@ -38,7 +41,7 @@ pub(super) fn press(token: &str) -> u8 {
             if lacks_a_key(&opened, had_token)? {
                 record(&opened, &ask, &decision)
             } else {
-                decide::go_on(opened, ask, decision, front)
+                go_on(opened, ask, decision, front)
             }
         };
         pressed().inspect_err(|error| tell(&session, "The run cannot go on", error))
@@ -73,13 +76,12 @@ fn check_fingerprint() -> Result<()> {
 }
 
 fn lacks_a_key(opened: &Opened, had_token: bool) -> Result<bool> {
-    let (install, repo) = (&opened.workspace.install, &opened.workspace.repo);
+    let Workspace { install, repo, .. } = &opened.workspace;
     let open = Log(&opened.journal.events).unanswered();
-    let choice = install.config.model_choice(&opened.options.flags);
-    let lacks_model_key = install.check_key(&choice).is_err();
+    let lacks_model_key = opened.model.check().is_err();
     let url = repo.git()?.and_then(|git| history::default_remote_url(&git));
     let is_on_github = url.is_some_and(|url| install.github.serves(&url));
-    let needs_token = had_token && is_on_github && open.iter().any(|open| open.call.name.starts_with("git"));
+    let needs_token = had_token && is_on_github && open.iter().any(|open| git::may_use_remote(&open.call));
     Ok((lacks_model_key && open.iter().any(|open| !open.by_user))
         || (needs_token && install.github.own_token()?.is_none()))
 }

@@ -4,10 +4,10 @@
 //! Everything else goes to stderr. With `--json`, stdout has it all.
 
 use super::output;
-use crate::agent::Update;
+use crate::app::protocol::Update;
 use crate::app::trace::{self, Record};
 use crate::base::text;
-use crate::tools;
+use crate::tools::registry;
 use crate::types::event::{Card, Event, Outcome};
 use std::collections::HashMap;
 use std::time::Instant;
@@ -29,7 +29,7 @@ impl Printer {
         match update {
             _ if self.is_silent => {}
             Update::Logged(event) => {
-                self.titles.extend(event.calls().map(|call| (call.id.clone(), tools::title(call))));
+                self.titles.extend(event.calls().map(|call| (call.id.clone(), registry::title(call))));
                 if self.json {
                     trace::records(event).iter().for_each(output::json)
                 } else {

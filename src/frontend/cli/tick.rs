@@ -4,9 +4,12 @@ use super::args::Format;
 use super::headless::{self, Front};
 use super::schedule::Outcome;
 use super::{data, jobs, output};
-use crate::agent::{Op, Task, recovery, unattended};
+use crate::agent::recovery;
+use crate::agent::task::Task;
+use crate::app::commands;
 use crate::app::launch::LaunchOptions;
 use crate::app::pocket::notice;
+use crate::app::protocol::Op;
 use crate::base::clock;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::state::journal::Journal;
@@ -17,6 +20,7 @@ use crate::types::ending::Ending;
 use crate::types::event::Status;
 use crate::types::log::Log;
 use crate::types::schedule::{Missed, Occurrence, Schedule};
+use std::time::Duration;
 
 /// Worktrees with uncommitted work that one schedule may pile up.
 const MAX_KEPT: usize = 10;
@@ -163,12 +167,12 @@ fn burst(occurrence: &Occurrence, is_new: bool, workspace: &Workspace) -> Result
     let plan = &occurrence.plan;
     let (install, store) = super::open(&plan.flags)?;
     let op = if is_new {
-        unattended::op(&plan.prompt, Vec::new()).map_err(|ending| Error::failed(ending.text))?
+        commands::op(&plan.prompt, Vec::new()).map_err(|ending| Error::failed(ending.text))?
     } else {
         Op::Start(Task::Resume)
     };
     if !matches!(op, Op::Start(Task::Act { .. })) {
-        install.check_key(&install.config.model_choice(&plan.flags))?;
+        install.model(&plan.flags)?.check()?;
     }
     let folder = data::with_scope(workspace, async |scope| {
         if !is_new {
@@ -195,7 +199,7 @@ fn burst(occurrence: &Occurrence, is_new: bool, workspace: &Workspace) -> Result
     let mut front = Front::new(Format { json: false });
     (front.printer.is_silent, front.may_speak, front.may_alert) =
         (true, false, !is_quiet(occurrence, workspace));
-    let ending = headless::drive(opened, op, &mut front);
+    let ending = headless::drive(opened, op, Duration::ZERO, &mut front);
     front.close();
     ending
 }

@@ -1,6 +1,6 @@
 //! What a tap can do, and what the UI asks of the world outside it.
 
-use crate::agent::Op;
+use crate::app::protocol::Op;
 use std::path::PathBuf;
 
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use super::app::buttons::Button;
 use super::app::{App, Overlay, Purpose, Run};
 use super::scroll::{self, Row};
 use super::wrap;
-use crate::tools::TodoState;
+use crate::tools::todo::TodoState;
 use crate::types::event::{CardKind, Event};
 use crate::types::permission::Mode;
 use ratatui::style::Style;

@@ -4,12 +4,11 @@ use super::action::Effect;
 use super::app::{App, Overlay, Purpose};
 use super::panes::pager::{Block, Pager};
 use super::{Exit, load_theme, terminal};
-use crate::agent::{Op, Remote};
 use crate::app::pocket::{Errand, Pocket};
+use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::clients::git::clone::Source;
 use crate::clients::github;
-use crate::clients::provider::{Endpoint, local};
 use crate::state::workspace::Install;
 use crate::system::attach;
 use crate::system::config::Config;
@@ -20,7 +19,7 @@ pub(super) struct World {
     pub(super) install: Install,
     pub(super) root: PathBuf,
     pub(super) flags: ModelChoice,
-    pub(super) agent: Remote,
+    pub(super) agent: super::link::SessionLink,
     pub(super) pocket: Pocket,
 }
 
@@ -91,12 +90,9 @@ impl World {
     }
 
     pub(super) fn describe_model(&self, app: &mut App) {
-        let (choice, config) = (self.choice(), &self.install.config);
-        app.lacks_key = self.install.lacks_key(&choice);
-        app.model = match Endpoint::new(&choice, config) {
-            Ok(endpoint) => endpoint.model,
-            Err(_) => local::model(&choice, config).rsplit('/').next().unwrap_or_default().to_owned(),
-        };
+        let Ok(model) = self.install.model(&self.flags) else { return };
+        app.lacks_key = model.lacks_key();
+        app.model = model.endpoint().model;
     }
 
     fn ask_for_key(&self, name: String, app: &mut App) -> Result<()> {
@@ -116,7 +112,7 @@ impl World {
         } else {
             ModelChoice { provider: Some(name.clone()), ..ModelChoice::default() }
         };
-        if self.install.lacks_key(&self.install.config.model_choice(&flags)) {
+        if self.install.model(&flags)?.lacks_key() {
             app.wants_provider = Some(name.clone());
             return self.ask_for_key(name, app);
         }
@@ -131,17 +127,15 @@ impl World {
     }
 
     fn switch_to(&mut self, flags: ModelChoice, app: &mut App) -> Result<()> {
-        let choice = self.install.config.model_choice(&flags);
-        if choice.provider() == LOCAL {
-            local::program()?;
-            local::model_flags(local::model(&choice, &self.install.config), &self.install.dirs)?;
-        } else {
-            Endpoint::new(&choice, &self.install.config)?;
+        let model = self.install.model(&flags)?;
+        // A hosted one may still be waiting for its model to be picked.
+        if model.is_local() {
+            model.check()?;
         }
         self.flags = flags;
         self.agent.send(Op::SetModel(self.flags.clone()));
         self.describe_model(app);
-        app.transcript.note(&format!("Using {} {}", choice.provider(), app.model));
+        app.transcript.note(&format!("Using {} {}", model.provider(), app.model));
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! What wakes the UI: keys, signals, the agent and the phone.
 
 use super::terminal::give_back;
-use crate::agent::Update;
+use crate::app::protocol::Envelope;
+use crate::app::protocol::Update;
 use crate::base::error::{Error, Result};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags};
@@ -21,7 +22,7 @@ const MOST_AT_ONCE: usize = 4096;
 pub(super) enum Message {
     /// With when it was read, which a busy UI must not mistake for when it is handled.
     Terminal(Event, Instant),
-    Agent(Update),
+    Agent(Envelope<Update>),
     Pocket(crate::app::pocket::Report),
     /// Leave, with this signal's exit code.
     Signal(i32),

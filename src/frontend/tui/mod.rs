@@ -13,6 +13,7 @@ mod highlight;
 mod input;
 mod keymap;
 mod layers;
+mod link;
 pub(crate) mod lobby;
 mod markdown;
 mod panes;
@@ -26,9 +27,11 @@ mod wrap;
 
 pub(crate) use input::Input;
 
-use crate::agent::{Op, Update};
+use crate::agent::protocol::RunPolicy;
 use crate::app::launch::Opened;
 use crate::app::pocket::{Pocket, Report};
+use crate::app::protocol::{Op, Update};
+use crate::app::sessions;
 use crate::base::error::Result;
 use crate::clients::provider::table;
 use crate::state::workspace::Install;
@@ -103,7 +106,7 @@ impl Screen {
 
 /// `screen` is the lobby's, if there was one.
 pub(crate) fn run(
-    mut opened: Opened,
+    opened: Opened,
     greeting: Greeting,
     screen: Option<Screen>,
     input: &mut Option<Input>,
@@ -111,7 +114,7 @@ pub(crate) fn run(
     let (install, repo, store) =
         (opened.workspace.install.clone(), &opened.workspace.repo, &opened.workspace.store);
     let Settings { theme, keymap } = Settings::load(&install)?;
-    let mut app = App::new(theme, keymap, repo.name(), opened.options.mode, Instant::now());
+    let mut app = App::new(theme, keymap, repo.name(), opened.mode, Instant::now());
     app.providers = table::names(&install.config).into_iter().map(str::to_owned).collect();
     app.themes = theme::THEMES.names(&install.dirs);
     (app.history, app.attachments) = (store.prompts(&repo.key())?, greeting.attachments);
@@ -126,13 +129,16 @@ pub(crate) fn run(
     input.keep_only_the_users();
 
     let mut screen = screen.map_or_else(Screen::enter, Ok)?;
-    let (root, flags, sender) = (repo.root.clone(), opened.options.flags.clone(), input.sender.clone());
-    (opened.options.is_watched, opened.options.is_reachable, opened.options.is_burst) = (true, true, false);
+    let (root, flags, sender) = (repo.root.clone(), opened.model.flags().clone(), input.sender.clone());
+    let session = opened.journal.session.clone();
     let reports = sender.clone();
     let pocket = Pocket::start(&opened, true, move |report| drop(reports.send(Message::Pocket(report))))?;
     pocket.touch();
-    let agent = opened.spawn(move |update| drop(sender.send(Message::Agent(update))))?;
-    let mut world = World { install, root, flags, agent: agent.remote.clone(), pocket };
+    let agent = sessions::spawn(opened, RunPolicy::Interactive, move |update| {
+        drop(sender.send(Message::Agent(update)))
+    })?;
+    let mut world =
+        World { install, root, flags, agent: link::SessionLink::new(agent.remote.clone(), &session), pocket };
     world.describe_model(&mut app);
     if greeting.picks_repo {
         app.say("/repos");
@@ -219,10 +225,11 @@ fn event_loop(app: &mut App, world: &mut World, display: &mut Display, input: &m
                     app.report(report);
                     last_frame
                 }
+                Message::Agent(update) if !world.agent.receive(&update) => continue,
                 Message::Agent(update) => {
-                    let can_wait = matches!(update, Update::Delta(_) | Update::Progress(_));
+                    let can_wait = matches!(update.body, Update::Delta(_) | Update::Progress(_));
                     world.pocket.observe(&update);
-                    app.update(update);
+                    app.update(update.body);
                     if can_wait { last_frame + STREAM_FRAME } else { last_frame }
                 }
             };

@@ -6,7 +6,7 @@ use super::keymap::Keymap;
 use super::panes::pager::{Block, Pager};
 use super::theme::Theme;
 use super::view;
-use crate::agent::{Answer, Item, Listing, Op, Situation, Update};
+use crate::app::protocol::{Answer, Item, Listing, Op, Situation, Update};
 use crate::clients::git::status::Standing;
 use crate::tools::review::DiffScope;
 use crate::types::content::{Content, EXECUTABLE, PLAIN};
@@ -100,6 +100,7 @@ fn converse(app: &mut App, text: &str) {
         log(
             app,
             Event::Result(CallResult {
+                not_run: None,
                 call: call.into(),
                 receipt: None,
                 outcome,
@@ -135,7 +136,10 @@ fn screen(name: &str, text: &str) -> App {
         converse(&mut app, text);
     }
     if ["transcript", "review", "odd_files", "comment", "picker", "completion", "help"].contains(&name) {
-        log(&mut app, Event::RunEnded { status: Status::Done, text: String::new(), is_paused: false });
+        log(
+            &mut app,
+            Event::RunEnded { status: Status::Done, text: String::new(), interruption: None, seconds: 0 },
+        );
     }
     let mut ask = |title: &str, card: Card| {
         show_card(&mut app, Card { title: title.into(), ..card });

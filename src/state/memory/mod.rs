@@ -24,7 +24,7 @@ mod watch;
 pub(crate) use candidates::SIZE_BUDGET;
 pub(crate) use entry::{Entry, Kind};
 pub(crate) use place::{INSTRUCTIONS, NOTES};
-pub(crate) use watch::{Running, Writer};
+pub(crate) use watch::Writer;
 
 use crate::base::error::Result;
 use crate::base::text;

@@ -3,7 +3,6 @@
 use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::http;
-use crate::clients::provider::Endpoint;
 use crate::system::phone;
 use crate::types::schedule::{Network, Plan};
 use std::time::Duration;
@@ -27,11 +26,9 @@ pub(crate) async fn check(plan: &Plan, context: Context<'_>) -> Result<()> {
         }
         Network::Online => {
             // An on-device model has no server to ask, and it is for GitHub that its run would wait.
-            let config = &context.install.config;
-            let url = match Endpoint::new(&config.model_choice(&plan.flags), config) {
-                Ok(endpoint) => endpoint.base,
-                Err(_) => context.install.github.web.clone(),
-            };
+            let model = context.install.model(&plan.flags)?;
+            let url =
+                if model.is_local() { context.install.github.web.clone() } else { model.endpoint().base };
             let reply = http::client(&url)?.head(url.clone()).timeout(PROBE_DEADLINE).send().await;
             reply.map(drop).map_err(|error| http::diagnose(error, &url).1)
         }

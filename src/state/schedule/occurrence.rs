@@ -2,13 +2,10 @@
 
 use crate::base::error::Result;
 use crate::state::store::Store;
-use crate::types::ending::INTERRUPTED;
-use crate::types::event::{Event, Status};
+use crate::types::event::{Event, Interruption, Status};
 use crate::types::schedule::Occurrence;
 use crate::types::settings::Limits;
-
-/// Endings that were stored before `is_paused` have only this text to tell a pause by.
-const UNMARKED_PAUSE: &str = "Paused. It goes on at the next tick.";
+use crate::types::spending::Spending;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Progress {
@@ -47,21 +44,24 @@ pub(crate) fn progress(occurrence: &Occurrence, store: &Store) -> Result<Progres
             }
             Event::Prompt { .. } => (own_turn, ending) = (Some(turn.clone()), None),
             Event::Reply(_) => has_reply = true,
-            Event::RunEnded { status, text, is_paused } if own_turn.as_ref() == Some(&turn) => {
-                let is_paused = is_paused || (status == Status::Limit && text == UNMARKED_PAUSE);
-                ending = Some((status, text, is_paused))
+            Event::RunEnded { status, text, interruption, .. } if own_turn.as_ref() == Some(&turn) => {
+                ending = Some((status, text, interruption));
             }
             _ => {}
         }
     }
-    let Some(((status, text, is_paused), turn)) = ending.zip(own_turn) else {
+    let Some(((status, text, interruption), turn)) = ending.zip(own_turn) else {
         return Ok(Progress::Running);
     };
-    // With no reply stored, going on would be starting again.
-    let has_checkpoint = text == INTERRUPTED && has_reply;
+    let can_go_on = match interruption {
+        Some(Interruption::Paused) => true,
+        // With no reply stored, going on would be starting again.
+        Some(Interruption::Killed) => has_reply && status != Status::Unknown,
+        None => false,
+    };
     Ok(match status {
         Status::NeedsApproval => Progress::Waiting,
-        _ if !is_paused && !has_checkpoint => Progress::Over(status, text),
+        _ if !can_go_on => Progress::Over(status, text),
         _ if store.is_stop_posted(&occurrence.id, &turn)? => {
             Progress::Over(Status::Cancelled, super::STOPPED.to_owned())
         }
@@ -71,36 +71,23 @@ pub(crate) fn progress(occurrence: &Occurrence, store: &Store) -> Result<Progres
 
 /// What its earlier bursts have left of the budget.
 pub(crate) fn limits_left(occurrence: &Occurrence, store: &Store) -> Result<Limits> {
-    let mut steps = 0;
-    let mut calls = 0;
+    let events = store.events(&occurrence.id)?;
+    let spent = Spending::of(events.iter().map(|(_, event)| event));
+    // A burst that was killed never said how long it took, and its ending may be written much later.
     let mut seconds = 0;
-    let mut tokens = 0;
-    let mut cost = 0.0;
-    let mut working_since = None;
-    for (time, event) in store.events(&occurrence.id)? {
-        // An ending may be written long after a kill, so the time up to it does not count.
-        if matches!(event, Event::RunEnded { .. }) {
-            working_since = None;
-        } else if let Some(since) = working_since.replace(time) {
-            seconds += time.abs_diff(since).min(3600);
-        }
-        steps += u64::from(matches!(event, Event::Step | Event::Compacted { .. }));
-        calls += u64::from(matches!(event, Event::Result(_)));
-        if let Event::Reply(crate::types::message::Reply { usage, .. }) | Event::Compacted { usage, .. } =
-            event
-        {
-            tokens += usage.total();
-            cost += usage.cost.unwrap_or_default();
+    for ((since, earlier), (time, later)) in events.iter().zip(events.iter().skip(1)) {
+        if !matches!(earlier, Event::RunEnded { .. }) && !matches!(later, Event::RunEnded { .. }) {
+            seconds += time.abs_diff(*since).min(3600);
         }
     }
     let limits = occurrence.plan.limits;
     let less = |most: Option<u64>, used| most.map(|most| most.saturating_sub(used));
     Ok(Limits {
-        max_steps: less(limits.max_steps, steps),
-        max_tool_calls: less(limits.max_tool_calls, calls),
+        max_steps: less(limits.max_steps, spent.steps),
+        max_tool_calls: less(limits.max_tool_calls, spent.calls),
         max_seconds: less(limits.max_seconds, seconds),
-        max_total_tokens: less(limits.max_total_tokens, tokens),
-        max_cost: limits.max_cost.map(|most| (most - cost).max(0.0)),
+        max_total_tokens: less(limits.max_total_tokens, spent.tokens),
+        max_cost: limits.max_cost.map(|most| (most - spent.cost).max(0.0)),
         ..limits
     })
 }

@@ -5,7 +5,6 @@ use crate::base::error::{Error, Result};
 use crate::base::secrets;
 use crate::clients::git::Repo;
 use crate::clients::git::status::Head;
-use crate::clients::provider::Endpoint;
 use crate::state::workspace::Install;
 use crate::system::phone::Capability;
 use crate::types::command::{self, Said, Verb};
@@ -138,9 +137,8 @@ fn check(plan: &Plan, install: &Install) -> Result<()> {
     } else if !is_a_task(&plan.prompt) {
         return Err(Error::usage("That is not a task that can be scheduled.")
             .hint("Say what to do, or give a !COMMAND."));
-    } else if install.config.model_choice(&plan.flags).provider() != LOCAL {
-        Endpoint::new(&install.config.model_choice(&plan.flags), &install.config)?;
     }
+    install.model(&plan.flags)?;
     match install.repo(plan.repo.as_ref())?.git()?.map(|git| Head::read(&git)).transpose()? {
         Some(Head { commit: Some(_), .. }) => Ok(()),
         _ => Err(Error::usage("A scheduled run starts its branch from a commit, and this folder has none.")
@@ -181,8 +179,8 @@ pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
         let budget: Vec<String> = budget.chain(max_cost.map(|cost| format!("${cost}"))).collect();
         lines.push(format!("In: {}, {} mode", install.dirs.abbreviate(plan.repo.as_ref()), plan.mode.name()));
         let choice = install.config.model_choice(&plan.flags);
-        let model =
-            Endpoint::new(&choice, &install.config).map_or(LOCAL.to_owned(), |endpoint| endpoint.model);
+        let hosted = install.model(&plan.flags).ok().filter(|model| !model.is_local());
+        let model = hosted.map_or(LOCAL.to_owned(), |model| model.endpoint().model);
         let address = choice.base_url.map(|url| format!(" at {url}")).unwrap_or_default();
         lines.push(format!("Model: {model}{address}"));
         lines.push(format!("Budget: {}", budget.join(", ")));
@@ -191,7 +189,7 @@ pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
 }
 
 pub(super) fn key_warning(plan: &Plan, install: &Install) -> Option<String> {
-    let endpoint = Endpoint::new(&install.config.model_choice(&plan.flags), &install.config).ok()?;
+    let endpoint = install.model(&plan.flags).ok()?.endpoint();
     let is_stored = install.vault.names().ok()?.contains(&endpoint.provider);
     let asks_a_model = plan.job.is_none() && !plan.prompt.starts_with('!');
     if !asks_a_model || !endpoint.needs_key || is_stored {

@@ -19,10 +19,14 @@ pub(crate) struct Wakeup {
 }
 
 impl Wakeup {
-    pub(crate) async fn rung(&mut self) {
-        if !matches!(self.pipe.read(&mut [0; 256]).await, Ok(1..)) {
-            std::future::pending().await
+    /// With none, or a broken one, this waits for ever.
+    pub(crate) async fn wait(wakeup: &mut Option<Self>) {
+        if let Some(wakeup) = wakeup
+            && matches!(wakeup.pipe.read(&mut [0; 256]).await, Ok(1..))
+        {
+            return;
         }
+        std::future::pending().await
     }
 }
 

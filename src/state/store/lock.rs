@@ -20,6 +20,19 @@ impl Drop for SessionLock {
 }
 
 impl Store {
+    /// Resolves once the process that has the session lets go of it or dies.
+    pub(crate) async fn await_unlock(&self, session: &str) {
+        let Ok(file) = File::open(self.path.with_file_name("locks").join(session)) else { return };
+        let (unlocked, waiting) = tokio::sync::oneshot::channel::<()>();
+        // The call cannot be cancelled, so its thread may last until this process ends.
+        std::thread::spawn(move || {
+            let _ = rustix::fs::flock(&file, rustix::fs::FlockOperation::LockShared);
+            drop(file);
+            drop(unlocked);
+        });
+        let _ = waiting.await;
+    }
+
     /// `None` if another process has the session.
     pub(crate) fn lock(&self, session: &str) -> Result<Option<SessionLock>> {
         let folder = self.path.with_file_name("locks");

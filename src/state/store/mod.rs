@@ -21,6 +21,7 @@ pub(crate) use sessions::{Pending, Request};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::files;
+use crate::types::event::Event;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 use std::os::unix::fs::OpenOptionsExt;
@@ -173,14 +174,20 @@ impl Store {
     }
 
     fn decode<T: serde::de::DeserializeOwned>(&self, json: &str) -> Result<T> {
-        serde_json::from_str(json).map_err(|error| {
-            Error::new(
-                ErrorKind::Storage,
-                format!("A record in {} cannot be read: {error}.", self.path.display()),
-            )
-            .hint("Start a new session; the others are not affected.")
-            .caused_by(error)
-        })
+        serde_json::from_str(json).map_err(|error| self.unreadable(error))
+    }
+
+    fn decode_event(&self, json: &str) -> Result<Event> {
+        Event::decode(json).map_err(|error| self.unreadable(error))
+    }
+
+    fn unreadable(&self, error: serde_json::Error) -> Error {
+        Error::new(
+            ErrorKind::Storage,
+            format!("A record in {} cannot be read: {error}.", self.path.display()),
+        )
+        .hint("Start a new session; the others are not affected.")
+        .caused_by(error)
     }
 }
 

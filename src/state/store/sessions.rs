@@ -47,7 +47,7 @@ impl Store {
     pub(crate) fn append(&self, session: &str, repo: &str, turn: &str, event: Event) -> Result<Event> {
         let plain = encode(&event)?;
         let body = secrets::redact(&plain);
-        let event = if *body == *plain { event } else { self.decode(&body)? };
+        let event = if *body == *plain { event } else { self.decode_event(&body)? };
         let write = || {
             self.create_session(session, repo)?;
             self.execute(
@@ -120,7 +120,7 @@ impl Store {
     pub(crate) fn events_from(&self, session: &str, first: i64) -> Result<Vec<(i64, Event)>> {
         let sql = "SELECT time, body FROM events WHERE session = ? AND seq >= ? ORDER BY seq";
         let rows = self.rows(sql, params![session, first], |row| {
-            Ok((row.get::<_, i64>(0)?, self.decode(row.get_ref(1)?.as_str()?)))
+            Ok((row.get::<_, i64>(0)?, self.decode_event(row.get_ref(1)?.as_str()?)))
         })?;
         rows.into_iter().map(|(time, event)| Ok((time, event?))).collect()
     }
@@ -129,7 +129,7 @@ impl Store {
     pub(crate) fn last_event(&self, session: &str, kind: &str) -> Result<Option<Event>> {
         let sql = "SELECT body FROM events WHERE session = ? AND body GLOB ? ORDER BY seq DESC LIMIT 1";
         self.first::<String>(sql, [session, &format!(r#"{{"type":"{kind}*"#)])?
-            .map(|body| self.decode(&body))
+            .map(|body| self.decode_event(&body))
             .transpose()
     }
 

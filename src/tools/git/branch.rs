@@ -5,7 +5,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::status::{self, Head};
-use crate::tools::{Effect, Scope};
+use crate::tools::effect::Effect;
+use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::Risk;
 use git2::{BranchType, Repository};
@@ -25,6 +26,10 @@ pub(crate) fn names(git: &Repository) -> Result<Vec<String>> {
     }
     found.sort();
     Ok(found.into_iter().map(|(.., name)| name).collect())
+}
+
+pub(super) fn risk(deletes: bool) -> Risk {
+    if deletes { Risk::Grave } else { Risk::Act }
 }
 
 pub(super) fn prepare(
@@ -79,7 +84,7 @@ pub(super) fn prepare(
             .extend(unchecked.map(|_| " The remote could not be asked whether it has one of that name."));
         Ok(output)
     };
-    Ok(Effect::new(Risk::Act, card, "", action)
+    Ok(Effect::new(risk(false), card, "", action)
         .with_evidence(evidence)
         .commanded_if(scope.by_user && !create))
 }
@@ -120,7 +125,7 @@ fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<
             format!("It has {} that {} lacks.", text::count(unmerged.len(), "commit"), head.label())
         }),
     );
-    Ok(Effect::new(Risk::Grave, card, &tip.to_string(), async move {
+    Ok(Effect::new(risk(true), card, &tip.to_string(), async move {
         scope.git().run(&["branch", "-D", &name]).await?;
         Ok(Output::new("deleted", format!("Deleted {name}, which was at {}.", status::short(tip))))
     }))

@@ -8,7 +8,8 @@ use crate::clients::git::read::{self, version_in_tree};
 use crate::clients::git::status::{self, Head};
 use crate::state::checkpoints;
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
-use crate::tools::{Scope, work};
+use crate::tools::scope::Scope;
+use crate::tools::session_changes;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
 use git2::Repository;
@@ -42,7 +43,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(wanted: &Wanted, scope: Scope<'_>) -> Result<Self> {
         let dirty = uncommitted_paths(scope.repo)?;
-        let changed = work::uncommitted(scope.events);
+        let changed = session_changes::uncommitted(scope.events);
         let git = scope.repo.git()?;
         let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
         let is_wanted = |path: &String| match wanted {

@@ -1,8 +1,10 @@
 //! `git`: one tool, an action each.
 
 mod branch;
+pub(crate) mod calls;
 pub(super) mod commit;
 mod commit_plan;
+pub(crate) mod github;
 pub(crate) mod look;
 pub(super) mod pull;
 pub(super) mod push;
@@ -11,13 +13,84 @@ pub(crate) use branch::names as branch_names;
 pub(super) use branch::switch;
 
 use super::review::Selection;
-use super::{Effect, Scope, github, parse};
 use crate::base::error::{Error, Result};
 use crate::state::policy::intent;
+use crate::system::config::Config;
+use crate::tools::effect::Effect;
+use crate::tools::scope::Scope;
+use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::types::event::{Card, CardKind};
+use crate::types::message::Call;
 use crate::types::permission::Risk;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Map;
+use serde_json::{Value, json};
+
+const NAME: &str = "git";
+
+pub(super) struct Git;
+
+impl Tool for Git {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            NAME,
+            "The only way to commit or push. commit takes `message` and the files that you changed, or `paths`. \
+             diff shows uncommitted changes, or those of `ref`. log takes `limit`. branch lists; with `name` it switches or creates. \
+             pr opens a pull request: the first line of `message` is its title. checks shows CI.",
+            &["action"],
+            json!({
+                "action": {"type": "string", "enum": ["status", "diff", "log", "commit", "push", "pull", "branch", "pr", "checks"]},
+                "message": of_type("string"),
+                "paths": {"type": "array", "items": of_type("string")},
+                "ref": of_type("string"),
+                "limit": of_type("integer"),
+                "name": of_type("string"),
+                "delete": of_type("boolean"),
+                "force": of_type("boolean"),
+            }),
+        )
+    }
+
+    fn title(&self, arguments: &Value) -> String {
+        format!("git {} {}", first_text(arguments, &["action"]), first_text(arguments, &["name"]))
+    }
+
+    fn kind(&self, arguments: &Value) -> ToolKind {
+        match GitAction::deserialize(&arguments["action"]) {
+            Ok(GitAction::Commit) => ToolKind::Commit,
+            Ok(GitAction::Push) => ToolKind::Push,
+            Ok(GitAction::Pr) => ToolKind::PullRequest,
+            Ok(GitAction::Branch) if first_text(arguments, &["name", "branch"]).is_empty() => ToolKind::Look,
+            Ok(GitAction::Branch | GitAction::Pull) => ToolKind::Checkout,
+            Ok(GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks) | Err(_) => {
+                ToolKind::Look
+            }
+        }
+    }
+
+    fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        Box::pin(prepare(arguments, scope))
+    }
+
+    fn least_risk(&self, arguments: &Value) -> Risk {
+        match GitAction::deserialize(&arguments["action"]) {
+            Ok(GitAction::Push) => push::least_risk(arguments["force"] == true),
+            Ok(GitAction::Branch) => branch::risk(arguments["delete"] == true),
+            _ => Risk::Act,
+        }
+    }
+
+    fn needs_receipt(&self, arguments: &Value, result: &str) -> bool {
+        match self.kind(arguments) {
+            ToolKind::Push => !push::had_nothing_to_send(result),
+            kind => kind != ToolKind::Look,
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,10 +129,11 @@ struct Args {
     unknown: Map<String, Value>,
 }
 
-pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let spelt = arguments.get("action").and_then(Value::as_str).unwrap_or_default().to_owned();
-    let args: Args = parse("git", arguments)?;
-    let [force, delete] = [args.force, args.delete].map(|flag| flag == Some(true));
+async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let spelt = first_text(&arguments, &["action"]).to_owned();
+    let args: Args = parse(NAME, arguments)?;
+    let force = args.force == Some(true);
+    let delete = args.delete == Some(true);
     // `deny` names commands, and these are the ones that the action stands for.
     let flags: &[&str] = if force {
         &["", "--force", "-f"]
@@ -72,7 +146,7 @@ pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> 
         flags.iter().any(|flag| intent::starts_with(&["git", &spelt, flag].map(str::to_owned), prefix))
     };
     if let Some(prefix) = scope.install.config.deny.iter().find(is_denied) {
-        return Err(super::denied(prefix));
+        return Err(super::tool::forbidden(prefix));
     }
     let only_looks =
         matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
@@ -129,6 +203,11 @@ pub(super) async fn prepare(arguments: Map<String, Value>, scope: Scope<'_>) -> 
             )
         }
     }
+}
+
+/// Whether `call` is to a tool that may have to sign in to the remote.
+pub(crate) fn may_use_remote(call: &Call) -> bool {
+    [NAME, github::NAME].contains(&call.name.as_str())
 }
 
 /// `given` from the repo's root. Its last part is not followed, since git tracks a symlink as itself.

@@ -8,7 +8,8 @@ use crate::clients::git::pairs;
 use crate::clients::git::program::GitFailure;
 use crate::clients::git::status::{self, Head};
 use crate::state::policy::secret_scan;
-use crate::tools::{Effect, Scope};
+use crate::tools::effect::Effect;
+use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::{GrantScope, Risk};
 use git2::{Commit, Oid, Repository};
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 /// The newest commits that are searched one by one, for a secret that a later commit removes again.
 const SCANNED_COMMITS: usize = 50;
+const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
 /// The branch that is checked out, and its tip.
@@ -32,6 +34,16 @@ pub(in crate::tools) fn current(git: &Repository) -> Result<(String, Oid)> {
         head => Err(Error::failed(format!("HEAD is {}, on no branch.", head.label()))
             .hint("Create a branch here first: `/branch NAME`.")),
     }
+}
+
+/// A secret raises it.
+pub(super) fn least_risk(force: bool) -> Risk {
+    if force { Risk::Grave } else { Risk::Act }
+}
+
+/// An export has only the result's text to tell this by.
+pub(super) fn had_nothing_to_send(result: &str) -> bool {
+    result.starts_with(NOTHING_TO_PUSH)
 }
 
 pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
@@ -52,7 +64,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         return Ok(Effect::look(async move {
             Ok(Output::new(
                 "up to date",
-                format!("Nothing to push: {target} had every commit when last fetched."),
+                format!("{NOTHING_TO_PUSH}: {target} had every commit when last fetched."),
             ))
         }));
     } else if !theirs.is_empty() && !force {
@@ -100,9 +112,9 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
                 .map(|finding| format!("{finding} in {}", status::short(commit.id()))),
         );
     }
-    let risk = guard_secrets(&mut card, findings, if force { Risk::Grave } else { Risk::Act });
+    let risk = guard_secrets(&mut card, findings, least_risk(force));
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
-    let reach = card.push_grant.clone().map(GrantScope::Push);
+    let grant_scope = card.push_grant.clone().map(GrantScope::Push);
     let known_tip = known_tip.map(|known| known.to_string());
     let exact = format!("{tip} {known_tip:?} {url}");
     let evidence = Evidence::Push {
@@ -115,7 +127,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     let action = async move {
         execute(&target, &url, &tip.to_string(), known_tip.as_deref(), force, scope).await.map(|()| done)
     };
-    Ok(Effect { reach, ..Effect::new(risk, card, &exact, action).with_evidence(evidence) })
+    Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).with_grant_scope(grant_scope))
 }
 
 async fn execute(

@@ -17,7 +17,30 @@ pub(crate) struct Ask {
     /// The inode of the repo's folder, as its path may name another one outside a proot.
     #[serde(default)]
     pub(crate) folder: Option<u64>,
+    /// Why the last card for this call no longer holds. The card's last warning says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lapse: Option<Lapse>,
     pub(crate) card: Card,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Lapse {
+    Changed,
+    Moved,
+    Expired,
+}
+
+impl Lapse {
+    pub(crate) fn warning(self) -> &'static str {
+        match self {
+            Self::Changed => "This has changed since you last saw it.",
+            Self::Moved => {
+                "This is not the folder that it was asked in: it was replaced, or this is another proot."
+            }
+            Self::Expired => "The last card for this had expired.",
+        }
+    }
 }
 
 /// What the user sees of an effect before it runs.

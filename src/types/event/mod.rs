@@ -2,14 +2,15 @@
 //! are derived from it. These types are the stored format: add fields and variants, and never change one.
 
 mod card;
+mod legacy;
 
-pub(crate) use card::{Ask, Card, CardKind, Decision};
+pub(crate) use card::{Ask, Card, CardKind, Decision, Lapse};
 
 use crate::types::content::Change;
 use crate::types::diff::FileDiff;
-use crate::types::message::{Call, Image, Reply, ToolSpec};
-use crate::types::permission::Mode;
-use crate::types::settings::ModelChoice;
+use crate::types::message::{Call, Image, Reply, ToolSpec, Usage};
+use crate::types::permission::{Mode, Risk};
+use crate::types::settings::{Limits, ModelChoice};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub(crate) enum Event {
         mode: Mode,
         flags: ModelChoice,
         wants_reply: bool,
+        /// The budget that starts here. With `None` the run goes on spending the last one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        limits: Option<Limits>,
     },
     /// Logged at once. It reaches the model at the next `Step`.
     Prompt {
@@ -75,7 +79,7 @@ pub(crate) enum Event {
     /// The history before this is replaced by `summary`.
     Compacted {
         summary: String,
-        usage: crate::types::message::Usage,
+        usage: Usage,
     },
     /// The thinking before this is no longer sent.
     ThinkingDropped,
@@ -89,12 +93,27 @@ pub(crate) enum Event {
     RunEnded {
         status: Status,
         text: String,
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        is_paused: bool,
+        #[serde(default, alias = "is_paused", deserialize_with = "legacy::interruption")]
+        interruption: Option<Interruption>,
+        /// How long it worked, without its waits.
+        #[serde(default)]
+        seconds: u64,
     },
 }
 
 impl Event {
+    /// Reads a stored row.
+    pub(crate) fn decode(json: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(json).map(legacy::with_typed_outcomes)
+    }
+
+    pub(crate) fn usage(&self) -> Option<&Usage> {
+        match self {
+            Self::Reply(Reply { usage, .. }) | Self::Compacted { usage, .. } => Some(usage),
+            _ => None,
+        }
+    }
+
     /// The calls that this event makes, the model's or the user's.
     pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
         let (reply, own) = match self {
@@ -115,6 +134,16 @@ pub(crate) enum Source {
     Attachment,
     /// thumb's own word to the model.
     Note,
+}
+
+/// Why a run ended before its work did, through no choice of the user's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Interruption {
+    /// A scheduled run goes on from here at the next tick.
+    Paused,
+    /// Its process died or could not write, and a later one closed the run.
+    Killed,
 }
 
 /// How a run ended.
@@ -188,6 +217,8 @@ pub(crate) struct Receipt {
     pub(crate) title: String,
     pub(crate) hash: String,
     pub(crate) allowed_by: Authority,
+    #[serde(default)]
+    pub(crate) risk: Option<Risk>,
     pub(crate) evidence: Evidence,
 }
 
@@ -228,6 +259,8 @@ pub(crate) enum Evidence {
     Branch {
         name: String,
     },
+    /// A job is being stopped. It would not outlive thumb anyway.
+    Job,
 }
 
 /// These changes take back a turn's, or put them back.
@@ -237,11 +270,22 @@ pub(crate) struct UndoMark {
     pub(crate) is_undone: bool,
 }
 
+/// Why a call that counts as failed was never tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum NotRun {
+    Denied,
+    /// The run ended first, or a call that it depends on did not work.
+    Skipped,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CallResult {
     pub(crate) call: String,
     pub(crate) receipt: Option<String>,
     pub(crate) outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) not_run: Option<NotRun>,
     #[serde(flatten)]
     pub(crate) output: Output,
 }
@@ -280,6 +324,8 @@ pub(crate) struct Output {
     /// A prompt that hands the rest of the job to the model.
     #[serde(skip)]
     pub(crate) follow_up: Option<String>,
+    #[serde(skip)]
+    pub(crate) ends_planning: bool,
 }
 
 impl Output {

@@ -70,6 +70,39 @@ pub(crate) fn shim() -> String {
     BUILT.clone()
 }
 
+/// Every session that a test leaves must export, and pass `replay`.
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
+        // With no settings, since some tests end with broken ones.
+        let script = r#"export HOME=$PWD/no-home XDG_CONFIG_HOME=$PWD/no-home XDG_DATA_HOME=${1%/thumb/thumb.db}
+            $THUMB export "$SESSION" > export.jsonl; $THUMB replay export.jsonl"#;
+        let found =
+            Command::new("find").arg(&self.root).args(["-path", "*/thumb/thumb.db"]).output().unwrap();
+        for database in String::from_utf8(found.stdout).unwrap().lines() {
+            for session in sessions_in(database) {
+                let mut replay = Command::new("sh");
+                replay.env_clear().env("PATH", std::env::var("PATH").unwrap()).env(
+                    "THUMB",
+                    format!("{} {}", std::env::var("THUMB_TEST_EMULATOR").unwrap_or_default(), self.binary),
+                );
+                replay.env("SESSION", &session).current_dir(&self.root).args(["-ec", script, "sh", database]);
+                let ran = Ran::from(replay.output().unwrap());
+                let export = || std::fs::read_to_string(self.root.join("export.jsonl")).unwrap_or_default();
+                assert_eq!(ran.code, Some(0), "replaying {session}: {}\n{:.20000}", ran.all(), export());
+            }
+        }
+    }
+}
+
+fn sessions_in(database: &str) -> Vec<String> {
+    let database = rusqlite::Connection::open(database).unwrap();
+    let mut query = database.prepare("SELECT DISTINCT session FROM events").unwrap();
+    query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
 impl World {
     /// `owner/name` has three commits, and `repo` is a clone of it.
     pub(crate) fn new(turns: impl IntoIterator<Item = Turn>) -> Self {

@@ -17,6 +17,7 @@ use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::Launcher;
+use crate::types::event::Output;
 use bridge::{Bridge, RISH_TRIES};
 use tokio::sync::OnceCell;
 
@@ -89,6 +90,11 @@ impl<'a> Phone<'a> {
 
 fn package_of(component: &str) -> Option<String> {
     component.split_once('/').map(|(package, _)| package.to_owned())
+}
+
+/// Whether this is the output of a call that reached the phone's screen.
+pub(crate) fn was_used(output: &Output) -> bool {
+    output.drive.as_ref().is_some_and(|state| state.get(Phone::TOOL).is_some())
 }
 
 impl Surface for Phone<'_> {

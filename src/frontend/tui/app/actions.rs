@@ -1,13 +1,13 @@
 //! What each button and tap target does.
 
 use super::{App, DiffUse, Overlay, Purpose, commit_message};
-use crate::agent::{Item, Op, Query, Task};
+use crate::agent::task::Task;
+use crate::app::protocol::{Item, Op, Query};
 use crate::frontend::tui::action::Action;
 use crate::frontend::tui::panes::picker::Picker;
-use crate::tools::review::DiffScope;
+use crate::tools::review::{self, DiffScope};
 use crate::types::command::{self, COMMANDS};
 use crate::types::event::Decision;
-use serde_json::json;
 use std::time::Duration;
 
 const KEYBOARD_WAIT: Duration = Duration::from_secs(4);
@@ -91,7 +91,7 @@ impl App {
             Action::Revert => {
                 if let Some(selection) = review.selected() {
                     self.last_revert = Some(self.now);
-                    self.send(Op::Start(Task::act("", "revert", json!(selection))));
+                    self.send(Op::Start(Task::act("", review::revert_call(&selection))));
                 }
             }
             Action::Comment => {

@@ -1,7 +1,7 @@
 //! The pickers that stand in for a word that the user would otherwise have to type.
 
 use super::{App, Overlay};
-use crate::agent::{Item, Listing};
+use crate::app::protocol::{Item, Listing};
 use crate::base::text;
 use crate::clients::github::Link;
 use crate::clients::provider::table;

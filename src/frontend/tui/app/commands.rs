@@ -1,15 +1,18 @@
 //! What each phrase and `/` command does in the UI.
 
 use super::{App, DiffUse, Overlay, Purpose, Run};
-use crate::agent::{Item, Listing, Op, Query, Task, agenda};
+use crate::agent::task::Task;
+use crate::app::commands;
 use crate::app::pocket::Errand;
+use crate::app::protocol::{Item, Listing, Op, Query};
 use crate::base::text;
 use crate::frontend::tui::action::{Action, Effect};
 use crate::frontend::tui::panes::pager::{Block, Pager};
 use crate::frontend::tui::panes::picker::Picker;
 use crate::frontend::tui::{Exit, markdown};
 use crate::state::journal::SessionChoice;
-use crate::tools::TodoState;
+use crate::tools::schedule;
+use crate::tools::todo::TodoState;
 use crate::types::command::{self, Said, Verb};
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
@@ -83,8 +86,10 @@ impl App {
             }
             Verb::Plan if words.is_empty() || words == "off" => self.send(Op::Plan(words.is_empty())),
             Verb::Plan => self.prompt(said, words, Op::Planned),
-            Verb::New => self.send(Op::Open(SessionChoice::New)),
-            Verb::Session => self.send(Op::Open(SessionChoice::Named(words.to_owned()))),
+            Verb::New => self.send(Op::Open { choice: SessionChoice::New, replaces: true }),
+            Verb::Session => {
+                self.send(Op::Open { choice: SessionChoice::Named(words.to_owned()), replaces: true })
+            }
             Verb::Repo if words == "github" => self.list(Listing::GitHubRepos),
             Verb::Repo | Verb::Model | Verb::Provider | Verb::Inbox if !self.is_idle() => {
                 self.complain("The agent is working. Say `stop` first.")
@@ -95,7 +100,7 @@ impl App {
             Verb::Login => self.effects.push(Effect::AskForKey(words.to_owned())),
             Verb::Theme => self.effects.push(Effect::UseTheme(words.to_owned())),
             Verb::Inbox => self.send(Op::Query(Query::Card(words.to_owned()))),
-            Verb::Schedule if agenda::schedule_call(words).is_some_and(|call| call["prompt"] == "") => {
+            Verb::Schedule if schedule::lacks_prompt(words) => {
                 let draft = format!("{said} {}", self.composer.text());
                 self.composer.set(&draft, self.now);
                 self.flash = Some("Add what to do each time, and send it.".to_owned());
@@ -126,7 +131,7 @@ impl App {
                 self.list(Listing::Grants);
             }
             Verb::Recover => self.recover(words),
-            _ => Task::of(said, verb, words, &self.verdicts.comments)
+            _ => commands::task(said, verb, words, &self.verdicts.comments)
                 .into_iter()
                 .for_each(|task| self.start(task)),
         }

@@ -1,7 +1,7 @@
 //! Fuzzy completion of `/command` and `@file`.
 
 use super::{App, Purpose};
-use crate::agent::{Op, Query};
+use crate::app::protocol::{Op, Query};
 use crate::frontend::tui::panes::picker::fuzzy;
 use crate::types::command::COMMANDS;
 

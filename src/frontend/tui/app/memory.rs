@@ -2,7 +2,7 @@
 
 use super::buttons::{Button, button};
 use super::{App, Overlay};
-use crate::agent::Op;
+use crate::app::protocol::Op;
 use crate::frontend::tui::action::Action;
 use crate::frontend::tui::panes::memory::MemoryPane;
 use crate::state::memory::{Entry, Kind, Verdict};

@@ -2,7 +2,7 @@
 
 use super::buttons::{Button, button};
 use super::{App, Overlay};
-use crate::agent::Item;
+use crate::app::protocol::Item;
 use crate::frontend::tui::action::Action;
 use crate::frontend::tui::panes::picker::Picker;
 use crate::frontend::tui::wrap;

@@ -1,13 +1,14 @@
 //! What Enter does with the composer's text. The rule for answering a card is here.
 
 use super::{App, Overlay, Purpose, Run};
-use crate::agent::{Op, Task};
+use crate::agent::task::Task;
+use crate::app::protocol::Op;
 use crate::base::secrets::scan;
 use crate::frontend::tui::action::{Action, Effect};
-use crate::tools::github::LineComment;
+use crate::tools::git::calls;
+use crate::tools::git::github::LineComment;
 use crate::types::command::{self, Said, Verb};
 use crate::types::event::{CardKind, Decision};
-use serde_json::json;
 
 impl App {
     pub(super) fn submit(&mut self) {
@@ -34,11 +35,7 @@ impl App {
             Purpose::Commit(None) => self.pick(&format!("commit: {text}")),
             Purpose::Commit(Some(kept)) => {
                 self.show(Overlay::None);
-                self.start(Task::act(
-                    "commit what was kept",
-                    "git",
-                    json!({"action": "commit", "message": text, "kept": kept}),
-                ));
+                self.start(Task::act("commit what was kept", calls::commit(&text, Some(&kept))));
             }
             Purpose::Note(receipt, outcome) => {
                 self.show(Overlay::None);

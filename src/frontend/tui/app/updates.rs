@@ -2,7 +2,8 @@
 
 use super::buttons::Shipped;
 use super::{App, DiffUse, Overlay, Purpose, Run, commit_message};
-use crate::agent::{Answer, Item, Listing, Op, Query, Task, Update};
+use crate::agent::task::Task;
+use crate::app::protocol::{Answer, Item, Listing, Op, Query, Update};
 use crate::clients::provider::Delta;
 use crate::frontend::tui::action::Effect;
 use crate::frontend::tui::panes::card::CardPane;
@@ -11,9 +12,12 @@ use crate::frontend::tui::panes::picker::Picker;
 use crate::frontend::tui::panes::review::Review;
 use crate::frontend::tui::panes::transcript::Transcript;
 use crate::state::journal::SessionChoice;
-use crate::tools::github::looks::Check;
+use crate::tools::git::github::GitHubAction;
+use crate::tools::git::github::looks::Check;
 use crate::tools::review::DiffScope;
-use crate::tools::todo_list;
+use crate::tools::todo::todo_list;
+use crate::tools::tool::ToolKind;
+use crate::tools::{registry, review};
 use crate::types::diff::FileDiff;
 use crate::types::ending::Ending;
 use crate::types::event::{CallResult, Event, Outcome, Status};
@@ -26,7 +30,7 @@ impl App {
         self.voice_update(&update);
         match update {
             Update::Notice(line) => self.transcript.note(&line),
-            Update::Opened(_, events) => self.open(&events),
+            Update::Opened(events) => self.open(&events),
             Update::Logged(event) => {
                 self.record(&event);
                 self.react(&event);
@@ -138,14 +142,16 @@ impl App {
         self.work_on("");
         let Some(position) = self.open_calls.iter().rposition(|call| call.id == result.call) else { return };
         let call = self.open_calls.remove(position);
-        match (call.name.as_str(), call.sendable_arguments()["action"].as_str().unwrap_or_default()) {
-            ("revert", _) => self.flash = Some(result.output.text.clone()),
+        match (registry::kind(&call.name, &call.sendable_arguments()), GitHubAction::of(&call)) {
+            _ if review::is_revert(&call) => self.flash = Some(result.output.text.clone()),
             _ if result.outcome != Outcome::Succeeded => {}
-            ("git", "push") => self.shipped = Some(Shipped::Pushed),
-            ("git", "pr") => self.shipped = Some(Shipped::PullRequest),
-            ("git", "commit") => self.verdicts.kept.clear(),
-            ("github", "review") => self.verdicts.comments.clear(),
-            ("github", "checkout") => self.ask_for_diff(Some(DiffScope::Branch), DiffUse::Open),
+            (Some(ToolKind::Push), _) => self.shipped = Some(Shipped::Pushed),
+            (Some(ToolKind::PullRequest), _) => self.shipped = Some(Shipped::PullRequest),
+            (Some(ToolKind::Commit), _) => self.verdicts.kept.clear(),
+            (_, Some(GitHubAction::Review { .. })) => self.verdicts.comments.clear(),
+            (_, Some(GitHubAction::Checkout { .. })) => {
+                self.ask_for_diff(Some(DiffScope::Branch), DiffUse::Open)
+            }
             _ => {}
         }
     }
@@ -172,7 +178,9 @@ impl App {
             Answer::Standing(situation) => self.situation = Some(situation),
             Answer::Brief(items) => self.brief = items.into_iter().map(|item| item.label).collect(),
             Answer::InboxSize(size) => self.inbox = size,
-            Answer::Session { id, repo: None } => self.send(Op::Open(SessionChoice::Named(id))),
+            Answer::Session { id, repo: None } => {
+                self.send(Op::Open { choice: SessionChoice::Named(id), replaces: true })
+            }
             Answer::Session { id, repo: Some(repo) } => self.effects.push(Effect::OpenRepo(repo, Some(id))),
             Answer::Card(ask) if self.is_idle() => {
                 self.show(Overlay::None);

@@ -1,8 +1,8 @@
 //! The Mic button, answers read aloud, and the hands-free round: listen, run, speak, listen.
 
 use super::{App, Overlay, Purpose, Run};
-use crate::agent::{Answer, Op, Update};
 use crate::app::pocket::{Errand, Report, spoken};
+use crate::app::protocol::{Answer, Op, Update};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
 use crate::frontend::tui::action::Effect;

@@ -3,7 +3,7 @@
 use super::diff_lines;
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::wrap::{self, Break};
-use crate::tools::github::LineComment;
+use crate::tools::git::github::LineComment;
 use crate::types::diff::{self, FileDiff, LineKind};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};

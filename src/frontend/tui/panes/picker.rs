@@ -1,7 +1,7 @@
 //! A list to pick from by tap, by arrows, or by typing a part of a name.
 
 use super::heading;
-use crate::agent::Item;
+use crate::app::protocol::Item;
 use crate::frontend::tui::action::Action;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::theme::Theme;

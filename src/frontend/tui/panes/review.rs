@@ -6,7 +6,7 @@ use crate::frontend::tui::action::Action;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::wrap;
-use crate::tools::github::LineComment;
+use crate::tools::git::github::LineComment;
 use crate::tools::review::{DiffScope, Pick, Selection};
 use crate::types::diff::{self, FileDiff};
 use ratatui::text::Span;
@@ -31,7 +31,7 @@ pub(crate) struct Review {
     /// The items that could be selected in the last frame.
     in_sight: Vec<usize>,
     /// What others have said on the pull request.
-    pub(crate) discussion: crate::tools::github::looks::Discussion,
+    pub(crate) discussion: crate::tools::git::github::looks::Discussion,
     /// Its item 0 is the discussion; the diff's items follow.
     pub(crate) scroller: Scroller,
 }

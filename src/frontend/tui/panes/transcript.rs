@@ -6,7 +6,7 @@ use crate::frontend::tui::action::Action;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::{markdown, wrap};
-use crate::tools;
+use crate::tools::registry;
 use crate::types::event::{CallResult, Decision, Event, Outcome, Source, Status};
 use crate::types::message::Call;
 use ratatui::style::Style;
@@ -143,8 +143,7 @@ impl Transcript {
             position.map(|position| (position, &mut self.entries[position]))
         {
             let output = &finished.output;
-            *is_open = (*is_open && !["denied", "not run"].contains(&output.summary.as_str()))
-                || !output.surprise.is_empty();
+            *is_open = (*is_open && finished.not_run.is_none()) || !output.surprise.is_empty();
             *result = Some(Box::new(finished.clone()));
             self.scroller.forget(position);
         }
@@ -221,7 +220,7 @@ fn call_lines(
         "" if result.outcome == Outcome::Failed && !is_open => "failed",
         summary => summary,
     });
-    let title = tools::title(call);
+    let title = registry::title(call);
     let mut lines = vec![wrap::spread(
         vec![mark, wrap::span(&title, theme.dim)],
         wrap::span(summary, theme.dim),

@@ -1,0 +1,265 @@
+//! One call: prepare it, have it allowed, take a checkpoint, write the receipt, execute it, record the outcome.
+
+use super::authorize::{Authorization, Authorizer};
+use super::hooks::{Hook, Starting};
+use super::protocol::{Activity, RunPolicy};
+use super::session::Session;
+use super::{recovery, size};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{secrets, text};
+use crate::clients::provider::Model;
+use crate::state::checkpoints;
+use crate::system::process::Launcher;
+use crate::tools::effect::Effect;
+use crate::tools::registry;
+use crate::tools::scope::{MAX_OUTPUT_BYTES, Scope};
+use crate::tools::tool::ToolKind;
+use crate::types::command;
+use crate::types::content::Change;
+use crate::types::ending::{self, Ending};
+use crate::types::event::{
+    Ask, Authority, CallResult, CardKind, Decision, Event, Evidence, NotRun, Outcome, Output, Receipt, Status,
+};
+use crate::types::log::Unanswered;
+use crate::types::permission::Risk;
+use crate::types::snapshot::Snapshot;
+use tokio_util::sync::CancellationToken;
+
+pub(super) struct Pipeline<'a> {
+    pub(super) session: &'a Session,
+    pub(super) model: &'a Model,
+    pub(super) hooks: &'a [Box<dyn Hook>],
+    pub(super) authorizer: Authorizer<'a>,
+    pub(super) cancel: &'a CancellationToken,
+}
+
+/// What came of a call, before it is logged.
+struct Attempt {
+    output: Result<Output>,
+    receipt: Option<String>,
+    /// What the checkpoints found, which counts however the call ended.
+    changes: Vec<Change>,
+    denial: Option<Decision>,
+}
+
+impl Attempt {
+    fn without_receipt(output: Result<Output>) -> Self {
+        Self { output, receipt: None, changes: Vec::new(), denial: None }
+    }
+}
+
+impl Pipeline<'_> {
+    /// Returns an ending if the call has to wait beyond this run.
+    pub(super) async fn perform(&self, next: &Unanswered) -> Result<Option<Ending>> {
+        let events = self.session.events();
+        let receipt = text::new_id();
+        let progress = |line| self.session.emit(Activity::Progress(line));
+        let scope = Scope {
+            launcher: Launcher { receipt: Some(&receipt), ..self.session.launcher(self.cancel, &progress) },
+            events: &events,
+            output_limit: size::share(self.model.endpoint().context, MAX_OUTPUT_BYTES),
+            by_user: next.by_user,
+            ..self.session.scope(self.cancel)
+        };
+        let attempt = match self.authorizer.authorize(next, scope).await {
+            Ok(Authorization::Waiting(ask)) => return Ok(Some(waiting(&ask))),
+            Ok(Authorization::Refused(Decision::Answer(answer))) => {
+                Attempt::without_receipt(Ok(Output::new(&answer, format!("The user answered: {answer}"))))
+            }
+            Ok(Authorization::Refused(decision)) => {
+                let output = denied(&decision, next.by_user);
+                Attempt { denial: Some(decision), ..Attempt::without_receipt(Ok(output)) }
+            }
+            Ok(Authorization::Allowed(effect, allowed_by)) => {
+                self.execute(next, effect, allowed_by, &receipt).await?
+            }
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+            Err(error) => Attempt::without_receipt(Err(error)),
+        };
+        self.record(next, attempt, scope.output_limit)?;
+        Ok(None)
+    }
+
+    async fn execute(
+        &self,
+        next: &Unanswered,
+        effect: Effect<'_>,
+        allowed_by: Authority,
+        receipt: &str,
+    ) -> Result<Attempt> {
+        let Some(mut evidence) = effect.evidence.clone() else {
+            return Ok(Attempt::without_receipt(effect.execute().await));
+        };
+        let kind = self.session.tools.kind(&next.call);
+        let before = if kind == ToolKind::Command && effect.risk > Risk::Look {
+            Some(self.checkpoint(&mut evidence)?)
+        } else {
+            None
+        };
+        let starting = Starting {
+            effect: &effect,
+            kind,
+            by_user: next.by_user,
+            allowed_by: &allowed_by,
+            receipt,
+            cancel: self.cancel,
+        };
+        let mut after_effect = Vec::new();
+        for hook in self.hooks {
+            after_effect.extend(hook.around_effect(self.session, &starting)?);
+        }
+        // With the receipt first, a kill leaves an unknown to settle. The other order could push twice.
+        self.session.log(Event::Receipt(Receipt {
+            id: receipt.to_owned(),
+            call: next.call.id.clone(),
+            title: registry::title(&next.call),
+            hash: effect.hash.clone(),
+            allowed_by,
+            risk: Some(effect.risk),
+            evidence,
+        }))?;
+        let mut output = effect.execute().await;
+        let changes = match before {
+            Some(before) => self.changes_since(before, &mut output)?,
+            None => Vec::new(),
+        };
+        for hook in after_effect {
+            if let Err(error) = hook(&mut output) {
+                output = Err(error);
+            }
+        }
+        Ok(Attempt { output, receipt: Some(receipt.to_owned()), changes, denial: None })
+    }
+
+    /// The inner error is a repo that cannot be read, which must not stop the command that might mend it.
+    fn checkpoint(&self, evidence: &mut Evidence) -> Result<Result<Snapshot>> {
+        let workspace = &self.session.workspace;
+        match checkpoints::take(&workspace.repo, &workspace.store, self.cancel) {
+            Ok(before) => {
+                let snapshot = workspace.store.save_snapshot(&workspace.repo.key(), &before)?;
+                *evidence = Evidence::Command { snapshot };
+                Ok(Ok(before))
+            }
+            Err(error) if error.kind == ErrorKind::Failed => Ok(Err(error)),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn changes_since(&self, before: Result<Snapshot>, output: &mut Result<Output>) -> Result<Vec<Change>> {
+        let workspace = &self.session.workspace;
+        // Not cancellable: a stopped command's changes must be undoable too.
+        let changes = before.and_then(|before| {
+            let after = checkpoints::take(&workspace.repo, &workspace.store, &CancellationToken::new())?;
+            checkpoints::changes_between(&before, &after, &workspace.repo)
+        });
+        match changes {
+            Err(error) if error.kind != ErrorKind::Storage => {
+                if let Ok(output) = output {
+                    output.text += &format!("\n[Its file changes are not recorded: {}]", error.message);
+                }
+                Ok(Vec::new())
+            }
+            changes => changes,
+        }
+    }
+
+    fn record(&self, call: &Unanswered, attempt: Attempt, output_limit: usize) -> Result<()> {
+        let Attempt { output, receipt, changes, denial } = attempt;
+        let (outcome, mut output, unknown) = match output {
+            Ok(output) if output.is_failure => (Outcome::Failed, output, None),
+            Ok(output) => (Outcome::Succeeded, output, None),
+            // Recovery will settle it from evidence, once the database works again.
+            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
+            Err(error) if error.kind == ErrorKind::Unknown => {
+                let text = format!("Outcome unknown. {error}\n{}", recovery::DO_NOT_REPEAT);
+                (Outcome::Unknown, Output::new("unknown", text), Some(error))
+            }
+            Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
+        };
+        output.changes.extend(changes);
+        output.text = text::clip(&secrets::redact(&output.text), output_limit);
+        if output.text.trim().is_empty() {
+            output.text = "(no output)".to_owned();
+        }
+        let image = output.image.take();
+        let follow_up = output.follow_up.take();
+        let ends_planning = output.ends_planning;
+        self.session.log(Event::Result(CallResult {
+            call: call.call.id.clone(),
+            receipt: receipt.clone(),
+            outcome,
+            not_run: denial.as_ref().map(|_| NotRun::Denied),
+            output,
+        }))?;
+        if let Some(image) = image {
+            self.session.log(Event::Image { name: "screenshot".to_owned(), image })?;
+        }
+        if let Some(error) = unknown
+            && !self.cancel.is_cancelled()
+        {
+            let message = format!(
+                "It is unknown whether \"{}\" happened. {}",
+                registry::title(&call.call),
+                error.message
+            );
+            return Err(
+                Error::new(error.kind, message).hint(recovery::how_to_settle(&receipt.unwrap_or_default()))
+            );
+        }
+        if denial.is_some() {
+            self.skip_the_rest("the user denied an earlier call")?;
+        } else if outcome != Outcome::Succeeded && self.do_later_calls_depend_on(call) {
+            self.skip_the_rest("an earlier call failed")?;
+        }
+        if ends_planning {
+            self.session.log(Event::Planning { on: false })?;
+        }
+        // With nobody watching, a call of the user's that fails must say so, not start a model.
+        let may_follow_up = self.session.policy == RunPolicy::Interactive || outcome == Outcome::Succeeded;
+        let reason = denial.as_ref().and_then(command::reason);
+        if let Some(prompt) = reason.or(follow_up.as_deref().filter(|_| may_follow_up))
+            && call.by_user
+            && (self.model.is_key_sealed() || self.model.check().is_ok())
+        {
+            self.session.log_prompt(prompt, &[])?;
+        }
+        Ok(())
+    }
+
+    /// A commit or a push that was sent along with a change must not go out without it.
+    fn do_later_calls_depend_on(&self, failed: &Unanswered) -> bool {
+        let kind = |open: &Unanswered| self.session.tools.kind(&open.call);
+        let was_a_change = matches!(kind(failed), ToolKind::Edit | ToolKind::Command) || kind(failed).ships();
+        failed.by_user
+            || (was_a_change
+                && self.session.with_log(|log| log.unanswered().iter().any(|later| kind(later).ships())))
+    }
+
+    fn skip_the_rest(&self, why: &str) -> Result<()> {
+        self.session.log_all(self.session.with_log(|log| ending::skipped_results(log, why)))
+    }
+}
+
+fn denied(decision: &Decision, by_user: bool) -> Output {
+    let text = match decision {
+        _ if by_user => "Not done: the user declined.".to_owned(),
+        Decision::Deny(note) if !note.is_empty() => format!("The user denied this call, and said: {note}"),
+        _ => "The user denied this call. Do not try it again, or another way; ask what they want.".to_owned(),
+    };
+    Output::new("denied", text).failing()
+}
+
+fn waiting(ask: &Ask) -> Ending {
+    let id = &ask.id;
+    let next_step = match &ask.card.kind {
+        CardKind::Question(_) => {
+            format!("{}\nAnswer it with `thumb approve {id} --note ANSWER`.", ask.card.body)
+        }
+        CardKind::Override => format!(
+            "{}\nRun `thumb deny {id}`, or `thumb approve {id} --override`.",
+            ask.card.warnings.join("\n")
+        ),
+        CardKind::Approval | CardKind::Plan => format!("Run `thumb approve {id}` or `thumb deny {id}`."),
+    };
+    Ending::new(Status::NeedsApproval, format!("Waiting for you: {}\n{next_step}", ask.card.title))
+}

@@ -1,0 +1,77 @@
+//! Where the loop meets memory: at each prompt, around each effect, and as a run ends.
+
+use super::{AfterEffect, Finished, Hook, Starting};
+use crate::agent::protocol::RunPolicy;
+use crate::agent::session::Session;
+use crate::base::error::Result;
+use crate::state::memory::{Writer, skills};
+use crate::tools::tool::ToolKind;
+use crate::types::event::{Authority, Event, Evidence, Output};
+use crate::types::permission::Mode;
+
+/// Turns `/NAME` into the prompt of the skill of that name.
+pub(super) struct ExpandSkills;
+
+impl Hook for ExpandSkills {
+    fn before_prompt(&self, session: &Session, prompt: String) -> Result<String> {
+        skills::expand(&session.memory().skills()?, &prompt)
+    }
+}
+
+/// What an effect writes to a file that steers later runs waits for the user to accept it.
+pub(super) struct WatchMemory;
+
+impl Hook for WatchMemory {
+    fn around_effect<'a>(
+        &'a self,
+        session: &'a Session,
+        starting: &Starting<'_>,
+    ) -> Result<Option<AfterEffect<'a>>> {
+        let evidence = starting.effect.evidence.as_ref();
+        let writer = if starting.by_user {
+            matches!(evidence, Some(Evidence::Files { undo: Some(_), .. })).then_some(Writer::Replay)
+        } else if session.with_log(|log| log.mode()) == Mode::Auto {
+            Some(Writer::Auto)
+        } else {
+            Some(Writer::Agent)
+        };
+        let is_command = starting.kind == ToolKind::Command;
+        let watch =
+            writer.map(|writer| session.memory().watch(starting.receipt, writer, is_command)).transpose()?;
+        let is_approved_commit =
+            starting.kind == ToolKind::Commit && matches!(starting.allowed_by, Authority::Approval(_));
+        let approved = if is_approved_commit { starting.effect.card.diff.clone() } else { Vec::new() };
+        Ok(Some(Box::new(move |executed: &mut Result<Output>| {
+            if let Some(watch) = watch {
+                drop(watch);
+                report_candidates(session, executed)?;
+            }
+            if !approved.is_empty() && executed.as_ref().is_ok_and(|output| !output.is_failure) {
+                session.memory().accept_commit(&approved)?;
+            }
+            Ok(())
+        })))
+    }
+}
+
+/// Takes in what the effect wrote, and tells the model of a candidate that fails a check.
+fn report_candidates(session: &Session, executed: &mut Result<Output>) -> Result<()> {
+    for (name, problem) in session.memory().settle()? {
+        if let (Ok(output), Some(problem)) = (&mut *executed, problem) {
+            output.text += &format!("\n[This change to {name} cannot be accepted for later runs. {problem}]");
+        } else if session.policy != RunPolicy::Interactive {
+            session.log(Event::Notice {
+                text: format!("The change to {name} is a candidate: see `thumb memory`."),
+            })?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) struct LearnLessons;
+
+impl Hook for LearnLessons {
+    fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
+        session.memory().learn(&session.id(), finished.turn.iter())
+    }
+}

@@ -1,0 +1,207 @@
+//! What front ends send to `Sessions`, and what they get back.
+
+use crate::agent::protocol::Activity;
+use crate::agent::task::Task;
+use crate::base::error::Error;
+use crate::clients::git::status::Standing;
+use crate::clients::provider::Delta;
+use crate::state::journal::SessionChoice;
+use crate::state::memory::skills::Skill;
+use crate::state::memory::{self, Entry};
+use crate::state::store::Request;
+use crate::tools::git::github::looks::{Check, Discussion};
+use crate::tools::review::DiffScope;
+use crate::types::diff::FileDiff;
+use crate::types::ending::Ending;
+use crate::types::event::{Ask, Decision, Event, Outcome};
+use crate::types::permission::Mode;
+use crate::types::settings::ModelChoice;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// Tells one op from every other that this process has sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct RequestId(pub(crate) u64);
+
+/// An op or an update, and the session that it belongs to.
+#[derive(Debug, Clone)]
+pub(crate) struct Envelope<T> {
+    pub(crate) session: Arc<str>,
+    /// An op's own id. On an update, that of the op which it answers or whose run it is part of.
+    pub(crate) request: Option<RequestId>,
+    pub(crate) body: T,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Op {
+    /// Starts a run or, during one, reaches the model at its next step.
+    Start(Task),
+    /// Like `Start`, at most once for the request's id.
+    Once(Task, Request),
+    /// Like `Start`, in plan mode.
+    Planned(Task),
+    Decide {
+        ask: String,
+        decision: Decision,
+    },
+    /// A decision on a card of a session that another process has.
+    Post {
+        ask: String,
+        decision: Decision,
+    },
+    Stop,
+    Query(Query),
+    Plan(bool),
+    SetMode(Mode),
+    SetModel(ModelChoice),
+    /// Opens another session with this one's mode and model, beside it or in its place.
+    Open {
+        choice: SessionChoice,
+        replaces: bool,
+    },
+    Reconcile {
+        receipt: String,
+        outcome: Outcome,
+        note: String,
+    },
+    Revoke(String),
+    Memory {
+        id: String,
+        verdict: memory::Verdict,
+    },
+    SaveDraft(String),
+    SavePrompt(String),
+    SaveReview(String),
+}
+
+/// A question that changes nothing, and can be asked during a run.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Query {
+    Status,
+    Log,
+    Context,
+    Checks,
+    /// `None` is the first scope that has changes.
+    Diff(Option<DiffScope>),
+    Discussion,
+    Files,
+    /// Where the card with this id can be decided, or the scheduled run read.
+    Card(String),
+    Memory,
+    Skills,
+    List(Listing),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Listing {
+    Sessions,
+    Branches,
+    Models,
+    Pulls,
+    Grants,
+    Inbox,
+    Brief,
+    Schedules,
+    Unknowns,
+    Repos,
+    GitHubRepos,
+    Attachable,
+}
+
+/// A row of a picker. Picking it is the same as saying `command`.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Item {
+    pub(crate) label: String,
+    pub(crate) detail: String,
+    pub(crate) command: String,
+}
+
+impl Item {
+    pub(crate) fn new(
+        label: impl Into<String>,
+        detail: impl Into<String>,
+        command: impl Into<String>,
+    ) -> Self {
+        Self { label: label.into(), detail: detail.into(), command: command.into() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Answer {
+    Text(String),
+    Standing(Situation),
+    Checks(Vec<Check>),
+    Diff(DiffScope, Vec<FileDiff>),
+    Discussion(Option<Discussion>),
+    Files(Vec<String>),
+    /// With what came of a decision, if they follow one.
+    Memory {
+        entries: Vec<Entry>,
+        done: Option<String>,
+    },
+    Skills(Vec<Skill>),
+    List(Listing, Vec<Item>),
+    /// For the home screen.
+    Brief(Vec<Item>),
+    /// How many cards wait in other sessions.
+    InboxSize(usize),
+    /// The session that has the card, and its repo unless that is this one.
+    Session {
+        id: String,
+        repo: Option<String>,
+    },
+    /// A card whose session another process has.
+    Card(Box<Ask>),
+}
+
+/// What decides the status row and the buttons.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Situation {
+    pub(crate) standing: Standing,
+    pub(crate) has_remote: bool,
+    pub(crate) is_on_github: bool,
+    pub(crate) is_on_default_branch: bool,
+    pub(crate) can_undo: bool,
+    pub(crate) can_redo: bool,
+    pub(crate) unknown_effects: usize,
+    /// Memory candidates and lessons.
+    pub(crate) candidates: usize,
+    pub(crate) skills: Vec<Skill>,
+    /// Another session of this repo has a card waiting, or was cut off.
+    pub(crate) unfinished_session: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Update {
+    /// The envelope's session is open, with these events.
+    Opened(Vec<Arc<Event>>),
+    Logged(Arc<Event>),
+    Delta(Delta),
+    Offline {
+        until: Instant,
+        reason: String,
+    },
+    Progress(String),
+    Window(u64),
+    Answer(Answer),
+    /// A line for the user that is no part of the session.
+    Notice(String),
+    /// An op was refused or a query failed. No run has ended.
+    Problem(Error),
+    /// A task was not taken up, and nothing of it was logged.
+    Refused(Task, Error),
+    Ended(Ending),
+}
+
+impl From<Activity> for Update {
+    fn from(activity: Activity) -> Self {
+        match activity {
+            Activity::Logged(event) => Self::Logged(event),
+            Activity::Delta(delta) => Self::Delta(delta),
+            Activity::Offline { until, reason } => Self::Offline { until, reason },
+            Activity::Progress(line) => Self::Progress(line),
+            Activity::Window(tokens) => Self::Window(tokens),
+            Activity::Ended(ending) => Self::Ended(ending),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Answers to questions that change nothing.
+
+pub(super) mod lists;
+pub(super) mod situation;
+
+use crate::agent::session::Session;
+use crate::agent::{context_report, control};
+use crate::app::protocol::{Answer, Query};
+use crate::base::error::Result;
+use crate::clients::git::{pairs, walk};
+use crate::clients::provider::Model;
+use crate::state::journal;
+use crate::state::workspace::Workspace;
+use crate::tools::git::github::looks;
+use crate::tools::git::look;
+use crate::tools::review::DiffScope;
+use crate::tools::scope::Scope;
+use tokio_util::sync::CancellationToken;
+
+/// The pane shows the newest decisions, and `thumb memory log` all of them.
+const DECISIONS_SHOWN: usize = 100;
+
+pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Result<Answer> {
+    let never = CancellationToken::new();
+    let scope = session.scope(&never);
+    let Scope { repo, store, .. } = scope;
+    Ok(match query {
+        Query::Status => Answer::Text(look::status(repo)?.text),
+        Query::Log => Answer::Text(look::log(repo, None, None, &[], false)?.text),
+        Query::Context => Answer::Text(context_report::report(session, &model.endpoint())?),
+        Query::Memory => memory(session, None)?,
+        Query::Skills => Answer::Skills(session.memory().skills()?),
+        Query::Checks => Answer::Checks(looks::checks(scope).await?),
+        Query::Discussion => Answer::Discussion(looks::discussion(scope).await?),
+        Query::Files => Answer::Files(walk::all_files(repo)),
+        Query::Diff(Some(wanted)) => Answer::Diff(wanted, pairs::diffs(&wanted.pairs(repo, store)?)),
+        Query::Diff(None) => first_diff(scope)?,
+        Query::Card(id) => find_card(&id, session)?,
+        Query::List(listing) => Answer::List(listing, lists::list(listing, session, model).await?),
+    })
+}
+
+pub(super) fn memory(session: &Session, done: Option<String>) -> Result<Answer> {
+    let memory = session.memory();
+    let mut entries = memory.candidates()?;
+    entries.extend(memory.decisions()?.into_iter().take(DECISIONS_SHOWN));
+    Ok(Answer::Memory { entries, done })
+}
+
+/// With no git, "uncommitted" is the whole folder, so the run's own changes say more.
+fn first_diff(scope: Scope<'_>) -> Result<Answer> {
+    let order: &[DiffScope] = if scope.repo.has_git() {
+        &[DiffScope::Uncommitted, DiffScope::Outgoing]
+    } else {
+        &[DiffScope::Run, DiffScope::Uncommitted]
+    };
+    for wanted in order {
+        let changed = wanted.pairs(scope.repo, scope.store)?;
+        if !changed.is_empty() {
+            return Ok(Answer::Diff(*wanted, pairs::diffs(&changed)));
+        }
+    }
+    Ok(Answer::Diff(order[0], Vec::new()))
+}
+
+fn find_card(id: &str, current: &Session) -> Result<Answer> {
+    let Workspace { install, repo, store } = &*current.workspace;
+    let (session, ask) = match store.ask(id)? {
+        Some((session, ask)) => (session, Some(ask)),
+        None => (id.to_owned(), None),
+    };
+    let folder = store.session(&session)?.ok_or_else(control::card_gone)?.repo;
+    if session == current.id() || store.lock(&session)?.is_some() {
+        return Ok(Answer::Session { id: session, repo: (folder != repo.key()).then_some(folder) });
+    }
+    let mut ask = ask.ok_or_else(|| journal::in_use(&session))?;
+    let place = install.dirs.abbreviate(folder.as_ref());
+    ask.card.warnings.insert(0, format!("For another thumb, in {place}."));
+    Ok(Answer::Card(Box::new(ask)))
+}

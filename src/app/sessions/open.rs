@@ -1,0 +1,117 @@
+//! One open session, and the ops that go to it.
+
+use super::outbox::Outbox;
+use crate::agent::control::{self, Agent};
+use crate::agent::protocol::RunPolicy;
+use crate::agent::recovery;
+use crate::agent::task::Task;
+use crate::app::protocol::{Answer, Op, RequestId, Update};
+use crate::app::queries;
+use crate::base::error::Result;
+use crate::state::schedule;
+use crate::state::store::Request;
+use crate::state::workspace::Workspace;
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub(super) struct OpenSession {
+    pub(super) agent: Agent,
+    pub(super) outbox: Outbox,
+    /// The op that started the latest run.
+    pub(super) run_request: Rc<Cell<Option<RequestId>>>,
+}
+
+impl OpenSession {
+    /// Settles what a killed process left, and puts a waiting card back on screen.
+    pub(super) async fn take_up(&mut self) {
+        let session = self.agent.session.clone();
+        let recovered = self.agent.recover().await;
+        if let Err(error) = recovered.and_then(|()| self.outbox.send_status(&session, None)) {
+            self.outbox.send(None, Update::Problem(error));
+        }
+        if session.policy != RunPolicy::Interactive {
+            return;
+        }
+        if self.agent.has_waiting_card() {
+            self.start(Task::Resume, None, None);
+        } else if session.with_log(|log| log.0.is_empty()) {
+            let brief = queries::lists::brief(&session.workspace).map(Answer::Brief);
+            self.outbox.send(None, brief.map_or_else(Update::Problem, Update::Answer));
+        }
+    }
+
+    pub(super) fn check_posted(&self) {
+        let checked =
+            self.agent.check_posted().and_then(|()| self.outbox.send_inbox_size(&self.agent.session));
+        if let Err(error) = checked {
+            self.outbox.send(None, Update::Problem(error));
+        }
+    }
+
+    fn start(&mut self, task: Task, once: Option<Request>, request: Option<RequestId>) {
+        if !self.agent.is_running() {
+            self.run_request.set(request);
+        }
+        if let Err(error) = self.agent.start(task.clone(), once) {
+            self.outbox.send(request, Update::Refused(task, error));
+        }
+    }
+
+    pub(super) fn handle(&mut self, op: Op, request: Option<RequestId>) -> Result<()> {
+        let session = self.agent.session.clone();
+        let Workspace { install, store, repo } = &*session.workspace;
+        match op {
+            Op::Start(task) => self.start(task, None, request),
+            Op::Once(task, once) => self.start(task, Some(once), request),
+            Op::Planned(task) => {
+                self.agent.set_planning(true)?;
+                self.start(task, None, request);
+            }
+            Op::Decide { ask, decision } => {
+                self.agent.decide(ask, decision)?;
+                self.start(Task::Resume, None, request);
+            }
+            Op::Post { ask, decision } => {
+                if !store.post(&ask, &decision)? {
+                    return Err(control::card_gone());
+                }
+            }
+            Op::Stop => {
+                self.agent.stop();
+                if !self.agent.is_running() && schedule::stop_paused(store, &session.id())? {
+                    self.outbox.send(request, Update::Notice(schedule::STOPPED.to_owned()));
+                }
+            }
+            Op::Query(query) => {
+                let (session, model, outbox) =
+                    (session.clone(), self.agent.settings.model.clone(), self.outbox.clone());
+                tokio::task::spawn_local(async move {
+                    let answer = queries::answer(query, &session, &model).await;
+                    outbox.send(request, answer.map_or_else(Update::Problem, Update::Answer));
+                });
+            }
+            Op::Plan(on) => self.agent.set_planning(on)?,
+            Op::SetMode(mode) => self.agent.settings.mode = mode,
+            Op::SetModel(flags) => {
+                self.agent.check_at_rest()?;
+                self.agent.set_model(install.model(&flags)?);
+            }
+            // `Sessions` takes this one itself.
+            Op::Open { .. } => {}
+            Op::Reconcile { receipt, outcome, note } => {
+                recovery::reconcile_from(&session, &receipt, outcome, &note)?;
+                self.outbox.send_status(&session, None)?;
+            }
+            Op::Revoke(grant) => _ = store.revoke(&grant)?,
+            Op::Memory { id, verdict } => {
+                let done = session.memory().decide(&id, verdict).unwrap_or_else(|error| error.message);
+                self.outbox.send(request, Update::Answer(queries::memory(&session, Some(done))?));
+                self.outbox.send_status(&session, None)?;
+            }
+            Op::SaveDraft(draft) => store.save_draft(&repo.key(), &draft)?,
+            Op::SaveReview(json) => store.save_review(&repo.key(), &json)?,
+            Op::SavePrompt(prompt) => store.save_prompt(&repo.key(), &prompt)?,
+        }
+        Ok(())
+    }
+}

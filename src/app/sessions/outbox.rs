@@ -1,0 +1,64 @@
+//! Sending a session's updates to the front end.
+
+use crate::agent::hooks::{AfterEffect, Finished, Hook, Starting};
+use crate::agent::protocol::RunPolicy;
+use crate::agent::session::Session;
+use crate::app::protocol::{Answer, Envelope, RequestId, Update};
+use crate::app::queries::situation;
+use crate::base::error::{ErrorKind, Result};
+use crate::tools::tool::ToolKind;
+use std::rc::Rc;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub(super) struct Outbox {
+    pub(super) session: Arc<str>,
+    pub(super) sink: Rc<dyn Fn(Envelope<Update>)>,
+}
+
+impl Outbox {
+    pub(super) fn send(&self, request: Option<RequestId>, body: Update) {
+        (self.sink)(Envelope { session: self.session.clone(), request, body });
+    }
+
+    /// Tells a front end that shows it where the repo stands. A known count of changed files saves a scan.
+    pub(super) fn send_status(&self, session: &Session, changed_files: Option<usize>) -> Result<()> {
+        if session.policy == RunPolicy::Interactive {
+            self.send(None, Update::Answer(Answer::Standing(situation::read(session, changed_files)?)));
+        }
+        self.send_inbox_size(session)
+    }
+
+    pub(super) fn send_inbox_size(&self, session: &Session) -> Result<()> {
+        if session.policy == RunPolicy::Interactive {
+            let size = session.workspace.store.inbox_size(&self.session)?;
+            self.send(None, Update::Answer(Answer::InboxSize(size)));
+        }
+        Ok(())
+    }
+}
+
+/// Keeps the status row up to date. A repo that cannot be read is no reason to fail a run.
+impl Hook for Outbox {
+    /// The next card should stand under a status row that knows of a commit.
+    fn around_effect<'a>(
+        &'a self,
+        session: &'a Session,
+        starting: &Starting<'_>,
+    ) -> Result<Option<AfterEffect<'a>>> {
+        if !starting.kind.ships() && starting.kind != ToolKind::Checkout {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(move |_| {
+            let _ = self.send_status(session, None);
+            Ok(())
+        })))
+    }
+
+    fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
+        match self.send_status(session, finished.worktree.map(|worktree| worktree.paths().len())) {
+            Err(error) if error.kind == ErrorKind::Storage => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

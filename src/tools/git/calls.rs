@@ -1,0 +1,64 @@
+//! The calls to `git` that the user's commands and taps make.
+
+use super::NAME;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::Repo;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::status::Head;
+use crate::tools::review::Selection;
+use crate::tools::tool::UserCall;
+use serde_json::json;
+
+pub(crate) fn push() -> UserCall {
+    UserCall::new(NAME, json!({"action": "push"}))
+}
+
+pub(crate) fn pull() -> UserCall {
+    UserCall::new(NAME, json!({"action": "pull"}))
+}
+
+/// With no selection, of every uncommitted change.
+pub(crate) fn commit(message: &str, kept: Option<&Selection>) -> UserCall {
+    let arguments = match kept {
+        Some(kept) => json!({"action": "commit", "message": message, "kept": kept}),
+        None => json!({"action": "commit", "message": message, "all": true}),
+    };
+    UserCall::new(NAME, arguments)
+}
+
+pub(crate) fn switch_branch(name: &str) -> UserCall {
+    UserCall::new(NAME, json!({"action": "branch", "name": name}))
+}
+
+/// A push and a pull request. From the default branch, a new one comes first.
+pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
+    let git = repo.require_git()?;
+    let head = Head::read(&git)?;
+    let remote = history::default_remote(&git)?;
+    let (Some(branch), Some(tip)) = (&head.branch, head.commit) else {
+        return Err(Error::failed("A pull request needs a branch with commits.")
+            .hint("Say `/branch NAME`, and commit."));
+    };
+    let target = RemoteBranch::push_target(&git, branch)?;
+    let mut calls = Vec::new();
+    if history::default_branch(&git, &remote).as_ref() == Some(&target) {
+        let Some(oldest) = history::outgoing(&git, tip, &target)?.last().map(history::subject) else {
+            return Err(Error::failed(format!(
+                "{branch} is the default branch, and has nothing that is not pushed."
+            ))
+            .hint("Say `/branch NAME`, commit there, then `/pr`."));
+        };
+        let name = branch_name(if title.is_empty() { &oldest } else { title });
+        calls.push(UserCall::new(NAME, json!({"action": "branch", "name": name, "create": true})));
+    }
+    calls.push(push());
+    calls.push(UserCall::new(NAME, json!({"action": "pr", "message": title})));
+    Ok(calls)
+}
+
+fn branch_name(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(5);
+    let slug = words.collect::<Vec<_>>().join("-").to_lowercase();
+    if slug.is_empty() { format!("change-{}", text::new_id()) } else { slug }
+}

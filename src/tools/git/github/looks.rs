@@ -1,0 +1,203 @@
+//! Reading from GitHub. Whatever comes back is other people's text: data, never instructions.
+
+use super::{LineComment, repo_name};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::github::Api;
+use crate::clients::github::replies::{Comment, PullRequest, Run};
+use crate::tools::git::push;
+use crate::tools::scope::Scope;
+
+/// The open pull request of the branch that is checked out.
+pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<PullRequest>> {
+    let git = scope.repo.require_git()?;
+    let name = repo_name(&git, None, scope)?;
+    let (branch, _) = push::current(&git)?;
+    if let Some(number) = history::setting(&git, &format!("branch.{branch}.thumbPullRequest"))
+        .and_then(|number| number.parse::<u64>().ok())
+    {
+        return Ok(Some(api.pull(&name, number).await?));
+    }
+    let head = RemoteBranch::push_target(&git, &branch)?;
+    let owner = repo_name(&git, Some(&head.remote), scope)?.split('/').next().unwrap_or_default().to_owned();
+    Ok(api.open_pull_from(&name, &format!("{owner}:{}", head.branch)).await?)
+}
+
+fn said(comment: &Comment) -> String {
+    // GitHub's own name for a deleted account.
+    let author = comment.user.as_ref().map_or("ghost", |user| &user.login);
+    format!("{author}: {}", comment.body.as_deref().unwrap_or_default().trim())
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Discussion {
+    /// The title, the description, and the comments that are on no line.
+    pub(crate) general: Vec<String>,
+    pub(crate) on_lines: Vec<LineComment>,
+}
+
+/// What has been said on this branch's pull request, if it is on GitHub and has one.
+pub(crate) async fn discussion(scope: Scope<'_>) -> Result<Option<Discussion>> {
+    let Ok(name) = repo_name(&*scope.repo.require_git()?, None, scope) else { return Ok(None) };
+    let api = scope.install.github.api(scope.launcher).await?;
+    let Some(pull) = current_pull(&api, scope).await? else { return Ok(None) };
+    let mut general = vec![format!("#{} {}", pull.number, pull.title), said(&pull.description)];
+    general.extend(api.comments(&name, pull.number).await?.iter().map(said));
+    let mut on_lines = Vec::new();
+    for review in api.review_comments(&name, pull.number).await? {
+        // A comment on a removed or since-changed line is shown with its file.
+        let is_removed = review.side.as_deref() == Some("LEFT");
+        let line = if is_removed { 0 } else { review.line.unwrap_or(0) };
+        on_lines.push(LineComment { path: review.path, line, body: said(&review.comment) });
+    }
+    Ok(Some(Discussion { general, on_lines }))
+}
+
+/// The open pull requests, as number and title.
+pub(crate) async fn open_pulls(scope: Scope<'_>) -> Result<Vec<(u64, String)>> {
+    let name = repo_name(&*scope.repo.require_git()?, None, scope)?;
+    let pulls = scope.install.github.api(scope.launcher).await?.open_pulls(&name).await?;
+    Ok(pulls.into_iter().map(|pull| (pull.number, pull.title)).collect())
+}
+
+/// The numbers that a prompt names as `#12`.
+pub(crate) fn issue_numbers(prompt: &str) -> Vec<u64> {
+    let words = prompt
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| c.is_ascii_punctuation() && c != '#'));
+    let numbers = words
+        .filter_map(|word| word.strip_prefix('#'))
+        .filter(|digits| digits.len() < 6 && !digits.starts_with('0'));
+    numbers.filter_map(|digits| digits.parse().ok()).take(3).collect()
+}
+
+/// An issue or pull request with its comments, or `None` if the repo is not on GitHub.
+pub(crate) async fn issue(number: u64, scope: Scope<'_>) -> Result<Option<String>> {
+    let Some(name) = scope.repo.git()?.and_then(|git| repo_name(&git, None, scope).ok()) else {
+        return Ok(None);
+    };
+    let api = scope.install.github.api(scope.launcher).await?;
+    let issue = api.issue(&name, number).await?;
+    let mut parts = vec![format!("{} ({})", issue.title, issue.state), said(&issue.description)];
+    parts.extend(api.comments(&name, number).await?.iter().map(said));
+    Ok(Some(parts.join("\n\n")))
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Check {
+    pub(crate) name: String,
+    /// GitHub's own word: its conclusion, or its status while it runs.
+    pub(crate) state: String,
+    pub(crate) details: String,
+}
+
+impl Check {
+    pub(crate) fn has_failed(&self) -> bool {
+        ["failure", "error", "timed_out", "startup_failure"].contains(&self.state.as_str())
+    }
+
+    pub(crate) fn report(checks: &[Self]) -> String {
+        let line = |check: &Self| {
+            let mark = if check.has_failed() {
+                '✗'
+            } else if check.state == "success" {
+                '✓'
+            } else {
+                '·'
+            };
+            format!("{mark} {}: {}", check.name, check.state.replace('_', " "))
+        };
+        if checks.is_empty() {
+            "The last push has no checks yet.".to_owned()
+        } else {
+            checks.iter().map(line).collect::<Vec<_>>().join("\n")
+        }
+    }
+}
+
+/// The checks of the commit that was last pushed from this branch.
+pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
+    let git = scope.repo.require_git()?;
+    let name = repo_name(&git, None, scope)?;
+    let (branch, _) = push::current(&git)?;
+    let own = RemoteBranch::push_target(&git, &branch)?;
+    // A scheduled run's branch is new, and it is the default branch that it was asked about.
+    let follows_default = own.tip(&git).is_none() && scope.repo.is_scheduled();
+    let pushed = follows_default.then(|| history::default_branch(&git, &own.remote)).flatten().unwrap_or(own);
+    let tip = pushed.tip(&git).ok_or_else(|| {
+        Error::failed(format!("{branch} has not been pushed, so it has no checks.")).hint("Say `push`.")
+    })?;
+    let mut sha = tip.to_string();
+    if follows_default {
+        let url = pushed.url(&git)?;
+        let reference = format!("refs/heads/{}", pushed.branch);
+        let listing = scope.git().remote(&url, &["ls-remote", "--", &url, &reference]).await?;
+        sha = listing.split_whitespace().next().map_or(sha, str::to_owned);
+    }
+    let api = scope.install.github.api(scope.launcher).await?;
+    let mut checks = Vec::new();
+    for run in api.runs(&name, &sha).await? {
+        let mut check = Check {
+            name: run.name.clone().unwrap_or_else(|| format!("run {}", run.id)),
+            state: run.conclusion.as_deref().or(run.status.as_deref()).unwrap_or("unknown").to_owned(),
+            details: String::new(),
+        };
+        if check.has_failed() {
+            check.details = failure_details(&api, &name, run).await;
+        }
+        checks.push(check);
+    }
+    let statuses = match api.statuses(&name, &sha).await {
+        Err(failed) if failed.status == Some(403) && !checks.is_empty() => Vec::new(),
+        listing => listing?,
+    };
+    for status in statuses {
+        let details = [status.description, status.target_url].map(Option::unwrap_or_default).join(" ");
+        checks.push(Check { name: status.context, state: status.state, details });
+    }
+    let failed: Vec<&str> =
+        checks.iter().filter(|check| check.has_failed()).map(|check| check.name.as_str()).collect();
+    scope.store.note_checks(
+        &scope.repo.home(),
+        &pushed.tracking_ref(),
+        &tip.to_string(),
+        &text::some_of(&failed, 3),
+    )?;
+    Ok(checks)
+}
+
+/// A check run's report and annotations, or a workflow's failed steps.
+async fn failure_details(api: &Api<'_>, repo: &str, run: Run) -> String {
+    let mut lines = Vec::new();
+    let more = match run.output {
+        Some(output) => {
+            lines.extend([output.title, output.summary, output.text].into_iter().flatten());
+            annotations(api, repo, run.id).await
+        }
+        None => failed_steps(api, repo, run.id).await,
+    };
+    match more {
+        Ok(more) => lines.extend(more),
+        Err(error) => lines.push(format!("(No more details: {})", error.message)),
+    }
+    lines.extend(run.html_url);
+    lines.retain(|line| !line.is_empty());
+    text::clip(&lines.join("\n"), 4000)
+}
+
+async fn annotations(api: &Api<'_>, repo: &str, check_run: u64) -> Result<Vec<String>> {
+    let notes = api.annotations(repo, check_run).await?.into_iter();
+    Ok(notes
+        .map(|note| format!("{}:{}: {}", note.path, note.start_line, note.message.unwrap_or_default()))
+        .collect())
+}
+
+async fn failed_steps(api: &Api<'_>, repo: &str, workflow_run: u64) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for job in api.jobs(repo, workflow_run).await? {
+        let failed = job.steps.iter().filter(|step| step.conclusion.as_deref() == Some("failure"));
+        lines.extend(failed.map(|step| format!("Job {} failed at the step: {}", job.name, step.name)));
+    }
+    Ok(lines)
+}

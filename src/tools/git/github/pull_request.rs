@@ -1,0 +1,174 @@
+//! Opening a pull request, checking one out, and reviewing it.
+
+use super::{looks, repo_name};
+use crate::base::error::{Error, Result};
+use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::pairs;
+use crate::tools::effect::Effect;
+use crate::tools::git::pull::fetch;
+use crate::tools::git::{push, switch};
+use crate::tools::scope::Scope;
+use crate::types::event::{Card, Output};
+use crate::types::permission::Risk;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub(in crate::tools) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let git = scope.repo.require_git()?;
+    let (branch, tip) = push::current(&git)?;
+    let name = repo_name(&git, None, scope)?;
+    let head = RemoteBranch::push_target(&git, &branch)?;
+    let base = history::default_branch(&git, &history::default_remote(&git)?).ok_or_else(|| {
+        Error::failed("The remote has no default branch to merge into.").hint("Push main first.")
+    })?;
+    if base == head {
+        return Err(Error::failed(format!(
+            "{branch} is the default branch, so there is nothing to merge it into."
+        ))
+        .hint("Create a branch for the work and push that first."));
+    } else if head.tip(&git) != Some(tip) {
+        return Err(
+            Error::failed(format!("{head} does not have all of this branch yet.")).hint("Push first.")
+        );
+    }
+    let commits = history::commits(&git, tip, base.tip(&git).as_slice(), history::MAX_COMMITS)?;
+    let oldest = commits.last().ok_or_else(|| {
+        Error::failed(format!("{branch} has no commits that {base} lacks.")).hint("Commit and push first.")
+    })?;
+    let title = if title.is_empty() { history::subject(oldest) } else { title.to_owned() };
+    let listed = || {
+        commits
+            .iter()
+            .rev()
+            .take(50)
+            .map(|commit| format!("- {}", history::subject(commit)))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let body = if body.is_empty() && commits.len() > 1 { listed() } else { body.to_owned() };
+    let mut card = Card {
+        body: format!("{title}\n\n{body}").trim().to_owned(),
+        ..Card::titled(format!("Open a pull request into {}", base.branch))
+    };
+    card.diff = pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
+    crate::state::policy::secret_scan::find_and_mask(&mut card.diff);
+    let owner = repo_name(&git, Some(&head.remote), scope)?.split('/').next().unwrap_or_default().to_owned();
+    let from = if head.remote == base.remote { head.branch } else { format!("{owner}:{}", head.branch) };
+    Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
+        let api = scope.install.github.api(scope.launcher).await?;
+        let request = json!({"title": title, "body": body, "head": from, "base": base.branch});
+        let (opened, verb) = match api.create_pull(&name, &request).await {
+            Err(failed) if failed.is_duplicate => {
+                (looks::current_pull(&api, scope).await?.ok_or(failed.error)?, "Already open")
+            }
+            other => (other?, "Opened"),
+        };
+        Ok(Output::new(format!("#{}", opened.number), format!("{verb}: {}", opened.html_url)))
+    }))
+}
+
+pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let git = scope.repo.require_git()?;
+    let name = repo_name(&git, None, scope)?;
+    let origin = history::default_remote(&git)?;
+    let action = async move {
+        let pull = scope.install.github.api(scope.launcher).await?.pull(&name, number).await?;
+        let gone = || Error::failed(format!("The branch of #{number} no longer exists."));
+        let from_repo = pull.head.repo.ok_or_else(gone)?.full_name;
+        if !git2::Branch::name_is_valid(&pull.head.name).unwrap_or(false) {
+            return Err(gone());
+        }
+        fetch(&origin, scope).await?;
+        let mut local = pull.head.name.clone();
+        let mut source = RemoteBranch { remote: origin.clone(), branch: pull.head.name };
+        if !from_repo.eq_ignore_ascii_case(&name) {
+            local = format!("pr-{number}");
+            source.remote = format!("fork-{}", from_repo.split('/').next().unwrap_or_default());
+            if git.find_remote(&source.remote).is_err() {
+                let url = scope.install.github.clone_url(&from_repo);
+                scope.git().run(&["remote", "add", "--", &source.remote, &url]).await?;
+            }
+            fetch(&source.remote, scope).await?;
+        }
+        source.tip(&git).ok_or_else(gone)?;
+        switch(&local, Some(&source), scope).await?;
+        let is_current = scope.git().run(&["merge", "--ff-only", &source.tracking_ref()]).await.is_ok();
+        let base = RemoteBranch { remote: origin, branch: pull.base.name };
+        for (key, value) in [("thumbPullRequest", number.to_string()), ("thumbBase", base.tracking_ref())] {
+            scope.git().run(&["config", &format!("branch.{local}.{key}"), &value]).await?;
+        }
+        let behind = if is_current { "" } else { " Your copy differs from it: say `pull`." };
+        Ok(Output::new(format!("#{number}"), format!("On {local}, for #{number}: {}.{behind}", pull.title)))
+    };
+    Ok(Effect::new(Risk::Act, Card::titled(format!("Check out #{number}")), "", action).commanded_if(true))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Verdict {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+/// A comment on a line of the new side; line 0 is the file as a whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LineComment {
+    pub(crate) path: String,
+    pub(crate) line: usize,
+    pub(crate) body: String,
+}
+
+impl LineComment {
+    pub(crate) fn place(&self) -> String {
+        if self.line == 0 { self.path.clone() } else { format!("{}:{}", self.path, self.line) }
+    }
+}
+
+pub(super) async fn prepare_review(
+    verdict: Verdict,
+    text: String,
+    comments: Vec<LineComment>,
+    scope: Scope<'_>,
+) -> Result<Effect<'_>> {
+    let git = scope.repo.require_git()?;
+    let name = repo_name(&git, None, scope)?;
+    let (branch, tip) = push::current(&git)?;
+    if text.is_empty() && comments.is_empty() && verdict != Verdict::Approve {
+        return Err(Error::failed("This review has no words.")
+            .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
+    }
+    let api = scope.install.github.api(scope.launcher).await?;
+    let pull = looks::current_pull(&api, scope).await?;
+    let pull = pull.ok_or_else(|| {
+        Error::failed(format!("{branch} has no open pull request.")).hint("Check one out with `/pr NUMBER`.")
+    })?;
+    if pull.head.sha != tip.to_string() {
+        return Err(Error::failed("What you read is not what the pull request holds now.")
+            .hint("Pull or push first, then read it again."));
+    }
+    let number = pull.number;
+    let said = |comment: &LineComment| format!("{}: {}", comment.place(), comment.body);
+    let join = |comments: &[LineComment]| {
+        let mut lines = vec![text.clone()];
+        lines.extend(comments.iter().map(said));
+        lines.join("\n").trim().to_owned()
+    };
+    let verb = match verdict {
+        Verdict::Approve => "approve",
+        Verdict::RequestChanges => "request changes on",
+        Verdict::Comment => "comment on",
+    };
+    let card = Card { body: join(&comments), ..Card::titled(format!("Post a review: {verb} #{number}")) };
+    // A review's own comments must sit on a line, so those on a whole file go in its body.
+    let (on_lines, on_files): (Vec<_>, Vec<_>) = comments.into_iter().partition(|comment| comment.line > 0);
+    let mut body = join(&on_files);
+    if body.is_empty() && verdict != Verdict::Approve {
+        body = "See the comments.".to_owned();
+    }
+    let review = json!({"commit_id": tip.to_string(), "event": verdict, "body": body, "comments": on_lines});
+    Ok(Effect::new(Risk::Act, card, &tip.to_string(), async move {
+        let posted = api.create_review(&name, number, &review).await?;
+        Ok(Output::new(format!("#{number}"), format!("Posted the review: {}", posted.html_url)))
+    }))
+}

@@ -1,0 +1,56 @@
+//! What one call may use.
+
+use super::jobs::Jobs;
+use crate::base::error::{Error, Result};
+use crate::clients::git::Repo;
+use crate::clients::git::program::Git;
+use crate::state::schedule;
+use crate::state::store::Store;
+use crate::state::workspace::{Install, Workspace};
+use crate::system::process::Launcher;
+use crate::types::event::Event;
+use std::sync::Arc;
+
+pub(crate) const MAX_OUTPUT_BYTES: usize = 24_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) install: &'a Install,
+    pub(crate) repo: &'a Repo,
+    pub(crate) store: &'a Store,
+    pub(crate) launcher: Launcher<'a>,
+    pub(crate) events: &'a [Arc<Event>],
+    pub(crate) jobs: &'a Jobs,
+    /// Bytes of output that the model may be sent.
+    pub(crate) output_limit: usize,
+    /// The user made this call, not the model.
+    pub(crate) by_user: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(workspace: &'a Workspace, launcher: Launcher<'a>, jobs: &'a Jobs) -> Self {
+        let Workspace { install, repo, store } = workspace;
+        Self {
+            install,
+            repo,
+            store,
+            launcher,
+            events: &[],
+            jobs,
+            output_limit: MAX_OUTPUT_BYTES,
+            by_user: true,
+        }
+    }
+
+    pub(crate) fn for_schedules(&self) -> schedule::Context<'a> {
+        schedule::Context { install: self.install, store: self.store, launcher: self.launcher }
+    }
+
+    pub(super) fn git(&self) -> Git<'a> {
+        self.install.git(&self.repo.root, self.launcher)
+    }
+
+    pub(super) fn check_cancelled(&self) -> Result<()> {
+        if self.launcher.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,86 @@
+//! `todo`: the list that the model shows on a long task.
+
+use super::effect::Effect;
+use super::scope::Scope;
+use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
+use crate::system::config::Config;
+use crate::types::event::Output;
+use crate::types::message::Call;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const NAME: &str = "todo";
+
+pub(super) struct Todo;
+
+impl Tool for Todo {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn offer(&self, _: &Config) -> Offer {
+        Offer::to_model(
+            NAME,
+            "Show your to-do list on a long task. Send all of it; start an item with \"[x] \" when done.",
+            &["items"],
+            json!({
+                "items": {"type": "array", "items": of_type("string")},
+            }),
+        )
+    }
+
+    fn title(&self, _: &Value) -> String {
+        NAME.to_owned()
+    }
+
+    fn kind(&self, _: &Value) -> ToolKind {
+        ToolKind::Look
+    }
+
+    fn prepare<'a>(&self, arguments: Value, _: Scope<'a>) -> Preparing<'a> {
+        Box::pin(async move { Ok(prepare(parse(NAME, arguments)?)) })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Args {
+    items: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TodoState {
+    Open,
+    Done,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct TodoItem {
+    pub(crate) state: TodoState,
+    pub(crate) text: String,
+}
+
+impl Args {
+    fn list(&self) -> Vec<TodoItem> {
+        let item = |line: &String| {
+            let line = line.trim().trim_start_matches("- ");
+            let done = line.strip_prefix("[x]").or_else(|| line.strip_prefix("[X]"));
+            let state = if done.is_some() { TodoState::Done } else { TodoState::Open };
+            TodoItem { state, text: done.unwrap_or(line.trim_start_matches("[ ]")).trim().to_owned() }
+        };
+        self.items.iter().map(item).collect()
+    }
+}
+
+fn prepare<'a>(args: Args) -> Effect<'a> {
+    let done = args.list().iter().filter(|item| item.state == TodoState::Done).count();
+    Effect::look(async move { Ok(Output::new(format!("{done}/{}", args.items.len()), "Shown to the user.")) })
+}
+
+/// The list, if `call` is a valid call to `todo`.
+pub(crate) fn todo_list(call: &Call) -> Option<Vec<TodoItem>> {
+    if call.name != NAME {
+        return None;
+    }
+    serde_json::from_str::<Args>(&call.arguments).ok().map(|args| args.list())
+}
