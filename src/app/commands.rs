@@ -3,100 +3,108 @@
 use super::protocol::{Answer, Envelope, Op, Query, RequestId, Update};
 use crate::agent::task::Task;
 use crate::base::error::Error;
-use crate::tools::git::github::{GitHubAction, LineComment, Verdict};
+use crate::base::secrets;
+use crate::tools::git::github::looks::Check;
+use crate::tools::git::github::{GitHubAction, LineComment};
 use crate::tools::git::{calls, look};
 use crate::tools::undo::Undo;
 use crate::tools::{bash, schedule};
-use crate::types::command::{self, Said, Verb};
+use crate::types::command::{self, Intent, QueryCommand, ReviewVerdict, Said, TaskCommand, UiCommand};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
 
-/// The task that a phrase stands for, if it is one that acts. `comments` go with a review.
-pub(crate) fn task(said: &str, verb: Verb, words: &str, comments: &[LineComment]) -> Option<Task> {
-    let call = match verb {
-        Verb::Push => calls::push(),
-        Verb::Pull => calls::pull(),
-        Verb::Commit => calls::commit(words, None),
-        Verb::Branch => calls::switch_branch(words),
-        Verb::Shell => bash::call(words),
-        Verb::Undo => Undo::Back.call(),
-        Verb::Redo => Undo::Forward.call(),
-        Verb::Publish => GitHubAction::Publish { target: words.to_owned() }.call(),
-        Verb::Pr => match words.trim_start_matches('#').parse() {
-            Ok(number) => GitHubAction::Checkout { number }.call(),
-            Err(_) => return Some(Task::PullRequest(words.to_owned())),
-        },
-        Verb::Review => {
-            let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-            let (verdict, text) = match command::bare(first).as_str() {
-                "approve" => (Verdict::Approve, rest),
-                "changes" => (Verdict::RequestChanges, rest),
-                "comment" => (Verdict::Comment, rest),
-                _ => (Verdict::Comment, words),
-            };
-            GitHubAction::Review { verdict, text: text.trim().to_owned(), comments: comments.to_vec() }.call()
+/// `comments` go with a review.
+pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -> Task {
+    let call = match command {
+        TaskCommand::Push => calls::push(),
+        TaskCommand::Pull => calls::pull(),
+        TaskCommand::Commit(message) => calls::commit(&message, None),
+        TaskCommand::Branch(name) => calls::switch_branch(&name),
+        TaskCommand::Shell(command) => bash::call(&command),
+        TaskCommand::Undo => Undo::Back.call(),
+        TaskCommand::Redo => Undo::Forward.call(),
+        TaskCommand::Publish(target) => GitHubAction::Publish { target }.call(),
+        TaskCommand::CheckOutPull(number) => GitHubAction::Checkout { number }.call(),
+        TaskCommand::Review(verdict, text) => {
+            let verdict = verdict.unwrap_or(ReviewVerdict::Comment);
+            GitHubAction::Review { verdict, text, comments: comments.to_vec() }.call()
         }
-        Verb::Schedule => match schedule::call(words) {
-            Some(call) => call,
-            None => return Some(Task::prompt(format!("Schedule this: {words}"))),
-        },
-        Verb::Fix => return Some(Task::FixChecks),
-        Verb::Retry => return Some(Task::Resume),
-        _ => return None,
+        TaskCommand::Schedule(command) => schedule::call(&command),
+        TaskCommand::DescribeSchedule(words) => return Task::prompt(format!("Schedule this: {words}")),
+        TaskCommand::OpenPull(title) => return Task::PullRequest(title),
+        TaskCommand::FixChecks => return Task::FixChecks,
+        TaskCommand::Retry => return Task::Resume,
     };
-    Some(Task::act(said, call))
+    Task::act(said, call)
+}
+
+impl From<QueryCommand> for Query {
+    fn from(command: QueryCommand) -> Self {
+        match command {
+            QueryCommand::Status => Self::Status,
+            QueryCommand::Diff => Self::Diff(None),
+            QueryCommand::Log => Self::Log,
+            QueryCommand::Context => Self::Context,
+            QueryCommand::Checks => Self::Checks,
+        }
+    }
 }
 
 /// The op for what was said, or at once the ending if it needs none.
 pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
     let prompt = |text: &str| Task::Prompt { text: text.to_owned(), attachments };
-    let (verb, words) = match command::parse(said) {
+    let intent = match command::parse(said) {
         Said::Prompt if said.trim().is_empty() => {
             return Err(Error::usage("The prompt is empty.").hint("Say what to do.").into());
         }
         // An unknown /name may be a skill's. If not, the agent refuses it.
         Said::Prompt | Said::Mistake(_) => return Ok(Op::Start(prompt(said))),
-        Said::Phrase(verb, words) => (verb, words),
+        Said::Phrase(intent) => intent,
     };
-    match verb {
-        Verb::Status => Ok(Op::Query(Query::Status)),
-        Verb::Log => Ok(Op::Query(Query::Log)),
-        Verb::Diff => Ok(Op::Query(Query::Diff(None))),
-        Verb::Context => Ok(Op::Query(Query::Context)),
-        Verb::Checks => Ok(Op::Query(Query::Checks)),
-        Verb::Plan if !words.is_empty() => Ok(Op::Planned(prompt(words))),
-        Verb::Skill if !words.is_empty() => Ok(Op::Start(prompt(said))),
-        Verb::Skill | Verb::Memory => Err(Error::usage("Here, run `thumb memory` or `thumb skills`.").into()),
-        Verb::Stop => Err(Ending::new(Status::Done, "Nothing is running.")),
-        Verb::Quit => Err(Ending::new(Status::Done, "")),
-        Verb::Help => {
+    match intent {
+        Intent::Task(command) => Ok(Op::Start(task(said, command, &[]))),
+        Intent::Query(command) => Ok(Op::Query(command.into())),
+        Intent::Plan(task) if !task.is_empty() => Ok(Op::Planned(prompt(&task))),
+        Intent::Skill(_) => Ok(Op::Start(prompt(said))),
+        Intent::Stop => Err(Ending::new(Status::Done, "Nothing is running.")),
+        Intent::Quit => Err(Ending::new(Status::Done, "")),
+        Intent::Help => {
             let rows: Vec<String> =
                 command::help().iter().map(|(name, about)| format!("{name:<11}{about}")).collect();
             Err(Ending::new(Status::Done, rows.join("\n")))
         }
-        _ => task(said, verb, words, &[]).map(Op::Start).ok_or_else(|| {
-            Error::usage(format!("{} works only in the full-screen UI.", said.trim()))
-                .hint("`thumb --help` lists the flags.")
-                .into()
-        }),
+        Intent::Ui(UiCommand::Skills | UiCommand::Memory) => {
+            Err(Error::usage("Here, run `thumb memory` or `thumb skills`.").into())
+        }
+        Intent::Ui(_) | Intent::Plan(_) => {
+            let error = Error::usage(format!("{} works only in the full-screen UI.", said.trim()));
+            Err(error.hint("`thumb --help` lists the flags.").into())
+        }
+    }
+}
+
+/// The answers that a `QueryCommand` gets.
+pub(crate) fn as_text(answer: &Answer) -> Option<String> {
+    match answer {
+        Answer::Text(text) => Some(text.clone()),
+        Answer::Diff(_, files) => Some(look::render(files)),
+        Answer::Checks(checks) => Some(Check::report(checks)),
+        _ => None,
     }
 }
 
 /// `Err` if this is the last update for `request`. A problem with anything else is only told.
 pub(crate) fn ending_of(update: Envelope<Update>, request: RequestId) -> Result<Update, Ending> {
-    let text = match update.body {
-        Update::Problem(error) if update.request != Some(request) => {
-            return Ok(Update::Notice(error.to_string()));
+    match update.body {
+        Update::Problem(error) if update.request != Some(request) => Ok(Update::Notice(error.to_string())),
+        other if update.request != Some(request) => Ok(other),
+        Update::Ended(ending) => Err(ending),
+        Update::Problem(error) | Update::Refused(_, error) => Err(error.into()),
+        Update::Answer(answer) if let Some(text) = as_text(&answer) => {
+            Err(Ending::new(Status::Done, secrets::redact(&text)))
         }
-        other if update.request != Some(request) => return Ok(other),
-        Update::Ended(ending) => return Err(ending),
-        Update::Problem(error) | Update::Refused(_, error) => return Err(error.into()),
-        Update::Answer(Answer::Text(text)) => text,
-        Update::Answer(Answer::Diff(_, files)) => look::render(&files),
-        Update::Answer(Answer::Checks(checks)) => crate::tools::git::github::looks::Check::report(&checks),
-        other => return Ok(other),
-    };
-    Err(Ending::new(Status::Done, crate::base::secrets::redact(&text)))
+        other => Ok(other),
+    }
 }
 
 pub(crate) fn crashed() -> Ending {

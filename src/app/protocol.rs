@@ -3,7 +3,7 @@
 use crate::agent::protocol::Activity;
 use crate::agent::task::Task;
 use crate::base::error::Error;
-use crate::clients::git::status::Standing;
+use crate::clients::git::status::GitStatus;
 use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
@@ -11,6 +11,7 @@ use crate::state::memory::{self, Entry};
 use crate::state::store::Request;
 use crate::tools::git::github::looks::{Check, Discussion};
 use crate::tools::review::DiffScope;
+use crate::types::command::{Intent, Listing};
 use crate::types::diff::FileDiff;
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, Decision, Event, Outcome};
@@ -92,44 +93,17 @@ pub(crate) enum Query {
     List(Listing),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Listing {
-    Sessions,
-    Branches,
-    Models,
-    Pulls,
-    Grants,
-    Inbox,
-    Brief,
-    Schedules,
-    Unknowns,
-    Repos,
-    GitHubRepos,
-    Attachable,
-}
-
-/// A row of a picker. Picking it is the same as saying `command`.
+/// A row of a listing, and what picking it does, if anything.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Item {
     pub(crate) label: String,
     pub(crate) detail: String,
-    pub(crate) command: String,
-}
-
-impl Item {
-    pub(crate) fn new(
-        label: impl Into<String>,
-        detail: impl Into<String>,
-        command: impl Into<String>,
-    ) -> Self {
-        Self { label: label.into(), detail: detail.into(), command: command.into() }
-    }
+    pub(crate) intent: Option<Intent>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Answer {
     Text(String),
-    Standing(Situation),
     Checks(Vec<Check>),
     Diff(DiffScope, Vec<FileDiff>),
     Discussion(Option<Discussion>),
@@ -141,10 +115,6 @@ pub(crate) enum Answer {
     },
     Skills(Vec<Skill>),
     List(Listing, Vec<Item>),
-    /// For the home screen.
-    Brief(Vec<Item>),
-    /// How many cards wait in other sessions.
-    InboxSize(usize),
     /// The session that has the card, and its repo unless that is this one.
     Session {
         id: String,
@@ -156,8 +126,8 @@ pub(crate) enum Answer {
 
 /// What decides the status row and the buttons.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Situation {
-    pub(crate) standing: Standing,
+pub(crate) struct RepoStatus {
+    pub(crate) git: GitStatus,
     pub(crate) has_remote: bool,
     pub(crate) is_on_github: bool,
     pub(crate) is_on_default_branch: bool,
@@ -183,6 +153,11 @@ pub(crate) enum Update {
     },
     Progress(String),
     Window(u64),
+    Repo(RepoStatus),
+    /// How many cards wait in other sessions.
+    InboxSize(usize),
+    /// What needs attention, for the home screen.
+    Brief(Vec<String>),
     Answer(Answer),
     /// A line for the user that is no part of the session.
     Notice(String),

@@ -2,4 +2,5 @@
 
 pub(crate) mod api;
 pub(crate) mod cli;
+mod output;
 pub(crate) mod tui;

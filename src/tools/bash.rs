@@ -2,7 +2,7 @@
 
 use super::effect::Effect;
 use super::scope::Scope;
-use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
+use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use super::withhold;
 use crate::base::error::{Error, Result};
 use crate::clients::git::history::setting;
@@ -46,6 +46,10 @@ impl Tool for Bash {
 
     fn kind(&self, _: &Value) -> ToolKind {
         ToolKind::Command
+    }
+
+    fn detail(&self, arguments: &Value) -> Option<CallDetail> {
+        Some(CallDetail::Command(first_text(arguments, &["command"]).to_owned()))
     }
 
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
@@ -198,7 +202,11 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
     let parts: Vec<&str> =
         [printed.trim_end(), &ending, &job].into_iter().filter(|part| !part.is_empty()).collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };
-    Ok(Output { is_failure: finished.end != End::Exited(0), ..Output::new(summary, text) })
+    let exit_code = match finished.end {
+        End::Exited(code) if code != 0 && code != 137 => Some(code),
+        _ => None,
+    };
+    Ok(Output { is_failure: finished.end != End::Exited(0), exit_code, ..Output::new(summary, text) })
 }
 
 /// A helper that is just exiting, or that nobody has reaped yet, is no job.

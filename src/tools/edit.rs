@@ -6,7 +6,7 @@ use super::read::{missing, not_text};
 use super::scope::Scope;
 use super::session_changes;
 use super::splice::{self, Miss};
-use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
+use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, secrets};
 use crate::clients::git::pairs::{self, Pair};
@@ -46,6 +46,11 @@ impl Tool for Write {
         ToolKind::Edit
     }
 
+    fn detail(&self, arguments: &Value) -> Option<CallDetail> {
+        let text = |key| first_text(arguments, &[key]).to_owned();
+        Some(CallDetail::Write { path: text("path"), content: text("content") })
+    }
+
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
         Box::pin(async move { prepare_write(parse("write", arguments)?, scope) })
     }
@@ -78,6 +83,11 @@ impl Tool for Edit {
 
     fn kind(&self, _: &Value) -> ToolKind {
         ToolKind::Edit
+    }
+
+    fn detail(&self, arguments: &Value) -> Option<CallDetail> {
+        let text = |key| first_text(arguments, &[key]).to_owned();
+        Some(CallDetail::Edit { path: text("path"), old: text("old_string"), new: text("new_string") })
     }
 
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {

@@ -3,7 +3,7 @@
 use super::effect::Effect;
 use super::embedded::{self, Embedded};
 use super::scope::Scope;
-use super::tool::{Offer, Tool, ToolKind};
+use super::tool::{CallDetail, Offer, Tool, ToolKind};
 use super::{ask, bash, edit, git, host, plan, read, review, schedule, screen, search, todo, undo, web};
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -50,6 +50,10 @@ pub(crate) fn title(call: &Call) -> String {
         None => embedded::title(&call.name, &arguments),
     };
     text::headline(&title, 200)
+}
+
+pub(crate) fn detail(call: &Call) -> Option<CallDetail> {
+    built_in(&call.name)?.detail(&call.sendable_arguments())
 }
 
 /// `None` for a tool that is not thumb's own.

@@ -7,14 +7,14 @@ use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::state::schedule::{self, Terms};
 use crate::system::config::Config;
+use crate::types::command::ScheduleCommand;
 use crate::types::event::{Card, Output};
 use crate::types::log::Log;
 use crate::types::permission::{Mode, Risk};
-use crate::types::schedule::{Job, Plan};
+use crate::types::schedule::Plan;
 use crate::types::settings::Limits;
 use serde::Deserialize;
-use serde_json::Map;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const NAME: &str = "schedule";
 
@@ -53,36 +53,15 @@ impl Tool for Schedule {
     }
 }
 
-/// `None` for a wish in plain words, which only the model can turn into a call.
-pub(crate) fn call(words: &str) -> Option<UserCall> {
-    arguments_for(words).map(|arguments| UserCall::new(NAME, arguments))
-}
-
-/// Whether `words` give a time and nothing to do then.
-pub(crate) fn lacks_prompt(words: &str) -> bool {
-    arguments_for(words).is_some_and(|arguments| arguments["prompt"] == "")
-}
-
-/// The arguments for what follows `/schedule`, if that is not a wish in plain words.
-fn arguments_for(words: &str) -> Option<Value> {
-    let all: Vec<&str> = words.split_whitespace().collect();
-    match all[..] {
-        [action @ ("remove" | "stop"), id] => Some(json!({"action": action, "id": id})),
-        [name] if Job::ALL.iter().any(|job| job.name() == name) => {
-            Some(json!({"action": "add", "job": name}))
-        }
-        [first, ..] => {
-            let is_field = |word: &&str| word.chars().all(|c| c.is_ascii_digit() || "*/,-".contains(c));
-            let fields = if first.starts_with('@') {
-                1
-            } else {
-                all.get(..5).filter(|five| five[..2].iter().all(is_field))?.len()
-            };
-            let prompt = all[..fields].iter().fold(words, |rest, field| &rest.trim_start()[field.len()..]);
-            Some(json!({"action": "add", "cron": all[..fields].join(" "), "prompt": prompt.trim()}))
-        }
-        [] => Some(json!({"action": "list"})),
-    }
+pub(crate) fn call(command: &ScheduleCommand) -> UserCall {
+    let arguments = match command {
+        ScheduleCommand::List => json!({"action": "list"}),
+        ScheduleCommand::Add { cron, prompt } => json!({"action": "add", "cron": cron, "prompt": prompt}),
+        ScheduleCommand::AddJob(job) => json!({"action": "add", "job": job.name()}),
+        ScheduleCommand::Remove(id) => json!({"action": "remove", "id": id}),
+        ScheduleCommand::Stop(id) => json!({"action": "stop", "id": id}),
+    };
+    UserCall::new(NAME, arguments)
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -24,6 +24,10 @@ pub(crate) trait Tool {
 
     fn kind(&self, arguments: &Value) -> ToolKind;
 
+    fn detail(&self, _arguments: &Value) -> Option<CallDetail> {
+        None
+    }
+
     /// Checks the call and changes nothing. It runs again after each wait for the user.
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a>;
 
@@ -40,6 +44,13 @@ pub(crate) trait Tool {
     fn needs_receipt(&self, arguments: &Value, _result: &str) -> bool {
         !matches!(self.kind(arguments), ToolKind::Look | ToolKind::Edit)
     }
+}
+
+/// What a call runs or writes, for the transcript and for lessons.
+pub(crate) enum CallDetail {
+    Command(String),
+    Edit { path: String, old: String, new: String },
+    Write { path: String, content: String },
 }
 
 /// Who may call a tool.

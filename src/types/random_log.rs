@@ -91,3 +91,43 @@ fn next_events(log: Log<'_>, choice: usize) -> Vec<Event> {
     };
     vec![event(row)]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::ending::dropping_events;
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(200))]
+
+        #[test]
+        fn closing_at_any_event_leaves_nothing_open(events in any_log(), cut in any::<prop::sample::Index>()) {
+            let mut events = closed(&events[..cut.index(events.len() + 1)], Status::Failed);
+            let dropping = dropping_events(Log(&events), "Dropped.");
+            events.extend(dropping.into_iter().map(Arc::new));
+            let log = Log(&events);
+            prop_assert!(!log.is_running() && !log.owes_reply() && log.unanswered().is_empty());
+            prop_assert!(log.waiting().is_none() && log.open_receipt().is_none());
+            for call in log.iter().flat_map(Event::calls) {
+                let is_its_result = |event: &&Event| matches!(event, Event::Result(result) if result.call == call.id);
+                prop_assert_eq!(log.iter().filter(is_its_result).count(), 1);
+            }
+        }
+
+        #[test]
+        fn a_run_that_ends_at_a_card_keeps_all_that_is_open(events in any_log()) {
+            let asked = events.iter().rposition(|event| matches!(**event, Event::Asked(_))).map_or(0, |last| last + 1);
+            let (before, after) = (Log(&events[..asked]), closed(&events[..asked], Status::NeedsApproval));
+            prop_assert_eq!(Log(&after).waiting(), before.waiting());
+            prop_assert_eq!(Log(&after).unanswered(), before.unanswered());
+            prop_assert_eq!(Log(&after).owes_reply(), before.owes_reply());
+        }
+
+        #[test]
+        fn an_event_is_read_as_it_was_stored(events in any_log()) {
+            for event in events {
+                prop_assert_eq!(&Event::decode(&serde_json::to_string(&*event).unwrap()).unwrap(), &*event);
+            }
+        }
+    }
+}

@@ -38,12 +38,13 @@ fn the_acceptance_run_survives_a_kill_anywhere() {
             in_effects += usize::from(resume_and_check(&world, &first, &run));
             killed += 1;
         }
-        if killed == wanted {
+        if killed >= wanted && in_effects > 0 {
             break;
         }
     }
     println!("killed at {killed} points, {in_effects} of them inside an effect");
-    assert_eq!(killed, wanted);
+    assert!(killed >= wanted);
+    assert!(in_effects > 0, "no kill landed between a receipt and its result");
 }
 
 /// Returns whether an effect had to be settled.

@@ -34,4 +34,8 @@ fn nothing_is_added_to_one_whose_beginning_cannot_be_read() {
     ui.see("cannot be read").lose("prompt 60.").say("afresh").see("An answer.");
     lacks(world.model.requests().last().unwrap().to_string(), "prompt 60.");
     assert_eq!(world.thumb(&["sessions", "--json"]).exits(0).json().as_array().unwrap().len(), 2);
+    // The damaged session cannot be replayed.
+    database
+        .execute("DELETE FROM events WHERE session = (SELECT session FROM events WHERE seq = 2)", [])
+        .unwrap();
 }

@@ -201,7 +201,8 @@ fn a_pause_that_was_stored_without_its_mark_goes_on_and_an_answer_cannot_pass_fo
     world.configure("schedule.burst_steps = 1");
     world.at("2027-01-04T07:00").schedule("0 8 * * *", &["--zone", "UTC", "go"]);
     assert_eq!(world.at("2027-01-04T08:00").tick(), "paused");
-    let unmark = "UPDATE events SET body = json_remove(body, '$.is_paused') WHERE body LIKE '%is_paused%'";
+    let unmark =
+        "UPDATE events SET body = json_remove(body, '$.interruption') WHERE body LIKE '%interruption%'";
     assert_eq!(rusqlite::Connection::open(world.database()).unwrap().execute(unmark, []).unwrap(), 1);
     assert_eq!(world.tick(), "done");
     assert_eq!([phone.notifications("paused").len(), phone.notifications("done").len()], [1, 1]);

@@ -19,6 +19,8 @@ fn a_damaged_database_is_kept_and_a_newer_one_is_refused_untouched() {
     let newer = std::fs::read(world.database()).unwrap();
     has(world.thumb(&["run", "go"]).exits(2).stderr, "newer thumb");
     assert_eq!(std::fs::read(world.database()).unwrap(), newer);
+    // No session of it can be replayed.
+    std::fs::remove_file(world.database()).unwrap();
 }
 
 #[test]
@@ -167,7 +169,7 @@ fn output_that_cannot_be_written_is_a_failure_unless_its_reader_left() {
 #[test]
 fn replay_goes_by_the_real_policy() {
     let world = World::new([write("b.txt", "b"), git("commit"), git("push"), say("Pushed.")]);
-    world.thumb(&["grant", "add", "--push", "main"]).exits(0);
+    world.thumb(&["grant", "add", "--push", "main", "--uses", "1", "--for", "1h"]).exits(0);
     world.thumb(&["run", "go"]).exits(3);
     world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
     let exported = world.thumb(&["export", &world.first_id("sessions")]).exits(0).stdout;

@@ -1,7 +1,7 @@
 //! Answers to questions that change nothing.
 
 pub(super) mod lists;
-pub(super) mod situation;
+pub(super) mod repo_status;
 
 use crate::agent::session::Session;
 use crate::agent::{context_report, control};

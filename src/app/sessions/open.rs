@@ -5,8 +5,8 @@ use crate::agent::control::{self, Agent};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::recovery;
 use crate::agent::task::Task;
-use crate::app::protocol::{Answer, Op, RequestId, Update};
-use crate::app::queries;
+use crate::app::protocol::{Op, RequestId, Update};
+use crate::app::{brief, queries};
 use crate::base::error::Result;
 use crate::state::schedule;
 use crate::state::store::Request;
@@ -35,8 +35,9 @@ impl OpenSession {
         if self.agent.has_waiting_card() {
             self.start(Task::Resume, None, None);
         } else if session.with_log(|log| log.0.is_empty()) {
-            let brief = queries::lists::brief(&session.workspace).map(Answer::Brief);
-            self.outbox.send(None, brief.map_or_else(Update::Problem, Update::Answer));
+            let lines =
+                brief::gather(&session.workspace).map(|all| all.iter().map(brief::Concern::line).collect());
+            self.outbox.send(None, lines.map_or_else(Update::Problem, Update::Brief));
         }
     }
 

@@ -3,8 +3,8 @@
 use crate::agent::hooks::{AfterEffect, Finished, Hook, Starting};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
-use crate::app::protocol::{Answer, Envelope, RequestId, Update};
-use crate::app::queries::situation;
+use crate::app::protocol::{Envelope, RequestId, Update};
+use crate::app::queries::repo_status;
 use crate::base::error::{ErrorKind, Result};
 use crate::tools::tool::ToolKind;
 use std::rc::Rc;
@@ -24,7 +24,7 @@ impl Outbox {
     /// Tells a front end that shows it where the repo stands. A known count of changed files saves a scan.
     pub(super) fn send_status(&self, session: &Session, changed_files: Option<usize>) -> Result<()> {
         if session.policy == RunPolicy::Interactive {
-            self.send(None, Update::Answer(Answer::Standing(situation::read(session, changed_files)?)));
+            self.send(None, Update::Repo(repo_status::read(session, changed_files)?));
         }
         self.send_inbox_size(session)
     }
@@ -32,7 +32,7 @@ impl Outbox {
     pub(super) fn send_inbox_size(&self, session: &Session) -> Result<()> {
         if session.policy == RunPolicy::Interactive {
             let size = session.workspace.store.inbox_size(&self.session)?;
-            self.send(None, Update::Answer(Answer::InboxSize(size)));
+            self.send(None, Update::InboxSize(size));
         }
         Ok(())
     }

@@ -116,7 +116,7 @@ pub(crate) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<Dirty>> 
 
 /// What the status row shows.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Standing {
+pub(crate) struct GitStatus {
     /// `None` in a folder with no git.
     pub(crate) branch: Option<String>,
     /// A merge or the like that waits for a commit.
@@ -126,7 +126,7 @@ pub(crate) struct Standing {
     pub(crate) changed_files: usize,
 }
 
-impl Standing {
+impl GitStatus {
     pub(crate) fn read(git: &Repository, changed_files: usize) -> Result<Self> {
         let head = Head::read(git)?;
         let (ahead, behind) = super::history::ahead_behind(git, &head)?;

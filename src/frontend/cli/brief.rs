@@ -1,10 +1,10 @@
 //! `brief`.
 
 use super::args::Format;
-use super::output;
 use crate::app::brief;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
+use crate::frontend::output;
 use crate::state::workspace::{Install, Workspace};
 use crate::system::process::Launcher;
 use crate::types::message::{Message, Request};
@@ -38,7 +38,7 @@ pub(super) fn run(rewords: bool, flags: &ModelChoice, only: Option<&Path>, forma
             Err(error) => output::err(&format!("Not reworded. {}", text::headline(&error.message, 200))),
         }
     }
-    output::list(&concerns, format, "Nothing needs attention.", |concern| {
+    output::list(&concerns, format.json, "Nothing needs attention.", |concern| {
         format!("{}\n  {}", concern.line(), concern.next)
     });
     Ok(())

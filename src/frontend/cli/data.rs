@@ -1,11 +1,11 @@
 //! The commands that list, export, settle and delete what thumb has stored.
 
 use super::args::Format;
-use super::output;
 use crate::agent::recovery;
 use crate::app::trace;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, runtime, text};
+use crate::frontend::output;
 use crate::state::journal::{self, Journal};
 use crate::state::store::Domain;
 use crate::state::workspace::Workspace;
@@ -45,7 +45,7 @@ pub(super) fn sessions(only: Option<&Path>, format: Format) -> Result<()> {
         key.as_ref()
             .is_none_or(|key| *key == session.repo || *key == workspace.repo.moved_to(&session.repo).home())
     });
-    output::list(&sessions, format, "No sessions yet.", |session| {
+    output::list(&sessions, format.json, "No sessions yet.", |session| {
         let (repo, waiting) = (
             workspace.install.dirs.abbreviate(session.repo.as_ref()),
             if session.waiting { ", waiting for you" } else { "" },
@@ -65,7 +65,7 @@ pub(super) fn recover(only: Option<&Path>, format: Format) -> Result<()> {
     unknowns.retain(|unknown| {
         key.as_ref().is_none_or(|key| *key == workspace.repo.moved_to(&unknown.repo).home())
     });
-    output::list(&unknowns, format, "No effect has an unknown outcome.", |unknown| {
+    output::list(&unknowns, format.json, "No effect has an unknown outcome.", |unknown| {
         let place = workspace.install.dirs.abbreviate(unknown.repo.as_ref());
         format!("{}  {}\n  {place}, {}", unknown.id, unknown.title, text::ago(unknown.time))
     });

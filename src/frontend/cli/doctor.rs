@@ -1,13 +1,13 @@
 //! `doctor`: each finding with its fix. It uses no network and changes no setting.
 
 use super::args::Format;
-use super::output;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::status::Head;
 use crate::clients::git::{history, program};
 use crate::clients::provider::local;
+use crate::frontend::output;
 use crate::frontend::tui;
 use crate::state::store::Store;
 use crate::state::workspace::Install;
@@ -83,7 +83,7 @@ pub(super) fn run(flags: &ModelChoice, folder: Option<&Path>, format: Format) ->
         findings.push(finding("screen", Level::Warn, super::screen::check(install)));
         findings.extend(super::doctor_phone::findings(install, folder));
     }
-    output::list(&findings, format, "", |found| {
+    output::list(&findings, format.json, "", |found| {
         let mark = match found.status {
             Level::Ok => '✓',
             Level::Warn => '!',

@@ -2,7 +2,6 @@
 
 use super::args::{Format, Once, StartArgs};
 use super::once::{fingerprint, recorded_result};
-use super::output;
 use super::printer::Printer;
 use crate::agent::protocol::RunPolicy;
 use crate::agent::task::Task;
@@ -14,11 +13,12 @@ use crate::app::trace::{self, Record};
 use crate::app::{brief, sessions};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
+use crate::frontend::output;
 use crate::state::schedule;
 use crate::state::store::Request;
 use crate::system::attach;
 use crate::tools::registry;
-use crate::types::command::{self, Said, Verb};
+use crate::types::command::{self, Intent, Said};
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, CardKind, Decision, Event, Status};
 use crate::types::log::Log;
@@ -79,7 +79,7 @@ pub(super) fn run(
         {
             output::err(&recap);
         }
-        if command::parse(&prompt) == Said::Phrase(Verb::Stop, "")
+        if command::parse(&prompt) == Said::Phrase(Intent::Stop)
             && schedule::stop_paused(&opened.workspace.store, &printer.session)?
         {
             return Ok(Ending::new(Status::Done, schedule::STOPPED));
@@ -112,7 +112,7 @@ pub(super) fn run(
 /// What a prompt means while a card of its session waits. Only `approve` approves.
 fn against_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
     match (command::parse(prompt), &ask.card.kind) {
-        (Said::Phrase(Verb::Stop, _), _) => Some(Ok(Op::Start(Task::Withdraw))),
+        (Said::Phrase(Intent::Stop), _) => Some(Ok(Op::Start(Task::Withdraw))),
         (Said::Prompt, CardKind::Question(_)) => {
             Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
         }

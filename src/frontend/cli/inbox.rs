@@ -1,9 +1,10 @@
 //! `inbox` and `grant`.
 
 use super::args::{Format, GrantArgs};
-use super::{data, output, printer};
+use super::{data, printer};
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
+use crate::frontend::output;
 use crate::state::policy::grant;
 use crate::state::store::Pending;
 use crate::state::workspace::Workspace;
@@ -45,7 +46,7 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
     if let Some(id) = id.filter(|_| entries.is_empty()) {
         return Err(crate::app::decide::gone(id));
     }
-    output::list(&entries, format, "Nothing is waiting.", |entry| {
+    output::list(&entries, format.json, "Nothing is waiting.", |entry| {
         let Entry { pending, card, .. } = entry;
         let state = match entry.expires {
             _ if entry.decided => ", decided and yet to run",
@@ -93,7 +94,7 @@ pub(super) fn add_grant(args: GrantArgs, folder: Option<&Path>) -> Result<()> {
 
 pub(super) fn grants(only: Option<&Path>, format: Format) -> Result<()> {
     let (workspace, key) = data::open(only)?;
-    output::list(&workspace.store.grants(key.as_deref())?, format, "No grants.", |grant| {
+    output::list(&workspace.store.grants(key.as_deref())?, format.json, "No grants.", |grant| {
         describe(grant, &workspace)
     });
     Ok(())

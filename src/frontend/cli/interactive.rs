@@ -1,7 +1,6 @@
 //! `thumb [REPO]`: finding or cloning the repo, then handing over to the full-screen UI.
 
 use super::args::{Cli, StartArgs};
-use super::output;
 use crate::app::launch::{LaunchOptions, Opened};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
@@ -9,6 +8,7 @@ use crate::base::{runtime, text};
 use crate::clients::git::clone::{self, Source};
 use crate::clients::git::program::GitFailure;
 use crate::clients::github;
+use crate::frontend::output;
 use crate::frontend::tui::{self, Exit};
 use crate::state::journal::{Journal, SessionChoice};
 use crate::state::store::Store;
@@ -49,13 +49,13 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         attachments,
         ..tui::Greeting::default()
     };
-    let (mut input, mut lobby) = (None, first.map(|repo| (settings, repo.name())));
+    let (mut input, mut startup) = (None, first.map(|repo| (settings, repo.name())));
     loop {
         let mut open = || open_session(&launch, &install, &mut greeting.notices);
-        let (opened, screen) = match lobby.take() {
+        let (opened, screen) = match startup.take() {
             Some((settings, name)) => {
                 let mode = launch.mode.unwrap_or(install.config.mode);
-                tui::lobby::wait(settings, name, mode, &mut input, open)
+                tui::startup::wait(settings, name, mode, &mut input, open)
                     .map(|(opened, screen)| (opened, Some(screen)))?
             }
             None => (open()?, None),

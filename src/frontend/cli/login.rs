@@ -1,11 +1,11 @@
 //! `login` and `logout`.
 
-use super::output;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::github;
 use crate::clients::provider::table;
+use crate::frontend::output;
 use crate::state::workspace::Install;
 use crate::types::settings::ModelChoice;
 use std::io::IsTerminal;

@@ -1,9 +1,9 @@
 //! `thumb memory` and `thumb skills`.
 
 use super::args::Format;
-use super::output;
 use crate::base::error::Result;
 use crate::base::text;
+use crate::frontend::output;
 use crate::state::memory::{Entry, Memory, Verdict, skills};
 use crate::types::settings::ModelChoice;
 use clap::{Args, Subcommand};
@@ -78,7 +78,7 @@ pub(super) fn run(args: MemoryArgs, folder: Option<&Path>) -> Result<()> {
 
 fn show(entries: Result<Vec<Entry>>, format: Format, if_empty: &str, next: &str) -> Result<()> {
     let entries = entries?;
-    output::list(&entries, format, if_empty, |entry| {
+    output::list(&entries, format.json, if_empty, |entry| {
         let mut lines = vec![format!("{}  {}", entry.id, entry.file), entry.about.clone()];
         lines.extend(entry.problem.iter().map(|problem| format!("! {problem}")));
         lines.extend(entry.section.iter().map(|section| format!("  {section}")));
@@ -95,12 +95,18 @@ fn show(entries: Result<Vec<Entry>>, format: Format, if_empty: &str, next: &str)
 
 pub(super) fn skills(folder: Option<&Path>, format: Format) -> Result<()> {
     with_memory(folder, |memory| {
-        output::list(&memory.skills()?, format, &format!("No skills. {}", skills::HOW_TO_ADD), |skill| {
-            let mut lines = vec![format!("{}  {}", skill.command(), skill.description), skill.file.clone()];
-            lines.extend(skill.phrase.iter().map(|phrase| format!("Or say: {phrase}")));
-            lines.extend(skill.problem.iter().map(|problem| format!("! {problem}")));
-            lines.join("\n  ")
-        });
+        output::list(
+            &memory.skills()?,
+            format.json,
+            &format!("No skills. {}", skills::HOW_TO_ADD),
+            |skill| {
+                let mut lines =
+                    vec![format!("{}  {}", skill.command(), skill.description), skill.file.clone()];
+                lines.extend(skill.phrase.iter().map(|phrase| format!("Or say: {phrase}")));
+                lines.extend(skill.problem.iter().map(|problem| format!("! {problem}")));
+                lines.join("\n  ")
+            },
+        );
         Ok(())
     })
 }

@@ -14,7 +14,6 @@ mod login;
 mod manual;
 mod memory;
 mod once;
-pub(crate) mod output;
 mod press;
 mod printer;
 mod schedule;
@@ -24,6 +23,7 @@ mod tick;
 
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::frontend::output;
 use crate::state::store::Store;
 use crate::state::workspace::Install;
 use crate::system::process;

@@ -3,10 +3,10 @@
 //! The model's words go to stdout, each message once it is whole, so a retry never doubles any.
 //! Everything else goes to stderr. With `--json`, stdout has it all.
 
-use super::output;
 use crate::app::protocol::Update;
 use crate::app::trace::{self, Record};
 use crate::base::text;
+use crate::frontend::output;
 use crate::tools::registry;
 use crate::types::event::{Card, Event, Outcome};
 use std::collections::HashMap;

@@ -1,9 +1,10 @@
 //! `schedule add`, `list`, `stop` and `remove`.
 
 use super::args::{Format, RunArgs, ScheduleCommand};
-use super::{data, output, tick};
+use super::{data, tick};
 use crate::base::error::Result;
 use crate::base::{clock, text};
+use crate::frontend::output;
 use crate::state::journal::SessionChoice;
 use crate::state::schedule::{self, Progress, Terms, worktree};
 use crate::state::workspace::Workspace;
@@ -79,7 +80,7 @@ pub(super) fn run(command: ScheduleCommand, folder: Option<&Path>) -> Result<u8>
                 .into_iter()
                 .filter(|found| key.as_ref().is_none_or(|key| *key == found.plan.repo));
             let all: Vec<Listed> = here.map(|found| listed(found, &workspace)).collect::<Result<_>>()?;
-            output::list(&all, format, "No schedules.", |found| describe(found, &workspace));
+            output::list(&all, format.json, "No schedules.", |found| describe(found, &workspace));
         }
         ScheduleCommand::Stop { id } => {
             let (workspace, _) = data::open(None)?;

@@ -1,11 +1,11 @@
 //! `screen classify`, and the doctor's walk through pairing.
 
 use super::args::Format;
-use super::output;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, runtime};
 use crate::clients::automation::android::{Phone, dump};
 use crate::clients::automation::{FailureLabel, readiness};
+use crate::frontend::output;
 use crate::state::workspace::Install;
 use crate::system::process::Launcher;
 use serde_json::json;

@@ -1,10 +1,11 @@
 //! `share`: opening thumb on a GitHub link that was shared to Termux.
 
 use super::args::{ShareCommand, StartArgs};
-use super::{interactive, output};
+use super::interactive;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::github::GitHub;
+use crate::frontend::output;
 use crate::system::phone::{self, entry};
 use std::io::{BufRead, IsTerminal, Read};
 

@@ -3,7 +3,7 @@
 use super::args::Format;
 use super::headless::{self, Front};
 use super::schedule::Outcome;
-use super::{data, jobs, output};
+use super::{data, jobs};
 use crate::agent::recovery;
 use crate::agent::task::Task;
 use crate::app::commands;
@@ -12,6 +12,7 @@ use crate::app::pocket::notice;
 use crate::app::protocol::Op;
 use crate::base::clock;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::frontend::output;
 use crate::state::journal::Journal;
 use crate::state::schedule::{self, Progress, conditions, timer, worktree};
 use crate::state::workspace::Workspace;
@@ -54,7 +55,7 @@ pub(super) fn run(format: Format) -> Result<u8> {
     })?;
     // cron mails whatever is printed.
     if format.json || !outcomes.is_empty() || std::io::IsTerminal::is_terminal(&std::io::stdout()) {
-        output::list(&outcomes, format, "Nothing is due.", |outcome| {
+        output::list(&outcomes, format.json, "Nothing is due.", |outcome| {
             format!("{}  {}", outcome.schedule, outcome.describe())
         });
     }

@@ -1,94 +1,134 @@
-//! What a tap can do, and what the UI asks of the world outside it.
+//! What a tap, a key or a word can do.
 
-use crate::app::protocol::Op;
-use std::path::PathBuf;
+use super::app::App;
+use super::composer::ComposerMode;
+use super::panes::Pane;
+use super::{commands, menus, submit, voice};
+use crate::types::command::{Intent, QueryCommand, TaskCommand, UiCommand};
+use std::any::Any;
+use std::fmt::Debug;
+use std::rc::Rc;
+use std::time::Duration;
+
+const KEYBOARD_WAIT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Action {
-    /// The same as typing these words, when no card waits.
-    Say(String),
-    Approve,
-    Deny,
-    /// Explains what Always would allow; `AllowAlways` or `AllowBriefly` then does it.
-    Always,
-    AllowAlways,
-    AllowBriefly,
-    /// Ends speech, listening and hands-free, and leaves the run alone.
-    Silence,
-    Answer(String),
-    /// Shows the transcript while a card waits.
-    Peek,
+pub(super) enum UiAction {
+    Command(Intent),
+    Prompt(String),
+    Pane(AnyPaneAction),
+    Flash(String),
     Back,
     More,
     Submit,
+    /// Offers the providers if there is no key yet.
+    SetUp,
+    Silence,
     Newest,
-    DraftCommit,
-    DraftKeptCommit,
-    /// A verdict on the memory pane's entry of this id.
-    Memory(String, crate::state::memory::Verdict),
-    Skill(String),
-    Keep,
-    Revert,
-    Comment,
-    SendComments,
-    DropComments,
-    Step(isize),
-    NextScope,
-    /// A file or hunk in the review, by its item.
-    Select(usize),
-    JumpToFile(usize),
-    /// A file in a card's diff.
-    Unfold(usize),
-    /// A transcript entry.
-    Toggle(usize),
-    Pick(usize),
-    Complete(String),
     PageDown,
+    Complete(String),
     /// A row of the composer.
     Compose(usize),
     DropAttachments,
 }
 
-impl Action {
-    pub(super) fn say(words: &str) -> Self {
-        Self::Say(words.to_owned())
+impl UiAction {
+    pub(super) fn run(self, app: &mut App) {
+        match self {
+            Self::Command(intent) => commands::run(app, intent),
+            Self::Prompt(text) => commands::prompt(app, &text),
+            Self::Pane(pane) => pane.action.run(app),
+            Self::Flash(line) => app.flash(&line),
+            Self::Back if matches!(app.composer.mode, ComposerMode::Field(_)) => app.close_field(),
+            Self::Back => app.close(),
+            Self::More => menus::all_commands(app),
+            Self::Submit => submit::submit(app),
+            Self::SetUp if app.setup.lacks_key => menus::providers(app),
+            Self::SetUp => {}
+            Self::Silence => voice::silence(app),
+            Self::Newest => app.session.transcript.scroller().go_to_end(),
+            Self::PageDown => app.front_mut().scroller().page(1),
+            Self::Complete(word) => app.composer.buffer.replace_word(&format!("{word} "), app.now),
+            Self::Compose(_) => app.controls.keyboard_until = Some(app.now + KEYBOARD_WAIT),
+            Self::DropAttachments => app.composer.attachments.clear(),
+        }
     }
 
-    /// A tap that was meant for what stood there a moment ago must not do this.
-    pub(super) fn needs_a_look(&self) -> bool {
-        matches!(
-            self,
-            Self::Approve
-                | Self::AllowAlways
-                | Self::AllowBriefly
-                | Self::Deny
-                | Self::Answer(_)
-                | Self::Memory(..)
-                | Self::Skill(_)
-                | Self::Revert
-                | Self::DropComments
-        ) || *self == Self::say("undo")
+    /// Whether a tap on it now was probably meant for what stood there a moment ago, and would do harm.
+    pub(super) fn is_too_soon(&self, app: &App) -> bool {
+        match self {
+            Self::Command(Intent::Task(TaskCommand::Undo) | Intent::Skill(_)) => app.has_just_changed(),
+            Self::Pane(pane) => pane.action.is_too_soon(app),
+            _ => false,
+        }
     }
 }
 
-/// The app itself touches no disk, clock or terminal. It asks for these instead.
+/// An action that a pane defines for itself, in its own module.
+pub(super) trait PaneAction: Any + Debug {
+    fn run(&self, app: &mut App);
+
+    /// See `UiAction::is_too_soon`.
+    fn is_too_soon(&self, _app: &App) -> bool {
+        false
+    }
+}
+
+/// A `PaneAction` of whichever type, which can still be compared.
+#[derive(Debug, Clone)]
+pub(super) struct AnyPaneAction {
+    action: Rc<dyn PaneAction>,
+    equals: fn(&dyn Any, &dyn Any) -> bool,
+}
+
+impl PartialEq for AnyPaneAction {
+    fn eq(&self, other: &Self) -> bool {
+        (self.equals)(&*self.action, &*other.action)
+    }
+}
+
+impl<A: PaneAction + PartialEq> From<A> for UiAction {
+    fn from(action: A) -> Self {
+        let equals = |a: &dyn Any, b: &dyn Any| a.downcast_ref::<A>() == b.downcast_ref::<A>();
+        Self::Pane(AnyPaneAction { action: Rc::new(action), equals })
+    }
+}
+
+impl From<Intent> for UiAction {
+    fn from(intent: Intent) -> Self {
+        Self::Command(intent)
+    }
+}
+
+impl From<TaskCommand> for UiAction {
+    fn from(command: TaskCommand) -> Self {
+        Self::Command(Intent::Task(command))
+    }
+}
+
+impl From<QueryCommand> for UiAction {
+    fn from(command: QueryCommand) -> Self {
+        Self::Command(Intent::Query(command))
+    }
+}
+
+impl From<UiCommand> for UiAction {
+    fn from(command: UiCommand) -> Self {
+        Self::Command(Intent::Ui(command))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Effect {
-    Agent(Op),
-    StoreKey {
-        name: String,
-        key: String,
-    },
-    AskForKey(String),
-    UseProvider(String),
-    UseModel(String),
-    UseTheme(String),
-    /// With the session to open there.
-    OpenRepo(String, Option<String>),
-    Attach(PathBuf),
-    Errand(crate::app::pocket::Errand),
-    Hush,
-    /// Control codes for the terminal.
-    Write(String),
-    Exit(super::Exit),
+pub(super) struct Button {
+    pub(super) label: String,
+    pub(super) action: UiAction,
+}
+
+pub(super) fn button(label: impl Into<String>, action: impl Into<UiAction>) -> Button {
+    Button { label: label.into(), action: action.into() }
+}
+
+/// The buttons whose condition holds.
+pub(super) fn offered(buttons: impl IntoIterator<Item = (bool, Button)>) -> Vec<Button> {
+    buttons.into_iter().filter_map(|(is_offered, button)| is_offered.then_some(button)).collect()
 }

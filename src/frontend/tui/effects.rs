@@ -1,9 +1,11 @@
-//! Doing what the app asks of the disk and the terminal.
+//! Doing what the UI asks of the session, the disk, the phone and the terminal.
 
-use super::action::Effect;
-use super::app::{App, Overlay, Purpose};
-use super::panes::pager::{Block, Pager};
-use super::{Exit, load_theme, terminal};
+use super::app::App;
+use super::link::SessionLink;
+use super::outbox::UiEffect;
+use super::panes::Pane;
+use super::panes::key::KeyPane;
+use super::{Exit, load_theme, menus, terminal};
 use crate::app::pocket::{Errand, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
@@ -12,75 +14,55 @@ use crate::clients::github;
 use crate::state::workspace::Install;
 use crate::system::attach;
 use crate::system::config::Config;
+use crate::types::command::Listing;
 use crate::types::settings::{LOCAL, ModelChoice};
 use std::path::PathBuf;
 
-pub(super) struct World {
+pub(super) struct EffectRunner {
     pub(super) install: Install,
     pub(super) root: PathBuf,
     pub(super) flags: ModelChoice,
-    pub(super) agent: super::link::SessionLink,
+    pub(super) link: SessionLink,
     pub(super) pocket: Pocket,
+    /// The provider to use once its key is stored.
+    pub(super) wanted_provider: Option<String>,
 }
 
-impl World {
-    pub(super) fn perform(&mut self, effect: Effect, app: &mut App) -> Result<Option<Exit>> {
+impl EffectRunner {
+    pub(super) fn run(&mut self, effect: UiEffect, app: &mut App) -> Result<Option<Exit>> {
+        let Install { config, dirs, github, .. } = &self.install;
         match effect {
-            Effect::Exit(exit) => return Ok(Some(exit)),
-            Effect::OpenRepo(given, session) => {
-                let Install { config, dirs, github, .. } = &self.install;
+            UiEffect::Quit => return Ok(Some(Exit::Quit(0))),
+            UiEffect::OpenRepo { given, session } => {
                 if let Source::Folder(folder) = Source::parse(&given, &config.clone_dir(dirs), dirs, github)?
                 {
                     self.install.repo(&folder)?;
                 }
-                return Ok(Some(Exit::OpenRepo {
-                    given,
-                    session,
-                    mode: app.mode,
-                    had_session: app.tokens > 0,
-                }));
+                let had_session = app.session.meter.tokens > 0;
+                return Ok(Some(Exit::OpenRepo { given, session, mode: app.setup.mode, had_session }));
             }
-            Effect::Agent(op) => self.agent.send(op),
-            Effect::AskForKey(name) => self.ask_for_key(name, app)?,
-            Effect::StoreKey { name, key } => {
-                app.composer.set("", app.now);
-                let place = self.install.vault.set(&name, &key)?;
-                self.pocket.send(Errand::SealKeys);
-                app.show(Overlay::None);
-                app.transcript.note(&format!("Stored the key for {name} in {place}."));
-                if name != github::NAME
-                    && (app.lacks_key || app.wants_provider.take().is_some_and(|wanted| wanted == name))
-                {
-                    self.use_provider(name, app)?;
-                } else if name == self.choice().provider() {
-                    self.agent.send(Op::SetModel(self.flags.clone()));
-                }
-            }
-            Effect::UseProvider(name) => self.use_provider(name, app)?,
-            Effect::UseModel(model) => {
-                let is_configured = self.choice().provider()
-                    == Config::load(&self.install.dirs)?.model_choice(&ModelChoice::default()).provider();
-                self.switch_to(ModelChoice { model: Some(model.clone()), ..self.flags.clone() }, app)?;
-                if is_configured {
-                    Config::save(&self.install.dirs, "model", &model)?;
-                }
-            }
-            Effect::UseTheme(name) => {
+            UiEffect::Send(op, on_answer) => self.link.send(op, on_answer),
+            UiEffect::AskForKey(name) => self.ask_for_key(name, app)?,
+            UiEffect::StoreKey { name, key } => self.store_key(name, &key, app)?,
+            UiEffect::UseProvider(name) => self.use_provider(name, app)?,
+            UiEffect::UseModel(model) => self.use_model(&model, app)?,
+            UiEffect::UseTheme(name) => {
                 app.theme = load_theme(Some(&name), &self.install)?;
-                app.restyle();
-                Config::save(&self.install.dirs, "theme", &name)?;
+                app.session.transcript.scroller().forget(0);
+                app.front_mut().scroller().forget(0);
+                Config::save(dirs, "theme", &name)?;
             }
-            Effect::Attach(_) | Effect::Errand(Errand::PickFile | Errand::TakePhoto)
-                if app.attachments.len() >= attach::MAX_ATTACHMENTS =>
+            UiEffect::Attach(_) | UiEffect::Phone(Errand::PickFile | Errand::TakePhoto)
+                if app.composer.attachments.len() >= attach::MAX_ATTACHMENTS =>
             {
                 return Err(attach::too_many());
             }
-            Effect::Attach(path) => {
-                app.attachments.push(attach::load(&self.root.join(self.install.dirs.expand(path)))?)
+            UiEffect::Attach(path) => {
+                app.composer.attachments.push(attach::load(&self.root.join(dirs.expand(path)))?)
             }
-            Effect::Errand(errand) => self.pocket.send(errand),
-            Effect::Hush => self.pocket.hush.stop_current(),
-            Effect::Write(codes) => terminal::write(&codes),
+            UiEffect::Phone(request) => self.pocket.send(request),
+            UiEffect::StopSpeech => self.pocket.hush.stop_current(),
+            UiEffect::WriteControlCodes(codes) => terminal::write(&codes),
         }
         Ok(None)
     }
@@ -91,39 +73,58 @@ impl World {
 
     pub(super) fn describe_model(&self, app: &mut App) {
         let Ok(model) = self.install.model(&self.flags) else { return };
-        app.lacks_key = model.lacks_key();
-        app.model = model.endpoint().model;
+        app.setup.lacks_key = model.lacks_key();
+        app.setup.model = model.endpoint().model;
     }
 
     fn ask_for_key(&self, name: String, app: &mut App) -> Result<()> {
         self.install.check_key_name(&name)?;
-        app.show(Overlay::Pager(Pager::new(vec![
-            Block::Heading(format!("Key for {name}")),
-            Block::Text(self.install.key_advice(&name)),
-        ])));
-        app.compose_for(Purpose::Key(name));
+        let advice = self.install.key_advice(&name);
+        app.show(KeyPane::new(name, advice));
+        Ok(())
+    }
+
+    fn store_key(&mut self, name: String, key: &str, app: &mut App) -> Result<()> {
+        let place = self.install.vault.set(&name, key)?;
+        self.pocket.send(Errand::SealKeys);
+        app.close();
+        app.session.transcript.note(&format!("Stored the key for {name} in {place}."));
+        let is_wanted = app.setup.lacks_key || self.wanted_provider.take().as_ref() == Some(&name);
+        if is_wanted && name != github::NAME {
+            self.use_provider(name, app)?;
+        } else if name == self.choice().provider() {
+            self.link.send(Op::SetModel(self.flags.clone()), None);
+        }
         Ok(())
     }
 
     fn use_provider(&mut self, name: String, app: &mut App) -> Result<()> {
-        let is_current = name == self.choice().provider();
-        let flags = if is_current {
-            self.flags.clone()
-        } else {
-            ModelChoice { provider: Some(name.clone()), ..ModelChoice::default() }
-        };
+        let mut flags = self.flags.clone();
+        if name != self.choice().provider() {
+            flags = ModelChoice { provider: Some(name.clone()), ..ModelChoice::default() };
+        }
         if self.install.model(&flags)?.lacks_key() {
-            app.wants_provider = Some(name.clone());
+            self.wanted_provider = Some(name.clone());
             return self.ask_for_key(name, app);
         }
         self.switch_to(flags, app)?;
-        if app.model.is_empty() {
-            app.say("/model");
+        if app.setup.model.is_empty() {
+            menus::list(app, Listing::Models);
         } else if name == LOCAL && self.choice().model.is_none() && self.install.config.local.model.is_none()
         {
-            app.transcript.note("If it is not here yet, the first prompt downloads it: about 3 GB.");
+            app.session.transcript.note("If it is not here yet, the first prompt downloads it: about 3 GB.");
         }
         Config::save(&self.install.dirs, "provider", &name)
+    }
+
+    /// It is saved only if it belongs to the provider in the config file.
+    fn use_model(&mut self, model: &str, app: &mut App) -> Result<()> {
+        let configured = Config::load(&self.install.dirs)?.model_choice(&ModelChoice::default());
+        self.switch_to(ModelChoice { model: Some(model.to_owned()), ..self.flags.clone() }, app)?;
+        if self.choice().provider() == configured.provider() {
+            Config::save(&self.install.dirs, "model", model)?;
+        }
+        Ok(())
     }
 
     fn switch_to(&mut self, flags: ModelChoice, app: &mut App) -> Result<()> {
@@ -133,9 +134,9 @@ impl World {
             model.check()?;
         }
         self.flags = flags;
-        self.agent.send(Op::SetModel(self.flags.clone()));
+        self.link.send(Op::SetModel(self.flags.clone()), None);
         self.describe_model(app);
-        app.transcript.note(&format!("Using {} {}", model.provider(), app.model));
+        app.session.transcript.note(&format!("Using {} {}", model.provider(), app.setup.model));
         Ok(())
     }
 }

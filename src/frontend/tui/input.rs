@@ -1,9 +1,9 @@
 //! What wakes the UI: keys, signals, the agent and the phone.
 
 use super::terminal::give_back;
-use crate::app::protocol::Envelope;
-use crate::app::protocol::Update;
+use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, Result};
+use crate::frontend::output;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1};
@@ -19,14 +19,14 @@ const BURST: Duration = Duration::from_millis(25);
 /// Handled between two frames.
 const MOST_AT_ONCE: usize = 4096;
 
-pub(super) enum Message {
+pub(super) enum UiEvent {
     /// With when it was read, which a busy UI must not mistake for when it is handled.
     Terminal(Event, Instant),
-    Agent(Envelope<Update>),
+    Session(Envelope<Update>),
     Pocket(crate::app::pocket::Report),
     /// Leave, with this signal's exit code.
     Signal(i32),
-    /// The lobby's wait is over.
+    /// What `startup` waited for is open.
     Opened,
 }
 
@@ -41,14 +41,14 @@ pub(super) fn type_ahead_ends() -> Instant {
 }
 
 /// Everything that can wake the UI, on one channel, so that an idle thumb sleeps with no timer.
-pub(crate) struct Input {
-    pub(super) sender: Sender<Message>,
-    messages: Receiver<Message>,
+pub(crate) struct EventQueue {
+    pub(super) sender: Sender<UiEvent>,
+    messages: Receiver<UiEvent>,
     /// Received, and not yet handled.
-    backlog: Vec<Message>,
+    backlog: Vec<UiEvent>,
 }
 
-impl Input {
+impl EventQueue {
     /// There is one for the process, since its threads never end. Start it before the terminal is taken,
     /// or a signal could leave that raw.
     pub(super) fn started(slot: &mut Option<Self>) -> Result<&mut Self> {
@@ -57,7 +57,7 @@ impl Input {
     }
 
     /// Waits for a message until `due`, and shows it with those right behind it. They stay to be taken.
-    pub(super) fn peek(&mut self, due: Option<Instant>) -> &[Message] {
+    pub(super) fn peek(&mut self, due: Option<Instant>) -> &[UiEvent] {
         let known = self.backlog.len();
         let first = match due {
             Some(due) => self.messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
@@ -68,7 +68,7 @@ impl Input {
     }
 
     /// The messages that have come, after waiting for one until `due`.
-    pub(super) fn take(&mut self, due: Option<Instant>) -> Vec<Message> {
+    pub(super) fn take(&mut self, due: Option<Instant>) -> Vec<UiEvent> {
         self.peek(if self.has_backlog() { Some(Instant::now()) } else { due });
         std::mem::take(&mut self.backlog)
     }
@@ -80,7 +80,7 @@ impl Input {
     /// Drops what the last repo's agent still said.
     pub(super) fn keep_only_the_users(&mut self) {
         self.backlog.extend(self.messages.try_iter());
-        self.backlog.retain(|message| matches!(message, Message::Terminal(..) | Message::Signal(_)));
+        self.backlog.retain(|message| matches!(message, UiEvent::Terminal(..) | UiEvent::Signal(_)));
     }
 
     fn start() -> Result<Self> {
@@ -89,9 +89,7 @@ impl Input {
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
             report(panic);
-            crate::frontend::cli::output::err(
-                "thumb hit a bug. Your session is saved: go on with `thumb --continue`.",
-            );
+            output::err("thumb hit a bug. Your session is saved: go on with `thumb --continue`.");
             std::process::exit(101);
         }));
         // A debug build panics on SIGUSR1, so that a test can check the hook above.
@@ -103,7 +101,7 @@ impl Input {
         let [for_signals, for_keys] = [(); 2].map(|()| sender.clone());
         std::thread::spawn(move || watch_for_the_end(signals, &for_signals));
         std::thread::spawn(move || {
-            read_events(&for_keys).or_else(|| for_keys.send(Message::Signal(SIGHUP)).ok())
+            read_events(&for_keys).or_else(|| for_keys.send(UiEvent::Signal(SIGHUP)).ok())
         });
         Ok(Self { sender, messages, backlog: Vec::new() })
     }
@@ -112,7 +110,7 @@ impl Input {
 /// crossterm's reader spins once the terminal is gone, so that loss is noticed here, with the signals.
 fn watch_for_the_end(
     mut signals: SignalDelivery<UnixStream, SignalOnly>,
-    sender: &Sender<Message>,
+    sender: &Sender<UiEvent>,
 ) -> Option<()> {
     let stdin = std::io::stdin();
     loop {
@@ -120,11 +118,11 @@ fn watch_for_the_end(
             [PollFd::new(&stdin, PollFlags::empty()), PollFd::new(signals.get_read(), PollFlags::IN)];
         let polled = rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None));
         if polled.is_err() || !watched[0].revents().is_empty() {
-            return sender.send(Message::Signal(SIGHUP)).ok();
+            return sender.send(UiEvent::Signal(SIGHUP)).ok();
         }
         for signal in signals.pending() {
             assert_ne!(signal, SIGUSR1, "asked to panic");
-            sender.send(Message::Signal(signal)).ok()?;
+            sender.send(UiEvent::Signal(signal)).ok()?;
         }
     }
 }
@@ -142,7 +140,7 @@ pub(super) fn typed(event: &Event) -> Option<char> {
 }
 
 /// An Enter or a Tab with more text right behind it is part of that text, so a burst is one prompt.
-fn read_events(sender: &Sender<Message>) -> Option<()> {
+fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
     let read = || event::read().ok().map(|event| (event, Instant::now()));
     let follower = || if event::poll(BURST).ok()? { read().map(Some) } else { Some(None) };
     let mut next = None;
@@ -160,6 +158,6 @@ fn read_events(sender: &Sender<Message>) -> Option<()> {
                 (_, Some(_)) => Event::Paste("\n".into()),
             };
         }
-        sender.send(Message::Terminal(event, at)).ok()?;
+        sender.send(UiEvent::Terminal(event, at)).ok()?;
     }
 }

@@ -1,6 +1,6 @@
 //! Keys. Every action here can also be reached by a tap or a word, and none of them approves a card.
 
-use super::layers::Kind;
+use super::presets::Presets;
 use crate::base::dirs::Dirs;
 use crate::base::error::Result;
 use crate::base::text;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use toml::Spanned;
 
-const KEYMAPS: Kind = Kind {
+const KEYMAPS: Presets = Presets {
     folder: "keymaps",
     built_in: &[
         ("touch", include_str!("../../../keymaps/touch.toml")),

@@ -1,7 +1,8 @@
 //! Scrolling through a long list of items while laying out only those on screen.
 
-use super::action::Action;
+use super::action::UiAction;
 use ratatui::text::Line;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -11,10 +12,10 @@ const MAX_TURNS: usize = 100;
 #[derive(Debug, Clone)]
 pub(super) struct Row {
     pub(super) line: Line<'static>,
-    pub(super) tap: Option<Action>,
+    pub(super) tap: Option<UiAction>,
 }
 
-pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&Action>) -> Vec<Row> {
+pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&UiAction>) -> Vec<Row> {
     lines.into_iter().map(|line| Row { line, tap: tap.cloned() }).collect()
 }
 
@@ -23,25 +24,34 @@ pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&
 pub(super) struct Window {
     pub(super) rows: Vec<(usize, Row)>,
     pub(super) has_more: bool,
+    place: Option<Place>,
 }
 
-/// The place is an item and a row in it, so it holds through a resize and as items are added.
-#[derive(Default)]
-pub(super) struct Scroller {
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// An item and a row in it, so that it holds through a resize and as items are added.
     top: (usize, usize),
     /// Stays at the end as items arrive, until the user scrolls away.
     follows: bool,
+    /// How many rows the top item had, in a window of this size.
+    top_rows: usize,
+    columns: usize,
+    height: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Scroller {
+    place: Place,
     may_follow: bool,
     /// Rows to move, at the next layout. A turn starts a new move, as the last may have run past an end.
     pending: Vec<isize>,
-    page: usize,
-    columns: usize,
-    cache: HashMap<usize, Rc<[Row]>>,
+    /// A width, and the items that have been laid out at it.
+    cache: RefCell<(usize, HashMap<usize, Rc<[Row]>>)>,
 }
 
 impl Scroller {
     pub(super) fn following() -> Self {
-        Self { follows: true, may_follow: true, ..Self::default() }
+        Self { place: Place { follows: true, ..Place::default() }, may_follow: true, ..Self::default() }
     }
 
     pub(super) fn scroll(&mut self, rows: isize) {
@@ -54,29 +64,40 @@ impl Scroller {
     }
 
     pub(super) fn page(&mut self, pages: isize) {
-        self.scroll(pages * self.page.saturating_sub(2).max(1).cast_signed());
+        self.scroll(pages * self.place.height.saturating_sub(2).max(1).cast_signed());
     }
 
     pub(super) fn go_to(&mut self, item: usize) {
-        (self.top, self.follows, self.pending) = ((item, 0), false, Vec::new());
+        self.place.top = (item, 0);
+        self.place.follows = false;
+        self.pending.clear();
     }
 
     pub(super) fn go_to_end(&mut self) {
-        (self.follows, self.pending) = (true, Vec::new());
+        self.place.follows = true;
+        self.pending.clear();
     }
 
     /// Keeps the top where it is, while an item on screen grows.
     pub(super) fn hold(&mut self) {
-        self.follows = false;
+        self.place.follows = false;
     }
 
     /// The items from `first` on have changed.
-    pub(super) fn forget(&mut self, first: usize) {
-        self.cache.retain(|item, _| *item < first);
+    pub(super) fn forget(&self, first: usize) {
+        self.cache.borrow_mut().1.retain(|item, _| *item < first);
+    }
+
+    /// The user now sees this window, so the next move starts from it.
+    pub(super) fn settle(&mut self, window: &Window) {
+        if let Some(place) = window.place {
+            self.place = place;
+            self.pending.clear();
+        }
     }
 
     pub(super) fn window(
-        &mut self,
+        &self,
         items: usize,
         columns: usize,
         height: usize,
@@ -85,25 +106,28 @@ impl Scroller {
         if items == 0 || height == 0 {
             return Window::default();
         }
-        if columns != self.columns || self.cache.len() > MAX_CACHED_ITEMS {
-            let before = self.cache.get(&self.top.0).map(|rows| rows.len()).filter(|_| self.top.0 < items);
-            self.top.1 = before.map_or(0, |before| self.top.1 * render(self.top.0).len() / before.max(1));
-            (self.columns, self.cache) = (columns, HashMap::new());
+        let (cached_columns, cache) = &mut *self.cache.borrow_mut();
+        if columns != *cached_columns || cache.len() > MAX_CACHED_ITEMS {
+            *cached_columns = columns;
+            cache.clear();
         }
-        self.page = height;
-        let cache = &mut self.cache;
         let mut rows_of = |item: usize| cache.entry(item).or_insert_with(|| render(item).into()).clone();
+        let mut place = Place { columns, height, ..self.place };
+        if columns != self.place.columns && place.top.1 > 0 && place.top.0 < items {
+            place.top.1 = place.top.1 * rows_of(place.top.0).len() / place.top_rows.max(1);
+        }
         let end = (items - 1, rows_of(items - 1).len());
         let last_top = moved(end, -height.cast_signed(), items, &mut rows_of);
-        let from = if self.follows { last_top } else { self.top.min(last_top) };
+        let from = if place.follows { last_top } else { place.top.min(last_top) };
         let top =
             self.pending.iter().fold(from, |top, by| moved(top, *by, items, &mut rows_of).min(last_top));
         // A taller pane may show the end for now. The reader's own place is kept for when it shrinks again.
-        if self.follows || !self.pending.is_empty() {
-            (self.top, self.follows) = (top, self.may_follow && top == last_top);
+        if place.follows || !self.pending.is_empty() {
+            place.top = top;
+            place.follows = self.may_follow && top == last_top;
         }
-        self.pending.clear();
-        let mut window = Window::default();
+        place.top_rows = rows_of(place.top.0.min(items - 1)).len();
+        let mut window = Window { place: Some(place), ..Window::default() };
         for item in top.0..items {
             let skip = if item == top.0 { top.1 } else { 0 };
             let room = height + 1 - window.rows.len();
@@ -145,7 +169,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         let top = |scroller: &mut Scroller| {
             let render = |item| rows((0..3).map(|row| Line::from(format!("{item}.{row}"))), None);
-            scroller.window(20, 40, 10, render).rows[0].1.line.to_string()
+            let window = scroller.window(20, 40, 10, render);
+            scroller.settle(&window);
+            window.rows[0].1.line.to_string()
         };
         for _ in 0..200 {
             let (mut each, mut once) = (Scroller::following(), Scroller::following());

@@ -1,17 +1,21 @@
 //! Every screen at every phone size, and no size or text that breaks one.
 
-use super::action::{Action, Effect};
-use super::app::{App, Overlay, Purpose};
+use super::action::UiAction;
+use super::app::App;
 use super::keymap::Keymap;
-use super::panes::pager::{Block, Pager};
+use super::outbox::UiEffect;
+use super::panes::card::CardAction;
+use super::panes::key::KeyPane;
+use super::panes::review::{self, ReviewAction};
 use super::theme::Theme;
-use super::view;
-use crate::app::protocol::{Answer, Item, Listing, Op, Situation, Update};
-use crate::clients::git::status::Standing;
+use super::{commands, keys, menus, updates, view};
+use crate::app::protocol::{Answer, Item, Op, RepoStatus, Update};
+use crate::clients::git::status::GitStatus;
 use crate::tools::review::DiffScope;
+use crate::types::command::Listing;
 use crate::types::content::{Content, EXECUTABLE, PLAIN};
 use crate::types::diff::{FileDiff, FileKind};
-use crate::types::event::{Ask, CallResult, Card, CardKind, Event, Outcome, Output, Status};
+use crate::types::event::{Ask, CallResult, Card, CardKind, Decision, Event, Outcome, Output, Status};
 use crate::types::message::{Call, Part, Reply, Usage};
 use crate::types::permission::Mode;
 use crossterm::event::{self, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -44,7 +48,7 @@ const SCREENS: [&str; 18] = [
 const CODE: &str = "fn parse_date(text: &str) -> Date {\n    let zone = text.split(' ').nth(1);\n    let zone = zone.unwrap();\n    Date::new(zone)\n}\n";
 
 fn log(app: &mut App, event: Event) {
-    app.update(Update::Logged(event.into()));
+    updates::handle(app, Update::Logged(event.into()), None);
 }
 
 fn show_card(app: &mut App, card: Card) {
@@ -128,10 +132,9 @@ fn screen(name: &str, text: &str) -> App {
         Mode::Review,
         Instant::now(),
     );
-    app.providers = ["anthropic", "openai", "ollama"].map(String::from).into();
-    let standing =
-        Standing { branch: Some("main".into()), ahead: 1, changed_files: 2, ..Standing::default() };
-    app.situation = Some(Situation { standing, has_remote: true, can_undo: true, ..Situation::default() });
+    app.setup.providers = ["anthropic", "openai", "ollama"].map(String::from).into();
+    let git = GitStatus { branch: Some("main".into()), ahead: 1, changed_files: 2, ..GitStatus::default() };
+    app.repo.status = Some(RepoStatus { git, has_remote: true, can_undo: true, ..RepoStatus::default() });
     if !["start", "setup", "key"].contains(&name) {
         converse(&mut app, text);
     }
@@ -174,40 +177,38 @@ fn screen(name: &str, text: &str) -> App {
             "Start on this plan?",
             Card { kind: CardKind::Plan, body: format!("1. {text}\n2. Test"), ..card },
         ),
-        "review" | "comment" => {
-            app.update(Update::Answer(Answer::Diff(DiffScope::Uncommitted, changes(text))))
+        "review" | "comment" => review::show(&mut app, Answer::Diff(DiffScope::Uncommitted, changes(text))),
+        "odd_files" => review::show(&mut app, Answer::Diff(DiffScope::Outgoing, odd_files())),
+        "offline" => {
+            let (until, reason) = (app.now + Duration::from_secs(8), "DNS cannot find the provider.".into());
+            updates::handle(&mut app, Update::Offline { until, reason }, None);
         }
-        "odd_files" => app.update(Update::Answer(Answer::Diff(DiffScope::Outgoing, odd_files()))),
-        "offline" => app.update(Update::Offline {
-            until: app.now + Duration::from_secs(8),
-            reason: "DNS cannot find the provider.".into(),
-        }),
-        "picker" => app.update(Update::Answer(Answer::List(
-            Listing::Sessions,
-            vec![Item::new(text, "5m ago", ""), Item::new("Add a test", "waiting", "")],
-        ))),
-        "setup" => app.say("/provider"),
-        "help" => app.say("help"),
-        "completion" => app.composer.set("/pu", app.now),
+        "picker" => {
+            let item =
+                |label: &str, detail: &str| Item { label: label.into(), detail: detail.into(), intent: None };
+            let items = vec![item(text, "5m ago"), item("Add a test", "waiting")];
+            menus::show_list(&mut app, Answer::List(Listing::Sessions, items));
+        }
+        "setup" => commands::say(&mut app, "/provider"),
+        "help" => commands::say(&mut app, "help"),
+        "completion" => app.composer.buffer.set("/pu", app.now),
         "key" => {
-            app.show(Overlay::Pager(Pager::new(vec![Block::Heading("Key for anthropic".into())])));
-            app.compose_for(Purpose::Key("anthropic".into()));
-            app.composer.set(text, app.now);
+            app.show(KeyPane::new("anthropic".into(), String::new()));
+            app.composer.buffer.set(text, app.now);
         }
         _ => {}
     }
-    for action in [Action::Always, Action::Comment]
-        .into_iter()
-        .filter(|action| format!("{action:?}").to_lowercase() == name)
-    {
-        tap(&mut app, &action, 500);
+    match name {
+        "always" => tap(&mut app, CardAction::ExplainAlways, 500),
+        "comment" => tap(&mut app, ReviewAction::Comment, 500),
+        _ => {}
     }
     app
 }
 
 fn render(app: &mut App, width: u16, height: u16) -> String {
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-    view::draw(app, &mut buffer);
+    view::draw(app, &mut buffer).shown(app, app.now);
     let rows = buffer
         .content
         .chunks(width.max(1).into())
@@ -215,20 +216,36 @@ fn render(app: &mut App, width: u16, height: u16) -> String {
     rows.map(|row| row.trim_end().to_owned() + "\n").collect()
 }
 
-fn mouse(app: &mut App, kind: MouseEventKind, column: u16, row: u16) {
-    app.input(event::Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+fn paste(app: &mut App, text: &str) {
+    keys::handle(app, event::Event::Paste(text.into()));
 }
 
-fn tap(app: &mut App, action: &Action, after_ms: u64) {
+fn press(app: &mut App, codes: &[KeyCode]) {
+    for code in codes {
+        keys::handle(app, event::Event::Key((*code).into()));
+    }
+}
+
+fn approve() -> UiAction {
+    CardAction::Decide { ask: "ask".into(), decision: Decision::Approve }.into()
+}
+
+fn mouse(app: &mut App, kind: MouseEventKind, column: u16, row: u16) {
+    keys::handle(app, event::Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+}
+
+fn tap(app: &mut App, action: impl Into<UiAction>, after_ms: u64) {
+    let action = action.into();
     render(app, 40, 14);
     app.now += Duration::from_millis(after_ms);
-    let area = app.taps.iter().find(|(_, offered)| offered == action).unwrap().0;
+    let area = app.controls.taps.iter().find(|(_, offered)| *offered == action).unwrap().0;
     mouse(app, MouseEventKind::Down(MouseButton::Left), area.x, area.y);
 }
 
 fn sent(app: &App, is_wanted: fn(&Op) -> bool) -> Option<String> {
-    app.effects.iter().find_map(|effect| {
-        if let Effect::Agent(op) = effect { is_wanted(op).then(|| format!("{op:?}")) } else { None }
+    app.outbox.effects.iter().find_map(|effect| match effect {
+        UiEffect::Send(op, _) if is_wanted(op) => Some(format!("{op:?}")),
+        _ => None,
     })
 }
 
@@ -253,47 +270,47 @@ fn every_screen_at_every_size() {
 #[test]
 fn a_tap_or_a_yes_that_was_on_its_way_approves_nothing() {
     let mut app = screen("command", "x");
-    app.input(event::Event::Paste("yes".into()));
-    tap(&mut app, &Action::Approve, 100);
-    app.input(event::Event::Key(KeyCode::Enter.into()));
+    paste(&mut app, "yes");
+    tap(&mut app, approve(), 100);
+    press(&mut app, &[KeyCode::Enter]);
     assert!(!has_decided(&app));
-    tap(&mut app, &Action::Approve, 400);
+    tap(&mut app, approve(), 400);
     assert!(has_decided(&app));
 }
 
 #[test]
 fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
     let mut app = screen("always", "x");
-    tap(&mut app, &Action::Back, 500);
-    tap(&mut app, &Action::Approve, 120);
+    tap(&mut app, UiAction::Back, 500);
+    tap(&mut app, approve(), 120);
     assert!(!has_decided(&app));
 
     let mut app = screen("picker", "x");
-    app.input(event::Event::Paste("deplo".into()));
+    paste(&mut app, "deplo");
     show_card(&mut app, Card::titled("Run"));
     render(&mut app, 40, 14);
     app.now += Duration::from_millis(80);
-    [KeyCode::Char('y'), KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
-    assert!(!has_decided(&app) && app.composer.text() == "deploy");
+    press(&mut app, &[KeyCode::Char('y'), KeyCode::Enter]);
+    assert!(!has_decided(&app) && app.composer.buffer.text() == "deploy");
 }
 
 #[test]
 fn a_draft_outlasts_a_recalled_prompt_and_a_comment_can_be_removed() {
     let mut app = screen("transcript", "x");
-    app.history = vec!["earlier".into()];
-    app.input(event::Event::Paste("my draft".into()));
-    app.input(event::Event::Key(KeyCode::Up.into()));
-    assert_eq!((app.composer.text(), app.draft()), ("earlier", "my draft"));
-    app.input(event::Event::Key(KeyCode::Enter.into()));
-    assert_eq!(app.composer.text(), "my draft");
+    app.composer.history = vec!["earlier".into()];
+    paste(&mut app, "my draft");
+    press(&mut app, &[KeyCode::Up]);
+    assert_eq!((app.composer.buffer.text(), app.composer.draft()), ("earlier", "my draft"));
+    press(&mut app, &[KeyCode::Enter]);
+    assert_eq!(app.composer.buffer.text(), "my draft");
 
     let mut app = screen("comment", "x");
-    app.input(event::Event::Paste("z".into()));
-    tap(&mut app, &Action::Submit, 500);
-    tap(&mut app, &Action::Comment, 500);
-    assert_eq!((app.composer.text(), app.verdicts.comments.len()), ("z", 1));
-    [KeyCode::Backspace, KeyCode::Enter].into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
-    assert!(app.verdicts.comments.is_empty());
+    paste(&mut app, "z");
+    tap(&mut app, UiAction::Submit, 500);
+    tap(&mut app, ReviewAction::Comment, 500);
+    assert_eq!((app.composer.buffer.text(), app.repo.marks.comments.len()), ("z", 1));
+    press(&mut app, &[KeyCode::Backspace, KeyCode::Enter]);
+    assert!(app.repo.marks.comments.is_empty());
 }
 
 #[test]
@@ -302,17 +319,17 @@ fn approve_never_appears_under_a_button_of_the_run() {
         let [working, card] = ["working", "command"].map(|name| {
             let mut app = screen(name, "x");
             render(&mut app, width, 14);
-            app.taps
+            app.controls.taps
         });
-        let approve = card.iter().find(|(_, action)| *action == Action::Approve).unwrap().0;
-        assert!(working.iter().all(|(area, _)| !area.intersects(approve)), "{width}");
+        let place = card.iter().find(|(_, action)| *action == approve()).unwrap().0;
+        assert!(working.iter().all(|(area, _)| !area.intersects(place)), "{width}");
     }
 }
 
 #[test]
 fn memory_that_waits_keeps_its_button_on_a_full_row() {
     let mut app = screen("transcript", "x");
-    app.situation.as_mut().unwrap().candidates = 1;
+    app.repo.status.as_mut().unwrap().candidates = 1;
     app.voice.can_listen = true;
     let drawn = render(&mut app, 40, 14);
     for label in ["Diff 2", "Commit", "Push", "Undo", "Memory", "Mic", "More"] {
@@ -328,11 +345,11 @@ fn a_tap_on_the_draft_puts_the_cursor_there() {
         [(5, 11, "界^界"), (4, 12, "se^ven"), (30, 12, "eight^\n"), (39, 13, "end^"), (0, 11, "end^")]
     {
         let mut app = screen("transcript", "x");
-        app.input(event::Event::Paste(draft.into()));
+        paste(&mut app, draft);
         render(&mut app, 40, 14);
         mouse(&mut app, MouseEventKind::Down(MouseButton::Left), column, row);
-        app.input(event::Event::Paste("^".into()));
-        assert!(app.composer.text().contains(around), "{:?}", app.composer.text());
+        paste(&mut app, "^");
+        assert!(app.composer.buffer.text().contains(around), "{:?}", app.composer.buffer.text());
     }
 }
 
@@ -346,26 +363,29 @@ fn revert_acts_only_on_what_is_in_sight() {
         Some(&old.replace("\n5\n", "\nfive\n").replace("\n25\n", "\nmore\n").replace("\n45\n", "\nlast\n")),
     );
     let mut app = screen("transcript", "x");
-    app.update(Update::Answer(Answer::Diff(DiffScope::Uncommitted, vec![file.clone()])));
+    review::show(&mut app, Answer::Diff(DiffScope::Uncommitted, vec![file.clone()]));
     (0..8).for_each(|_| mouse(&mut app, MouseEventKind::ScrollDown, 3, 3));
     assert!(render(&mut app, 40, 14).contains("▶ 2/3"));
-    tap(&mut app, &Action::Revert, 500);
+    tap(&mut app, ReviewAction::Revert, 500);
     assert!(sent(&app, is_start).unwrap().contains(&file.hunks[1].id()));
 
     let mut app = screen("transcript", "x");
-    app.update(Update::Answer(Answer::Diff(
-        DiffScope::Uncommitted,
-        (0..12).map(|name| FileDiff::of_text(&name.to_string(), None, Some("x\n"))).collect(),
-    )));
-    tap(&mut app, &Action::Revert, 500);
+    review::show(
+        &mut app,
+        Answer::Diff(
+            DiffScope::Uncommitted,
+            (0..12).map(|name| FileDiff::of_text(&name.to_string(), None, Some("x\n"))).collect(),
+        ),
+    );
+    tap(&mut app, ReviewAction::Revert, 500);
     assert!(sent(&app, is_start).is_none() && render(&mut app, 40, 14).contains("▶ 1/1"));
 }
 
 #[test]
 fn changed_words_and_keywords_stand_out() {
-    let mut app = screen("review", "x");
+    let app = screen("review", "x");
     let mut buffer = Buffer::empty(Rect::new(0, 0, 90, 24));
-    view::draw(&mut app, &mut buffer);
+    view::draw(&app, &mut buffer);
     let row = buffer
         .content
         .chunks(90)
@@ -385,7 +405,7 @@ fn every_built_in_theme_and_keymap_loads_and_help_follows_the_keymap() {
     for (name, wanted) in [("vim", "ctrl-f pagedown"), ("emacs", "ctrl-v pagedown")] {
         let mut app = screen("transcript", "x");
         app.keymap = Keymap::load(Some(name), &dirs).unwrap();
-        app.say("help");
+        commands::say(&mut app, "help");
         assert!(render(&mut app, 40, 120).contains(wanted));
     }
 }
@@ -399,13 +419,13 @@ proptest! {
         sizes in prop::collection::vec((0..130u16, 0..40u16, 0..40u16), 1..4),
     ) {
         let mut app = screen(name, &text);
-        app.input(event::Event::Paste(text));
+        paste(&mut app, &text);
         for (width, height, swipes) in sizes {
             (0..swipes).for_each(|_| mouse(&mut app, MouseEventKind::ScrollDown, 60, 3));
             let drawn = render(&mut app, width, height);
             prop_assert!(drawn.chars().all(|c| c == '\n' || !crate::base::text::is_deceptive(c)));
             for button in app.buttons().iter().filter(|_| width >= 32 && height >= 12) {
-                prop_assert!(app.taps.iter().any(|(area, action)| *action == button.action && area.width >= 3), "{} in\n{drawn}", button.label);
+                prop_assert!(app.controls.taps.iter().any(|(area, action)| *action == button.action && area.width >= 3), "{} in\n{drawn}", button.label);
             }
         }
     }

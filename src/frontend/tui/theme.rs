@@ -1,6 +1,6 @@
 //! Colours. None carries meaning alone, so `NO_COLOR` loses nothing.
 
-use super::layers::Kind;
+use super::presets::Presets;
 use crate::base::dirs::Dirs;
 use crate::base::error::Result;
 use crate::base::syntax::Token;
@@ -10,7 +10,7 @@ use ratatui::style::{Color, Modifier, Style};
 use std::collections::BTreeMap;
 use toml::Spanned;
 
-pub(super) const THEMES: Kind = Kind {
+pub(super) const THEMES: Presets = Presets {
     folder: "themes",
     built_in: &[
         ("dark", include_str!("../../../themes/dark.toml")),

@@ -3,7 +3,7 @@
 use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::types::command::{self, Said, Verb};
+use crate::types::command::{self, Intent, Said};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -79,19 +79,22 @@ fn is_reserved(said: &str) -> bool {
 }
 
 /// The skill that `said` runs, and the words after its name.
-pub(crate) fn find<'s>(skills: &'s [Skill], said: &'s str) -> Option<(&'s Skill, &'s str)> {
-    let by_name = |rest: &'s str| {
+pub(crate) fn find<'s>(skills: &'s [Skill], said: &str) -> Option<(&'s Skill, String)> {
+    let by_name = |rest: &str| {
         let (name, words) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         let is_named =
             |skill: &&Skill| !name.contains('/') && command::bare(&skill.id) == command::bare(name);
-        skills.iter().find(is_named).map(|skill| (skill, words.trim()))
+        skills.iter().find(is_named).map(|skill| (skill, words.trim().to_owned()))
     };
     match command::parse(said) {
-        Said::Phrase(Verb::Skill, rest) => by_name(rest),
+        Said::Phrase(Intent::Skill(rest)) => by_name(&rest),
         Said::Phrase(..) => None,
         Said::Prompt | Said::Mistake(_) => said.trim().strip_prefix('/').and_then(by_name).or_else(|| {
             let said = Some(spoken(said));
-            skills.iter().find(|skill| skill.can_run() && skill.phrase == said).map(|skill| (skill, ""))
+            skills
+                .iter()
+                .find(|skill| skill.can_run() && skill.phrase == said)
+                .map(|skill| (skill, String::new()))
         }),
     }
 }
@@ -104,14 +107,15 @@ pub(crate) fn expand(skills: &[Skill], said: &str) -> Result<String> {
             Err(Error::usage(format!("The skill {} cannot run. {problem}", skill.id)))
         }
         (Some((skill, words)), _) if skill.prompt.contains("$ARGUMENTS") => {
-            Ok(skill.prompt.replace("$ARGUMENTS", words))
+            Ok(skill.prompt.replace("$ARGUMENTS", &words))
         }
         (Some((skill, words)), _) => Ok(format!("{}\n\n{words}", skill.prompt)),
         (None, Said::Mistake(mistake)) => Err(Error::usage(mistake)),
-        (None, Said::Phrase(Verb::Skill, name)) => {
+        (None, Said::Phrase(Intent::Skill(name))) => {
             let names: Vec<&str> = skills.iter().map(|skill| skill.id.as_str()).collect();
-            let hint = if names.is_empty() { HOW_TO_ADD.to_owned() } else { text::choose_from(name, &names) };
-            Err(Error::usage(format!("There is no skill `{}`.", text::headline(name, 40))).hint(hint))
+            let hint =
+                if names.is_empty() { HOW_TO_ADD.to_owned() } else { text::choose_from(&name, &names) };
+            Err(Error::usage(format!("There is no skill `{}`.", text::headline(&name, 40))).hint(hint))
         }
         (None, _) => Ok(said.to_owned()),
     }

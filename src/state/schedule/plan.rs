@@ -7,7 +7,7 @@ use crate::clients::git::Repo;
 use crate::clients::git::status::Head;
 use crate::state::workspace::Install;
 use crate::system::phone::Capability;
-use crate::types::command::{self, Said, Verb};
+use crate::types::command::{self, Intent, Said, TaskCommand};
 use crate::types::permission::Mode;
 use crate::types::schedule::{Job, Missed, Network, Plan};
 use crate::types::settings::{LOCAL, Limits, ModelChoice};
@@ -59,7 +59,10 @@ pub(crate) struct Terms {
 
 fn is_a_task(prompt: &str) -> bool {
     !prompt.is_empty()
-        && matches!(command::parse(prompt), Said::Prompt | Said::Phrase(Verb::Shell | Verb::Fix, _))
+        && matches!(
+            command::parse(prompt),
+            Said::Prompt | Said::Phrase(Intent::Task(TaskCommand::Shell(_) | TaskCommand::FixChecks))
+        )
 }
 
 pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits) -> Plan {

@@ -90,11 +90,7 @@ pub(super) fn prepare(
 }
 
 /// Goes to `name`: the local branch, else a new one that tracks `source`, else a new one from here.
-pub(in crate::tools) async fn switch(
-    name: &str,
-    source: Option<&RemoteBranch>,
-    scope: Scope<'_>,
-) -> Result<Output> {
+pub(crate) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
     let git = scope.repo.require_git()?;
     let source = source.filter(|source| source.tip(&git).is_some()).map(RemoteBranch::to_string);
     let (args, summary, text) = match &source {

@@ -187,9 +187,9 @@ async fn execute(
             "\nA hook changed the commit from what was shown:\n{}",
             text::clip(&difference, scope.output_limit / 2)
         );
-        output
-            .text
-            .extend(findings.iter().map(|finding| format!("\nSecret: {finding}. A push will stop at it.")));
+        output.warnings =
+            findings.iter().map(|finding| format!("Secret: {finding}. A push will stop at it.")).collect();
+        output.text.extend(output.warnings.iter().map(|warning| format!("\n{warning}")));
     }
     Ok(output)
 }
@@ -268,7 +268,7 @@ async fn finish(
     Ok(Output { committed, ..Output::new(status::short(commit.id()), text) })
 }
 
-pub(in crate::tools) async fn examine(
+pub(crate) async fn examine(
     parent: Option<&str>,
     subject: &str,
     scope: Scope<'_>,

@@ -3,7 +3,7 @@
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::status::{self, Head, Standing};
+use crate::clients::git::status::{self, GitStatus, Head};
 use crate::clients::git::{Repo, history, pairs};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
@@ -23,14 +23,13 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
         ));
     };
     let dirty = status::dirty(&git)?;
-    let standing = Standing::read(&git, dirty.len())?;
+    let current = GitStatus::read(&git, dirty.len())?;
     let head = Head::read(&git)?;
     let mut lines =
         vec![format!("{} {}", if head.branch.is_some() { "On" } else { "HEAD is" }, head.label())];
     lines.extend(head.commit.is_none().then(|| "No commits yet".to_owned()));
-    lines.extend((standing.ahead > 0).then(|| format!("{} to push", text::count(standing.ahead, "commit"))));
-    lines
-        .extend((standing.behind > 0).then(|| format!("{} to pull", text::count(standing.behind, "commit"))));
+    lines.extend((current.ahead > 0).then(|| format!("{} to push", text::count(current.ahead, "commit"))));
+    lines.extend((current.behind > 0).then(|| format!("{} to pull", text::count(current.behind, "commit"))));
     lines.extend(status::unfinished(&git).map(|operation| format!("A {operation} waits for a commit")));
     lines.extend(dirty.iter().take(MAX_STATUS_FILES).map(|file| format!("{}: {}", file.word(), file.path)));
     lines.extend(

@@ -26,7 +26,7 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
 }
 
 /// Prunes, so that a branch which was deleted on the remote can be pushed again.
-pub(in crate::tools) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
+pub(crate) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
     let url =
         String::from_utf8_lossy(scope.repo.require_git()?.find_remote(remote)?.url_bytes()).into_owned();
     scope

@@ -21,7 +21,7 @@ const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
 /// The branch that is checked out, and its tip.
-pub(in crate::tools) fn current(git: &Repository) -> Result<(String, Oid)> {
+pub(crate) fn current(git: &Repository) -> Result<(String, Oid)> {
     if let Some(operation) = status::unfinished(git) {
         return Err(Error::failed(format!("A {operation} is not finished."))
             .hint(format!("Resolve its conflicts and commit, or run `git {operation} --abort`.")));
@@ -184,7 +184,7 @@ async fn track(target: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
 }
 
 /// Asks the remote where its branch stands, so that a push whose reply was lost is never sent blindly again.
-pub(in crate::tools) async fn examine(
+pub(crate) async fn examine(
     target: &RemoteBranch,
     commit: &str,
     known_tip: Option<&str>,

@@ -23,6 +23,12 @@ pub(super) fn with_typed_outcomes(mut event: Event) -> Event {
                 "not run" => Some(NotRun::Skipped),
                 _ => None,
             };
+            let stated = result.output.summary.strip_prefix("exit ").and_then(|code| code.parse().ok());
+            result.output.exit_code = result.output.exit_code.or(stated);
+        }
+        Event::Result(result) if !result.output.surprise.is_empty() && result.output.warnings.is_empty() => {
+            let secrets = result.output.text.lines().filter(|line| line.starts_with("Secret: "));
+            result.output.warnings = secrets.map(str::to_owned).collect();
         }
         Event::Asked(ask) if ask.lapse.is_none() => {
             ask.lapse = match ask.card.warnings.last().map(String::as_str) {

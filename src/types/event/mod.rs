@@ -300,6 +300,9 @@ pub(crate) struct Output {
     /// It ran, and did not work: a test that failed.
     #[serde(skip)]
     pub(crate) is_failure: bool,
+    /// That of a command which failed by itself, with no kill, timeout or Stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) changes: Vec<Change>,
     /// A file's path and content id, as the model now knows it.
@@ -315,6 +318,9 @@ pub(crate) struct Output {
     /// What a hook did to a commit, beyond what the user was shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) surprise: Vec<FileDiff>,
+    /// What the user must be told of that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
     /// Where the protocol of `screen` or `web` stands after this call, under the tool's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) drive: Option<serde_json::Value>,

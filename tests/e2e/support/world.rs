@@ -86,7 +86,7 @@ impl Drop for World {
                 let mut replay = Command::new("sh");
                 replay.env_clear().env("PATH", std::env::var("PATH").unwrap()).env(
                     "THUMB",
-                    format!("{} {}", std::env::var("THUMB_TEST_EMULATOR").unwrap_or_default(), self.binary),
+                    format!("{} {}", std::env::var("THUMB_TEST_EMULATOR").unwrap_or_default(), binary()),
                 );
                 replay.env("SESSION", &session).current_dir(&self.root).args(["-ec", script, "sh", database]);
                 let ran = Ran::from(replay.output().unwrap());
@@ -95,6 +95,10 @@ impl Drop for World {
             }
         }
     }
+}
+
+fn binary() -> String {
+    std::env::var("THUMB_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_thumb").into())
 }
 
 fn sessions_in(database: &str) -> Vec<String> {
@@ -129,7 +133,7 @@ impl World {
         env.extend(fixed.map(|(name, value)| (name, value.to_owned())));
         std::fs::create_dir(&repo).unwrap();
         // These point the tests at an installed thumb, or one for another processor.
-        let binary = std::env::var("THUMB_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_thumb").into());
+        let binary = binary();
         let wrapper =
             std::env::var("THUMB_TEST_EMULATOR").into_iter().filter(|name| !name.is_empty()).collect();
         let world = Self { _scratch: scratch, root, repo, hub, model, env, wrapper, binary };

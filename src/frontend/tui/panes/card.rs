@@ -1,28 +1,74 @@
 //! The approval pane: everything about a waiting call, all of which can be scrolled into view.
 
-use super::diff::{DiffDoc, Item, Marks};
-use super::heading;
-use crate::frontend::tui::action::Action;
+use super::diff::{DiffDoc, DiffItem, DiffMarks};
+use super::{Pane, heading};
+use crate::app::pocket::spoken;
+use crate::app::protocol::{Answer, Op, Query};
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
+use crate::frontend::tui::app::{App, Overlay};
+use crate::frontend::tui::commands::BUSY;
+use crate::frontend::tui::outbox::UiEffect;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
+use crate::frontend::tui::session::RunState;
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::{markdown, wrap};
-use crate::types::event::{Ask, Card, CardKind};
+use crate::state::journal::SessionChoice;
+use crate::types::command::{self, Intent, Said};
+use crate::types::event::{Ask, Card, CardKind, Decision};
 use crate::types::permission::GrantTerm;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use std::time::Instant;
 
+/// Choices that are longer in all go on the buttons by number; the card has them in full.
+const MAX_CHOICE_CELLS: usize = 44;
+
 pub(crate) struct CardPane {
     pub(crate) ask: String,
     pub(crate) card: Card,
     doc: DiffDoc,
-    /// When it was first drawn. Only what the user begins after that can answer it.
-    pub(crate) shown: Option<Instant>,
+    /// When it first reached the terminal. Only what the user begins after that can answer it.
+    pub(crate) shown_at: Option<Instant>,
     pub(crate) explains_always: bool,
     /// Another thumb has its session.
     pub(crate) is_foreign: bool,
     /// Its item 0 is the text; the diff's items follow.
-    pub(crate) scroller: Scroller,
+    scroller: Scroller,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum CardAction {
+    /// It names its card, so that it can never answer another.
+    Decide {
+        ask: String,
+        decision: Decision,
+    },
+    ExplainAlways,
+    /// Shows the transcript, and leaves the card waiting.
+    Leave,
+    JumpToFile(usize),
+    Unfold(usize),
+}
+
+fn decide(ask: &str, decision: Decision) -> UiAction {
+    CardAction::Decide { ask: ask.to_owned(), decision }.into()
+}
+
+/// Opens the session that has this card or scheduled run, or shows the card alone if another thumb has it.
+pub(crate) fn find(app: &mut App, id: String) {
+    app.outbox.ask(Op::Query(Query::Card(id)), |app, answer| match answer {
+        Answer::Session { id, repo: Some(given) } => {
+            app.outbox.push(UiEffect::OpenRepo { given, session: Some(id) })
+        }
+        Answer::Session { id, .. } => {
+            app.outbox.send(Op::Open { choice: SessionChoice::Named(id), replaces: true })
+        }
+        Answer::Card(ask) if app.session.is_idle() => {
+            app.close();
+            app.session.card = Some(CardPane { is_foreign: true, ..CardPane::new(&ask) });
+        }
+        _ => app.complain(BUSY),
+    });
 }
 
 impl CardPane {
@@ -33,50 +79,154 @@ impl CardPane {
             ask: ask.id.clone(),
             card,
             doc,
-            shown: None,
+            shown_at: None,
             explains_always: false,
             is_foreign: false,
             scroller: Scroller::default(),
         }
     }
 
+    pub(crate) fn was_shown_before(&self, time: Instant) -> bool {
+        self.shown_at.is_some_and(|shown| shown < time)
+    }
+
     pub(crate) fn spoken(&self) -> Vec<String> {
-        crate::app::pocket::spoken::card(&Card { diff: self.doc.files.clone(), ..self.card.clone() })
+        spoken::card(&Card { diff: self.doc.files.clone(), ..self.card.clone() })
     }
 
     pub(crate) fn explain_always(&mut self, explains: bool) {
-        (self.explains_always, self.scroller) = (explains, Scroller::default());
-    }
-
-    pub(crate) fn jump_to(&mut self, file: usize) {
-        self.scroller.go_to(self.doc.position(&Item::File(file)) + 1);
-    }
-
-    pub(crate) fn unfold(&mut self, file: usize) {
-        self.doc.toggle(file);
-        self.scroller.forget(0);
-    }
-
-    pub(crate) fn window(&mut self, columns: usize, height: usize, theme: &Theme) -> Window {
-        let Self { card, doc, scroller, explains_always, .. } = self;
-        scroller.window(doc.items.len() + 1, columns, height, |position| match position.checked_sub(1).map(|index| &doc.items[index]) {
-            None if *explains_always => always(card, columns, theme),
-            None => text(card, columns, theme),
-            Some(item) => {
-                let tap = match *item {
-                    Item::Listed(file) => Some(Action::JumpToFile(file)),
-                    Item::File(file) => Some(Action::Unfold(file)),
-                    // With no name and no neighbours, a hunk's heading would only cost a row.
-                    Item::Hunk(file, _) if matches!(&doc.files[file].hunks[..], [only] if only.heading.is_empty()) => return Vec::new(),
-                    Item::Hunk(..) | Item::Lines(..) => None,
-                };
-                scroll::rows(doc.render(item, Marks::default(), &[], columns, theme), tap.as_ref())
-            }
-        })
+        self.explains_always = explains;
+        self.scroller = Scroller::default();
     }
 }
 
-fn text(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
+impl Pane for CardPane {
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
+        let Self { ask, card, doc, .. } = self;
+        self.scroller.window(doc.items.len() + 1, columns, height, |position| {
+            let item = match position.checked_sub(1) {
+                None if self.explains_always => return always(card, columns, &app.theme),
+                None => return text(ask, card, columns, &app.theme),
+                Some(index) => &doc.items[index],
+            };
+            let tap = match *item {
+                DiffItem::Listed(file) => Some(CardAction::JumpToFile(file).into()),
+                DiffItem::File(file) => Some(CardAction::Unfold(file).into()),
+                // With no name and no neighbours, a hunk's heading would only cost a row.
+                DiffItem::Hunk(file, _) if matches!(&doc.files[file].hunks[..], [only] if only.heading.is_empty()) => {
+                    return Vec::new();
+                }
+                DiffItem::Hunk(..) | DiffItem::Lines(..) => None,
+            };
+            scroll::rows(doc.render(item, DiffMarks::default(), &[], columns, &app.theme), tap.as_ref())
+        })
+    }
+
+    fn scroller(&mut self) -> &mut Scroller {
+        &mut self.scroller
+    }
+
+    /// They stay on screen while the user looks at another pane.
+    fn buttons(&self, app: &App) -> Vec<Button> {
+        let choose = |label: &str, decision| button(label, decide(&self.ask, decision));
+        let deny = |label| choose(label, Decision::Deny(String::new()));
+        let back = button("Back", UiAction::Back);
+        if self.explains_always {
+            let allow = |term: GrantTerm, decision| choose(&format!("Allow {}", term.span), decision);
+            return vec![
+                back,
+                allow(GrantTerm::BRIEF, Decision::Briefly),
+                allow(GrantTerm::LONG, Decision::Always),
+            ];
+        }
+        let is_in_front = matches!(app.overlay, Overlay::None);
+        let label = if self.is_foreign { "Later" } else { "Chat" };
+        let leave = if is_in_front { button(label, CardAction::Leave) } else { back };
+        let mut buttons = Vec::new();
+        match &self.card.kind {
+            CardKind::Question(choices) => {
+                let cells: usize = choices.iter().map(|choice| wrap::width(choice) + 3).sum();
+                for (index, choice) in choices.iter().enumerate() {
+                    let fits = cells <= MAX_CHOICE_CELLS && wrap::width(choice) <= 20;
+                    let label = if fits { choice } else { &(index + 1).to_string() };
+                    buttons.push(choose(label, Decision::Answer(choice.clone())));
+                }
+                buttons.push(deny("Skip"));
+            }
+            // Neither where Approve nor where Deny is on other cards, so no habit can reach it.
+            CardKind::Override => return vec![leave, deny("Deny"), choose("Override", Decision::Approve)],
+            CardKind::Approval | CardKind::Plan => {
+                buttons.extend([choose("Approve", Decision::Approve), deny("Deny")]);
+            }
+        }
+        if is_in_front && self.card.grantable().is_some() {
+            buttons.push(button("Always", CardAction::ExplainAlways));
+        }
+        buttons.push(leave);
+        buttons
+    }
+
+    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
+        let word = command::bare(text);
+        let decision = match &self.card.kind {
+            // Leaving is no answer: the card is still there at the next start.
+            _ if command::parse(text) == Said::Phrase(Intent::Quit) => return None,
+            CardKind::Question(choices) => {
+                let numbered =
+                    word.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+                let named = choices.iter().find(|choice| command::bare(choice) == word);
+                Decision::Answer(named.or(numbered).map_or(text, String::as_str).to_owned())
+            }
+            CardKind::Override if word == "override" => Decision::Approve,
+            CardKind::Override if command::is_yes(text) => {
+                let warning = "This holds a secret. To go ahead all the same, say \"override\".";
+                return Some(UiAction::Flash(warning.to_owned()));
+            }
+            _ if command::is_yes(text) => Decision::Approve,
+            _ => Decision::Deny(text.to_owned()),
+        };
+        Some(decide(&self.ask, decision))
+    }
+
+    fn shown(&mut self, _window: &Window, at: Instant) {
+        self.shown_at.get_or_insert(at);
+    }
+}
+
+impl PaneAction for CardAction {
+    fn run(&self, app: &mut App) {
+        let Some(pane) = &mut app.session.card else { return };
+        match self {
+            Self::Decide { ask, .. } if *ask != pane.ask => {}
+            Self::Decide { ask, decision } => {
+                if pane.is_foreign {
+                    app.flash("Sent to the thumb that was waiting.");
+                    app.outbox.send(Op::Post { ask: ask.clone(), decision: decision.clone() });
+                } else {
+                    app.session.run = RunState::Working(String::new());
+                    app.session.transcript.scroller().go_to_end();
+                    app.outbox.send(Op::Decide { ask: ask.clone(), decision: decision.clone() });
+                }
+                app.session.card = None;
+                app.close();
+            }
+            Self::ExplainAlways => pane.explain_always(true),
+            Self::Leave if pane.is_foreign => app.session.card = None,
+            Self::Leave => app.cover(Overlay::Transcript),
+            Self::JumpToFile(file) => pane.scroller.go_to(pane.doc.position(&DiffItem::File(*file)) + 1),
+            Self::Unfold(file) => {
+                pane.doc.toggle(*file);
+                pane.scroller.forget(0);
+            }
+        }
+    }
+
+    fn is_too_soon(&self, app: &App) -> bool {
+        matches!(self, Self::Decide { .. }) && app.has_just_changed()
+    }
+}
+
+fn text(ask: &str, card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
     // Blank lines could make a command look as if it had ended.
     let length = Some(card.body.lines().count())
         .filter(|count| card.is_code && *count > 1)
@@ -113,7 +263,7 @@ fn text(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
                 Span::styled(format!("{} ", index + 1), theme.accent),
                 columns,
             );
-            rows.extend(scroll::rows(lines, Some(&Action::Answer(choice.clone()))));
+            rows.extend(scroll::rows(lines, Some(&decide(ask, Decision::Answer(choice.clone())))));
         }
     }
     rows
@@ -133,7 +283,8 @@ fn always(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
             "Chained commands still ask.",
         ),
     };
-    let (long, brief) = (GrantTerm::LONG, GrantTerm::BRIEF);
+    let long = GrantTerm::LONG;
+    let brief = GrantTerm::BRIEF;
     let terms = format!("{} uses in {}, or {} in {}.", brief.uses, brief.span, long.uses, long.span);
     let parts = [
         heading("Allow unasked in this repo", columns, theme),

@@ -16,23 +16,30 @@ const LOCK_FILES: [&str; 6] =
     [".lock", ".lockb", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json"];
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Item {
+pub(super) enum DiffItem {
     Listed(usize),
     File(usize),
     Hunk(usize, usize),
     Lines(usize, usize, Range<usize>),
 }
 
+impl DiffItem {
+    pub(super) fn file(&self) -> usize {
+        let (Self::Listed(file) | Self::File(file) | Self::Hunk(file, _) | Self::Lines(file, ..)) = self;
+        *file
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct DiffDoc {
-    pub(crate) files: Vec<FileDiff>,
-    pub(super) items: Vec<Item>,
+pub(super) struct DiffDoc {
+    pub(super) files: Vec<FileDiff>,
+    pub(super) items: Vec<DiffItem>,
     folded: HashSet<usize>,
 }
 
 /// How the review has marked a file or a hunk.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Marks {
+pub(super) struct DiffMarks {
     pub(super) is_selected: bool,
     pub(super) is_kept: bool,
 }
@@ -53,22 +60,15 @@ impl DiffDoc {
 
     fn list_items(&mut self) {
         // A list of one would only repeat the file's own heading.
-        self.items = (0..self.files.len()).filter(|_| self.files.len() > 1).map(Item::Listed).collect();
+        self.items = (0..self.files.len()).filter(|_| self.files.len() > 1).map(DiffItem::Listed).collect();
         for (file, diff) in self.files.iter().enumerate() {
-            self.items.push(Item::File(file));
-            for (hunk, lines) in diff
-                .hunks
-                .iter()
-                .map(|hunk| hunk.lines.len())
-                .enumerate()
-                .filter(|_| !self.folded.contains(&file))
-            {
-                self.items.push(Item::Hunk(file, hunk));
-                self.items.extend(
-                    (0..lines)
-                        .step_by(LINES_PER_ITEM)
-                        .map(|start| Item::Lines(file, hunk, start..lines.min(start + LINES_PER_ITEM))),
-                );
+            self.items.push(DiffItem::File(file));
+            let hunks = if self.folded.contains(&file) { &[] } else { &diff.hunks[..] };
+            for (hunk, lines) in hunks.iter().map(|hunk| hunk.lines.len()).enumerate() {
+                self.items.push(DiffItem::Hunk(file, hunk));
+                for start in (0..lines).step_by(LINES_PER_ITEM) {
+                    self.items.push(DiffItem::Lines(file, hunk, start..lines.min(start + LINES_PER_ITEM)));
+                }
             }
         }
     }
@@ -84,28 +84,23 @@ impl DiffDoc {
         self.list_items();
     }
 
-    pub(super) fn position(&self, item: &Item) -> usize {
+    pub(super) fn position(&self, item: &DiffItem) -> usize {
         self.items.iter().position(|candidate| candidate == item).unwrap_or(0)
     }
 
     pub(super) fn render(
         &self,
-        item: &Item,
-        marks: Marks,
+        item: &DiffItem,
+        marks: DiffMarks,
         comments: &[LineComment],
         columns: usize,
         theme: &Theme,
     ) -> Vec<Line<'static>> {
-        let (Item::Listed(index) | Item::File(index) | Item::Hunk(index, _) | Item::Lines(index, ..)) = item;
-        let file = &self.files[*index];
+        let index = item.file();
+        let file = &self.files[index];
         let style = |normal: Style| if marks.is_selected { theme.selected } else { normal };
-        let lead = |normal: &str| {
-            format!(
-                "{}{}",
-                if marks.is_selected { "▶ " } else { normal },
-                if marks.is_kept { "✓ " } else { "" }
-            )
-        };
+        let kept = if marks.is_kept { "✓ " } else { "" };
+        let lead = |normal: &str| format!("{}{kept}", if marks.is_selected { "▶ " } else { normal });
         let counts =
             Span::styled(if file.hunks.is_empty() { String::new() } else { diff::counts([file]) }, theme.dim);
         let said = |is_here: &dyn Fn(usize) -> bool| -> Vec<Line<'static>> {
@@ -116,63 +111,49 @@ impl DiffDoc {
             .collect()
         };
         match item {
-            Item::Listed(_) => {
+            DiffItem::Listed(_) => {
                 let name = wrap::span(&file.path, Style::new());
                 let room = columns.saturating_sub(wrap::width(&counts.content) + wrap::width(&lead("")) + 1);
                 let short = file.path.rsplit_once('/').filter(|_| wrap::width(&name.content) > room);
                 let name = short.map_or(name, |(_, name)| wrap::span(&format!("…/{name}"), Style::new()));
-                vec![wrap::spread(
-                    vec![
-                        Span::styled(lead(""), theme.ok),
-                        name,
-                        wrap::span(&format!(" {}", file.remarks()), theme.dim),
-                    ],
-                    counts,
-                    columns,
-                )]
+                let remarks = wrap::span(&format!(" {}", file.remarks()), theme.dim);
+                vec![wrap::spread(vec![Span::styled(lead(""), theme.ok), name, remarks], counts, columns)]
             }
-            Item::File(_) => {
+            DiffItem::File(_) => {
                 let name = wrap::span(&format!("{}{}", lead("─ "), file.path), style(theme.accent));
-                let folded = self.is_folded(*index).then(|| "folded: tap to open".to_owned());
-                let remarks = [Some(file.remarks()).filter(|remarks| !remarks.is_empty()), folded]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(", ");
+                let mut remarks = file.remarks();
+                if self.is_folded(index) {
+                    remarks += if remarks.is_empty() { "" } else { ", " };
+                    remarks += "folded: tap to open";
+                }
                 let one_line = vec![name.clone(), wrap::span(&format!(" {remarks}"), theme.dim)];
                 let mut lines = vec![wrap::spread(one_line.clone(), counts.clone(), columns)];
                 if wrap::spans_width(&one_line) + wrap::width(&counts.content) >= columns {
                     lines =
                         wrap::wrap(&[name], columns, &[], &[Span::styled("↪", theme.dim)], Break::Anywhere);
-                    lines.extend(wrap::paragraph(
-                        format!("{} {remarks}", counts.content).trim(),
-                        theme.dim,
-                        Span::raw("  "),
-                        columns,
-                    ));
+                    let below = format!("{} {remarks}", counts.content);
+                    lines.extend(wrap::paragraph(below.trim(), theme.dim, Span::raw("  "), columns));
                 }
                 let is_shown = |line: usize| {
-                    !self.is_folded(*index)
+                    !self.is_folded(index)
                         && file.hunks.iter().any(|hunk| line > hunk.new.start && line <= hunk.new.end)
                 };
                 lines.into_iter().chain(said(&|line| !is_shown(line))).collect()
             }
-            Item::Hunk(_, hunk) => {
+            DiffItem::Hunk(_, hunk) => {
                 let title =
                     format!("{}{}/{} {}", lead("@ "), hunk + 1, file.hunks.len(), file.hunks[*hunk].heading);
                 vec![wrap::line(vec![wrap::span(title.trim_end(), style(theme.dim))], columns)]
             }
-            Item::Lines(_, hunk, range) => {
+            DiffItem::Lines(_, hunk, range) => {
                 let hunk = &file.hunks[*hunk];
-                let rendered = diff_lines::render(&file.path, hunk, range.clone(), columns, theme)
-                    .into_iter()
-                    .zip(&hunk.lines[range.clone()]);
-                rendered
-                    .flat_map(|(rows, line)| {
-                        rows.into_iter()
-                            .chain(said(&|number| number == line.number && line.kind != LineKind::Removed))
-                    })
-                    .collect()
+                let rendered = diff_lines::render(&file.path, hunk, range.clone(), columns, theme);
+                let mut lines = Vec::new();
+                for (rows, line) in rendered.into_iter().zip(&hunk.lines[range.clone()]) {
+                    lines.extend(rows);
+                    lines.extend(said(&|number| number == line.number && line.kind != LineKind::Removed));
+                }
+                lines
             }
         }
     }

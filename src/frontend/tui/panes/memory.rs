@@ -1,62 +1,86 @@
 //! The memory pane: one candidate, lesson or past decision at a time, with all of its text.
 
-use super::heading;
+use super::{Pane, heading};
+use crate::app::protocol::{Answer, Op, Query};
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
+use crate::frontend::tui::app::App;
+use crate::frontend::tui::keymap::Key;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
-use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::wrap;
-use crate::state::memory::Entry;
+use crate::state::memory::{Entry, Kind, Verdict};
+use crate::types::command;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use std::time::Instant;
 
 #[derive(Default)]
-pub(crate) struct MemoryPane {
+struct MemoryPane {
     /// Those that wait, then those that were decided.
     entries: Vec<Entry>,
-    pub(crate) shows_log: bool,
+    shows_log: bool,
     position: usize,
     /// The last line of this entry has been on screen.
-    pub(crate) was_read: bool,
+    was_read: bool,
     /// Its item 0 is the heading; the entry's lines follow.
-    pub(crate) scroller: Scroller,
+    scroller: Scroller,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum MemoryAction {
+    /// It names its entry, so that a tap that was meant for the one before does nothing.
+    Decide(String, Verdict),
+    Step(isize),
+    SwitchList,
+}
+
+pub(crate) fn open(app: &mut App) {
+    app.outbox.ask(Op::Query(Query::Memory), show);
+}
+
+fn show(app: &mut App, answer: Answer) {
+    let Answer::Memory { entries, done } = answer else { return };
+    if done.is_none() && app.session.card.is_none() && app.overlay.pane::<MemoryPane>().is_none() {
+        app.show(MemoryPane::default());
+    }
+    if let Some(pane) = app.overlay.pane::<MemoryPane>() {
+        pane.load(entries);
+    }
+    app.flash = done;
 }
 
 impl MemoryPane {
     /// Keeps the place, so that the next entry takes that of one that was decided. But one that a
     /// roll back has made wait again is shown, since the message is about it.
-    pub(crate) fn load(&mut self, entries: Vec<Entry>) {
+    fn load(&mut self, entries: Vec<Entry>) {
         let is_back = |entry: &Entry| self.shows_log && !self.entries.iter().any(|old| old.id == entry.id);
         let back = entries.iter().filter(|entry| entry.is_waiting()).position(is_back);
-        (self.entries, self.shows_log) = (entries, self.shows_log && back.is_none());
+        self.entries = entries;
+        self.shows_log &= back.is_none();
         self.go_to(back.unwrap_or(self.position).min(self.count(self.shows_log).saturating_sub(1)));
     }
 
     fn go_to(&mut self, position: usize) {
-        (self.position, self.was_read, self.scroller) = (position, false, Scroller::default());
+        self.position = position;
+        self.was_read = false;
+        self.scroller = Scroller::default();
     }
 
-    pub(crate) fn count(&self, in_log: bool) -> usize {
+    fn count(&self, in_log: bool) -> usize {
         self.entries.iter().filter(|entry| entry.is_waiting() != in_log).count()
     }
 
-    pub(crate) fn current(&self) -> Option<&Entry> {
+    fn current(&self) -> Option<&Entry> {
         self.entries.iter().filter(|entry| entry.is_waiting() != self.shows_log).nth(self.position)
     }
+}
 
-    pub(crate) fn step(&mut self, by: isize) {
-        let count = self.count(self.shows_log).max(1).cast_signed();
-        self.go_to((self.position.cast_signed() + by).rem_euclid(count).cast_unsigned());
-    }
-
-    pub(crate) fn switch(&mut self) {
-        self.shows_log = !self.shows_log;
-        self.go_to(0);
-    }
-
-    pub(crate) fn window(&mut self, columns: usize, height: usize, theme: &Theme) -> Window {
+impl Pane for MemoryPane {
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
+        let theme = &app.theme;
         let prose = |text: &str, style| wrap::prose(text, style, columns);
-        let (entry, mut top) = (self.current().cloned(), Vec::new());
+        let mut top = Vec::new();
         let mut body: Vec<(&str, &str, Style)> = Vec::new();
-        if let Some(entry) = &entry {
+        if let Some(entry) = self.current() {
             let title = format!("{}  {}/{}", entry.file, self.position + 1, self.count(self.shows_log));
             top.extend(heading(&title, columns, theme).into_iter().chain(prose(&entry.about, theme.dim)));
             top.extend(entry.problem.iter().flat_map(|problem| {
@@ -73,17 +97,108 @@ impl MemoryPane {
             ));
             top.extend(prose("What the agent writes to memory.md, AGENTS.md or a skill steers later runs once you accept it here.", theme.dim));
         }
-        let window = self.scroller.window(body.len() + 1, columns, height, |position| {
+        self.scroller.window(body.len() + 1, columns, height, |position| {
             let Some((sign, text, style)) = position.checked_sub(1).map(|index| body[index]) else {
                 return scroll::rows(top.clone(), None);
             };
-            let (lead, hanging) = ([Span::styled(sign, style)], [Span::raw("  ")]);
-            scroll::rows(
-                wrap::wrap(&[wrap::span(text, style)], columns, &lead, &hanging, wrap::Break::Words),
-                None,
-            )
-        });
+            let lead = [Span::styled(sign, style)];
+            let lines = wrap::wrap(
+                &[wrap::span(text, style)],
+                columns,
+                &lead,
+                &[Span::raw("  ")],
+                wrap::Break::Words,
+            );
+            scroll::rows(lines, None)
+        })
+    }
+
+    fn scroller(&mut self) -> &mut Scroller {
+        &mut self.scroller
+    }
+
+    fn buttons(&self, app: &App) -> Vec<Button> {
+        let mut buttons = Vec::new();
+        if let Some(entry) = self.current() {
+            let decide = |label, verdict| button(label, MemoryAction::Decide(entry.id.clone(), verdict));
+            buttons = match entry.kind {
+                Kind::Decided(_) => vec![decide("Roll back", Verdict::RollBack)],
+                Kind::Lesson => vec![decide("Promote", Verdict::Accept), decide("Reject", Verdict::Reject)],
+                Kind::Agent | Kind::Branch => {
+                    vec![decide("Accept", Verdict::Accept), decide("Reject", Verdict::Reject)]
+                }
+            };
+        }
+        if self.count(self.shows_log) > 1 {
+            buttons.extend([button("‹", MemoryAction::Step(-1)), button("›", MemoryAction::Step(1))]);
+        }
+        if self.count(!self.shows_log) > 0 {
+            buttons.push(button(if self.shows_log { "Waiting" } else { "Past" }, MemoryAction::SwitchList));
+        }
+        buttons.push(button("×", UiAction::Back));
+        app.with_stop(buttons)
+    }
+
+    fn submit(&self, text: &str, app: &App) -> Option<UiAction> {
+        let id = self.current().map(|entry| entry.id.clone()).unwrap_or_default();
+        let no_such_button = UiAction::Flash("Say the word on one of the buttons.".to_owned());
+        let wanted = match command::bare(text).as_str() {
+            "accept" | "accept it" | "promote" | "promote it" => MemoryAction::Decide(id, Verdict::Accept),
+            "reject" | "reject it" => MemoryAction::Decide(id, Verdict::Reject),
+            "roll back" | "rollback" | "roll it back" => MemoryAction::Decide(id, Verdict::RollBack),
+            "next" => MemoryAction::Step(1),
+            "previous" => MemoryAction::Step(-1),
+            "past" | "waiting" => MemoryAction::SwitchList,
+            "back" | "close" => return Some(UiAction::Back),
+            _ => return command::is_yes(text).then_some(no_such_button),
+        };
+        let decides = matches!(wanted, MemoryAction::Decide(..));
+        let wanted = wanted.into();
+        let was_seen =
+            app.composer.buffer.began.is_some_and(|began| app.controls.offered_before(&wanted, began));
+        Some(if self.buttons(app).iter().all(|button| button.action != wanted) {
+            no_such_button
+        } else if decides && !was_seen {
+            UiAction::Flash("That was begun before this was shown. Say it again.".to_owned())
+        } else {
+            wanted
+        })
+    }
+
+    fn key(&self, key: Key, _app: &App) -> Option<UiAction> {
+        match key {
+            Key::Next => Some(MemoryAction::Step(1).into()),
+            Key::Previous => Some(MemoryAction::Step(-1).into()),
+            _ => None,
+        }
+    }
+
+    fn shown(&mut self, window: &Window, _at: Instant) {
         self.was_read |= !window.has_more;
-        window
+    }
+}
+
+impl PaneAction for MemoryAction {
+    fn run(&self, app: &mut App) {
+        let Some(pane) = app.overlay.pane::<MemoryPane>() else { return };
+        match self.clone() {
+            Self::Step(by) => {
+                let count = pane.count(pane.shows_log).max(1).cast_signed();
+                pane.go_to((pane.position.cast_signed() + by).rem_euclid(count).cast_unsigned());
+            }
+            Self::SwitchList => {
+                pane.shows_log = !pane.shows_log;
+                pane.go_to(0);
+            }
+            Self::Decide(_, Verdict::Accept) if !pane.was_read => {
+                pane.scroller.page(1);
+                app.flash("Read to the end first.");
+            }
+            Self::Decide(id, verdict) => app.outbox.ask(Op::Memory { id, verdict }, show),
+        }
+    }
+
+    fn is_too_soon(&self, app: &App) -> bool {
+        matches!(self, Self::Decide(..)) && app.has_just_changed()
     }
 }

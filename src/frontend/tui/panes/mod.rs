@@ -1,17 +1,61 @@
-//! The panes. Each turns its state and a size into rows, and reads no clock, disk or terminal.
+//! The panes. One at a time is in front, and has the buttons, the keys and the composer's text.
 
 pub(super) mod card;
-pub(super) mod diff;
+mod diff;
 mod diff_lines;
+pub(super) mod key;
 pub(super) mod memory;
 pub(super) mod pager;
 pub(super) mod picker;
 pub(super) mod review;
 pub(super) mod transcript;
 
+use super::action::{Button, UiAction};
+use super::app::App;
+use super::composer::ComposerMode;
+use super::keymap::Key;
+use super::scroll::{Scroller, Window};
 use super::theme::Theme;
 use super::wrap;
 use ratatui::text::{Line, Span};
+use std::any::Any;
+use std::time::Instant;
+
+/// Open one with `App::show`. What its buttons and rows do is its own `PaneAction`.
+pub(super) trait Pane: Any {
+    /// Reads no clock, disk or terminal, and changes nothing: see `shown`.
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window;
+
+    fn scroller(&mut self) -> &mut Scroller;
+
+    fn buttons(&self, app: &App) -> Vec<Button>;
+
+    /// What submitted text means here. `None` leaves it to be a command or a prompt.
+    fn submit(&self, text: &str, app: &App) -> Option<UiAction>;
+
+    /// What a key means here, if neither the app nor the composer has a use for it.
+    fn key(&self, _key: Key, _app: &App) -> Option<UiAction> {
+        None
+    }
+
+    fn composer_mode(&self) -> ComposerMode {
+        ComposerMode::Prompt
+    }
+
+    /// Whether letters are keys here, as they are in a pager, until the user begins a text.
+    fn is_browsed(&self) -> bool {
+        false
+    }
+
+    fn text_changed(&mut self, _text: &str) {}
+
+    /// The terminal has been sent this window.
+    fn shown(&mut self, _window: &Window, _at: Instant) {}
+
+    fn run_ended(&self) -> Option<UiAction> {
+        None
+    }
+}
 
 /// "─ Title ─────", on as many lines as the title needs.
 fn heading(title: &str, columns: usize, theme: &Theme) -> Vec<Line<'static>> {

@@ -1,47 +1,64 @@
 //! A page of text: help, the to-do list, a look taken while a card waits.
 
-use super::heading;
+use super::{Pane, heading};
+use crate::frontend::tui::action::{Button, UiAction, button};
+use crate::frontend::tui::app::App;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
-use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::wrap;
+use crate::types::command;
 use ratatui::style::Style;
 
-pub(crate) enum Block {
+pub(crate) enum Paragraph {
     Heading(String),
     Text(String),
     /// A name, and what it means.
-    GrantTerm(String, String),
+    Term(String, String),
 }
 
 pub(crate) struct Pager {
-    blocks: Vec<Block>,
-    pub(crate) scroller: Scroller,
+    paragraphs: Vec<Paragraph>,
+    scroller: Scroller,
 }
 
 impl Pager {
-    pub(crate) fn new(blocks: Vec<Block>) -> Self {
-        Self { blocks, scroller: Scroller::default() }
+    pub(crate) fn new(paragraphs: Vec<Paragraph>) -> Self {
+        Self { paragraphs, scroller: Scroller::default() }
     }
+}
 
-    pub(crate) fn window(&mut self, columns: usize, height: usize, theme: &Theme) -> Window {
-        let name_width = self
-            .blocks
-            .iter()
-            .map(|block| if let Block::GrantTerm(name, _) = block { wrap::width(name) } else { 0 })
-            .max()
-            .unwrap_or(0);
-        self.scroller.window(self.blocks.len(), columns, height, |index| {
-            let lines = match &self.blocks[index] {
-                Block::Heading(title) => heading(title, columns, theme),
-                Block::Text(text) => wrap::prose(text, Style::new(), columns),
-                Block::GrantTerm(name, meaning) => wrap::paragraph(
-                    meaning,
-                    Style::new(),
-                    wrap::span(&format!("{name:<name_width$} "), theme.code),
-                    columns,
-                ),
+impl Pane for Pager {
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
+        let name_widths = self.paragraphs.iter().map(|paragraph| match paragraph {
+            Paragraph::Term(name, _) => wrap::width(name),
+            _ => 0,
+        });
+        let name_width = name_widths.max().unwrap_or(0);
+        self.scroller.window(self.paragraphs.len(), columns, height, |index| {
+            let lines = match &self.paragraphs[index] {
+                Paragraph::Heading(title) => heading(title, columns, &app.theme),
+                Paragraph::Text(text) => wrap::prose(text, Style::new(), columns),
+                Paragraph::Term(name, meaning) => {
+                    let name = wrap::span(&format!("{name:<name_width$} "), app.theme.code);
+                    wrap::paragraph(meaning, Style::new(), name, columns)
+                }
             };
             scroll::rows(lines, None)
         })
+    }
+
+    fn scroller(&mut self) -> &mut Scroller {
+        &mut self.scroller
+    }
+
+    fn buttons(&self, app: &App) -> Vec<Button> {
+        app.with_stop(vec![button("Back", UiAction::Back)])
+    }
+
+    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
+        matches!(command::bare(text).as_str(), "back" | "close").then_some(UiAction::Back)
+    }
+
+    fn is_browsed(&self) -> bool {
+        true
     }
 }

@@ -1,15 +1,19 @@
 //! A list to pick from by tap, by arrows, or by typing a part of a name.
 
-use super::heading;
-use crate::app::protocol::Item;
-use crate::frontend::tui::action::Action;
-use crate::frontend::tui::scroll::{self, Scroller, Window};
-use crate::frontend::tui::theme::Theme;
+use super::{Pane, heading};
+use crate::base::secrets::scan;
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
+use crate::frontend::tui::app::App;
+use crate::frontend::tui::composer::ComposerMode;
+use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::wrap;
+use crate::types::command::{self, Intent, Said};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::Style;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
+use std::time::Instant;
 
 /// The positions of the `names` that `typed` matches, best first.
 pub(crate) fn fuzzy<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
@@ -27,91 +31,157 @@ pub(crate) fn fuzzy<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Ve
     scored.into_iter().map(|(.., index)| index).collect()
 }
 
+#[derive(Clone)]
+pub(crate) struct Choice {
+    label: String,
+    detail: String,
+    action: UiAction,
+}
+
+pub(crate) fn choice(
+    label: impl Into<String>,
+    detail: impl Into<String>,
+    action: impl Into<UiAction>,
+) -> Choice {
+    Choice { label: label.into(), detail: detail.into(), action: action.into() }
+}
+
 #[derive(Default)]
 pub(crate) struct Picker {
     title: String,
-    pub(crate) intro: String,
-    items: Vec<Item>,
-    /// A label and a command for text that is in no item: "Create", "/branch".
-    other: Option<(&'static str, &'static str)>,
-    shown: Vec<Item>,
+    pub(crate) intro: &'static str,
+    choices: Vec<Choice>,
+    /// For typed text that is in no choice: a verb such as "Create", and what it then does.
+    other: Option<(&'static str, fn(String) -> Intent)>,
+    /// Any word, `log` too, may be the name that is being typed.
+    pub(crate) takes_any_word: bool,
+    matches: Vec<Choice>,
     selected: usize,
     /// The rows that were on screen, so that arrows scroll only when they must.
     visible: std::ops::Range<usize>,
     /// Its item 0 is the heading; the choices follow.
-    pub(crate) scroller: Scroller,
+    scroller: Scroller,
+}
+
+#[derive(Debug, PartialEq)]
+enum PickerAction {
+    Pick(usize),
+    Step(isize),
+    RefuseKey,
 }
 
 impl Picker {
-    pub(crate) fn new(title: &str, items: Vec<Item>, other: Option<(&'static str, &'static str)>) -> Self {
-        Self { title: title.to_owned(), shown: items.clone(), items, other, ..Self::default() }
+    pub(crate) fn new(title: &str, choices: impl IntoIterator<Item = Choice>) -> Self {
+        let choices: Vec<Choice> = choices.into_iter().collect();
+        Self { title: title.to_owned(), matches: choices.clone(), choices, ..Self::default() }
     }
 
-    pub(crate) fn filter(&mut self, typed: &str) {
-        let typed = typed.trim();
-        self.shown = fuzzy(typed, self.items.iter().map(|item| item.label.as_str()))
-            .into_iter()
-            .map(|index| self.items[index].clone())
-            .collect();
-        if let Some((label, command)) =
-            self.other.filter(|_| !typed.is_empty() && self.items.iter().all(|item| item.label != typed))
-        {
-            self.shown.push(Item::new(format!("{label} {typed}"), "", format!("{command} {typed}")));
-        }
-        (self.selected, self.scroller) = (0, Scroller::default());
+    pub(crate) fn if_empty(self, intro: &'static str) -> Self {
+        if self.choices.is_empty() { Self { intro, ..self } } else { self }
     }
 
-    /// Whether any word, `log` too, may be the name that is being typed.
-    pub(crate) fn takes_any_word(&self) -> bool {
-        self.other.is_some_and(|(_, command)| command != "/repos")
+    pub(crate) fn or_typed(self, verb: &'static str, intent: fn(String) -> Intent) -> Self {
+        Self { other: Some((verb, intent)), takes_any_word: true, ..self }
     }
 
-    pub(crate) fn step(&mut self, by: isize) {
-        self.selected = self.selected.saturating_add_signed(by).min(self.shown.len().saturating_sub(1));
-        if self.selected == 0 {
-            self.scroller.go_to(0);
-        } else if !self.visible.contains(&self.selected) {
+    fn step(&mut self, by: isize) {
+        self.selected = self.selected.saturating_add_signed(by).min(self.matches.len().saturating_sub(1));
+        if self.selected == 0 || !self.visible.contains(&self.selected) {
             self.scroller.go_to(self.selected);
         }
         self.scroller.forget(0);
     }
+}
 
-    /// The command of a row, by default the selected one.
-    pub(crate) fn command(&self, row: Option<usize>) -> Option<String> {
-        self.shown.get(row.unwrap_or(self.selected)).map(|item| item.command.clone())
-    }
-
-    pub(crate) fn window(&mut self, columns: usize, height: usize, theme: &Theme) -> Window {
-        let window = self.scroller.window(self.shown.len() + 1, columns, height, |position| {
+impl Pane for Picker {
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
+        let theme = &app.theme;
+        self.scroller.window(self.matches.len() + 1, columns, height, |position| {
             let Some(index) = position.checked_sub(1) else {
-                let intro = if self.shown.is_empty() && !self.items.is_empty() {
-                    "Nothing matches."
-                } else {
-                    &self.intro
-                };
-                return scroll::rows(
-                    [heading(&self.title, columns, theme), wrap::prose(intro, theme.dim, columns)].concat(),
-                    None,
-                );
+                let is_filtered_out = self.matches.is_empty() && !self.choices.is_empty();
+                let intro = if is_filtered_out { "Nothing matches." } else { self.intro };
+                let lines = [heading(&self.title, columns, theme), wrap::prose(intro, theme.dim, columns)];
+                return scroll::rows(lines.concat(), None);
             };
-            let (item, is_selected) = (&self.shown[index], index == self.selected);
-            let label = wrap::span(
-                &format!("{} {}", if is_selected { '▶' } else { ' ' }, item.label),
-                if is_selected { theme.selected } else { Style::new() },
-            );
-            let room = columns.saturating_sub(wrap::width(&label.content) + 1).max(8);
-            let detail = wrap::span(&item.detail, theme.dim);
-            let (label_width, detail) =
-                (wrap::width(&label.content), Span::styled(wrap::truncate(&detail.content, room), theme.dim));
+            let choice = &self.matches[index];
+            let (mark, style) =
+                if index == self.selected { ('▶', theme.selected) } else { (' ', Style::new()) };
+            let label = wrap::span(&format!("{mark} {}", choice.label), style);
+            let label_width = wrap::width(&label.content);
+            let room = columns.saturating_sub(label_width + 1).max(8);
+            let detail = wrap::span(&choice.detail, theme.dim);
+            let detail = Span::styled(wrap::truncate(&detail.content, room), theme.dim);
             let line = match columns.checked_sub(label_width + wrap::width(&detail.content)) {
-                Some(gap @ 1..) => ratatui::text::Line::from(vec![label, Span::raw(" ".repeat(gap)), detail]),
+                Some(gap @ 1..) => Line::from(vec![label, Span::raw(" ".repeat(gap)), detail]),
                 _ => wrap::spread(vec![label], detail, columns),
             };
-            scroll::rows([line], Some(&Action::Pick(index)))
-        });
-        let position = |row: Option<&(usize, scroll::Row)>| row.map_or(0, |(position, _)| *position);
+            vec![Row { line, tap: Some(PickerAction::Pick(index).into()) }]
+        })
+    }
+
+    fn scroller(&mut self) -> &mut Scroller {
+        &mut self.scroller
+    }
+
+    fn buttons(&self, app: &App) -> Vec<Button> {
+        app.with_stop(vec![button("Back", UiAction::Back)])
+    }
+
+    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
+        match command::parse(text) {
+            // A phrase works here too, so that set-up never stands between the user and `status`.
+            Said::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
+            _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),
+            _ if scan::holds_secret(text) => Some(PickerAction::RefuseKey.into()),
+            _ => Some(UiAction::Flash("Pick from the list, or go Back.".to_owned())),
+        }
+    }
+
+    fn key(&self, key: Key, _app: &App) -> Option<UiAction> {
+        match key {
+            Key::Up => Some(PickerAction::Step(-1).into()),
+            Key::Down => Some(PickerAction::Step(1).into()),
+            _ => None,
+        }
+    }
+
+    fn composer_mode(&self) -> ComposerMode {
+        ComposerMode::Filter
+    }
+
+    fn text_changed(&mut self, text: &str) {
+        let typed = text.trim();
+        let found = fuzzy(typed, self.choices.iter().map(|choice| choice.label.as_str()));
+        self.matches = found.into_iter().map(|index| self.choices[index].clone()).collect();
+        let is_new = !typed.is_empty() && self.choices.iter().all(|choice| choice.label != typed);
+        if let Some((verb, intent)) = self.other.filter(|_| is_new) {
+            self.matches.push(choice(format!("{verb} {typed}"), "", intent(typed.to_owned())));
+        }
+        self.selected = 0;
+        self.scroller = Scroller::default();
+    }
+
+    fn shown(&mut self, window: &Window, _at: Instant) {
+        let position = |row: Option<&(usize, Row)>| row.map_or(0, |(position, _)| *position);
         self.visible = position(window.rows.first()).saturating_sub(1)
             ..position(window.rows.last()).saturating_sub(usize::from(window.has_more));
-        window
+    }
+}
+
+impl PaneAction for PickerAction {
+    fn run(&self, app: &mut App) {
+        let Some(picker) = app.overlay.pane::<Picker>() else { return };
+        match *self {
+            Self::Step(by) => picker.step(by),
+            Self::Pick(row) => {
+                let Some(choice) = picker.matches.get(row).cloned() else { return };
+                app.close();
+                choice.action.run(app);
+            }
+            Self::RefuseKey => {
+                app.composer.take();
+                app.flash("Pick the provider first, then paste its key.");
+            }
+        }
     }
 }

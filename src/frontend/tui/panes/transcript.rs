@@ -1,12 +1,15 @@
 //! The conversation: prompts, streamed Markdown, and one line for each call, which opens on a tap.
 
-use super::diff::{DiffDoc, Marks};
+use super::Pane;
+use super::diff::{DiffDoc, DiffMarks};
 use crate::base::text;
-use crate::frontend::tui::action::Action;
+use crate::frontend::tui::action::{Button, PaneAction, UiAction};
+use crate::frontend::tui::app::App;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::theme::Theme;
-use crate::frontend::tui::{markdown, wrap};
+use crate::frontend::tui::{chrome, markdown, next_steps, wrap};
 use crate::tools::registry;
+use crate::tools::tool::CallDetail;
 use crate::types::event::{CallResult, Decision, Event, Outcome, Source, Status};
 use crate::types::message::Call;
 use ratatui::style::Style;
@@ -14,7 +17,7 @@ use ratatui::text::{Line, Span};
 
 const MAX_DETAIL_BYTES: usize = 24_000;
 
-enum Entry {
+enum Passage {
     Prompt(String),
     /// One Markdown block. `true` if a blank line leads it.
     Said(String, bool),
@@ -29,53 +32,53 @@ enum Entry {
 }
 
 pub(crate) struct Transcript {
-    entries: Vec<Entry>,
+    passages: Vec<Passage>,
     /// Where the reply that is streaming begins.
     streaming: Option<usize>,
-    /// The last item, after the entries, says what is happening now.
-    pub(crate) scroller: Scroller,
+    /// The last item, after the passages, says what is happening now.
+    scroller: Scroller,
 }
 
 impl Transcript {
     pub(crate) fn new() -> Self {
-        Self { entries: Vec::new(), streaming: None, scroller: Scroller::following() }
+        Self { passages: Vec::new(), streaming: None, scroller: Scroller::following() }
     }
 
     /// A reply that is streaming stays last.
-    fn push(&mut self, entry: Entry) {
-        let position = self.streaming.unwrap_or(self.entries.len());
-        self.entries.insert(position, entry);
+    fn push(&mut self, passage: Passage) {
+        let position = self.streaming.unwrap_or(self.passages.len());
+        self.passages.insert(position, passage);
         self.streaming = self.streaming.map(|start| start + 1);
         self.scroller.forget(position);
     }
 
     pub(crate) fn plain(&mut self, text: &str) {
-        self.push(Entry::Plain(text.to_owned()));
+        self.push(Passage::Plain(text.to_owned()));
     }
 
     pub(crate) fn note(&mut self, text: &str) {
-        self.push(Entry::Note(text.to_owned()));
+        self.push(Passage::Note(text.to_owned()));
     }
 
     pub(crate) fn problem(&mut self, text: &str) {
-        if !matches!(self.entries.last(), Some(Entry::Problem(last)) if last == text) {
-            self.push(Entry::Problem(text.to_owned()));
+        if !matches!(self.passages.last(), Some(Passage::Problem(last)) if last == text) {
+            self.push(Passage::Problem(text.to_owned()));
         }
     }
 
     pub(crate) fn stream(&mut self, piece: &str) {
-        let start = *self.streaming.get_or_insert(self.entries.len());
-        let open = if self.entries.len() > start { self.entries.pop() } else { None };
+        let start = *self.streaming.get_or_insert(self.passages.len());
+        let open = if self.passages.len() > start { self.passages.pop() } else { None };
         let (text, has_gap) =
-            if let Some(Entry::Said(text, has_gap)) = open { (text, has_gap) } else { Default::default() };
-        self.scroller.forget(self.entries.len());
+            if let Some(Passage::Said(text, has_gap)) = open { (text, has_gap) } else { Default::default() };
+        self.scroller.forget(self.passages.len());
         let blocks = markdown::blocks(&(text + piece), has_gap);
-        self.entries.extend(blocks.into_iter().map(|(block, has_gap)| Entry::Said(block, has_gap)));
+        self.passages.extend(blocks.into_iter().map(|(block, has_gap)| Passage::Said(block, has_gap)));
     }
 
     pub(crate) fn discard_stream(&mut self) {
         if let Some(start) = self.streaming.take() {
-            self.entries.truncate(start);
+            self.passages.truncate(start);
             self.scroller.forget(start);
         }
     }
@@ -90,10 +93,10 @@ impl Transcript {
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            Event::Prompt { text } => self.push(Entry::Prompt(text.clone())),
-            Event::Phrase { said, .. } if !said.is_empty() => self.push(Entry::Prompt(said.clone())),
+            Event::Prompt { text } => self.push(Passage::Prompt(text.clone())),
+            Event::Phrase { said, .. } if !said.is_empty() => self.push(Passage::Prompt(said.clone())),
             Event::Decided { decision: Decision::Deny(note), .. } if !note.is_empty() => {
-                self.push(Entry::Prompt(note.clone()))
+                self.push(Passage::Prompt(note.clone()))
             }
             Event::Context { source: Source::Attachment, note: name, .. } | Event::Image { name, .. } => {
                 self.note(&format!("Attached {name}"))
@@ -114,90 +117,106 @@ impl Transcript {
             _ => {}
         }
         for call in event.calls() {
-            self.push(Entry::Call { call: call.clone(), result: None, is_open: false });
+            self.push(Passage::Call { call: call.clone(), result: None, is_open: false });
         }
         // What the user asked for by name, they want to read.
-        if let (Event::Phrase { .. }, Some(Entry::Call { is_open, .. })) = (event, self.entries.last_mut()) {
+        if let (Event::Phrase { .. }, Some(Passage::Call { is_open, .. })) = (event, self.passages.last_mut())
+        {
             *is_open = true;
         }
     }
 
     pub(crate) fn end(&mut self, status: Status, text: &str) {
         self.discard_stream();
-        let is_shown = |entry: &Entry| matches!(entry, Entry::Call { result: Some(result), is_open: true, .. } if result.output.text == text);
+        let is_shown = |passage: &Passage| matches!(passage, Passage::Call { result: Some(result), is_open: true, .. } if result.output.text == text);
         match status {
             Status::Done | Status::NeedsApproval => {}
-            Status::Cancelled if matches!(self.entries.last(), Some(Entry::Note(last)) if last == text) => {}
+            Status::Cancelled if matches!(self.passages.last(), Some(Passage::Note(last)) if last == text) => {
+            }
             Status::Cancelled => self.note(text),
-            _ if self.entries.iter().rev().take(4).any(is_shown) => {}
+            _ if self.passages.iter().rev().take(4).any(is_shown) => {}
             _ => self.problem(text),
         }
     }
 
     fn finish_call(&mut self, finished: &CallResult) {
         let position = self
-            .entries
+            .passages
             .iter()
-            .rposition(|entry| matches!(entry, Entry::Call { call, .. } if call.id == finished.call));
-        if let Some((position, Entry::Call { result, is_open, .. })) =
-            position.map(|position| (position, &mut self.entries[position]))
+            .rposition(|passage| matches!(passage, Passage::Call { call, .. } if call.id == finished.call));
+        if let Some((position, Passage::Call { result, is_open, .. })) =
+            position.map(|position| (position, &mut self.passages[position]))
         {
-            let output = &finished.output;
-            *is_open = (*is_open && finished.not_run.is_none()) || !output.surprise.is_empty();
+            *is_open = (*is_open && finished.not_run.is_none()) || !finished.output.surprise.is_empty();
             *result = Some(Box::new(finished.clone()));
             self.scroller.forget(position);
         }
     }
 
-    /// An entry, by default the last call.
-    pub(crate) fn toggle(&mut self, entry: Option<usize>) {
-        let position = entry
-            .or_else(|| self.entries.iter().rposition(|entry| matches!(entry, Entry::Call { .. })))
+    /// A passage, by default the last call.
+    pub(crate) fn toggle(&mut self, passage: Option<usize>) {
+        let position = passage
+            .or_else(|| self.passages.iter().rposition(|passage| matches!(passage, Passage::Call { .. })))
             .unwrap_or(0);
-        if let Some(Entry::Call { is_open, .. }) = self.entries.get_mut(position) {
+        if let Some(Passage::Call { is_open, .. }) = self.passages.get_mut(position) {
             *is_open = !*is_open;
             self.scroller.forget(position);
             self.scroller.hold();
         }
     }
+}
 
-    pub(crate) fn window(
-        &mut self,
-        activity: &[Line<'static>],
-        columns: usize,
-        height: usize,
-        theme: &Theme,
-    ) -> Window {
-        self.scroller.forget(self.entries.len());
-        self.scroller.window(self.entries.len() + 1, columns, height, |index| match self.entries.get(index) {
-            Some(entry) => render(entry, index, columns, theme),
-            None => scroll::rows(activity.iter().cloned(), None),
+impl Pane for Transcript {
+    fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
+        self.scroller.forget(self.passages.len());
+        self.scroller.window(self.passages.len() + 1, columns, height, |index| {
+            match self.passages.get(index) {
+                Some(passage) => render(passage, index, columns, &app.theme),
+                None => scroll::rows(chrome::activity(app, columns), None),
+            }
         })
+    }
+
+    fn scroller(&mut self) -> &mut Scroller {
+        &mut self.scroller
+    }
+
+    fn buttons(&self, app: &App) -> Vec<Button> {
+        next_steps::buttons(app)
+    }
+
+    fn submit(&self, _text: &str, _app: &App) -> Option<UiAction> {
+        None
     }
 }
 
-fn render(entry: &Entry, index: usize, columns: usize, theme: &Theme) -> Vec<Row> {
+#[derive(Debug, PartialEq)]
+struct Toggle(usize);
+
+impl PaneAction for Toggle {
+    fn run(&self, app: &mut App) {
+        app.session.transcript.toggle(Some(self.0));
+    }
+}
+
+fn render(passage: &Passage, index: usize, columns: usize, theme: &Theme) -> Vec<Row> {
     let gap = |is_wanted: bool| is_wanted.then(Line::default).into_iter();
-    let lines = match entry {
-        Entry::Prompt(said) => gap(index > 0)
-            .chain(wrap::paragraph(
-                &text::clip(said, MAX_DETAIL_BYTES),
-                Style::new().bold(),
-                Span::styled("› ", theme.accent),
-                columns,
-            ))
-            .collect(),
-        Entry::Said(block, follows) => gap(*follows).chain(markdown::render(block, columns, theme)).collect(),
-        Entry::Plain(said) => wrap::prose(said, Style::new(), columns),
-        Entry::Note(note) => wrap::paragraph(note, theme.dim, Span::styled("· ", theme.dim), columns),
-        Entry::Problem(problem) => {
-            wrap::paragraph(problem, theme.error, Span::styled("! ", theme.error), columns)
+    let marked = |mark, text: &str, style| wrap::paragraph(text, style, Span::styled(mark, style), columns);
+    let lines = match passage {
+        Passage::Prompt(said) => {
+            let said = text::clip(said, MAX_DETAIL_BYTES);
+            let lead = Span::styled("› ", theme.accent);
+            gap(index > 0).chain(wrap::paragraph(&said, Style::new().bold(), lead, columns)).collect()
         }
-        Entry::Call { call, result, is_open } => {
-            return scroll::rows(
-                call_lines(call, result.as_deref(), *is_open, columns, theme),
-                Some(&Action::Toggle(index)),
-            );
+        Passage::Said(block, follows) => {
+            gap(*follows).chain(markdown::render(block, columns, theme)).collect()
+        }
+        Passage::Plain(said) => wrap::prose(said, Style::new(), columns),
+        Passage::Note(note) => marked("· ", note, theme.dim),
+        Passage::Problem(problem) => marked("! ", problem, theme.error),
+        Passage::Call { call, result, is_open } => {
+            let lines = call_lines(call, result.as_deref(), *is_open, columns, theme);
+            return scroll::rows(lines, Some(&Toggle(index).into()));
         }
     };
     scroll::rows(lines, None)
@@ -229,34 +248,33 @@ fn call_lines(
     if !is_open {
         return lines;
     }
-    let arguments = call.sendable_arguments();
     let detail = |text: &str, lead: &'static str, style| {
         wrap::paragraph(&text::clip(text, MAX_DETAIL_BYTES), style, Span::styled(lead, style), columns)
     };
-    if wrap::width(&title) + wrap::width(summary) + 3 > columns || title.ends_with('…') {
-        lines.extend(detail(arguments["command"].as_str().unwrap_or(&title), "  ", theme.code));
+    let is_cut = wrap::width(&title) + wrap::width(summary) + 3 > columns || title.ends_with('…');
+    let (whole, removed, added) = match registry::detail(call) {
+        Some(CallDetail::Command(command)) => (command, String::new(), String::new()),
+        Some(CallDetail::Edit { old, new, .. }) => (title, old, new),
+        Some(CallDetail::Write { content, .. }) => (title, String::new(), content),
+        None => (title, String::new(), String::new()),
+    };
+    if is_cut {
+        lines.extend(detail(&whole, "  ", theme.code));
     }
-    for (key, lead, style) in
-        [("old_string", "− ", theme.error), ("new_string", "+ ", theme.ok), ("content", "+ ", theme.ok)]
-    {
-        lines.extend(detail(arguments[key].as_str().unwrap_or_default(), lead, style));
-    }
+    lines.extend(detail(&removed, "− ", theme.error));
+    lines.extend(detail(&added, "+ ", theme.ok));
     let Some(output) = result.map(|result| &result.output) else { return lines };
     if output.surprise.is_empty() {
         lines.extend(detail(&output.text, "  ", Style::new()));
     } else {
-        let told = output
-            .text
-            .lines()
-            .enumerate()
-            .filter(|(index, line)| *index < 2 || line.starts_with("Secret: "));
-        lines.extend(told.flat_map(|(_, line)| detail(line, "  ", theme.warning)));
+        let told = output.text.lines().take(2).chain(output.warnings.iter().map(String::as_str));
+        lines.extend(told.flat_map(|line| detail(line, "  ", theme.warning)));
         let doc = DiffDoc::new(output.surprise.clone());
         lines.extend(
             doc.items
                 .iter()
                 .take(200)
-                .flat_map(|item| doc.render(item, Marks::default(), &[], columns, theme)),
+                .flat_map(|item| doc.render(item, DiffMarks::default(), &[], columns, theme)),
         );
     }
     lines

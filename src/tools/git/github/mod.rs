@@ -4,8 +4,8 @@ pub(crate) mod looks;
 mod publish;
 mod pull_request;
 
+pub(crate) use pull_request::LineComment;
 pub(super) use pull_request::prepare_open as prepare_pull_request;
-pub(crate) use pull_request::{LineComment, Verdict};
 
 use crate::base::error::{Error, Result};
 use crate::clients::git::history;
@@ -13,6 +13,7 @@ use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, parse};
+use crate::types::command::ReviewVerdict;
 use crate::types::message::Call;
 use git2::Repository;
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub(crate) enum GitHubAction {
         number: u64,
     },
     Review {
-        verdict: Verdict,
+        verdict: ReviewVerdict,
         text: String,
         comments: Vec<LineComment>,
     },
@@ -38,7 +39,7 @@ pub(crate) enum GitHubAction {
 
 pub(super) const NAME: &str = "github";
 
-pub(in crate::tools) struct GitHub;
+pub(crate) struct GitHub;
 
 impl Tool for GitHub {
     fn name(&self) -> &str {

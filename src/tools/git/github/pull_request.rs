@@ -8,12 +8,13 @@ use crate::tools::effect::Effect;
 use crate::tools::git::pull::fetch;
 use crate::tools::git::{push, switch};
 use crate::tools::scope::Scope;
+use crate::types::command::ReviewVerdict;
 use crate::types::event::{Card, Output};
 use crate::types::permission::Risk;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub(in crate::tools) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
+pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = push::current(&git)?;
     let name = repo_name(&git, None, scope)?;
@@ -103,14 +104,6 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
     Ok(Effect::new(Risk::Act, Card::titled(format!("Check out #{number}")), "", action).commanded_if(true))
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(crate) enum Verdict {
-    Approve,
-    RequestChanges,
-    Comment,
-}
-
 /// A comment on a line of the new side; line 0 is the file as a whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LineComment {
@@ -126,7 +119,7 @@ impl LineComment {
 }
 
 pub(super) async fn prepare_review(
-    verdict: Verdict,
+    verdict: ReviewVerdict,
     text: String,
     comments: Vec<LineComment>,
     scope: Scope<'_>,
@@ -134,7 +127,7 @@ pub(super) async fn prepare_review(
     let git = scope.repo.require_git()?;
     let name = repo_name(&git, None, scope)?;
     let (branch, tip) = push::current(&git)?;
-    if text.is_empty() && comments.is_empty() && verdict != Verdict::Approve {
+    if text.is_empty() && comments.is_empty() && verdict != ReviewVerdict::Approve {
         return Err(Error::failed("This review has no words.")
             .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
     }
@@ -155,15 +148,15 @@ pub(super) async fn prepare_review(
         lines.join("\n").trim().to_owned()
     };
     let verb = match verdict {
-        Verdict::Approve => "approve",
-        Verdict::RequestChanges => "request changes on",
-        Verdict::Comment => "comment on",
+        ReviewVerdict::Approve => "approve",
+        ReviewVerdict::RequestChanges => "request changes on",
+        ReviewVerdict::Comment => "comment on",
     };
     let card = Card { body: join(&comments), ..Card::titled(format!("Post a review: {verb} #{number}")) };
     // A review's own comments must sit on a line, so those on a whole file go in its body.
     let (on_lines, on_files): (Vec<_>, Vec<_>) = comments.into_iter().partition(|comment| comment.line > 0);
     let mut body = join(&on_files);
-    if body.is_empty() && verdict != Verdict::Approve {
+    if body.is_empty() && verdict != ReviewVerdict::Approve {
         body = "See the comments.".to_owned();
     }
     let review = json!({"commit_id": tip.to_string(), "event": verdict, "body": body, "comments": on_lines});

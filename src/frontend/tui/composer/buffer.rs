@@ -1,45 +1,45 @@
 //! The text that the user is writing. It moves and deletes by whole visible characters.
 
-use super::keymap::Key;
-use super::wrap;
 use crate::base::text;
+use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::wrap;
 use std::time::Instant;
 use unicode_segmentation::UnicodeSegmentation;
 
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Composer {
+pub(crate) struct TextBuffer {
     text: String,
     cursor: usize,
     /// When this text was begun. A card that appeared later is not what it is about.
-    pub(super) began: Option<Instant>,
+    pub(crate) began: Option<Instant>,
 }
 
 /// A visible character: where it is in the text, and how and where it is drawn.
-struct Cell {
+struct Glyph {
     offset: usize,
     shown: String,
     column: usize,
     row: usize,
 }
 
-impl Composer {
-    pub(super) fn text(&self) -> &str {
+impl TextBuffer {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
 
-    pub(super) fn set(&mut self, text: &str, now: Instant) {
+    pub(crate) fn set(&mut self, text: &str, now: Instant) {
         *self = Self::default();
         self.insert(text, now);
     }
 
     /// False if it would grow too long, and so is left as it is.
-    pub(super) fn insert(&mut self, piece: &str, now: Instant) -> bool {
+    pub(crate) fn insert(&mut self, piece: &str, now: Instant) -> bool {
         let piece = piece.replace("\r\n", "\n").replace('\r', "\n");
         let fits = self.text.len() + piece.len() <= MAX_BYTES;
         if fits && !piece.is_empty() {
@@ -51,11 +51,11 @@ impl Composer {
     }
 
     /// The word that ends at the cursor.
-    pub(super) fn word(&self) -> &str {
+    pub(crate) fn word(&self) -> &str {
         self.text[..self.cursor].rsplit(char::is_whitespace).next().unwrap_or_default()
     }
 
-    pub(super) fn replace_word(&mut self, with: &str, now: Instant) {
+    pub(crate) fn replace_word(&mut self, with: &str, now: Instant) {
         self.delete_to(self.cursor - self.word().len());
         self.insert(with, now);
     }
@@ -66,7 +66,7 @@ impl Composer {
     }
 
     /// False if the key does nothing here, as Up does on the first line.
-    pub(super) fn edit(&mut self, key: Key) -> bool {
+    pub(crate) fn edit(&mut self, key: Key) -> bool {
         let (before, after) = self.text.split_at(self.cursor);
         let is_blank = |grapheme: &&str| grapheme.trim().is_empty();
         let word_length = |graphemes: &mut dyn Iterator<Item = &str>| {
@@ -109,26 +109,27 @@ impl Composer {
     }
 
     /// Puts the cursor on the character drawn at this place, or at the end of its row.
-    pub(super) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
-        let before = self.cells(columns, false).take_while(|cell| (cell.row, cell.column) <= (row, column));
-        self.cursor = before.last().map_or(0, |cell| cell.offset);
+    pub(crate) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
+        let before =
+            self.glyphs(columns, false).take_while(|glyph| (glyph.row, glyph.column) <= (row, column));
+        self.cursor = before.last().map_or(0, |glyph| glyph.offset);
     }
 
     /// Its rows at this width, and the cursor's column and row.
-    pub(super) fn layout(&self, columns: usize, is_masked: bool) -> (Vec<String>, (usize, usize)) {
+    pub(crate) fn layout(&self, columns: usize, is_masked: bool) -> (Vec<String>, (usize, usize)) {
         let (mut rows, mut cursor) = (Vec::<String>::new(), None);
-        for cell in self.cells(columns, is_masked) {
-            rows.resize_with(cell.row + 1, String::new);
-            rows[cell.row] += &cell.shown;
-            if cell.offset >= self.cursor {
-                cursor.get_or_insert((cell.column, cell.row));
+        for glyph in self.glyphs(columns, is_masked) {
+            rows.resize_with(glyph.row + 1, String::new);
+            rows[glyph.row] += &glyph.shown;
+            if glyph.offset >= self.cursor {
+                cursor.get_or_insert((glyph.column, glyph.row));
             }
         }
         (rows, cursor.unwrap_or_default())
     }
 
     /// Every visible character, and then the end of the text.
-    fn cells(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Cell> {
+    fn glyphs(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Glyph> {
         let (mut column, mut row) = (0, 0);
         self.text.grapheme_indices(true).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
             let shown = match grapheme {
@@ -146,9 +147,9 @@ impl Composer {
             if column + word_width.max(width).max(1) > columns && column > 0 {
                 (column, row) = (0, row + 1);
             }
-            let cell = Cell { offset, shown, column, row };
+            let glyph = Glyph { offset, shown, column, row };
             (column, row) = if grapheme == "\n" { (0, row + 1) } else { (column + width, row) };
-            cell
+            glyph
         })
     }
 }
@@ -160,15 +161,12 @@ mod tests {
 
     #[test]
     fn each_backspace_removes_one_visible_character() {
-        let mut composer = Composer::default();
-        composer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
-        assert_eq!(
-            composer.layout(5, false),
-            (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1))
-        );
+        let mut buffer = TextBuffer::default();
+        buffer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
+        assert_eq!(buffer.layout(5, false), (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1)));
         for left in ["界👨‍👩‍👧e\u{301}", "界👨‍👩‍👧", "界", ""] {
-            composer.edit(Key::Backspace);
-            assert_eq!(composer.text(), left);
+            buffer.edit(Key::Backspace);
+            assert_eq!(buffer.text(), left);
         }
     }
 
@@ -178,14 +176,14 @@ mod tests {
         fn the_cursor_stays_on_screen(steps in prop::collection::vec(("(a| |\n|界|\u{301}|\u{200d}|👩|\u{202f}){0,4}", 0..12usize), 0..30), columns in 2..32usize) {
             use Key::*;
             let keys = [Left, Right, WordLeft, WordRight, Home, End, Up, Down, Backspace, Delete, DeleteWord, DeleteLine];
-            let mut composer = Composer::default();
+            let mut buffer = TextBuffer::default();
             for (piece, key) in steps {
-                composer.insert(&piece, Instant::now());
-                composer.edit(keys[key]);
-                let (rows, (column, row)) = composer.layout(columns, false);
+                buffer.insert(&piece, Instant::now());
+                buffer.edit(keys[key]);
+                let (rows, (column, row)) = buffer.layout(columns, false);
                 prop_assert!(column < columns && row < rows.len());
-                composer.move_to(columns, (column, row));
-                prop_assert_eq!(composer.layout(columns, false).1, (column, row));
+                buffer.move_to(columns, (column, row));
+                prop_assert_eq!(buffer.layout(columns, false).1, (column, row));
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Printing. Text from elsewhere is made harmless first, and a closed pipe is no error.
 
-use super::args::Format;
 use crate::base::error::{Error, Result};
 use crate::base::{secrets, text};
 use std::io::{self, Write};
@@ -17,7 +16,7 @@ pub(crate) fn out(line: &str) {
 }
 
 /// A failure stops no work. `check` reports it at the end.
-pub(super) fn write(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+pub(crate) fn write(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
     let mut stdout = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     if let Err(error) = print(&mut stdout).and_then(|()| stdout.flush())
         && error.kind() != io::ErrorKind::BrokenPipe
@@ -26,7 +25,7 @@ pub(super) fn write(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
     }
 }
 
-pub(super) fn check() -> Result<()> {
+pub(crate) fn check() -> Result<()> {
     FIRST_FAILURE.get().map_or(Ok(()), |cause| {
         Err(Error::failed(format!("The output is not whole: {cause}."))
             .hint("Free some space, or send it elsewhere."))
@@ -37,24 +36,24 @@ pub(crate) fn err(line: &str) {
     let _ = writeln!(io::stderr(), "{}", harmless(line.trim_end()));
 }
 
-pub(super) fn json(value: &impl serde::Serialize) {
+pub(crate) fn json(value: &impl serde::Serialize) {
     json_lines([serde_json::json!(value)]);
 }
 
-pub(super) fn json_lines(values: impl IntoIterator<Item = serde_json::Value>) {
+pub(crate) fn json_lines(values: impl IntoIterator<Item = serde_json::Value>) {
     write(|stdout| {
         values.into_iter().try_for_each(|value| writeln!(stdout, "{}", secrets::redact(&value.to_string())))
     });
 }
 
-pub(super) fn list<T: serde::Serialize>(
+pub(crate) fn list<T: serde::Serialize>(
     items: &[T],
-    format: Format,
+    as_json: bool,
     if_empty: &str,
     describe: impl Fn(&T) -> String,
 ) {
     match items {
-        _ if format.json => json(&items),
+        _ if as_json => json(&items),
         [] => out(if_empty),
         _ => items.iter().for_each(|item| out(&describe(item))),
     }

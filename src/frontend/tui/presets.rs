@@ -6,13 +6,13 @@ use crate::base::text;
 use crate::system::config::toml_file;
 use std::path::PathBuf;
 
-pub(super) struct Kind {
+pub(super) struct Presets {
     pub(super) folder: &'static str,
     /// By name; the first is the default.
     pub(super) built_in: &'static [(&'static str, &'static str)],
 }
 
-impl Kind {
+impl Presets {
     pub(super) fn names(&self, dirs: &Dirs) -> Vec<String> {
         let own = dirs.config.join(self.folder).read_dir().into_iter().flatten().flatten();
         let own = own.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));

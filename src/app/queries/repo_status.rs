@@ -1,41 +1,40 @@
 //! What decides the status row and the buttons.
 
 use crate::agent::session::Session;
-use crate::app::protocol::Situation;
+use crate::app::protocol::RepoStatus;
 use crate::base::error::Result;
 use crate::clients::git::history;
-use crate::clients::git::status::{self, Standing};
+use crate::clients::git::status::{self, GitStatus};
 use crate::state::workspace::Workspace;
 use crate::types::event::{Event, Interruption};
 
 /// A known count of changed files saves a scan.
-pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<Situation> {
+pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<RepoStatus> {
     let Workspace { install, repo, store } = &*session.workspace;
     let key = repo.key();
     let memory = session.memory();
-    let mut situation = Situation {
+    let mut found = RepoStatus {
         candidates: memory.waiting()?,
         skills: memory.skills()?,
         can_undo: store.undoable_turn(&key)?.is_some(),
         can_redo: store.redoable_turn(&key)?.is_some(),
         unknown_effects: store.unknown_receipts()?.iter().filter(|unknown| unknown.repo == key).count(),
         unfinished_session: unfinished_session(session)?,
-        ..Situation::default()
+        ..RepoStatus::default()
     };
-    let Some(git) = repo.git()? else { return Ok(situation) };
+    let Some(git) = repo.git()? else { return Ok(found) };
     let changed_files = match changed_files {
         Some(known) => known,
         None => status::dirty(&git)?.len(),
     };
-    situation.standing = Standing::read(&git, changed_files)?;
+    found.git = GitStatus::read(&git, changed_files)?;
     let url = history::default_remote_url(&git);
-    situation.is_on_github = url.as_ref().is_some_and(|url| install.github.repo_name(url).is_some());
-    situation.has_remote = url.is_some();
+    found.is_on_github = url.as_ref().is_some_and(|url| install.github.repo_name(url).is_some());
+    found.has_remote = url.is_some();
     let default =
         history::default_remote(&git).ok().and_then(|remote| history::default_branch(&git, &remote));
-    situation.is_on_default_branch =
-        default.is_some_and(|default| Some(default.branch) == situation.standing.branch);
-    Ok(situation)
+    found.is_on_default_branch = default.is_some_and(|default| Some(default.branch) == found.git.branch);
+    Ok(found)
 }
 
 /// Offered only while `current` is still empty.

@@ -1,11 +1,12 @@
 //! The first frame of a new session. It takes typing while the database is still being opened.
 
 use super::app::App;
-use super::input::{self, Input, Message};
+use super::input::{self, EventQueue, UiEvent};
 use super::keymap::Key;
-use super::{Screen, Settings, terminal, view};
+use super::{Screen, Settings, event_loop, terminal};
 use crate::base::error::Result;
 use crate::base::secrets::scan;
+use crate::frontend::output;
 use crate::types::permission::Mode;
 use crossterm::event::Event;
 use signal_hook::consts::SIGINT;
@@ -19,27 +20,27 @@ pub(crate) fn wait<T: Send>(
     settings: Settings,
     repo: String,
     mode: Mode,
-    input: &mut Option<Input>,
+    input: &mut Option<EventQueue>,
     open: impl FnOnce() -> Result<T> + Send,
 ) -> Result<(T, Screen)> {
     let app = App::new(settings.theme, settings.keymap, repo, mode, Instant::now());
-    let input = Input::started(input)?;
-    let mut lobby = Lobby { app, screen: Screen::enter()?, is_echoing: true, leaving: None };
-    lobby.draw();
+    let input = EventQueue::started(input)?;
+    let mut startup = Startup { app, screen: Screen::enter()?, is_echoing: true, leaving: None };
+    startup.draw();
     let sender = input.sender.clone();
     let opened = std::thread::scope(|scope| {
         let opening = scope.spawn(move || {
             let opened = open();
-            drop(sender.send(Message::Opened));
+            drop(sender.send(UiEvent::Opened));
             opened
         });
-        lobby.attend(input);
+        startup.attend(input);
         opening.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
-    Ok((opened.inspect_err(|_| lobby.leave())?, lobby.screen))
+    Ok((opened.inspect_err(|_| startup.leave())?, startup.screen))
 }
 
-struct Lobby {
+struct Startup {
     app: App,
     screen: Screen,
     /// Until a key that only the real app can follow, such as Enter.
@@ -48,21 +49,21 @@ struct Lobby {
     leaving: Option<(i32, Instant)>,
 }
 
-impl Lobby {
+impl Startup {
     /// Returns once the opening is over.
-    fn attend(&mut self, input: &mut Input) {
+    fn attend(&mut self, input: &mut EventQueue) {
         loop {
             let (mut is_over, mut is_resized) = (false, false);
             for message in input.peek(self.leaving.map(|(_, due)| due)) {
                 match message {
-                    Message::Opened => is_over = true,
-                    Message::Signal(signal) => self.note_signal(*signal),
-                    Message::Terminal(Event::Resize(..), _) => {
+                    UiEvent::Opened => is_over = true,
+                    UiEvent::Signal(signal) => self.note_signal(*signal),
+                    UiEvent::Terminal(Event::Resize(..), _) => {
                         self.screen.display.forget();
                         is_resized = true;
                     }
-                    Message::Terminal(event, _) => self.follow(event),
-                    Message::Agent(_) | Message::Pocket(_) => {}
+                    UiEvent::Terminal(event, _) => self.follow(event),
+                    UiEvent::Session(_) | UiEvent::Pocket(_) => {}
                 }
             }
             if is_over {
@@ -80,13 +81,13 @@ impl Lobby {
     fn follow(&mut self, event: &Event) {
         let app = &mut self.app;
         match event {
-            Event::Paste(text) => _ = app.composer.insert(text, app.now),
+            Event::Paste(text) => _ = app.composer.buffer.insert(text, app.now),
             Event::Key(key) => match (app.keymap.find(*key, false), input::typed(event)) {
                 (Some(Key::Interrupt), _) => self.note_signal(SIGINT),
-                (Some(key @ Key::Backspace), _) => _ = app.composer.edit(key),
+                (Some(key @ Key::Backspace), _) => _ = app.composer.buffer.edit(key),
                 (meaning, typed) => {
                     self.is_echoing &= meaning.is_none();
-                    app.composer.insert(&String::from_iter(typed), app.now);
+                    app.composer.buffer.insert(&String::from_iter(typed), app.now);
                 }
             },
 
@@ -100,15 +101,15 @@ impl Lobby {
 
     fn draw(&mut self) {
         // If the terminal is gone, a signal follows.
-        let _ = self.screen.display.show(|buffer| view::draw(&mut self.app, buffer));
+        let _ = event_loop::present(&mut self.app, &mut self.screen.display);
     }
 
     /// With no database to keep it in, what was typed goes back to the user.
     fn leave(&self) {
         terminal::give_back();
-        let typed = self.app.composer.text().trim();
+        let typed = self.app.composer.buffer.text().trim();
         if !typed.is_empty() {
-            crate::frontend::cli::output::err(&format!("Not sent or saved: {}", scan::mask(typed)));
+            output::err(&format!("Not sent or saved: {}", scan::mask(typed)));
         }
     }
 }

@@ -1,0 +1,172 @@
+//! What each command does in the UI.
+
+use super::app::App;
+use super::outbox::UiEffect;
+use super::panes::pager::{Pager, Paragraph};
+use super::panes::{Pane, card, memory, review};
+use super::session::{RunState, Shipped};
+use super::{commit, markdown, menus, pages, voice};
+use crate::agent::task::Task;
+use crate::app::commands;
+use crate::app::pocket::Errand;
+use crate::app::protocol::{Answer, Op};
+use crate::base::text;
+use crate::state::journal::SessionChoice;
+use crate::state::memory::skills;
+use crate::tools::git::github::looks::Check;
+use crate::types::command::{
+    self, Intent, Listing, QueryCommand, Said, ScheduleCommand, TaskCommand, UiCommand,
+};
+use crate::types::permission::Mode;
+
+pub(super) const BUSY: &str = "The agent is working. Say `stop` first.";
+
+pub(super) fn say(app: &mut App, said: &str) {
+    match command::parse(said) {
+        Said::Phrase(Intent::Task(command)) => run_task(app, said, command),
+        Said::Phrase(intent) => run(app, intent),
+        Said::Mistake(mistake) if skills::find(app.repo.skills(), said).is_none() => app.complain(&mistake),
+        Said::Prompt | Said::Mistake(_) => prompt(app, said),
+    }
+}
+
+pub(super) fn run(app: &mut App, intent: Intent) {
+    match intent {
+        Intent::Task(command) => run_task(app, &command.to_string(), command),
+        Intent::Query(QueryCommand::Diff) => review::open(app, None),
+        Intent::Query(command) => app.outbox.ask(Op::Query(command.into()), tell),
+        Intent::Ui(command) => run_ui(app, command),
+        Intent::Plan(task) if task.is_empty() || task == "off" => app.outbox.send(Op::Plan(task.is_empty())),
+        Intent::Plan(task) => send_prompt(app, &format!("/plan {task}"), &task, Op::Planned),
+        Intent::Skill(words) => prompt(app, &format!("/skill {words}")),
+        Intent::Help => pages::show_help(app),
+        Intent::Quit => app.outbox.push(UiEffect::Quit),
+        Intent::Stop => {
+            voice::silence(app);
+            app.session.card.take_if(|card| card.is_foreign);
+            if !app.session.is_idle() {
+                app.session.run = RunState::Stopping;
+            }
+            app.outbox.send(Op::Stop);
+        }
+    }
+}
+
+pub(super) fn prompt(app: &mut App, text: &str) {
+    send_prompt(app, text, text, Op::Start);
+}
+
+/// With no key, what was `said` waits in the composer while the user picks a provider.
+fn send_prompt(app: &mut App, said: &str, text: &str, op: fn(Task) -> Op) {
+    if app.setup.lacks_key {
+        app.composer.buffer.set(said, app.now);
+        return menus::providers(app);
+    }
+    let attachments = std::mem::take(&mut app.composer.attachments);
+    app.start(op(Task::Prompt { text: text.to_owned(), attachments }));
+}
+
+/// A command that lacks a word gets it from a picker or a field first.
+fn run_task(app: &mut App, said: &str, command: TaskCommand) {
+    let is_merging = app.repo.status.as_ref().is_some_and(|status| status.git.operation.is_some());
+    match command {
+        TaskCommand::Commit(message) if message.is_empty() && !is_merging => commit::ask_for_message(app),
+        TaskCommand::Branch(name) if name.is_empty() => menus::list(app, Listing::Branches),
+        TaskCommand::Review(None, text) if text.is_empty() => menus::review_verdicts(app),
+        TaskCommand::Schedule(ScheduleCommand::List) => menus::list(app, Listing::Schedules),
+        TaskCommand::Schedule(ScheduleCommand::Add { cron, prompt }) if prompt.is_empty() => {
+            let draft = format!("/schedule {cron} {}", app.composer.buffer.text());
+            app.composer.buffer.set(&draft, app.now);
+            app.flash("Add what to do each time, and send it.");
+        }
+        command => app.start(Op::Start(commands::task(said, command, &app.repo.marks.comments))),
+    }
+}
+
+fn run_ui(app: &mut App, command: UiCommand) {
+    let open = |choice| Op::Open { choice, replaces: true };
+    match command {
+        UiCommand::OpenRepo(_)
+        | UiCommand::UseModel(_)
+        | UiCommand::UseProvider(_)
+        | UiCommand::OpenCard(_)
+            if !app.session.is_idle() =>
+        {
+            app.complain(BUSY)
+        }
+        UiCommand::List(listing) => menus::list(app, listing),
+        UiCommand::Providers => menus::providers(app),
+        UiCommand::Logins => menus::logins(app),
+        UiCommand::Modes => menus::modes(app),
+        UiCommand::Themes => menus::themes(app),
+        UiCommand::Skills => menus::skills(app),
+        UiCommand::Memory => memory::open(app),
+        UiCommand::Todo => pages::show_todo(app),
+        UiCommand::ToggleOutput => app.session.transcript.toggle(None),
+        UiCommand::NewSession => app.outbox.send(open(SessionChoice::New)),
+        UiCommand::OpenSession(id) => app.outbox.send(open(SessionChoice::Named(id))),
+        UiCommand::OpenRepo(given) => app.outbox.push(UiEffect::OpenRepo { given, session: None }),
+        UiCommand::OpenCard(id) => card::find(app, id),
+        UiCommand::UseModel(id) => app.outbox.push(UiEffect::UseModel(id)),
+        UiCommand::UseProvider(name) => app.outbox.push(UiEffect::UseProvider(name)),
+        UiCommand::UseTheme(name) => app.outbox.push(UiEffect::UseTheme(name)),
+        UiCommand::UseMode(Ok(mode)) => use_mode(app, mode),
+        UiCommand::UseMode(Err(name)) => app.complain(&text::choose_from(&name, &Mode::ALL.map(Mode::name))),
+        UiCommand::Login(name) => app.outbox.push(UiEffect::AskForKey(name)),
+        UiCommand::Revoke(grant) => {
+            app.outbox.send(Op::Revoke(grant));
+            menus::list(app, Listing::Grants);
+        }
+        UiCommand::Recover(receipt, outcome) => menus::recover(app, receipt, outcome),
+        UiCommand::Listen => voice::listen(app),
+        UiCommand::HandsFree(is_on) => voice::set_hands_free(app, is_on),
+        UiCommand::ReadAloud(is_on) => voice::set_read_aloud(app, is_on),
+        UiCommand::Share => match app.session.last_answer.trim() {
+            "" => app.complain("There is no answer to share yet."),
+            answer => app.outbox.push(UiEffect::Phone(Errand::Share(answer.to_owned()))),
+        },
+        UiCommand::Copy(which) => copy(app, which),
+        UiCommand::Attach(path) => app.outbox.push(UiEffect::Attach(path)),
+        UiCommand::PickFile => ask_phone(app, Errand::PickFile),
+        UiCommand::TakePhoto => ask_phone(app, Errand::TakePhoto),
+    }
+}
+
+fn tell(app: &mut App, answer: Answer) {
+    if matches!(&answer, Answer::Checks(checks) if checks.iter().any(Check::has_failed)) {
+        app.session.shipped = Some(Shipped::ChecksFailed);
+    }
+    let Some(text) = commands::as_text(&answer) else { return };
+    if app.session.card.is_some() {
+        return app.show(Pager::new(vec![Paragraph::Text(text)]));
+    }
+    app.close();
+    app.session.is_fresh = false;
+    app.session.transcript.plain(&text);
+    app.session.transcript.scroller().go_to_end();
+}
+
+fn use_mode(app: &mut App, mode: Mode) {
+    app.setup.mode = mode;
+    app.outbox.send(Op::SetMode(mode));
+    let when = if app.session.is_idle() { "" } else { ", from the next run on" };
+    app.session.transcript.note(&format!("Mode: {}{when}", mode.name()));
+}
+
+fn copy(app: &mut App, which: Option<usize>) {
+    let blocks = markdown::code_blocks(&app.session.last_answer);
+    let copied = match which {
+        None if !blocks.is_empty() => return menus::code_blocks(app, &blocks),
+        None | Some(0) => app.session.last_answer.trim(),
+        Some(number) => blocks.get(number - 1).map_or("", String::as_str),
+    };
+    if copied.is_empty() {
+        return app.complain("There is nothing like that to copy.");
+    }
+    app.outbox.push(UiEffect::Phone(Errand::Copy(copied.to_owned())));
+}
+
+fn ask_phone(app: &mut App, request: Errand) {
+    app.flash("Waiting for the phone. Say stop to give up.");
+    app.outbox.push(UiEffect::Phone(request));
+}

@@ -1,0 +1,125 @@
+//! The UI's loop: run its effects, draw a frame if one is due, and wait for what comes next.
+
+use super::app::App;
+use super::display::Display;
+use super::effects::EffectRunner;
+use super::input::{self, EventQueue, UiEvent};
+use super::session::RunState;
+use super::{Exit, keys, terminal, updates, view, voice};
+use crate::app::pocket::Report;
+use crate::app::protocol::{Op, Update};
+use crossterm::event::Event;
+use signal_hook::consts::SIGHUP;
+use std::time::{Duration, Instant};
+
+/// A stream is drawn at most this often; a key or a tap at once.
+const STREAM_FRAME: Duration = Duration::from_millis(50);
+const COUNTDOWN_FRAME: Duration = Duration::from_millis(500);
+
+pub(super) fn run(
+    app: &mut App,
+    effects: &mut EffectRunner,
+    display: &mut Display,
+    queue: &mut EventQueue,
+) -> Exit {
+    let mut saved_draft = app.composer.draft().to_owned();
+    let mut saved_marks = app.repo.marks.clone();
+    let mut takes_taps = false;
+    let mut last_frame = Instant::now();
+    let mut next_frame = Some(last_frame);
+    let mut signal = None;
+    loop {
+        app.now = Instant::now();
+        voice::take_turns(app);
+        // Before the effects, one of which may be to leave.
+        if app.composer.draft() != saved_draft {
+            saved_draft = app.composer.draft().to_owned();
+            effects.link.send(Op::SaveDraft(saved_draft.clone()), None);
+        }
+        if app.repo.marks != saved_marks {
+            saved_marks = app.repo.marks.clone();
+            effects.link.send(Op::SaveReview(serde_json::json!(saved_marks).to_string()), None);
+        }
+        while let Some(effect) = app.outbox.effects.pop_front() {
+            match effects.run(effect, app) {
+                Ok(Some(exit)) if signal.is_none() => return exit,
+                Ok(_) => {}
+                Err(error) => app.complain(&error.to_string()),
+            }
+        }
+        // Only now, so that the keys which came with it are saved or sent.
+        if let Some(signal) = signal {
+            return Exit::Quit(input::exit_code(signal));
+        }
+        app.now = Instant::now();
+        // What the start-up screen showed as typed must not vanish for a frame.
+        if next_frame.is_some_and(|due| due <= app.now) && !queue.has_backlog() {
+            app.controls.keyboard_until.take_if(|until| *until <= app.now);
+            if takes_taps != app.controls.keyboard_until.is_none() {
+                takes_taps = !takes_taps;
+                terminal::write(if takes_taps { terminal::TAPS_ON } else { terminal::TAPS_OFF });
+            }
+            if present(app, display).is_err() {
+                return Exit::Quit(input::exit_code(SIGHUP));
+            }
+            let counts_down = matches!(app.session.run, RunState::Offline { until, .. } if until > app.now);
+            let tick = counts_down.then(|| app.now + COUNTDOWN_FRAME);
+            last_frame = app.now;
+            next_frame = tick.into_iter().chain(app.controls.keyboard_until).min();
+        }
+        for event in queue.take(next_frame) {
+            if let UiEvent::Signal(received) = event {
+                signal = Some(received);
+                break;
+            }
+            let due = last_frame + handle(event, app, effects, display);
+            next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
+        }
+    }
+}
+
+pub(super) fn present(app: &mut App, display: &mut Display) -> std::io::Result<()> {
+    let mut frame = view::Frame::default();
+    display.show(|buffer| {
+        frame = view::draw(app, buffer);
+        frame.cursor
+    })?;
+    frame.shown(app, Instant::now());
+    Ok(())
+}
+
+/// Returns how long after the last frame the next one may wait.
+fn handle(event: UiEvent, app: &mut App, effects: &mut EffectRunner, display: &mut Display) -> Duration {
+    match event {
+        UiEvent::Opened | UiEvent::Signal(_) => {}
+        UiEvent::Terminal(event, at) => {
+            // The keyboard comes and goes with the screen, so a resize is no sign of the user.
+            if matches!(event, Event::Resize(..)) {
+                display.forget();
+            } else {
+                effects.pocket.touch();
+            }
+            app.now = at;
+            keys::handle(app, event);
+        }
+        UiEvent::Pocket(report) => {
+            if matches!(&report, Report::Heard { said: Ok(said), .. } if !said.is_empty()) {
+                effects.pocket.touch();
+            }
+            app.now = Instant::now();
+            voice::report(app, report);
+        }
+        UiEvent::Session(update) => {
+            let on_answer = effects.link.receive(&update);
+            let is_stream = matches!(update.body, Update::Delta(_) | Update::Progress(_));
+            if update.session == effects.link.session {
+                effects.pocket.observe(&update);
+                updates::handle(app, update.body, on_answer);
+            }
+            if is_stream {
+                return STREAM_FRAME;
+            }
+        }
+    }
+    Duration::ZERO
+}

@@ -1,0 +1,43 @@
+//! What the UI wants done. It touches no disk, clock or terminal itself.
+
+use super::app::App;
+use crate::app::pocket::Errand;
+use crate::app::protocol::{Answer, Op};
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+pub(super) type OnAnswer = fn(&mut App, Answer);
+
+pub(super) enum UiEffect {
+    Send(Op, Option<OnAnswer>),
+    StoreKey { name: String, key: String },
+    AskForKey(String),
+    UseProvider(String),
+    UseModel(String),
+    UseTheme(String),
+    OpenRepo { given: String, session: Option<String> },
+    Attach(PathBuf),
+    Phone(Errand),
+    StopSpeech,
+    WriteControlCodes(String),
+    Quit,
+}
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    pub(super) effects: VecDeque<UiEffect>,
+}
+
+impl Outbox {
+    pub(super) fn push(&mut self, effect: UiEffect) {
+        self.effects.push_back(effect);
+    }
+
+    pub(super) fn send(&mut self, op: Op) {
+        self.push(UiEffect::Send(op, None));
+    }
+
+    pub(super) fn ask(&mut self, op: Op, on_answer: OnAnswer) {
+        self.push(UiEffect::Send(op, Some(on_answer)));
+    }
+}

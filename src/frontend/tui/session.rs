@@ -1,0 +1,136 @@
+//! All that the UI knows of one session. It is built from the session's events.
+
+use super::panes::card::CardPane;
+use super::panes::transcript::Transcript;
+use crate::tools::todo::{TodoItem, todo_list};
+use crate::types::event::{Event, Status};
+use crate::types::log::Log;
+use crate::types::message::{Call, Usage};
+use std::sync::Arc;
+use std::time::Instant;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum RunState {
+    /// With how the last run ended, if that can be retried.
+    Idle(Option<Status>),
+    /// With what it is doing, if that is not plain from the transcript.
+    Working(String),
+    Stopping,
+    Offline {
+        until: Instant,
+        reason: String,
+    },
+}
+
+/// The last thing that was done on the remote, which decides the next step to offer.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Shipped {
+    Pushed,
+    PullRequest,
+    ChecksFailed,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    pub(super) tokens: u64,
+    pub(super) window: u64,
+    pub(super) cost: Option<f64>,
+}
+
+pub(super) struct SessionView {
+    pub(super) run: RunState,
+    pub(super) transcript: Transcript,
+    pub(super) card: Option<CardPane>,
+    pub(super) meter: Meter,
+    pub(super) todo: Vec<TodoItem>,
+    pub(super) last_answer: String,
+    pub(super) shipped: Option<Shipped>,
+    /// Nothing has happened in it yet.
+    pub(super) is_fresh: bool,
+    pub(super) is_planning: bool,
+    model_was_asked: bool,
+    open_calls: Vec<Call>,
+}
+
+impl SessionView {
+    pub(super) fn open(events: &[Arc<Event>]) -> Self {
+        let mut view = Self {
+            run: RunState::Idle(None),
+            transcript: Transcript::new(),
+            card: Log(events).waiting().map(CardPane::new),
+            meter: Meter::default(),
+            todo: Vec::new(),
+            last_answer: String::new(),
+            shipped: None,
+            is_fresh: true,
+            is_planning: false,
+            model_was_asked: false,
+            open_calls: Vec::new(),
+        };
+        for event in events {
+            view.record(event);
+        }
+        if let Some(recap) = crate::app::brief::recap(Log(events)) {
+            view.transcript.note(&recap);
+        }
+        view
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self.run, RunState::Idle(_)) && self.card.is_none()
+    }
+
+    pub(super) fn work_on(&mut self, what: &str) {
+        if self.run != RunState::Stopping {
+            self.run = RunState::Working(what.to_owned());
+        }
+    }
+
+    /// Retry asks the model again, so a command that failed does not offer it.
+    pub(super) fn end_run(&mut self, status: Status) {
+        self.run = RunState::Idle(self.model_was_asked.then_some(status));
+    }
+
+    /// Takes in an event, whether it is new or read back. For a result, returns its call.
+    pub(super) fn record(&mut self, event: &Event) -> Option<Call> {
+        self.transcript.apply(event);
+        self.open_calls.extend(event.calls().cloned());
+        self.is_fresh = false;
+        match event {
+            Event::Reply(reply) => {
+                self.meter.tokens = reply.usage.total();
+                self.spend(&reply.usage);
+                let text = reply.text();
+                if !text.trim().is_empty() {
+                    self.last_answer = text;
+                }
+                if let Some(list) = reply.calls().filter_map(todo_list).last() {
+                    self.todo = list;
+                }
+            }
+            Event::Compacted { usage, .. } => self.spend(usage),
+            Event::Planning { on } => self.is_planning = *on,
+            Event::RunStarted { .. } => {
+                // The model has called that task finished, whatever its list still says.
+                if self.run == RunState::Idle(Some(Status::Done)) {
+                    self.todo.clear();
+                }
+                self.model_was_asked = false;
+            }
+            Event::Prompt { .. } | Event::Step => self.model_was_asked = true,
+            Event::RunEnded { status, .. } => self.end_run(*status),
+            Event::Result(result) => {
+                let position = self.open_calls.iter().rposition(|call| call.id == result.call)?;
+                return Some(self.open_calls.remove(position));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn spend(&mut self, usage: &Usage) {
+        if let Some(cost) = usage.cost {
+            *self.meter.cost.get_or_insert(0.0) += cost;
+        }
+    }
+}

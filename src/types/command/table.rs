@@ -1,0 +1,152 @@
+//! Every command: its name, its help, and what it means alone and with words after it.
+
+use super::Intent::{self, Query, Task, Ui};
+use super::Listing::*;
+use super::QueryCommand::*;
+use super::TaskCommand::*;
+use super::UiCommand::*;
+use super::{ReviewVerdict, ScheduleCommand, bare};
+use crate::types::event::Outcome;
+use crate::types::permission::Mode;
+use crate::types::schedule::Job;
+
+pub(crate) struct Command {
+    pub(crate) name: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) alone: Intent,
+    pub(super) with_words: Option<fn(String) -> Intent>,
+    /// Most do, so that dictation cannot set them off.
+    pub(super) needs_slash: bool,
+}
+
+const fn word(name: &'static str, about: &'static str, alone: Intent) -> Command {
+    Command { name, about, alone, with_words: None, needs_slash: false }
+}
+
+const fn slash(name: &'static str, about: &'static str, alone: Intent) -> Command {
+    Command { name, about, alone, with_words: None, needs_slash: true }
+}
+
+const fn words(
+    name: &'static str,
+    about: &'static str,
+    alone: Intent,
+    read: fn(String) -> Intent,
+) -> Command {
+    Command { name, about, alone, with_words: Some(read), needs_slash: true }
+}
+
+/// In the order of the help and of More.
+pub(crate) static COMMANDS: &[Command] = &[
+    word("status", "branch and files", Query(Status)),
+    word("diff", "review changes", Query(Diff)),
+    word("log", "recent commits", Query(Log)),
+    word("push", "send commits", Task(Push)),
+    word("pull", "get commits", Task(Pull)),
+    word("undo", "take back a run", Task(Undo)),
+    word("redo", "reverse an undo", Task(Redo)),
+    word("stop", "end the run", Intent::Stop),
+    word("help", "words and keys", Intent::Help),
+    word("quit", "leave", Intent::Quit),
+    words("commit", "commit everything", Task(Commit(String::new())), |message| Task(Commit(message))),
+    slash("retry", "go on with the run", Task(Retry)),
+    words("inbox", "what waits for you", Ui(List(Inbox)), |id| Ui(OpenCard(id))),
+    slash("brief", "what needs attention", Ui(List(Brief))),
+    words("schedule", "run at set times", Task(Schedule(ScheduleCommand::List)), schedule),
+    slash("mic", "dictate", Ui(Listen)),
+    words("handsfree", "talk with it", Ui(HandsFree(true)), |word| Ui(HandsFree(bare(&word) != "off"))),
+    words("plan", "plan, change nothing", Intent::Plan(String::new()), Intent::Plan),
+    words("branch", "switch or create", Task(Branch(String::new())), |name| Task(Branch(name))),
+    words("pr", "open a pull request", Task(OpenPull(String::new())), pull_request),
+    slash("pulls", "check one out", Ui(List(Pulls))),
+    words("review", "post a review", Task(Review(None, String::new())), review),
+    slash("checks", "CI for the last push", Query(Checks)),
+    slash("fix", "fix failed checks", Task(FixChecks)),
+    words("publish", "give it a remote", Task(Publish(String::new())), |target| Task(Publish(target))),
+    words("attach", "an image or file", Ui(List(Attachable)), attach),
+    words("copy", "answer or code", Ui(Copy(None)), copy),
+    slash("share", "send the answer on", Ui(Share)),
+    words("speak", "read answers aloud", Ui(ReadAloud(None)), speak),
+    slash("context", "what the model sees", Query(Context)),
+    slash("memory", "accept or roll back", Ui(Memory)),
+    words("skills", "run a saved prompt", Ui(Skills), Intent::Skill),
+    slash("open", "last call's output", Ui(ToggleOutput)),
+    slash("todo", "the agent's list", Ui(Todo)),
+    slash("new", "a new session", Ui(NewSession)),
+    words("sessions", "an earlier session", Ui(List(Sessions)), |id| Ui(OpenSession(id))),
+    words("repos", "another repo", Ui(List(Repos)), repo),
+    words("model", "another model", Ui(List(Models)), |id| Ui(UseModel(id))),
+    words("provider", "another provider", Ui(Providers), |name| Ui(UseProvider(name))),
+    words("login", "store a key", Ui(Logins), |name| Ui(Login(name))),
+    words("mode", "when to ask", Ui(Modes), mode),
+    words("theme", "colours", Ui(Themes), |name| Ui(UseTheme(name))),
+    words("grants", "revoke a grant", Ui(List(Grants)), |id| Ui(Revoke(id))),
+    words("recover", "unknown outcomes", Ui(List(Unknowns)), recover),
+];
+
+pub(crate) fn schedule(words: String) -> Intent {
+    let all: Vec<&str> = words.split_whitespace().collect();
+    let is_field = |word: &&str| word.chars().all(|c| c.is_ascii_digit() || "*/,-".contains(c));
+    let add = |fields: &[&str]| {
+        let prompt = fields.iter().fold(words.as_str(), |rest, field| &rest.trim_start()[field.len()..]);
+        ScheduleCommand::Add { cron: fields.join(" "), prompt: prompt.trim().to_owned() }
+    };
+    let job = Job::ALL.into_iter().find(|job| job.name() == words);
+    Task(Schedule(match all[..] {
+        ["remove", id] => ScheduleCommand::Remove(id.to_owned()),
+        ["stop", id] => ScheduleCommand::Stop(id.to_owned()),
+        [first, ..] if first.starts_with('@') => add(&all[..1]),
+        _ if all.len() >= 5 && all[..2].iter().all(is_field) => add(&all[..5]),
+        _ if let Some(job) = job => ScheduleCommand::AddJob(job),
+        _ => return Task(DescribeSchedule(words)),
+    }))
+}
+
+fn pull_request(words: String) -> Intent {
+    Task(words.trim_start_matches('#').parse().map_or(OpenPull(words), CheckOutPull))
+}
+
+fn review(words: String) -> Intent {
+    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((&words, ""));
+    let verdict = match bare(first).as_str() {
+        "approve" => ReviewVerdict::Approve,
+        "changes" => ReviewVerdict::RequestChanges,
+        "comment" => ReviewVerdict::Comment,
+        _ => return Task(Review(None, words)),
+    };
+    Task(Review(Some(verdict), rest.trim().to_owned()))
+}
+
+pub(crate) fn attach(words: String) -> Intent {
+    Ui(match words.as_str() {
+        ":pick" => PickFile,
+        ":photo" => TakePhoto,
+        path => Attach(path.trim_start_matches('@').into()),
+    })
+}
+
+fn copy(which: String) -> Intent {
+    Ui(Copy(Some(which.parse().unwrap_or(usize::from(which == "code")))))
+}
+
+fn speak(word: String) -> Intent {
+    Ui(ReadAloud(match bare(&word).as_str() {
+        "on" => Some(true),
+        "off" => Some(false),
+        _ => None,
+    }))
+}
+
+pub(crate) fn repo(given: String) -> Intent {
+    Ui(if given == "github" { List(GitHubRepos) } else { OpenRepo(given) })
+}
+
+fn mode(name: String) -> Intent {
+    Ui(UseMode(Mode::ALL.into_iter().find(|mode| mode.name() == bare(&name)).ok_or(name)))
+}
+
+fn recover(words: String) -> Intent {
+    let (receipt, found) = words.split_once(' ').unwrap_or((&words, ""));
+    let outcome = [Outcome::Succeeded, Outcome::Failed].into_iter().find(|known| known.name() == found);
+    Ui(Recover(receipt.to_owned(), outcome))
+}
