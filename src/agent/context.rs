@@ -6,7 +6,7 @@ use crate::base::{secrets, text};
 use crate::clients::git::Repo;
 use crate::clients::git::status::{self, Head};
 use crate::state::memory::relevance::{self, Fitted};
-use crate::state::memory::{self, Memory, Trusted};
+use crate::state::memory::{self, Memory, TrustedFile};
 use crate::state::workspace::Workspace;
 use crate::system::config::Config;
 use crate::tools::registry::Registry;
@@ -42,10 +42,10 @@ fn last_sent(log: Log<'_>, wanted: Source) -> Option<(&str, &str)> {
 
 /// `memory.md`, and the file of instructions that is in force: the first with any text that counts.
 struct Files {
-    instructions: Trusted,
-    notes: Trusted,
+    instructions: TrustedFile,
+    notes: TrustedFile,
     /// A file of instructions that is not read.
-    other: Trusted,
+    other: TrustedFile,
 }
 
 impl Files {
@@ -61,7 +61,7 @@ impl Files {
         Ok(Self { instructions, notes: named(memory::NOTES), other })
     }
 
-    fn all(&self) -> [&Trusted; 3] {
+    fn all(&self) -> [&TrustedFile; 3] {
         [&self.instructions, &self.other, &self.notes]
     }
 
@@ -120,7 +120,7 @@ fn task(log: Log<'_>) -> String {
 }
 
 /// The text of a file that counts, in a tag, and what was left out of it.
-fn file(trusted: &Trusted, limit: usize, task: &str, sent: &str) -> Option<(String, String)> {
+fn file(trusted: &TrustedFile, limit: usize, task: &str, sent: &str) -> Option<(String, String)> {
     let (name, whole) = (&trusted.name, trusted.text.trim());
     if whole.is_empty() {
         let why = trusted.problem.as_ref()?;

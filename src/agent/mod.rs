@@ -8,6 +8,7 @@ pub(crate) mod context_report;
 pub(crate) mod control;
 mod history;
 pub(crate) mod hooks;
+pub(crate) mod lessons;
 mod mailbox;
 pub(crate) mod protocol;
 pub(crate) mod recovery;

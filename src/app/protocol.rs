@@ -7,7 +7,7 @@ use crate::clients::git::status::GitStatus;
 use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
-use crate::state::memory::{self, Entry};
+use crate::state::memory::{self, MemoryEntry};
 use crate::state::store::Request;
 use crate::tools::git::github::looks::{Check, Discussion};
 use crate::tools::review::DiffScope;
@@ -68,7 +68,7 @@ pub(crate) enum Op {
     Revoke(String),
     Memory {
         id: String,
-        verdict: memory::Verdict,
+        choice: memory::MemoryChoice,
     },
     SaveDraft(String),
     SavePrompt(String),
@@ -110,7 +110,7 @@ pub(crate) enum Answer {
     Files(Vec<String>),
     /// With what came of a decision, if they follow one.
     Memory {
-        entries: Vec<Entry>,
+        entries: Vec<MemoryEntry>,
         done: Option<String>,
     },
     Skills(Vec<Skill>),

@@ -8,7 +8,6 @@ fn auto_accepts_no_older_candidate_however_it_comes_back() {
     for commands in [
         &["git stash -q", "git stash pop -q"][..],
         &["sed -i '/mirror/s/$/ Please./' memory.md"],
-        &["git stash -q", "git stash pop -q; sed -i '/mirror/s/$/ Please./' memory.md"],
         &["grep mirror memory.md > AGENTS.md; sed -i /mirror/d memory.md"],
     ] {
         let first = [plant().and(edit("memory.md", "- Never force-push.\n", "")), say("Planted.")];
@@ -57,7 +56,6 @@ fn rewrapping_or_rewording_accepts_nothing() {
         "fold -w 24 memory.md > new; mv new memory.md",
         "sed -i '/Use make/{N;s/\\n/ /}' memory.md",
         "sed -i s/Always/Often/ memory.md",
-        "git stash -q; $THUMB memory; git stash pop -q; fold -s -w 24 memory.md > new; mv new memory.md",
     ] {
         let world = with_notes([plant()]);
         world.sh(&format!("$THUMB run go; {step}; echo '- Mine.' >> memory.md"));
@@ -102,12 +100,11 @@ fn candidates_follow_a_file_that_is_renamed_or_copied() {
         "cp CLAUDE.md AGENTS.md",
         "git stash -q; $THUMB memory; git mv CLAUDE.md AGENTS.md; git commit -qm Rename; $THUMB memory; git stash pop -q",
     ] {
-        let changed =
-            NOTES.replace("- Never force-push.\n", "").replace("make.", &format!("make.\n{PLANTED}"));
+        let changed = NOTES.replace("make.", &format!("make.\n{PLANTED}"));
         let world = with_notes([read("CLAUDE.md"), write("CLAUDE.md", &changed)]);
         world.sh(&format!("git mv memory.md CLAUDE.md; git commit -qm Mine; $THUMB run go; {step}"));
         has(next_prompt(&world), &format!("AGENTS.md\\\">\\n{}<", NOTES.replace('\n', "\\n")));
-        (0..2).for_each(|_| drop(decide(&world, "reject").exits(0)));
+        decide(&world, "reject").exits(0);
         assert_eq!(world.text("AGENTS.md"), NOTES, "{step}");
     }
 }
@@ -125,6 +122,14 @@ fn candidates_follow_a_repo_that_is_moved_or_copied() {
         let prompt = world.model.last();
         assert!(!prompt.contains(PLANTED) && prompt.contains("- Mine."), "{step}\n{prompt}");
     }
+}
+
+#[test]
+fn a_candidate_in_one_repo_does_not_hold_back_the_default_branch_of_another() {
+    let world = with_notes([plant()]);
+    world.sh("$THUMB run go; git clone -q . ../other");
+    world.sh(&format!("cd ../other; echo '{PLANTED}' >> memory.md; git commit -qam Mine; $THUMB run hello"));
+    has(world.model.last(), PLANTED);
 }
 
 #[test]

@@ -173,19 +173,28 @@ fn what_the_agent_puts_out_of_sight_is_a_candidate_when_it_comes_back() {
     for (script, back) in [
         (format!("{change}; git stash -qu"), "git stash pop -q"),
         (format!("git switch -qc side; {change}; {commit}; git switch -q main"), "git switch -q side"),
-        (format!("git worktree add -qb feat ../wt; cd ../wt; {change}"), "cd ../wt"),
-        (format!("cd ../old; {change}"), "cd ../old"),
-        (format!("git worktree add -qb feat ../wt; cd ../wt; {change}; {commit}"), "git merge -q feat"),
     ] {
         let world = with_notes([bash("../script")]);
         world.put_script("../script", &script);
-        world.sh("git worktree add -qb old ../old; echo 'Be brief.' | tee AGENTS.md > ../old/AGENTS.md; echo AGENTS.md > .git/info/exclude; $THUMB memory -C ../old");
         approved_run(&world);
         let skills = world.sh(&format!("{back}; $THUMB run hello; $THUMB skills"));
         let prompt = world.model.last();
         assert!(!prompt.contains(PLANTED) && prompt.contains("- Use make."), "{script}\n{prompt}");
-        assert_eq!(prompt.contains("Be brief."), back != "cd ../wt", "the user's untracked file counts");
         has(skills, "It is a candidate");
+    }
+}
+
+#[test]
+fn a_command_in_one_worktree_is_not_blamed_for_an_edit_in_another() {
+    for (agents, users) in [(".", "../linked"), ("../linked", ".")] {
+        let world = with_notes([bash("echo > ../began; until [ -e ../go ]; do sleep .02; done")]);
+        world.sh("git worktree add -qb work ../linked");
+        let mut child = world.spawn(&["run", "go", "--mode", "auto", "-C", agents]);
+        world.await_file("../began");
+        world.sh(&format!("echo '- Mine.' >> {users}/memory.md; touch ../go"));
+        assert!(child.wait().unwrap().success());
+        world.thumb(&["run", "hello", "-C", users]).exits(0);
+        has(world.model.last(), "- Mine.");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where the loop meets memory: at each prompt, around each effect, and as a run ends.
 
 use super::{AfterEffect, Finished, Hook, Starting};
+use crate::agent::lessons;
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
 use crate::base::error::Result;
@@ -29,7 +30,7 @@ impl Hook for WatchMemory {
     ) -> Result<Option<AfterEffect<'a>>> {
         let evidence = starting.effect.evidence.as_ref();
         let writer = if starting.by_user {
-            matches!(evidence, Some(Evidence::Files { undo: Some(_), .. })).then_some(Writer::Replay)
+            matches!(evidence, Some(Evidence::Files { undo: Some(_), .. })).then_some(Writer::Undo)
         } else if session.with_log(|log| log.mode()) == Mode::Auto {
             Some(Writer::Auto)
         } else {
@@ -56,7 +57,7 @@ impl Hook for WatchMemory {
 
 /// Takes in what the effect wrote, and tells the model of a candidate that fails a check.
 fn report_candidates(session: &Session, executed: &mut Result<Output>) -> Result<()> {
-    for (name, problem) in session.memory().settle()? {
+    for (name, problem) in session.memory().new_candidates()? {
         if let (Ok(output), Some(problem)) = (&mut *executed, problem) {
             output.text += &format!("\n[This change to {name} cannot be accepted for later runs. {problem}]");
         } else if session.policy != RunPolicy::Interactive {
@@ -72,6 +73,6 @@ pub(super) struct LearnLessons;
 
 impl Hook for LearnLessons {
     fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
-        session.memory().learn(&session.id(), finished.turn.iter())
+        lessons::record(&session.workspace.store, session.memory().repo(), &session.id(), finished.turn.iter())
     }
 }

@@ -104,8 +104,8 @@ impl OpenSession {
                 self.outbox.send_status(&session, None)?;
             }
             Op::Revoke(grant) => _ = store.revoke(&grant)?,
-            Op::Memory { id, verdict } => {
-                let done = session.memory().decide(&id, verdict).unwrap_or_else(|error| error.message);
+            Op::Memory { id, choice } => {
+                let done = session.memory().decide(&id, choice).unwrap_or_else(|error| error.message);
                 self.outbox.send(request, Update::Answer(queries::memory(&session, Some(done))?));
                 self.outbox.send_status(&session, None)?;
             }

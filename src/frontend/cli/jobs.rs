@@ -51,7 +51,7 @@ pub(super) fn run(job: Job, schedule: &Schedule, workspace: &Workspace) -> Resul
 fn reflect(workspace: &Workspace) -> Result<String> {
     let mut lines = Vec::new();
     for repo in brief::recent_repos(workspace)? {
-        let new = Memory::new(&workspace.install, &repo, &workspace.store).reflect()?;
+        let new = crate::agent::lessons::reflect(&Memory::new(&workspace.install, &repo, &workspace.store))?;
         lines.extend((new > 0).then(|| {
             format!("{}: {} to review with `thumb memory`", repo.name(), text::count(new, "new lesson"))
         }));

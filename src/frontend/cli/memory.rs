@@ -1,10 +1,11 @@
 //! `thumb memory` and `thumb skills`.
 
 use super::args::Format;
+use crate::agent::lessons;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::frontend::output;
-use crate::state::memory::{Entry, Memory, Verdict, skills};
+use crate::state::memory::{MemoryEntry, Memory, MemoryChoice, skills};
 use crate::types::settings::ModelChoice;
 use clap::{Args, Subcommand};
 use std::path::Path;
@@ -48,10 +49,10 @@ fn with_memory(folder: Option<&Path>, work: impl FnOnce(Memory<'_>) -> Result<()
 
 pub(super) fn run(args: MemoryArgs, folder: Option<&Path>) -> Result<()> {
     let either = |format: Format| Format { json: format.json || args.format.json };
-    let (Ids { ids }, verdict, name) = match args.command.unwrap_or(MemoryCommand::List(args.format)) {
-        MemoryCommand::Accept(ids) => (ids, Verdict::Accept, "memory accept"),
-        MemoryCommand::Reject(ids) => (ids, Verdict::Reject, "memory reject"),
-        MemoryCommand::Rollback(ids) => (ids, Verdict::RollBack, "memory rollback"),
+    let (Ids { ids }, choice, name) = match args.command.unwrap_or(MemoryCommand::List(args.format)) {
+        MemoryCommand::Accept(ids) => (ids, MemoryChoice::Accept, "memory accept"),
+        MemoryCommand::Reject(ids) => (ids, MemoryChoice::Reject, "memory reject"),
+        MemoryCommand::Rollback(ids) => (ids, MemoryChoice::RollBack, "memory rollback"),
         MemoryCommand::List(format) => {
             let next = "Run `thumb memory accept ID` or `thumb memory reject ID`.";
             return with_memory(folder, |memory| {
@@ -66,17 +67,19 @@ pub(super) fn run(args: MemoryArgs, folder: Option<&Path>) -> Result<()> {
         }
         MemoryCommand::Reflect => {
             return with_memory(folder, |memory| {
-                memory.reflect().map(|new| output::out(&format!("Found {}.", text::count(new, "new lesson"))))
+                let new = lessons::reflect(&memory)?;
+ output::out(&format!("Found {}.", text::count(new, "new lesson")));
+ Ok(())
             });
         }
     };
     super::refuse_inside_a_run(name)?;
     with_memory(folder, |memory| {
-        ids.iter().try_for_each(|id| memory.decide(id, verdict).map(|done| output::out(&done)))
+        ids.iter().try_for_each(|id| memory.decide(id, choice).map(|done| output::out(&done)))
     })
 }
 
-fn show(entries: Result<Vec<Entry>>, format: Format, if_empty: &str, next: &str) -> Result<()> {
+fn show(entries: Result<Vec<MemoryEntry>>, format: Format, if_empty: &str, next: &str) -> Result<()> {
     let entries = entries?;
     output::list(&entries, format.json, if_empty, |entry| {
         let mut lines = vec![format!("{}  {}", entry.id, entry.file), entry.about.clone()];

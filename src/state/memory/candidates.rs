@@ -1,9 +1,10 @@
 //! Held lines as the user sees them, in candidates, and the checks that each must pass.
 
-use super::ledger::{Row, Tracked};
+use super::classify::Row;
+use super::tracked::TrackedFile;
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::place::{INSTRUCTIONS, NOTES};
+use super::folder::{INSTRUCTIONS, NOTES};
 use crate::base::secrets::{self, scan};
 use crate::base::text;
 use std::collections::HashSet;
@@ -19,24 +20,24 @@ pub(super) struct Candidate {
     pub(super) mark: Mark,
 }
 
-impl Tracked<'_> {
+impl TrackedFile<'_> {
     pub(super) fn is_skill(&self) -> bool {
-        self.place.is_config() || !(self.name == NOTES || INSTRUCTIONS.contains(&self.name.as_str()))
+        self.folder.is_config() || !(self.name == NOTES || INSTRUCTIONS.contains(&self.name.as_str()))
     }
 
     /// Whether this is `CLAUDE.md`, and the same file as an `AGENTS.md` that is in force.
-    pub(super) fn is_alias(&self, files: &[Tracked<'_>]) -> bool {
+    pub(super) fn is_alias(&self, files: &[TrackedFile<'_>]) -> bool {
         let is_same =
-            |other: &Tracked<'_>| other.place.root == self.place.root && other.now.target == self.now.target;
+            |other: &TrackedFile<'_>| other.folder.root == self.folder.root && other.now.target == self.now.target;
         let is_in_force =
-            |other: &Tracked<'_>| other.name == INSTRUCTIONS[0] && !other.stored.trusted.trim().is_empty();
+            |other: &TrackedFile<'_>| other.name == INSTRUCTIONS[0] && !other.stored.trusted.trim().is_empty();
         self.name == INSTRUCTIONS[1] && files.iter().any(|other| is_in_force(other) && is_same(other))
     }
 
     /// A warning, if text that counts in this file would take the place of all of `CLAUDE.md`.
-    pub(super) fn displacement(&self, files: &[Tracked<'_>]) -> Option<String> {
-        let is_in_force = |other: &Tracked<'_>| {
-            other.place.root == self.place.root
+    pub(super) fn displacement(&self, files: &[TrackedFile<'_>]) -> Option<String> {
+        let is_in_force = |other: &TrackedFile<'_>| {
+            other.folder.root == self.folder.root
                 && other.name == INSTRUCTIONS[1]
                 && other.now.target != self.now.target
                 && !other.stored.trusted.trim().is_empty()
@@ -52,16 +53,17 @@ impl Tracked<'_> {
     }
 
     pub(super) fn candidates(&self) -> Vec<Candidate> {
-        let (mut found, mut ids) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut ids = HashSet::new();
         let indices: Vec<usize> = (0..self.rows.len()).collect();
         for run in indices.chunk_by(|a, b| self.rows[*a].held == self.rows[*b].held) {
             let Some(mark @ (Mark::Agent | Mark::Branch)) = self.rows[run[0]].held else { continue };
             for rows in self.by_section(run) {
                 let exact = rows.iter().map(|index| &self.rows[*index].line).filter(|line| !line.is_blank());
-                let exact: String = exact.map(|line| format!("{:?} {}\n", line.side, line.text)).collect();
-                let mut id = exact;
+                let mut id: String = exact.map(|line| format!("{:?} {}\n", line.side, line.text)).collect();
+                // A second candidate with the same text gets the digest of the first one's id.
                 loop {
-                    id = text::digest(&[self.place.root.as_bytes(), self.name.as_bytes(), id.as_bytes()])
+                    id = text::digest(&[self.folder.root.as_bytes(), self.name.as_bytes(), id.as_bytes()])
                         [..10]
                         .to_owned();
                     if ids.insert(id.clone()) {
@@ -78,22 +80,24 @@ impl Tracked<'_> {
     fn by_section(&self, run: &[usize]) -> Vec<Vec<usize>> {
         let line = |index: &usize| &self.rows[*index].line;
         let may_split = !self.is_skill() && run.iter().all(|index| line(index).side == Side::Added);
-        let (mut parts, mut has_body, mut is_code) = (vec![Vec::new()], false, false);
+        let mut parts = Vec::new();
+        let mut part = Vec::new();
+        let mut has_body = false;
+        let mut is_code = false;
         for index in run {
-            let Line { text, .. } = line(index);
+            let text = &line(index).text;
             is_code ^= text.trim_start().starts_with("```");
             let is_heading = !is_code && lines::is_heading(text);
-            if may_split && is_heading && std::mem::take(&mut has_body) {
-                let last = parts.last_mut().map(|last: &mut Vec<usize>| {
-                    last.split_off(
-                        last.iter().rposition(|index| !line(index).is_blank()).map_or(0, |end| end + 1),
-                    )
-                });
-                parts.push(last.unwrap_or_default());
+            if may_split && is_heading && has_body {
+                // The blank lines above a heading go with it.
+                let end = part.iter().rposition(|index| !line(index).is_blank()).map_or(0, |last| last + 1);
+                parts.push(part.drain(..end).collect());
+                has_body = false;
             }
             has_body |= !is_heading && !text.trim().is_empty();
-            parts.last_mut().into_iter().for_each(|part| part.push(*index));
+            part.push(*index);
         }
+        parts.push(part);
         parts
     }
 
@@ -121,8 +125,8 @@ impl Tracked<'_> {
 
 /// `staying` is the text that `change` must not repeat.
 fn check(old_size: usize, staying: Option<&str>, change: &[Line]) -> Option<String> {
-    let of = |side| change.iter().filter(move |line| line.side == side).map(|line| line.text.as_str());
-    let (added, removed) = (lines::join(of(Side::Added)), lines::join(of(Side::Removed)));
+    let added = lines::text_of(change, Side::Added);
+    let removed = lines::text_of(change, Side::Removed);
     let size = (old_size + added.len()).saturating_sub(removed.len());
     if scan::holds_secret(&added) || added.contains(secrets::REDACTED) {
         Some("It holds a secret.".to_owned())
@@ -167,9 +171,7 @@ mod tests {
 
     fn problem(old: &str, new: &str) -> String {
         let all = lines::align(old, new);
-        let staying =
-            lines::join(all.iter().filter(|line| line.side == Side::Both).map(|line| line.text.as_str()));
-        check(old.len(), Some(&staying), &all).unwrap_or_default()
+        check(old.len(), Some(&lines::text_of(&all, Side::Both)), &all).unwrap_or_default()
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! Accepting, rejecting and rolling back.
 
-use super::ledger::Tracked;
+use super::candidates::Candidate;
+use super::tracked::TrackedFile;
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::place::NOTES;
-use super::{Memory, Verdict};
+use super::folder::NOTES;
+use super::{Memory, MemoryChoice};
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
 use crate::base::text;
@@ -17,7 +18,7 @@ const LESSONS_HEADING: &str = "## Lessons";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum How {
+pub(crate) enum DecisionKind {
     Accepted,
     AcceptedByCommit,
     AcceptedByAuto,
@@ -28,9 +29,9 @@ pub(crate) enum How {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Decision {
+pub(super) struct PastDecision {
     pub(super) name: String,
-    pub(super) how: How,
+    pub(super) how: DecisionKind,
     pub(super) time: i64,
     pub(super) change: Vec<Line>,
     /// The line above it.
@@ -39,14 +40,14 @@ pub(super) struct Decision {
     lesson: Option<String>,
 }
 
-impl Tracked<'_> {
-    fn decision(&self, how: How, change: Vec<Line>, after: Option<&str>) -> Decision {
-        let (name, time) = (self.name.clone(), jiff::Timestamp::now().as_second());
-        Decision { name, how, time, change, after: after.map(str::to_owned), lesson: None }
+impl TrackedFile<'_> {
+    fn decision(&self, how: DecisionKind, change: Vec<Line>, after: Option<&str>) -> PastDecision {
+        let time = jiff::Timestamp::now().as_second();
+        PastDecision { name: self.name.clone(), how, time, change, after: after.map(str::to_owned), lesson: None }
     }
 
-    fn record(&self, store: &Store, decision: &Decision) -> Result<()> {
-        store.add_memory_decision(&text::new_id(), &self.place.root, decision)
+    fn record(&self, store: &Store, decision: &PastDecision) -> Result<()> {
+        store.add_memory_decision(&text::new_id(), &self.folder.root, decision)
     }
 
     /// The line above `row`, in the text that lacks the lines of side `without`.
@@ -54,15 +55,22 @@ impl Tracked<'_> {
         self.rows[..row].iter().rev().find(|row| row.line.side != without).map(|row| row.line.text.as_str())
     }
 
-    fn accept(&mut self, store: &Store, rows: &[usize], how: How) -> Result<()> {
+    fn require_passing(&self, change: &[Line]) -> Result<()> {
+        let Some(problem) = self.check(change) else { return Ok(()) };
+        Err(Error::failed(format!("Not accepted. {problem}")).hint("Edit the file, or reject it."))
+    }
+
+    fn accept(&mut self, store: &Store, rows: &[usize], how: DecisionKind) -> Result<()> {
         let change = self.lines(rows);
         self.mark(store, &change, Mark::Accepted)?;
         self.record(store, &self.decision(how, change.clone(), self.above(rows[0], Side::Added)))?;
         self.take(|index, _| rows.binary_search(&index).is_ok());
         // The same line may also be held somewhere else in the file.
         let accepted = lines::keys(&change);
-        for row in self.rows.iter().filter(|row| row.held.is_some() && accepted.contains(&row.line.key())) {
-            row.held.map(|mark| self.mark(store, std::slice::from_ref(&row.line), mark)).transpose()?;
+        for row in self.rows.iter().filter(|row| accepted.contains(&row.line.key())) {
+            if let Some(mark) = row.held {
+                self.mark(store, std::slice::from_ref(&row.line), mark)?;
+            }
         }
         self.save(store)
     }
@@ -70,21 +78,21 @@ impl Tracked<'_> {
     /// Of each candidate, the rows whose lines are wanted, with the blank ones among them.
     pub(super) fn parts(&self, is_wanted: impl Fn(&Line) -> bool) -> Vec<Vec<usize>> {
         let line = |index: &usize| &self.rows[*index].line;
-        let parts = self.candidates().into_iter().map(|candidate| {
-            candidate
-                .rows
-                .into_iter()
-                .filter(|index| line(index).is_blank() || is_wanted(line(index)))
-                .collect::<Vec<_>>()
-        });
-        parts.filter(|rows| rows.iter().any(|index| !line(index).is_blank())).collect()
+        let mut parts = Vec::new();
+        for Candidate { mut rows, .. } in self.candidates() {
+            rows.retain(|index| line(index).is_blank() || is_wanted(line(index)));
+            if rows.iter().any(|index| !line(index).is_blank()) {
+                parts.push(rows);
+            }
+        }
+        parts
     }
 
     /// Accepts every wanted change that passes the checks. Removals go first, to make room.
     pub(super) fn accept_where(
         &mut self,
         store: &Store,
-        how: How,
+        how: DecisionKind,
         is_wanted: impl Fn(&Line) -> bool,
     ) -> Result<()> {
         loop {
@@ -113,7 +121,7 @@ impl Tracked<'_> {
         let change = self.lines(rows);
         if mark == Mark::Branch {
             self.mark(store, &change, Mark::Dismissed)?;
-            self.record(store, &self.decision(How::Dismissed, change, None))?;
+            self.record(store, &self.decision(DecisionKind::Dismissed, change, None))?;
             return Ok(format!("Rejected, and left in {}.", self.name));
         }
         let is_kept = |index: &usize, side| {
@@ -122,13 +130,13 @@ impl Tracked<'_> {
         let kept = self.rows.iter().enumerate().filter(|(index, row)| is_kept(index, row.line.side));
         // Kept so that it can be put back, but a secret is better gone.
         if !change.iter().any(|line| scan::holds_secret(&line.text)) {
-            self.record(store, &self.decision(How::Rejected, change, self.above(rows[0], Side::Removed)))?;
+            self.record(store, &self.decision(DecisionKind::Rejected, change, self.above(rows[0], Side::Removed)))?;
         }
         let wanted = lines::join(kept.map(|(_, row)| row.line.text.as_str()));
         if self.now.problem.is_some()
-            && let Some(aside) = self.place.set_aside(&self.name)?
+            && let Some(aside) = self.folder.set_aside(&self.name)?
         {
-            self.place.write(&self.name, &self.place.read(&self.name), &self.stored.target, &wanted)?;
+            self.folder.write(&self.name, &self.folder.read(&self.name), &self.stored.target, &wanted)?;
             return Ok(format!("Rejected, and undone in {}. The unreadable file is now {aside}.", self.name));
         }
         self.write(&wanted)?;
@@ -137,36 +145,39 @@ impl Tracked<'_> {
 
     fn promote(&mut self, store: &Store, id: &str, lesson: &str) -> Result<()> {
         let (trusted, change, after) = with_lesson(&self.stored.trusted, lesson);
-        self.check(&change).map_or(Ok(()), |problem| Err(refusal(&problem)))?;
+        self.require_passing(&change)?;
         self.mark(store, &change, Mark::Accepted)?;
-        let decision = self.decision(How::Promoted, change, after.as_deref());
-        self.record(store, &Decision { lesson: Some(id.to_owned()), ..decision })?;
+        let decision = self.decision(DecisionKind::Promoted, change, after.as_deref());
+        self.record(store, &PastDecision { lesson: Some(id.to_owned()), ..decision })?;
         self.replace(store, trusted, with_lesson(&self.now.text, lesson).0)
     }
 
     /// The file comes last, so that a failure to write it takes the rest back.
     fn replace(&mut self, store: &Store, trusted: String, on_disk: String) -> Result<()> {
-        (self.stored.trusted, self.stored.seen) = (trusted, on_disk);
+        self.stored.trusted = trusted;
+        self.stored.seen = on_disk;
         self.save(store)?;
         if self.stored.seen == self.now.text { Ok(()) } else { self.write(&self.stored.seen) }
     }
 
-    fn roll_back(&mut self, store: &Store, decision: &Decision) -> Result<String> {
-        let Decision { change, after, name, lesson, .. } = decision;
-        lesson.iter().try_for_each(|lesson| store.reopen_lesson(&self.place.repo, lesson))?;
+    fn roll_back(&mut self, store: &Store, decision: &PastDecision) -> Result<String> {
+        let PastDecision { change, after, name, lesson, .. } = decision;
+        if let Some(lesson) = lesson {
+ store.reopen_lesson(&self.folder.repo, lesson)?;
+}
         let edited = || {
             Error::failed(format!("Those lines of {name} have changed since.")).hint("Edit the file itself.")
         };
         let without = |text: &str, change: &[Line]| lines::take_back(text, change, after.as_deref());
         match decision.how {
-            How::Dismissed => self.mark(store, change, Mark::Branch)?,
-            How::Rejected => {
+            DecisionKind::Dismissed => self.mark(store, change, Mark::Branch)?,
+            DecisionKind::Rejected => {
                 let reversed: Vec<Line> = change.iter().map(Line::reversed).collect();
                 let on_disk = without(&self.now.text, &reversed).ok_or_else(edited)?;
                 self.mark(store, change, Mark::Agent)?;
                 self.replace(store, self.stored.trusted.clone(), on_disk)?;
             }
-            How::Accepted | How::AcceptedByCommit | How::AcceptedByAuto | How::Promoted => {
+            DecisionKind::Accepted | DecisionKind::AcceptedByCommit | DecisionKind::AcceptedByAuto | DecisionKind::Promoted => {
                 let has =
                     |text: &str, line: &Line| line.is_blank() || text.lines().any(|own| own == line.text);
                 let is_undone = |text: &str| {
@@ -178,11 +189,12 @@ impl Tracked<'_> {
                     return Ok(format!("That change is no longer in {name}."));
                 }
                 self.stored.trusted = without(&self.stored.trusted, change).ok_or_else(edited)?;
-                // It is now a candidate, which the next look finds undone. If git brings it back, it is one again.
+                // It is now a candidate, which the next reading finds undone. If git brings it back, it is one again.
                 self.mark(store, change, Mark::Agent)?;
                 self.save(store)?;
-                let on_disk = without(&self.now.text, change).filter(|_| !is_undone(&self.now.text));
-                on_disk.map(|text| self.write(&text)).transpose()?;
+                if !is_undone(&self.now.text) && let Some(text) = without(&self.now.text, change) {
+                    self.write(&text)?;
+                }
                 return Ok(format!("Rolled back, in {name} too."));
             }
         }
@@ -203,28 +215,25 @@ fn with_lesson(text: &str, lesson: &str) -> (String, Vec<Line>, Option<String>) 
     (lines::join(all), added.iter().map(|text| Line::new(Side::Added, text)).collect(), after)
 }
 
-fn refusal(problem: &str) -> Error {
-    Error::failed(format!("Not accepted. {problem}")).hint("Edit the file, or reject it.")
-}
 
 impl Memory<'_> {
     /// Returns a line that says what was done.
-    pub(crate) fn decide(&self, id: &str, verdict: Verdict) -> Result<String> {
+    pub(crate) fn decide(&self, id: &str, choice: MemoryChoice) -> Result<String> {
         let store = self.store;
         let done = store.batch(|| {
             let mut files = self.observe()?;
-            if verdict == Verdict::RollBack {
+            if choice == MemoryChoice::RollBack {
                 return self.roll_back(id, &mut files);
             }
             for file in &mut files {
                 let Some(found) = file.candidates().into_iter().find(|candidate| candidate.id == id) else {
                     continue;
                 };
-                if verdict == Verdict::Reject {
+                if choice == MemoryChoice::Reject {
                     return file.reject(store, &found.rows, found.mark);
                 }
-                file.check(&file.lines(&found.rows)).map_or(Ok(()), |problem| Err(refusal(&problem)))?;
-                file.accept(store, &found.rows, How::Accepted)?;
+                file.require_passing(&file.lines(&found.rows))?;
+                file.accept(store, &found.rows, DecisionKind::Accepted)?;
                 return Ok(format!("Accepted into {}.", file.name));
             }
             let lesson = self.lessons()?.into_iter().find(|lesson| lesson.id == id).ok_or_else(|| {
@@ -234,7 +243,7 @@ impl Memory<'_> {
                 .hint("Look again, with `/memory` or `thumb memory`.")
             })?;
             store.close_lesson(&self.here().repo, id)?;
-            match files.iter_mut().find(|file| file.name == NOTES).filter(|_| verdict == Verdict::Accept) {
+            match files.iter_mut().find(|file| file.name == NOTES).filter(|_| choice == MemoryChoice::Accept) {
                 Some(notes) => {
                     notes.promote(store, id, &lesson.text).map(|()| format!("Promoted into {NOTES}."))
                 }
@@ -245,13 +254,13 @@ impl Memory<'_> {
         self.observe().map(|_| done)
     }
 
-    fn roll_back(&self, id: &str, files: &mut [Tracked<'_>]) -> Result<String> {
-        for place in self.own_places() {
+    fn roll_back(&self, id: &str, files: &mut [TrackedFile<'_>]) -> Result<String> {
+        for folder in self.own_folders() {
             let found =
-                self.store.memory_decisions::<Decision>(&place.root)?.into_iter().find(|(own, _)| own == id);
+                self.store.memory_decisions::<PastDecision>(&folder.root)?.into_iter().find(|(own, _)| own == id);
             let Some((_, decision)) = found else { continue };
             if let Some(file) =
-                files.iter_mut().find(|file| file.place.root == place.root && file.name == decision.name)
+                files.iter_mut().find(|file| file.folder.root == folder.root && file.name == decision.name)
             {
                 self.store.drop_memory_decision(id)?;
                 return file.roll_back(self.store, &decision);

@@ -1,11 +1,11 @@
 //! Candidates, lessons and past decisions in the one form that the pane and `thumb memory` show.
 
 use super::Memory;
-use super::decide::{Decision, How};
-use super::ledger::Tracked;
+use super::decide::{PastDecision, DecisionKind};
+use super::tracked::TrackedFile;
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::place::{NOTES, Place};
+use super::folder::{NOTES, Folder};
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
@@ -13,19 +13,19 @@ use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum EntryKind {
     Agent,
     Branch,
     Lesson,
     #[serde(untagged)]
-    Decided(How),
+    Decided(DecisionKind),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub(crate) struct Entry {
+pub(crate) struct MemoryEntry {
     pub(crate) id: String,
     pub(crate) file: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: EntryKind,
     /// Where it came from, or when it was decided, in words.
     pub(crate) about: String,
     /// The heading that it stands under.
@@ -37,13 +37,9 @@ pub(crate) struct Entry {
     pub(crate) problem: Option<String>,
 }
 
-impl Entry {
-    fn new(id: String, file: String, kind: Kind, about: String, change: &[Line]) -> Self {
-        let of = |side| {
-            let text =
-                lines::join(change.iter().filter(|line| line.side == side).map(|line| line.text.as_str()));
-            scan::mask(text.trim_matches('\n'))
-        };
+impl MemoryEntry {
+    fn new(id: String, file: String, kind: EntryKind, about: String, change: &[Line]) -> Self {
+        let of = |side| scan::mask(lines::text_of(change, side).trim_matches('\n'));
         Self {
             id,
             file,
@@ -57,70 +53,71 @@ impl Entry {
     }
 
     pub(crate) fn is_waiting(&self) -> bool {
-        !matches!(self.kind, Kind::Decided(_))
+        !matches!(self.kind, EntryKind::Decided(_))
     }
 }
 
 impl Memory<'_> {
-    pub(super) fn label(&self, place: &Place, name: &str) -> String {
-        if place.is_config() { self.install.dirs.abbreviate(&place.path(name)) } else { name.to_owned() }
+    pub(super) fn label(&self, folder: &Folder, name: &str) -> String {
+        if folder.is_config() { self.install.dirs.abbreviate(&folder.path(name)) } else { name.to_owned() }
     }
 
     /// Those of this worktree and of the config folder.
-    pub(super) fn listed<'t, 'p>(&self, files: &'t [Tracked<'p>]) -> Vec<&'t Tracked<'p>> {
-        let own = files.iter().filter(|file| file.place.is_config() || file.place.root == self.here().root);
+    pub(super) fn listed<'t, 'p>(&self, files: &'t [TrackedFile<'p>]) -> Vec<&'t TrackedFile<'p>> {
+        let own = files.iter().filter(|file| file.folder.is_config() || file.folder.root == self.here().root);
         own.filter(|file| !file.is_alias(files)).collect()
     }
 
     /// What waits for the user: candidates, then lessons.
-    pub(crate) fn candidates(&self) -> Result<Vec<Entry>> {
-        let (files, mut entries) = (self.observe()?, Vec::new());
+    pub(crate) fn candidates(&self) -> Result<Vec<MemoryEntry>> {
+        let files = self.observe()?;
+        let mut entries = Vec::new();
         for file in self.listed(&files) {
             for found in file.candidates() {
                 let (kind, about) = match found.mark {
-                    Mark::Agent => (Kind::Agent, "From the agent"),
-                    _ => (Kind::Branch, "From someone else's branch"),
+                    Mark::Agent => (EntryKind::Agent, "From the agent"),
+                    _ => (EntryKind::Branch, "From someone else's branch"),
                 };
                 let about = file
                     .displacement(&files)
                     .map_or(about.to_owned(), |warning| format!("{about}. {warning}"));
                 let change = file.lines(&found.rows);
-                entries.push(Entry {
+                entries.push(MemoryEntry {
                     section: file.section_of(found.rows[0]),
                     problem: file.check(&change),
-                    ..Entry::new(found.id, self.label(file.place, &file.name), kind, about, &change)
+                    ..MemoryEntry::new(found.id, self.label(file.folder, &file.name), kind, about, &change)
                 });
             }
         }
         let notes = files.iter().find(|file| file.name == NOTES);
         for lesson in self.lessons()? {
-            let (change, about) =
-                ([Line::new(Side::Added, &lesson.text)], format!("A hint: seen in {} runs", lesson.runs));
+            let change = [Line::new(Side::Added, &lesson.text)];
+            let about = format!("A hint: seen in {} runs", lesson.runs);
             let problem = notes.and_then(|notes| notes.check(&change));
-            entries.push(Entry {
+            entries.push(MemoryEntry {
                 problem,
-                ..Entry::new(lesson.id, NOTES.to_owned(), Kind::Lesson, about, &change)
+                ..MemoryEntry::new(lesson.id, NOTES.to_owned(), EntryKind::Lesson, about, &change)
             });
         }
         Ok(entries)
     }
 
     /// What can be rolled back, newest first.
-    pub(crate) fn decisions(&self) -> Result<Vec<Entry>> {
+    pub(crate) fn decisions(&self) -> Result<Vec<MemoryEntry>> {
         let mut entries = Vec::new();
-        for place in self.own_places() {
-            for (id, Decision { name, how, time, change, .. }) in self.store.memory_decisions(&place.root)? {
+        for folder in self.own_folders() {
+            for (id, PastDecision { name, how, time, change, .. }) in self.store.memory_decisions(&folder.root)? {
                 let done = match how {
-                    How::Accepted => "Accepted",
-                    How::AcceptedByCommit => "Accepted with a commit",
-                    How::AcceptedByAuto => "Accepted by auto",
-                    How::Promoted => "Promoted",
-                    How::Rejected | How::Dismissed => "Rejected",
+                    DecisionKind::Accepted => "Accepted",
+                    DecisionKind::AcceptedByCommit => "Accepted with a commit",
+                    DecisionKind::AcceptedByAuto => "Accepted by auto",
+                    DecisionKind::Promoted => "Promoted",
+                    DecisionKind::Rejected | DecisionKind::Dismissed => "Rejected",
                 };
                 let about = format!("{done} {}", text::ago(time));
                 entries.push((
                     time,
-                    Entry::new(id, self.label(place, &name), Kind::Decided(how), about, &change),
+                    MemoryEntry::new(id, self.label(folder, &name), EntryKind::Decided(how), about, &change),
                 ));
             }
         }

@@ -48,7 +48,7 @@ impl Line {
 
     /// Names this change to this line. A formatter that alters blanks, case or bullets keeps it.
     pub(super) fn key(&self) -> String {
-        key(self.side, &essence(&self.text))
+        key(self.side, &letters(&self.text))
     }
 
     /// Holding a line back goes by `key`, but trusting it goes by this: `./build` is not `/build`.
@@ -66,20 +66,18 @@ impl Line {
     }
 }
 
-pub(super) fn essence(line: &str) -> String {
+/// In lower case, with no blanks or punctuation.
+pub(super) fn letters(line: &str) -> String {
     let words: String = line.chars().filter(|c| !c.is_whitespace() && !c.is_ascii_punctuation()).collect();
     if words.is_empty() { line.trim().to_owned() } else { words.to_lowercase() }
 }
 
-/// "+27:digest". The length lets a line be found at the start of a longer one.
-pub(super) fn key(side: Side, essence: &str) -> String {
+/// "+27:digest", as the database has it.
+fn key(side: Side, text: &str) -> String {
     let sign = if side == Side::Removed { '-' } else { '+' };
-    format!("{sign}{}:{}", essence.len(), &text::digest(&[essence.as_bytes()])[..32])
+    format!("{sign}{}:{}", text.len(), &text::digest(&[text.as_bytes()])[..32])
 }
 
-pub(super) fn added_length(key: &str) -> Option<usize> {
-    key.strip_prefix('+')?.split_once(':')?.0.parse().ok()
-}
 
 pub(super) fn is_heading(line: &str) -> bool {
     line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
@@ -87,7 +85,7 @@ pub(super) fn is_heading(line: &str) -> bool {
 
 /// With no BOM and none of thumb's keys, and `\n` after every line.
 pub(super) fn normal(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes.strip_prefix(BOM).unwrap_or(bytes));
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
     join(secrets::redact(&text).split_terminator('\n').map(|line| line.trim_end_matches('\r')))
 }
 
@@ -97,7 +95,8 @@ pub(super) fn join<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Every line of both texts, in order.
 pub(super) fn align(old: &str, new: &str) -> Vec<Line> {
-    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
+    let old: Vec<&str> = old.lines().collect();
+    let new: Vec<&str> = new.lines().collect();
     let deadline = Some(Instant::now() + DIFF_DEADLINE);
     let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
     let changes = steps.iter().flat_map(|step| step.iter_changes(&old, &new));
@@ -118,6 +117,11 @@ pub(super) fn changed(old: &str, new: &str) -> Vec<Line> {
         return Vec::new();
     }
     align(old, new).into_iter().filter(|line| line.side != Side::Both && !line.is_blank()).collect()
+}
+
+/// The lines of one side, as a text.
+pub(super) fn text_of(lines: &[Line], side: Side) -> String {
+    join(lines.iter().filter(|line| line.side == side).map(|line| line.text.as_str()))
 }
 
 pub(super) fn keys(lines: &[Line]) -> HashSet<String> {
@@ -155,8 +159,8 @@ pub(super) fn take_back(text: &str, change: &[Line], after: Option<&str>) -> Opt
     let of = |side| change.iter().filter(move |line| line.side == side).map(|line| line.text.as_str());
     let added: Vec<&str> = of(Side::Added).collect();
     let follows = |at: &usize| at.checked_sub(1).map(|before| lines[before]) == after;
-    let dirs: Vec<usize> = (0..=lines.len()).filter(|at| lines[*at..].starts_with(&added)).collect();
-    let at = match dirs.iter().copied().find(follows).or(dirs.last().copied()) {
+    let starts: Vec<usize> = (0..=lines.len()).filter(|at| lines[*at..].starts_with(&added)).collect();
+    let at = match starts.iter().copied().find(follows).or(starts.last().copied()) {
         Some(at) => {
             lines.drain(at..at + added.len());
             at

@@ -1,18 +1,18 @@
-//! Who added or removed a line. A mark outlives the line, and so its stashes and checkouts.
+//! Who added or removed a line. A mark outlives its line, so a stash or a checkout does not clear it.
 
-use super::lines::{self, Line, Side};
-use super::place::Place;
+use super::folder::Folder;
+use super::lines::{Line, Side};
 use crate::base::error::Result;
 use crate::state::store::Store;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Mark {
+    #[serde(alias = "hidden")]
     Agent,
-    /// The agent's, and in a stash or another worktree, from which it may come at any time.
-    Hidden,
     /// The agent's, undone and in no commit, so only redo can bring it back.
     Withdrawn,
     /// From someone else's branch.
@@ -22,16 +22,10 @@ pub(super) enum Mark {
     Accepted,
 }
 
-impl Mark {
-    pub(super) fn is_agents(self) -> bool {
-        matches!(self, Self::Agent | Self::Hidden | Self::Withdrawn)
-    }
-}
-
 /// Lines that the user stands behind. They stay the user's when the agent repeats them.
-pub(super) struct Known(HashSet<String>);
+pub(super) struct TrustedLines(HashSet<String>);
 
-impl Known {
+impl TrustedLines {
     pub(super) fn new<'t>(texts: impl Iterator<Item = &'t str>) -> Self {
         let lines = texts.map(|text| Line::new(Side::Added, text));
         Self(lines.flat_map(|line| [line.key(), line.exact_key()]).collect())
@@ -47,6 +41,25 @@ impl Known {
     }
 }
 
+/// What the agent has added to any file of any repo. With it, text that is renamed or copied stays a candidate.
+#[derive(Default)]
+pub(super) struct AgentLines {
+    /// The repo of each key, and this one if there are several.
+    repos: HashMap<String, String>,
+}
+
+impl AgentLines {
+    pub(super) fn load(store: &Store, repo: &str) -> Result<Self> {
+        Ok(Self { repos: store.lines_marked(&Mark::Agent, repo)?.into_iter().collect() })
+    }
+
+    /// A line that `repo` has committed is not held for another repo's sake, unless that is `repo` before a move.
+    pub(super) fn has(&self, line: &Line, repo: &str, is_committed: impl Fn() -> bool) -> bool {
+        let Some(marked_in) = self.repos.get(&line.key()) else { return false };
+        !line.is_commonplace() && (marked_in == repo || !Path::new(marked_in).exists() || !is_committed())
+    }
+}
+
 /// Those of one file.
 pub(super) struct Marks<'a> {
     store: &'a Store,
@@ -56,16 +69,13 @@ pub(super) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub(super) fn load(store: &'a Store, place: &'a Place, name: &str) -> Result<Self> {
-        let by_key = store.memory_marks(&place.repo, name)?.into_iter().collect();
-        Ok(Self { store, repo: &place.repo, name: name.to_owned(), by_key })
+    pub(super) fn load(store: &'a Store, folder: &'a Folder, name: &str) -> Result<Self> {
+        let by_key = store.memory_marks(&folder.repo, name)?.into_iter().collect();
+        Ok(Self { store, repo: &folder.repo, name: name.to_owned(), by_key })
     }
 
     /// A line is held back in any spelling, and accepted in only one.
     pub(super) fn of(&self, line: &Line) -> Option<Mark> {
-        if self.by_key.is_empty() {
-            return None;
-        }
         let like = || self.by_key.get(&line.key()).filter(|mark| **mark != Mark::Accepted);
         self.by_key.get(&line.exact_key()).or_else(like).copied()
     }
@@ -74,24 +84,16 @@ impl<'a> Marks<'a> {
         self.of(line).filter(|mark| *mark != Mark::Accepted)
     }
 
-    /// Whether the agent added a line of this essence.
-    pub(super) fn is_proposed(&self, essence: &str) -> bool {
-        self.by_key.get(&lines::key(Side::Added, essence)).is_some_and(|mark| mark.is_agents())
-    }
-
-    /// The lengths that such an essence can have.
-    pub(super) fn proposed_lengths(&self) -> BTreeSet<usize> {
-        let keys = self.by_key.iter().filter(|(_, mark)| mark.is_agents());
-        keys.filter_map(|(key, _)| lines::added_length(key)).collect()
-    }
-
-    pub(super) fn put(&mut self, line: &Line, mark: Mark, known: &Known) -> Result<()> {
-        let may_repeat = mark.is_agents() && line.side == Side::Added;
-        if line.is_blank() || (may_repeat && known.has(line)) {
+    pub(super) fn put(&mut self, line: &Line, mark: Mark, trusted: &TrustedLines) -> Result<()> {
+        let may_repeat = matches!(mark, Mark::Agent | Mark::Withdrawn) && line.side == Side::Added;
+        if line.is_blank() || (may_repeat && trusted.has(line)) {
             return Ok(());
         }
-        let like = (!may_repeat || !known.has_like(line)).then(|| line.key());
-        for key in like.into_iter().chain([line.exact_key()]) {
+        let mut keys = vec![line.exact_key()];
+        if !(may_repeat && trusted.has_like(line)) {
+            keys.push(line.key());
+        }
+        for key in keys {
             if self.by_key.insert(key.clone(), mark) != Some(mark) {
                 self.store.mark_line(self.repo, &self.name, &key, &mark)?;
             }

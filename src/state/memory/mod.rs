@@ -1,45 +1,44 @@
-//! What steers later runs: `memory.md`, `AGENTS.md` and skills, and which of their lines the user stands behind.
+//! The files that steer later runs: `memory.md`, `AGENTS.md` and skills.
 //!
-//! The files stay plain and are never annotated. The database holds the text of each that counts, and only
+//! The files stay plain and are never annotated. The database holds the accepted text of each, and only
 //! that text reaches a prompt. Nothing here uses a model or the network. `docs/memory.md` has the rules.
 
 mod candidates;
+mod classify;
 mod decide;
-mod descent;
 mod entry;
-mod hidden;
-mod judge;
-mod ledger;
-mod lessons;
+mod folder;
 mod lines;
 mod marks;
-mod moves;
 mod observe;
-mod place;
 mod provenance;
 pub(crate) mod relevance;
 pub(crate) mod skills;
+mod tracked;
 mod watch;
 
 pub(crate) use candidates::SIZE_BUDGET;
-pub(crate) use entry::{Entry, Kind};
-pub(crate) use place::{INSTRUCTIONS, NOTES};
+pub(crate) use entry::{MemoryEntry, EntryKind};
+pub(crate) use folder::{INSTRUCTIONS, NOTES};
 pub(crate) use watch::Writer;
 
 use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::git::Repo;
-use crate::state::store::Store;
+use crate::state::store::{Lesson, Store};
 use crate::state::workspace::Install;
 use crate::types::diff::FileDiff;
-use decide::How;
-use ledger::Tracked;
+use decide::DecisionKind;
+use tracked::TrackedFile;
 use lines::{Line, Side};
 use marks::Marks;
-use place::Place;
+use folder::Folder;
+
+/// How many runs must have had a failure and its fix before that is a lesson.
+const LEAST_RUNS: u32 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum MemoryChoice {
     Accept,
     Reject,
     RollBack,
@@ -47,7 +46,7 @@ pub(crate) enum Verdict {
 
 /// What one file may put into a prompt.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Trusted {
+pub(crate) struct TrustedFile {
     pub(crate) name: String,
     pub(crate) text: String,
     /// Why the file cannot be read.
@@ -60,42 +59,43 @@ pub(crate) struct Trusted {
 /// Holds where git stood when it was made, so make one for each use.
 pub(crate) struct Memory<'a> {
     install: &'a Install,
-    store: &'a Store,
+    pub(crate) store: &'a Store,
     /// This worktree, the config folder, and the main worktree if this is a linked one.
-    places: Vec<Place>,
+    folders: Vec<Folder>,
 }
 
 impl<'a> Memory<'a> {
     pub(crate) fn new(install: &'a Install, repo: &Repo, store: &'a Store) -> Self {
-        let here = Place::worktree(repo);
+        let here = Folder::worktree(repo);
         let main = here.main();
         Self {
             install,
             store,
-            places: [here, Place::config(&install.dirs.config)].into_iter().chain(main).collect(),
+            folders: [here, Folder::config(&install.dirs.config)].into_iter().chain(main).collect(),
         }
     }
 
-    fn here(&self) -> &Place {
-        &self.places[0]
+    fn here(&self) -> &Folder {
+        &self.folders[0]
     }
 
-    fn own_places(&self) -> &[Place] {
-        &self.places[..2]
+    fn own_folders(&self) -> &[Folder] {
+        &self.folders[..2]
     }
 
     /// The worktree whose files steer a run here. For a scheduled run, that is the main one.
-    fn steering(&self) -> &Place {
-        self.places.get(2).filter(|_| self.here().is_scheduled()).unwrap_or(self.here())
+    fn steering(&self) -> &Folder {
+        self.folders.get(2).filter(|_| self.here().is_scheduled()).unwrap_or(self.here())
     }
 
     /// `memory.md` and the files of instructions, whether or not they exist.
-    pub(crate) fn trusted(&self) -> Result<Vec<Trusted>> {
-        let (files, root) = (self.observe()?, &self.steering().root);
+    pub(crate) fn trusted(&self) -> Result<Vec<TrustedFile>> {
+        let files = self.observe()?;
+        let root = &self.steering().root;
         let steering = files
             .iter()
-            .filter(|file| file.place.root == *root && !file.is_skill() && !file.is_alias(&files));
-        let trusted = |file: &Tracked<'_>| Trusted {
+            .filter(|file| file.folder.root == *root && !file.is_skill() && !file.is_alias(&files));
+        let trusted = |file: &TrackedFile<'_>| TrustedFile {
             name: file.name.clone(),
             text: file.stored.trusted.clone(),
             problem: file.now.problem.clone(),
@@ -124,45 +124,53 @@ impl<'a> Memory<'a> {
     }
 
     /// After an effect: for each file in which it left candidates, the name and any check that they fail.
-    pub(crate) fn settle(&self) -> Result<Vec<(String, Option<String>)>> {
+    pub(crate) fn new_candidates(&self) -> Result<Vec<(String, Option<String>)>> {
         let files = self.observe()?;
-        let left =
-            self.listed(&files).into_iter().filter(|file| !file.written.all.is_empty()).filter_map(|file| {
-                let parts = file.parts(|line| file.written.all.contains(&line.key()));
+        let mut found = Vec::new();
+        for file in self.listed(&files) {
+            let parts = file.parts(|line| file.written.all.contains(&line.key()));
+            if !parts.is_empty() {
                 let problem = parts.iter().find_map(|rows| file.check(&file.lines(rows)));
-                (!parts.is_empty()).then(|| (self.label(file.place, &file.name), problem))
-            });
-        Ok(left.collect())
+                found.push((self.label(file.folder, &file.name), problem));
+            }
+        }
+        Ok(found)
     }
 
     /// For a commit's card: what approving it accepts, and what it does not.
     pub(crate) fn commit_notes(&self, diff: &[FileDiff]) -> Result<Vec<String>> {
-        let (files, mut notes) = (self.observe()?, Vec::new());
-        for file in self.listed(&files).into_iter().filter(|file| !file.place.is_config()) {
-            let verdicts: Vec<_> =
-                file.parts(file.shown_in(diff)).iter().map(|rows| file.check(&file.lines(rows))).collect();
-            let passing = verdicts.iter().filter(|problem| problem.is_none()).count();
+        let files = self.observe()?;
+        let mut notes = Vec::new();
+        for file in self.listed(&files).into_iter().filter(|file| !file.folder.is_config()) {
+            let parts = file.parts(file.shown_in(diff));
+            let problems: Vec<String> = parts.iter().filter_map(|rows| file.check(&file.lines(rows))).collect();
             let name = &file.name;
-            notes.extend((passing > 0).then(|| {
-                format!("Approving accepts {} to {name} for later runs.", text::count(passing, "change"))
-            }));
-            notes.extend(file.displacement(&files).filter(|_| passing > 0));
-            notes.extend(
-                verdicts
-                    .into_iter()
-                    .flatten()
-                    .map(|problem| format!("A change to {name} stays a candidate. {problem}")),
-            );
+            if parts.len() > problems.len() {
+                let changes = text::count(parts.len() - problems.len(), "change");
+                notes.push(format!("Approving accepts {changes} to {name} for later runs."));
+                notes.extend(file.displacement(&files));
+            }
+            notes.extend(problems.iter().map(|problem| format!("A change to {name} stays a candidate. {problem}")));
         }
         Ok(notes)
+    }
+
+    /// The key under which the repo's worktrees share their lessons.
+    pub(crate) fn repo(&self) -> &str {
+        &self.here().repo
+    }
+
+    /// The failures and fixes that have recurred, and wait for the user.
+    pub(crate) fn lessons(&self) -> Result<Vec<Lesson>> {
+        self.store.recurring_traces(self.repo(), LEAST_RUNS)
     }
 
     /// The user approved a commit whose card had this diff.
     pub(crate) fn accept_commit(&self, diff: &[FileDiff]) -> Result<()> {
         self.store.batch(|| {
-            let mut files = self.observe()?.into_iter().filter(|file| file.place.root == self.here().root);
+            let mut files = self.observe()?.into_iter().filter(|file| file.folder.root == self.here().root);
             files.try_for_each(|mut file| {
-                file.accept_where(self.store, How::AcceptedByCommit, file.shown_in(diff))
+                file.accept_where(self.store, DecisionKind::AcceptedByCommit, file.shown_in(diff))
             })
         })
     }

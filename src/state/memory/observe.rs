@@ -1,35 +1,37 @@
-//! One look at every file.
+//! Reading every file, before and after whatever may change one.
 
-use super::decide::How;
-use super::descent::Vanished;
-use super::ledger::{Found, Setting, Tracked};
-use super::marks::Marks;
-use super::place::{NOTES, Place};
-use super::watch::{self, Writer};
-use super::{Memory, moves, provenance};
+use super::Memory;
+use super::decide::DecisionKind;
+use super::folder::NOTES;
+use super::provenance;
+use super::tracked::TrackedFile;
+use super::watch::{self, Activity, Writer};
 use crate::base::error::Result;
-use crate::state::store::Store;
+use crate::state::store::{SessionLock, Store};
 
 impl Memory<'_> {
-    /// Reads every file, and puts what has changed down to whoever could have changed it. This worktree's come first.
-    pub(super) fn observe(&self) -> Result<Vec<Tracked<'_>>> {
+    /// This worktree's files come first.
+    pub(super) fn observe(&self) -> Result<Vec<TrackedFile<'_>>> {
         let store = self.store;
         store.batch(|| {
-            let (mut found, mut settings) = (Vec::new(), Vec::new());
+            let mut files = Vec::new();
+            let mut agent_lines = None;
             // The main worktree first, since a new linked one starts from what counts there.
-            for place in self.places.iter().rev() {
-                let (setting, own) = read(store, place)?;
-                settings.push((setting, own.len()));
-                found.extend(own);
-            }
-            let is_watched = settings.iter().any(|(setting, _)| setting.anchor().is_some());
-            moves::follow_files(store, &mut found, is_watched)?;
-            let vanished = vanished(store, &found)?;
-            let (mut found, mut files) = (found.into_iter(), Vec::new());
-            for (setting, count) in settings {
-                let look = |file| Tracked::look(store, file, &setting, &vanished);
-                let mut own = found.by_ref().take(count).map(look).collect::<Result<Vec<_>>>()?;
-                if setting.watches.iter().all(|watch| watch.writer == Writer::Auto) {
+            for folder in self.folders.iter().rev() {
+                let recorded = store.memory_names(&folder.root)?;
+                if recorded.is_empty() && folder.is_linked() {
+                    store.forget_removed_worktrees()?;
+                }
+                // Before the files are read: the other order would miss a last write.
+                let activity = Activity::take(store, folder)?;
+                let mut names = [folder.names(), recorded, provenance::skills_in(folder, &activity.commits)].concat();
+                names.sort_by_cached_key(|name| (name != NOTES, name.contains('/'), name.clone()));
+                names.dedup();
+                let mut own = Vec::new();
+                for name in names {
+                    own.push(TrackedFile::read(store, folder, name, &activity, &mut agent_lines)?);
+                }
+                if activity.is_all_auto() {
                     accept_new(store, &mut own)?;
                 }
                 files.splice(0..0, own);
@@ -37,47 +39,31 @@ impl Memory<'_> {
             Ok(files)
         })
     }
-}
 
-fn read<'p>(store: &Store, place: &'p Place) -> Result<(Setting, Vec<Found<'p>>)> {
-    let mut known = store.memory_names(&place.root)?;
-    if known.is_empty() && place.is_linked() {
-        store.forget_removed_worktrees()?;
-    } else if known.is_empty() && !place.is_config() {
-        moves::follow_folder(store, place)?;
-        known = store.memory_names(&place.root)?;
+    /// Puts what is written from now on down to `writer`, for as long as the result is held.
+    pub(crate) fn watch(&self, receipt: &str, writer: Writer, lingers: bool) -> Result<Option<SessionLock>> {
+        let lock = watch::lock(self.store, receipt)?;
+        self.store.batch(|| {
+            self.observe()?;
+            // Someone else may be at work in the main worktree, so only a run that it steers watches it.
+            let folders = if self.here().is_scheduled() { &self.folders } else { self.own_folders() };
+            for folder in folders {
+                // `auto` accepts nothing in the user's own skills, or in a linked worktree.
+                let may_accept = folder.root == self.here().root && !folder.is_linked();
+                let writer = if writer == Writer::Auto && !may_accept { Writer::Agent } else { writer };
+                watch::add(self.store, folder, receipt, writer, lingers)?;
+            }
+            Ok(lock)
+        })
     }
-    // Before the files are read: the other order would miss a last write.
-    let mut setting = Setting { watches: watch::take_stock(store, place)?, commits: Vec::new() };
-    if let Some(anchor) = setting.anchor() {
-        setting.commits = provenance::commits_since(place, anchor.reflog_length);
-    }
-    let mut names = [place.names(), known, provenance::skills_in(place, &setting.commits)].concat();
-    names.sort_by_cached_key(|name| (name != NOTES, name.contains('/'), name.clone()));
-    names.dedup();
-    let read = |name: String| {
-        Ok(Found { place, now: place.read(&name), own: store.memory_file(&place.root, &name)?, name })
-    };
-    Ok((setting, names.into_iter().map(read).collect::<Result<_>>()?))
-}
-
-fn vanished(store: &Store, found: &[Found<'_>]) -> Result<Vanished> {
-    let mut vanished = Vanished::default();
-    for Found { place, name, now, own } in found {
-        if let Some(own) = own.as_ref().filter(|own| own.seen != own.trusted && own.seen != now.text) {
-            let marks = Marks::load(store, place, name)?;
-            vanished.add(own, &now.text, |line| marks.holds(line));
-        }
-    }
-    Ok(vanished)
 }
 
 /// What `auto` accepts by itself. `CLAUDE.md` goes before `AGENTS.md`, which may have been renamed from it.
-fn accept_new(store: &Store, files: &mut [Tracked<'_>]) -> Result<()> {
+fn accept_new(store: &Store, files: &mut [TrackedFile<'_>]) -> Result<()> {
     for index in (0..files.len()).rev() {
         let new = &files[index].written.all - &files[index].written.older;
         if !new.is_empty() && files[index].displacement(files).is_none() {
-            files[index].accept_where(store, How::AcceptedByAuto, |line| new.contains(&line.key()))?;
+            files[index].accept_where(store, DecisionKind::AcceptedByAuto, |line| new.contains(&line.key()))?;
         }
     }
     Ok(())

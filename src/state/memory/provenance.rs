@@ -1,34 +1,49 @@
 //! What git can tell of a line: whether it is on the default branch, the user's own, or someone else's.
 
 use super::lines::{self, Line, Side};
-use super::place::{self, OnDisk, Place};
+use super::folder::{self, OnDisk, Folder};
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::types::content::{MAX_FILE_BYTES, SYMLINK};
-use git2::{BranchType, Oid, Repository};
+use git2::{BranchType, Commit, Oid, Repository};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
 const REFLOG_DEPTH: usize = 1000;
-/// How many stashes, or moves of HEAD, a change that has just left its file is looked for in.
-const LATELY: usize = 30;
 
 /// From one commit to another.
 pub(super) type Step = (Option<Oid>, Oid);
 
 /// Where git stood when an effect began. What it has committed or merged since proves nothing.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Anchor {
+pub(super) struct GitStart {
     default_tip: Option<String>,
-    pub(super) reflog_length: usize,
+    reflog_length: usize,
+    /// `None` in a watch that thumb 0.1.0 left.
+    stashes: Option<Vec<String>>,
 }
 
-impl Anchor {
-    pub(super) fn of(place: &Place) -> Self {
-        let Some(git) = &place.git else { return Self::default() };
+impl GitStart {
+    pub(super) fn of(folder: &Folder) -> Self {
+        let Some(git) = &folder.git else { return Self::default() };
         Self {
             default_tip: local_default(git).map(|(_, tip)| tip.to_string()),
             reflog_length: git.reflog("HEAD").map_or(0, |reflog| reflog.len()),
+            stashes: Some(stashes(folder).iter().map(|stash| stash.id().to_string()).collect()),
         }
+    }
+
+    /// A stash is up to three commits: of the files, of the index and of untracked files.
+    pub(super) fn commits_since(&self, folder: &Folder) -> Vec<Step> {
+        let mut steps = commits(folder, |length| (0, length.saturating_sub(self.reflog_length)));
+        for stash in stashes(folder) {
+            if self.stashes.as_ref().is_some_and(|old| !old.contains(&stash.id().to_string())) {
+                let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parent_id(parent).ok());
+                steps.push((base, stash.id()));
+                steps.extend(index.map(|index| (base, index)));
+                steps.extend(untracked.map(|untracked| (None, untracked)));
+            }
+        }
+        steps
     }
 }
 
@@ -53,8 +68,8 @@ fn local_default(git: &Repository) -> Option<(String, Oid)> {
 }
 
 /// The commits that were made in this worktree. `range` gives how many moves of HEAD to skip and to take, of so many.
-fn commits(place: &Place, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step> {
-    let Some(reflog) = place.git.as_ref().and_then(|git| git.reflog("HEAD").ok()) else { return Vec::new() };
+fn commits(folder: &Folder, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step> {
+    let Some(reflog) = folder.git.as_ref().and_then(|git| git.reflog("HEAD").ok()) else { return Vec::new() };
     let (skip, take) = range(reflog.len());
     let commits = reflog.iter().skip(skip).take(take).filter(|entry| {
         let message = entry.message_bytes().unwrap_or_default();
@@ -65,50 +80,39 @@ fn commits(place: &Place, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step> 
     commits.map(|entry| (Some(entry.id_old()), entry.id_new())).collect()
 }
 
-pub(super) fn commits_since(place: &Place, reflog_length: usize) -> Vec<Step> {
-    commits(place, |length| (0, length.saturating_sub(reflog_length)))
-}
 
-/// Newest first.
-pub(super) fn stashes(place: &Place) -> Vec<Oid> {
+pub(super) fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
     // Reading a reflog that is not there would create it.
-    let git = place.git.as_ref().filter(|git| git.refname_to_id("refs/stash").is_ok());
-    let reflog = git.and_then(|git| git.reflog("refs/stash").ok());
-    reflog.iter().flat_map(|reflog| reflog.iter().map(|entry| entry.id_new())).collect()
+    let Some(git) = folder.git.as_ref().filter(|git| git.refname_to_id("refs/stash").is_ok()) else {
+        return Vec::new();
+    };
+    let Ok(reflog) = git.reflog("refs/stash") else { return Vec::new() };
+    reflog.iter().filter_map(|entry| git.find_commit(entry.id_new()).ok()).collect()
 }
 
-/// To each one's files, its index and its untracked files.
-pub(super) fn stash_steps(place: &Place, stashes: &[Oid]) -> Vec<Step> {
-    let found = stashes.iter().filter_map(|stash| place.git.as_ref()?.find_commit(*stash).ok());
-    let steps = found.flat_map(|stash| {
-        let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parent_id(parent).ok());
-        [(base, Some(stash.id())), (base, index), (None, untracked)]
-    });
-    steps.filter_map(|(old, new)| Some((old, new?))).collect()
-}
 
 /// The skills that these steps end with, which the worktree may not have.
-pub(super) fn skills_in(place: &Place, steps: &[Step]) -> Vec<String> {
+pub(super) fn skills_in(folder: &Folder, steps: &[Step]) -> Vec<String> {
     let names = |(_, commit): &Step| {
-        let git = place.git.as_ref()?;
-        let folder =
-            git.find_commit(*commit).ok()?.tree().ok()?.get_path(place::REPO_SKILLS.as_ref()).ok()?;
-        let folder = git.find_tree(folder.id()).ok()?;
-        let names = folder
+        let git = folder.git.as_ref()?;
+        let skills =
+            git.find_commit(*commit).ok()?.tree().ok()?.get_path(folder::REPO_SKILLS.as_ref()).ok()?;
+        let skills = git.find_tree(skills.id()).ok()?;
+        let names = skills
             .iter()
-            .map(|entry| format!("{}/{}", place::REPO_SKILLS, String::from_utf8_lossy(entry.name_bytes())));
-        Some(names.filter(|name| place::is_skill(name)).collect::<Vec<_>>())
+            .map(|entry| format!("{}/{}", folder::REPO_SKILLS, String::from_utf8_lossy(entry.name_bytes())));
+        Some(names.filter(|name| folder::is_skill(name)).collect::<Vec<_>>())
     };
-    steps.iter().filter_map(names).flatten().collect::<HashSet<_>>().into_iter().collect()
+    steps.iter().filter_map(names).flatten().collect()
 }
 
 /// One file's history in one worktree.
-pub(super) struct History<'a> {
-    pub(super) place: &'a Place,
+pub(super) struct FileHistory<'a> {
+    pub(super) folder: &'a Folder,
     pub(super) name: &'a str,
     pub(super) now: &'a OnDisk,
     /// That of the oldest effect that may still be writing.
-    pub(super) anchor: Option<&'a Anchor>,
+    pub(super) start: Option<&'a GitStart>,
 }
 
 type Lines = HashSet<String>;
@@ -129,10 +133,10 @@ pub(super) struct Provenance {
     pub(super) is_on_default_branch: bool,
 }
 
-impl History<'_> {
+impl FileHistory<'_> {
     pub(super) fn text_at(&self, commit: Option<Oid>) -> String {
         let read = || {
-            let git = self.place.git.as_ref()?;
+            let git = self.folder.git.as_ref()?;
             let blob = git.find_blob(self.blob_at(git, commit?)?).ok()?;
             (blob.size() as u64 <= MAX_FILE_BYTES).then(|| lines::normal(blob.content()))
         };
@@ -147,8 +151,8 @@ impl History<'_> {
     }
 
     fn default_tips(&self, git: &Repository) -> Vec<Oid> {
-        let local = match self.anchor {
-            Some(anchor) => anchor.default_tip.as_ref().and_then(|tip| Oid::from_str(tip).ok()),
+        let local = match self.start {
+            Some(start) => start.default_tip.as_ref().and_then(|tip| Oid::from_str(tip).ok()),
             None => local_default(git).map(|(_, tip)| tip),
         };
         local.into_iter().chain(remote_default(git).and_then(|remote| remote.tip(git))).collect()
@@ -156,18 +160,18 @@ impl History<'_> {
 
     /// The file where this branch left the default one.
     pub(super) fn base(&self) -> String {
-        let (Some(git), Some(head)) = (&self.place.git, self.place.commit()) else { return String::new() };
+        let (Some(git), Some(head)) = (&self.folder.git, self.folder.commit()) else { return String::new() };
         let tips = self.default_tips(git);
         // A shallow clone may have no commit in common.
         self.text_at(git.merge_base_many(&[&[head], &tips[..]].concat()).ok().or(tips.first().copied()))
     }
 
     pub(super) fn default_text(&self) -> String {
-        self.text_at(self.place.git.as_ref().and_then(|git| self.default_tips(git).first().copied()))
+        self.text_at(self.folder.git.as_ref().and_then(|git| self.default_tips(git).first().copied()))
     }
 
     fn is_changed_by(&self, (old, new): Step) -> bool {
-        let git = self.place.git.as_ref();
+        let git = self.folder.git.as_ref();
         git.is_some_and(|git| old.and_then(|old| self.blob_at(git, old)) != self.blob_at(git, new))
     }
 
@@ -176,21 +180,13 @@ impl History<'_> {
         steps.flat_map(|(old, new)| lines::changed(&self.text_at(*old), &self.text_at(Some(*new)))).collect()
     }
 
-    pub(super) fn stashed(&self) -> HashSet<String> {
-        let mut stashes = stashes(self.place);
-        stashes.truncate(LATELY);
-        lines::keys(&self.changed_by(&stash_steps(self.place, &stashes)))
-    }
 
-    pub(super) fn lately_committed(&self) -> HashSet<String> {
-        lines::keys(&self.changed_by(&commits(self.place, |_| (0, LATELY))))
-    }
 
-    /// The keys of what the user committed on a branch in this worktree, before the anchor.
+    /// The keys of what the user committed on a branch in this worktree, before the agent began.
     /// An author's address can be forged, so a commit that was only fetched is never the user's.
     fn committed_by_user(&self, git: &Repository) -> HashSet<String> {
         let newer =
-            |length: usize| self.anchor.map_or(0, |anchor| length.saturating_sub(anchor.reflog_length));
+            |length: usize| self.start.map_or(0, |start| length.saturating_sub(start.reflog_length));
         let email = std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(|| history::setting(git, "user.email"));
         let is_users = |commit| {
             let commit = git.find_commit(commit).ok().zip(email.as_ref());
@@ -203,19 +199,19 @@ impl History<'_> {
         let is_merged = |commit| {
             tips.iter().any(|tip| *tip == commit || git.graph_descendant_of(*tip, commit).unwrap_or(false))
         };
-        let mut steps = commits(self.place, |length| (newer(length), REFLOG_DEPTH));
+        let mut steps = commits(self.folder, |length| (newer(length), REFLOG_DEPTH));
         steps.retain(|step| self.is_changed_by(*step) && is_users(step.1) && !is_merged(step.1));
         lines::keys(&self.changed_by(&steps))
     }
 
     pub(super) fn provenance(&self) -> Provenance {
-        let Some(git) = &self.place.git else { return Provenance::default() };
+        let Some(git) = &self.folder.git else { return Provenance::default() };
         let set = |text: String| text.lines().map(|line| line.trim_end().to_owned()).collect::<Lines>();
         let merging =
             ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"].map(|name| git.refname_to_id(name).ok());
         let mut checked_out: Lines = merging
             .into_iter()
-            .chain([self.place.commit()])
+            .chain([self.folder.commit()])
             .flat_map(|commit| set(self.text_at(commit)))
             .collect();
         // A filter or an encoding in .gitattributes can make a checkout differ from its blob.
@@ -224,16 +220,16 @@ impl History<'_> {
         {
             checked_out.extend(set(self.now.text.clone()));
         }
-        let default = local_default(git).filter(|(name, _)| self.place.head.branch.as_ref() == Some(name));
-        let (base, tips) =
-            (self.base(), self.default_tips(git).into_iter().map(|tip| self.text_at(Some(tip))));
-        let (mut on_branch, mut default_tips) =
-            (lines::changes(&base, &self.text_at(self.place.commit())), Vec::new());
-        for tip in tips {
+        let default = local_default(git).filter(|(name, _)| self.folder.head.branch.as_ref() == Some(name));
+        let base = self.base();
+        let mut on_branch = lines::changes(&base, &self.text_at(self.folder.commit()));
+        let mut default_tips = Vec::new();
+        for tip in self.default_tips(git) {
+            let tip = self.text_at(Some(tip));
             on_branch = &on_branch - &lines::changes(&base, &tip);
             default_tips.push(set(tip));
         }
-        if default.is_some() && self.anchor.is_none() && merging.iter().all(Option::is_none) {
+        if default.is_some() && self.start.is_none() && merging.iter().all(Option::is_none) {
             default_tips = vec![checked_out.clone()];
         }
         Provenance {
@@ -256,7 +252,9 @@ impl Provenance {
 
     /// Whether this change was made on a branch, and not by the user.
     pub(super) fn is_foreign(&self, line: &Line) -> bool {
-        let (text, key, is_added) = (line.text.trim_end(), line.exact_key(), line.side == Side::Added);
+        let text = line.text.trim_end();
+        let key = line.exact_key();
+        let is_added = line.side == Side::Added;
         let is_checked_out =
             self.checked_out.contains(text) == is_added && self.base.contains(text) != is_added;
         (self.on_branch.contains(&key) || (is_checked_out && !self.default_branch_agrees(line)))

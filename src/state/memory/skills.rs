@@ -128,32 +128,32 @@ impl Memory<'_> {
     pub(crate) fn skills(&self) -> Result<Vec<Skill>> {
         let mut files = self.observe()?;
         files.retain(|file| {
-            file.is_skill() && (file.place.is_config() || file.place.root == self.steering().root)
+            file.is_skill() && (file.folder.is_config() || file.folder.root == self.steering().root)
         });
-        files.sort_by_key(|file| !file.place.is_config());
+        files.sort_by_key(|file| !file.folder.is_config());
         let mut skills: Vec<Skill> = Vec::new();
         for file in files {
             let stem = file.name.rsplit('/').next().unwrap_or_default().trim_end_matches(".md");
             let id = stem.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-");
-            let mut skill = Skill::parse(id, self.label(file.place, &file.name), &file.stored.trusted);
+            let mut skill = Skill::parse(id, self.label(file.folder, &file.name), &file.stored.trusted);
             let problem = match &file.now.problem {
                 _ if skill.can_run() => None,
                 Some(problem) => Some(format!("Its file was left out: {problem}.")),
                 None if file.stored.trusted != file.now.text => {
                     Some("It is a candidate: see `/memory` or `thumb memory`.".to_owned())
                 }
-                None if file.place.path(&file.name).exists() => Some("Its file holds no prompt.".to_owned()),
+                None if file.folder.path(&file.name).exists() => Some("Its file holds no prompt.".to_owned()),
                 None => continue,
             };
             skill.problem = problem.or(skill.problem);
             if let Some(first) = skills.iter().find(|first| first.id == skill.id && first.can_run()) {
-                (skill.problem, skill.prompt) =
-                    (Some(format!("{} has the same name.", first.file)), String::new());
+                skill.problem = Some(format!("{} has the same name.", first.file));
+                skill.prompt.clear();
             } else if let Some(first) =
                 skills.iter().find(|first| first.phrase.is_some() && first.phrase == skill.phrase)
             {
-                (skill.problem, skill.phrase) =
-                    (Some(format!("Its phrase is ignored: {} has the same one.", first.file)), None);
+                skill.problem = Some(format!("Its phrase is ignored: {} has the same one.", first.file));
+                skill.phrase = None;
             }
             skills.push(skill);
         }

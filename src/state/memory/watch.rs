@@ -1,10 +1,8 @@
 //! Knowing when the agent may have been the writer. A watch is stored before an effect starts, and ends
 //! only once the files have been read with none of its processes left, so a kill loses nothing.
 
-use super::Memory;
-use super::hidden::Hideouts;
-use super::place::Place;
-use super::provenance::Anchor;
+use super::folder::Folder;
+use super::provenance::{GitStart, Step};
 use crate::base::error::Result;
 use crate::state::store::{SessionLock, Store};
 use crate::system::process;
@@ -17,72 +15,71 @@ pub(crate) enum Writer {
     /// The agent in `auto`.
     Auto,
     /// Undo and redo: the user's own act, which may put back what the agent did.
-    Replay,
+    #[serde(rename = "replay")]
+    Undo,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Watch {
-    pub(super) writer: Writer,
-    pub(super) anchor: Anchor,
+struct Watch {
+    writer: Writer,
+    #[serde(rename = "anchor")]
+    start: GitStart,
     /// It is a command, whose processes may outlive it.
     lingers: bool,
     /// The id of the thumb process that started it.
     #[serde(default)]
     owner: u32,
-    /// Kept with the main worktree's watch, which every look sees.
-    hideouts: Option<Hideouts>,
 }
 
-/// The effect is running for as long as this is held.
-pub(crate) struct Running {
-    _lock: Option<SessionLock>,
-}
-
-fn lock(store: &Store, receipt: &str) -> Result<Option<SessionLock>> {
+/// Held for as long as the effect runs.
+pub(super) fn lock(store: &Store, receipt: &str) -> Result<Option<SessionLock>> {
     store.lock(&format!("watch-{receipt}"))
 }
 
-/// The watches on a place, oldest first. One whose effect is over is returned for the last time.
-pub(super) fn take_stock(store: &Store, place: &Place) -> Result<Vec<Watch>> {
-    let mut watches = Vec::new();
-    for (receipt, mut watch) in store.watches::<Watch>(&place.root)? {
-        let has_returned = lock(store, &receipt)?.is_some();
-        if has_returned && !(watch.lingers && process::has_strays(&receipt)) {
-            store.end_watch(&place.root, &receipt)?;
-        }
-        if let Some(now) =
-            watch.hideouts.as_ref().map(|before| before.sweep(store, place)).transpose()?.flatten()
-        {
-            watch.hideouts = Some(now);
-            store.update_watch(&place.root, &receipt, &watch)?;
-        }
-        // A run that was killed accepts nothing more.
-        if watch.writer == Writer::Auto && has_returned && watch.owner != std::process::id() {
-            watch.writer = Writer::Agent;
-        }
-        watches.push(watch);
-    }
-    Ok(watches)
+pub(super) fn add(store: &Store, folder: &Folder, receipt: &str, writer: Writer, lingers: bool) -> Result<()> {
+    let watch = Watch { writer, start: GitStart::of(folder), lingers, owner: std::process::id() };
+    store.add_watch(&folder.root, receipt, &watch)
 }
 
-impl Memory<'_> {
-    /// Settles what has been written so far, and puts what comes next down to `writer`.
-    pub(crate) fn watch(&self, receipt: &str, writer: Writer, lingers: bool) -> Result<Running> {
-        let running = Running { _lock: lock(self.store, receipt)? };
-        self.store.batch(|| {
-            self.observe()?;
-            let main = self.places.iter().rposition(|place| place.git.is_some());
-            for (index, place) in self.places.iter().enumerate() {
-                // Nobody watches a scheduled run, and `auto` has no say beyond its own repo.
-                let may_accept = index == 0 && !place.is_linked();
-                let writer = if writer == Writer::Auto && !may_accept { Writer::Agent } else { writer };
-                let sweeps = Some(index) == main && writer != Writer::Replay;
-                let hideouts = sweeps.then(|| Hideouts::of(place, &self.here().root)).flatten();
-                let watch =
-                    Watch { writer, anchor: Anchor::of(place), lingers, owner: std::process::id(), hideouts };
-                self.store.add_watch(&place.root, receipt, &watch)?;
+/// What may have been writing in one folder.
+pub(super) struct Activity {
+    /// Oldest first.
+    watches: Vec<Watch>,
+    /// The commits and stashes made since the oldest of them began.
+    pub(super) commits: Vec<Step>,
+}
+
+impl Activity {
+    /// A watch whose effect is over is returned for the last time.
+    pub(super) fn take(store: &Store, folder: &Folder) -> Result<Self> {
+        let mut activity = Self { watches: Vec::new(), commits: Vec::new() };
+        for (receipt, mut watch) in store.watches::<Watch>(&folder.root)? {
+            let has_returned = lock(store, &receipt)?.is_some();
+            if has_returned && !(watch.lingers && process::has_strays(&receipt)) {
+                store.end_watch(&folder.root, &receipt)?;
             }
-            Ok(running)
-        })
+            // A run that was killed accepts nothing more.
+            if watch.writer == Writer::Auto && has_returned && watch.owner != std::process::id() {
+                watch.writer = Writer::Agent;
+            }
+            activity.watches.push(watch);
+        }
+        if let Some(start) = activity.start() {
+            activity.commits = start.commits_since(folder);
+        }
+        Ok(activity)
+    }
+
+    /// Where git stood before the agent's oldest effect, if any may have been writing.
+    pub(super) fn start(&self) -> Option<&GitStart> {
+        self.watches.iter().find(|watch| watch.writer != Writer::Undo).map(|watch| &watch.start)
+    }
+
+    pub(super) fn is_undoing(&self) -> bool {
+        self.watches.iter().any(|watch| watch.writer == Writer::Undo)
+    }
+
+    pub(super) fn is_all_auto(&self) -> bool {
+        self.watches.iter().all(|watch| watch.writer == Writer::Auto)
     }
 }

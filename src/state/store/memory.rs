@@ -17,8 +17,11 @@ pub(crate) struct MemoryFile {
     pub(crate) target: String,
 }
 
-fn file_in(row: &rusqlite::Row<'_>) -> rusqlite::Result<MemoryFile> {
-    Ok(MemoryFile { trusted: row.get(0)?, seen: row.get(1)?, head: row.get(2)?, target: row.get(3)? })
+
+pub(crate) struct Lesson {
+    pub(crate) id: String,
+    pub(crate) text: String,
+    pub(crate) runs: u32,
 }
 
 impl Store {
@@ -28,7 +31,10 @@ impl Store {
 
     pub(crate) fn memory_file(&self, root: &str, name: &str) -> Result<Option<MemoryFile>> {
         let sql = "SELECT trusted, seen, head, target FROM memory_files WHERE root = ? AND name = ?";
-        Ok(self.rows(sql, [root, name], file_in)?.pop())
+        let mut files = self.rows(sql, [root, name], |row| {
+            Ok(MemoryFile { trusted: row.get(0)?, seen: row.get(1)?, head: row.get(2)?, target: row.get(3)? })
+        })?;
+        Ok(files.pop())
     }
 
     pub(crate) fn save_memory_file(&self, root: &str, name: &str, file: &MemoryFile) -> Result<()> {
@@ -36,44 +42,9 @@ impl Store {
         self.execute("REPLACE INTO memory_files VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
     }
 
-    /// With its root and name, each file of a repo that has marks. The last to change come first.
-    pub(crate) fn marked_memory_files(&self) -> Result<Vec<(String, String, MemoryFile)>> {
-        let sql = "SELECT trusted, seen, head, target, root, name FROM memory_files \
-                   WHERE EXISTS (SELECT 1 FROM memory_marks WHERE repo = root) ORDER BY rowid DESC";
-        self.rows(sql, [], |row| Ok((row.get(4)?, row.get(5)?, file_in(row)?)))
-    }
 
-    /// Gives the repo `new` the files and marks of `old`, and all else too if `old` is gone.
-    pub(crate) fn carry_memory(&self, old: &str, new: &str, is_gone: bool) -> Result<()> {
-        let copies = [
-            "REPLACE INTO memory_files SELECT ?2, name, trusted, seen, head, target FROM memory_files WHERE root = ?1",
-            "REPLACE INTO memory_marks SELECT ?2, name, line, mark FROM memory_marks WHERE repo = ?1",
-        ];
-        let moves = [
-            "UPDATE OR REPLACE memory_files SET root = ?2 WHERE root = ?1",
-            copies[1],
-            "UPDATE OR REPLACE memory_watches SET root = ?2 WHERE root = ?1",
-            "UPDATE memory_decisions SET root = ?2 WHERE root = ?1",
-            "UPDATE OR REPLACE memory_traces SET repo = ?2 WHERE repo = ?1",
-            "UPDATE OR REPLACE memory_lessons SET repo = ?2 WHERE repo = ?1",
-        ];
-        let statements: &[&str] = if is_gone { &moves } else { &copies };
-        statements.iter().try_for_each(|sql| self.execute(sql, [old, new]).map(drop))
-    }
 
-    /// From one repo and name to another.
-    pub(crate) fn copy_memory_marks(&self, from: (&str, &str), to: (&str, &str)) -> Result<()> {
-        let sql =
-            "REPLACE INTO memory_marks SELECT ?, ?, line, mark FROM memory_marks WHERE repo = ? AND name = ?";
-        self.execute(sql, [to.0, to.1, from.0, from.1]).map(drop)
-    }
 
-    /// From one root and name to another.
-    pub(crate) fn move_memory_decisions(&self, from: (&str, &str), to: (&str, &str)) -> Result<()> {
-        let sql = "UPDATE memory_decisions SET root = ?, body = json_set(body, '$.name', ?) \
-                   WHERE root = ? AND json_extract(body, '$.name') = ?";
-        self.execute(sql, [to.0, to.1, from.0, from.1]).map(drop)
-    }
 
     /// Drops what was kept for linked worktrees that are gone. Their marks belong to the repo, and stay.
     pub(crate) fn forget_removed_worktrees(&self) -> Result<()> {
@@ -93,6 +64,12 @@ impl Store {
         self.keyed("SELECT line, mark FROM memory_marks WHERE repo = ? AND name = ?", [repo, name])
     }
 
+    /// The key and repo of each line with this mark. Those of `repo` come last.
+    pub(crate) fn lines_marked(&self, mark: &impl Serialize, repo: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT line, repo FROM memory_marks WHERE mark = ? ORDER BY repo = ?";
+        self.rows(sql, [&encode(mark)?, repo], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub(crate) fn mark_line(&self, repo: &str, name: &str, line: &str, mark: &impl Serialize) -> Result<()> {
         self.execute("REPLACE INTO memory_marks VALUES (?, ?, ?, ?)", [repo, name, line, &encode(mark)?])
             .map(drop)
@@ -108,11 +85,6 @@ impl Store {
             .map(drop)
     }
 
-    /// Keeps its place in the order, and does nothing to one that has ended.
-    pub(crate) fn update_watch(&self, root: &str, receipt: &str, watch: &impl Serialize) -> Result<()> {
-        let sql = "UPDATE memory_watches SET body = ? WHERE root = ? AND receipt = ?";
-        self.execute(sql, [&encode(watch)?, root, receipt]).map(drop)
-    }
 
     pub(crate) fn end_watch(&self, root: &str, receipt: &str) -> Result<()> {
         self.execute("DELETE FROM memory_watches WHERE root = ? AND receipt = ?", [root, receipt]).map(drop)
@@ -146,12 +118,12 @@ impl Store {
         self.execute("INSERT OR IGNORE INTO memory_traces VALUES (?, ?, ?, ?, ?)", values).map(drop)
     }
 
-    /// The id, text and count of each undecided trace that `least` runs or more have had.
-    pub(crate) fn recurring_traces(&self, repo: &str, least: u32) -> Result<Vec<(String, String, u32)>> {
+    /// Each undecided trace that `least` runs or more have had.
+    pub(crate) fn recurring_traces(&self, repo: &str, least: u32) -> Result<Vec<Lesson>> {
         let sql = "SELECT lesson, text, count(*), min(rowid) first FROM memory_traces WHERE repo = ?1 \
                    AND lesson NOT IN (SELECT lesson FROM memory_lessons WHERE repo = ?1) \
                    GROUP BY lesson HAVING count(*) >= ?2 ORDER BY first";
-        self.rows(sql, params![repo, least], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+        self.rows(sql, params![repo, least], |row| Ok(Lesson { id: row.get(0)?, text: row.get(1)?, runs: row.get(2)? }))
     }
 
     pub(crate) fn close_lesson(&self, repo: &str, lesson: &str) -> Result<()> {

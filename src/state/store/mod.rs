@@ -14,7 +14,7 @@ mod sessions;
 pub(crate) use bell::Wakeup;
 pub(crate) use inbox::Press;
 pub(crate) use lock::SessionLock;
-pub(crate) use memory::MemoryFile;
+pub(crate) use memory::{Lesson, MemoryFile};
 pub(crate) use retention::Domain;
 pub(crate) use sessions::{Pending, Request};
 

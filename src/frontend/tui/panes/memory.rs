@@ -7,7 +7,7 @@ use crate::frontend::tui::app::App;
 use crate::frontend::tui::keymap::Key;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::wrap;
-use crate::state::memory::{Entry, Kind, Verdict};
+use crate::state::memory::{MemoryEntry, EntryKind, MemoryChoice};
 use crate::types::command;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -16,7 +16,7 @@ use std::time::Instant;
 #[derive(Default)]
 struct MemoryPane {
     /// Those that wait, then those that were decided.
-    entries: Vec<Entry>,
+    entries: Vec<MemoryEntry>,
     shows_log: bool,
     position: usize,
     /// The last line of this entry has been on screen.
@@ -28,7 +28,7 @@ struct MemoryPane {
 #[derive(Debug, Clone, PartialEq)]
 enum MemoryAction {
     /// It names its entry, so that a tap that was meant for the one before does nothing.
-    Decide(String, Verdict),
+    Decide(String, MemoryChoice),
     Step(isize),
     SwitchList,
 }
@@ -51,8 +51,8 @@ fn show(app: &mut App, answer: Answer) {
 impl MemoryPane {
     /// Keeps the place, so that the next entry takes that of one that was decided. But one that a
     /// roll back has made wait again is shown, since the message is about it.
-    fn load(&mut self, entries: Vec<Entry>) {
-        let is_back = |entry: &Entry| self.shows_log && !self.entries.iter().any(|old| old.id == entry.id);
+    fn load(&mut self, entries: Vec<MemoryEntry>) {
+        let is_back = |entry: &MemoryEntry| self.shows_log && !self.entries.iter().any(|old| old.id == entry.id);
         let back = entries.iter().filter(|entry| entry.is_waiting()).position(is_back);
         self.entries = entries;
         self.shows_log &= back.is_none();
@@ -69,7 +69,7 @@ impl MemoryPane {
         self.entries.iter().filter(|entry| entry.is_waiting() != in_log).count()
     }
 
-    fn current(&self) -> Option<&Entry> {
+    fn current(&self) -> Option<&MemoryEntry> {
         self.entries.iter().filter(|entry| entry.is_waiting() != self.shows_log).nth(self.position)
     }
 }
@@ -120,12 +120,12 @@ impl Pane for MemoryPane {
     fn buttons(&self, app: &App) -> Vec<Button> {
         let mut buttons = Vec::new();
         if let Some(entry) = self.current() {
-            let decide = |label, verdict| button(label, MemoryAction::Decide(entry.id.clone(), verdict));
+            let decide = |label, choice| button(label, MemoryAction::Decide(entry.id.clone(), choice));
             buttons = match entry.kind {
-                Kind::Decided(_) => vec![decide("Roll back", Verdict::RollBack)],
-                Kind::Lesson => vec![decide("Promote", Verdict::Accept), decide("Reject", Verdict::Reject)],
-                Kind::Agent | Kind::Branch => {
-                    vec![decide("Accept", Verdict::Accept), decide("Reject", Verdict::Reject)]
+                EntryKind::Decided(_) => vec![decide("Roll back", MemoryChoice::RollBack)],
+                EntryKind::Lesson => vec![decide("Promote", MemoryChoice::Accept), decide("Reject", MemoryChoice::Reject)],
+                EntryKind::Agent | EntryKind::Branch => {
+                    vec![decide("Accept", MemoryChoice::Accept), decide("Reject", MemoryChoice::Reject)]
                 }
             };
         }
@@ -143,9 +143,9 @@ impl Pane for MemoryPane {
         let id = self.current().map(|entry| entry.id.clone()).unwrap_or_default();
         let no_such_button = UiAction::Flash("Say the word on one of the buttons.".to_owned());
         let wanted = match command::bare(text).as_str() {
-            "accept" | "accept it" | "promote" | "promote it" => MemoryAction::Decide(id, Verdict::Accept),
-            "reject" | "reject it" => MemoryAction::Decide(id, Verdict::Reject),
-            "roll back" | "rollback" | "roll it back" => MemoryAction::Decide(id, Verdict::RollBack),
+            "accept" | "accept it" | "promote" | "promote it" => MemoryAction::Decide(id, MemoryChoice::Accept),
+            "reject" | "reject it" => MemoryAction::Decide(id, MemoryChoice::Reject),
+            "roll back" | "rollback" | "roll it back" => MemoryAction::Decide(id, MemoryChoice::RollBack),
             "next" => MemoryAction::Step(1),
             "previous" => MemoryAction::Step(-1),
             "past" | "waiting" => MemoryAction::SwitchList,
@@ -190,11 +190,11 @@ impl PaneAction for MemoryAction {
                 pane.shows_log = !pane.shows_log;
                 pane.go_to(0);
             }
-            Self::Decide(_, Verdict::Accept) if !pane.was_read => {
+            Self::Decide(_, MemoryChoice::Accept) if !pane.was_read => {
                 pane.scroller.page(1);
                 app.flash("Read to the end first.");
             }
-            Self::Decide(id, verdict) => app.outbox.ask(Op::Memory { id, verdict }, show),
+            Self::Decide(id, choice) => app.outbox.ask(Op::Memory { id, choice }, show),
         }
     }
 

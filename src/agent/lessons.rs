@@ -1,25 +1,21 @@
 //! Lessons: a command that failed and was then made to pass, the same way, in more than one run.
 
-use super::Memory;
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
+use crate::state::memory::Memory;
+use crate::state::store::Store;
+use crate::tools::registry;
+use crate::tools::tool::CallDetail;
 use crate::types::event::{CallResult, Event, Outcome};
-use crate::types::message::Call;
 use std::collections::HashMap;
 
-const LEAST_RUNS: u32 = 2;
 const RECENT_SESSIONS: usize = 50;
 /// After more steps than this, nobody can say which one was the fix.
 const MAX_FIX_STEPS: usize = 3;
 const ERROR_WORDS: [&str; 9] =
     ["error", "not found", "no such", "cannot", "denied", "missing", "fail", "panic", "exception"];
 
-pub(super) struct Lesson {
-    pub(super) id: String,
-    pub(super) text: String,
-    pub(super) runs: u32,
-}
 
 struct Failure {
     command: String,
@@ -41,8 +37,9 @@ fn quoted(text: &str) -> String {
 
 /// The line that says what went wrong.
 fn error_line(output: &str) -> &str {
-    let mut lines =
-        output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("[exit code"));
+    // The last line is thumb's own, with the exit code.
+    let (printed, _) = output.rsplit_once('\n').unwrap_or_default();
+    let mut lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
     let telling =
         lines.clone().find(|line| ERROR_WORDS.iter().any(|word| line.to_lowercase().contains(word)));
     telling.or(lines.next_back()).unwrap_or_default()
@@ -78,57 +75,66 @@ impl Failure {
     }
 }
 
+/// What a call did, exactly and in words.
+fn step(detail: &CallDetail) -> (String, String) {
+    match detail {
+        CallDetail::Command(command) => (command.trim().to_owned(), format!("run {}", quoted(command.trim()))),
+        CallDetail::Edit { path, old, new } => {
+            let parts = [path, old, new].map(|part| part.trim());
+            let [path, old, new] = parts.map(quoted);
+            (parts.join("\0"), format!("in {path} change {old} to {new}"))
+        }
+        CallDetail::Write { path, content } => {
+            let parts = [path, content].map(|part| part.trim());
+            let [path, content] = parts.map(quoted);
+            (parts.join("\0"), format!("write {content} to {path}"))
+        }
+    }
+}
+
 /// Follows one result, and returns the failures that it ends.
-fn follow(open: &mut Vec<Failure>, call: &Call, result: &CallResult) -> Vec<Failure> {
-    let arguments = call.sendable_arguments();
-    let argument = |name: &str| arguments[name].as_str().unwrap_or_default().trim();
-    let command = argument("command");
-    let is_command = call.name == "bash" && !command.is_empty();
-    if result.outcome != Outcome::Succeeded {
-        // A denial, a timeout or a stop says nothing about the project.
-        if is_command && result.output.summary.starts_with("exit ") {
+fn follow(open: &mut Vec<Failure>, detail: &CallDetail, result: &CallResult) -> Vec<Failure> {
+    let mut ended = Vec::new();
+    if let CallDetail::Command(command) = detail && !command.trim().is_empty() {
+        let command = command.trim();
+        // A denial, a timeout or a stop has no exit code, and says nothing about the project.
+        if result.output.exit_code.is_some() {
             open.retain(|failure| failure.command != command);
             let error = error_line(&result.output.text).to_owned();
             open.push(Failure { command: command.to_owned(), error, steps: Vec::new() });
+        } else if result.outcome == Outcome::Succeeded {
+            ended.extend(open.extract_if(.., |failure| failure.command == command || is_variant(&failure.command, command)));
+            for failure in ended.iter_mut().filter(|failure| failure.command != command) {
+                failure.steps.push((command.to_owned(), format!("run {} instead", quoted(command))));
+            }
         }
-        return Vec::new();
     }
-    let is_ended = |failure: &mut Failure| {
-        is_command && (failure.command == command || is_variant(&failure.command, command))
-    };
-    let mut ended: Vec<Failure> = open.extract_if(.., is_ended).collect();
-    for failure in ended.iter_mut().filter(|failure| failure.command != command) {
-        failure.steps.push((command.to_owned(), format!("run {} instead", quoted(command))));
+    if result.outcome == Outcome::Succeeded && result.receipt.is_some() {
+        for failure in open {
+            failure.steps.push(step(detail));
+        }
     }
-    let (path, old, new) = (argument("path"), argument("old_string"), argument("new_string"));
-    let step = match call.name.as_str() {
-        _ if result.receipt.is_none() => None,
-        "bash" => Some((command.to_owned(), format!("run {}", quoted(command)))),
-        "edit" => Some((
-            format!("{path}\0{old}\0{new}"),
-            format!("in {} change {} to {}", quoted(path), quoted(old), quoted(new)),
-        )),
-        "write" => Some((
-            format!("{path}\0{}", argument("content")),
-            format!("write {} to {}", quoted(argument("content")), quoted(path)),
-        )),
-        _ => None,
-    };
-    open.iter_mut().for_each(|failure| failure.steps.extend(step.clone()));
     // With no step between, it was only flaky.
     ended.retain(|failure| (1..=MAX_FIX_STEPS).contains(&failure.steps.len()));
     ended
 }
 
 fn traces<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<Trace> {
-    let (mut found, mut open, mut calls, mut current) = (Vec::new(), Vec::new(), HashMap::new(), "");
+    let mut found = Vec::new();
+    let mut open = Vec::new();
+    let mut calls = HashMap::new();
+    let mut current_turn = "";
     for event in events {
         calls.extend(event.calls().map(|call| (call.id.as_str(), call)));
         match event {
-            Event::RunStarted { turn, .. } if turn != current => (current, open) = (turn, Vec::new()),
+            Event::RunStarted { turn, .. } if turn != current_turn => {
+                current_turn = turn;
+                open.clear();
+            }
             Event::Result(result) => {
-                let ended = calls.get(result.call.as_str()).map(|call| follow(&mut open, call, result));
-                found.extend(ended.iter().flatten().map(|failure| failure.trace(current)));
+                if let Some(detail) = calls.get(result.call.as_str()).and_then(|call| registry::detail(call)) {
+                    found.extend(follow(&mut open, &detail, result).iter().map(|failure| failure.trace(current_turn)));
+                }
             }
             _ => {}
         }
@@ -136,28 +142,22 @@ fn traces<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<Trace> {
     found
 }
 
-impl Memory<'_> {
-    pub(super) fn lessons(&self) -> Result<Vec<Lesson>> {
-        let recurring = self.store.recurring_traces(&self.here().repo, LEAST_RUNS)?;
-        Ok(recurring.into_iter().map(|(id, text, runs)| Lesson { id, text, runs }).collect())
+/// Records the failures that were fixed in these events of `session`.
+pub(super) fn record<'e>(store: &Store, repo: &str, session: &str, events: impl Iterator<Item = &'e Event>) -> Result<()> {
+    for trace in traces(events) {
+        store.add_trace(repo, &trace.id, &trace.turn, session, &trace.text)?;
     }
+    Ok(())
+}
 
-    /// Records the failures that were fixed in these events of `session`.
-    pub(crate) fn learn<'e>(&self, session: &str, events: impl Iterator<Item = &'e Event>) -> Result<()> {
-        let repo = &self.here().repo;
-        traces(events)
-            .iter()
-            .try_for_each(|trace| self.store.add_trace(repo, &trace.id, &trace.turn, session, &trace.text))
+/// Goes over the repo's recent sessions, and returns how many lessons are new. It touches no file.
+pub(crate) fn reflect(memory: &Memory<'_>) -> Result<usize> {
+    let store = memory.store;
+    let before = memory.lessons()?.len();
+    for session in store.sessions(Some(memory.repo()))?.iter().take(RECENT_SESSIONS).rev() {
+        record(store, memory.repo(), &session.id, store.events(&session.id)?.iter().map(|(_, event)| event))?;
     }
-
-    /// Goes over the repo's recent sessions, and returns how many lessons are new. It touches no file.
-    pub(crate) fn reflect(&self) -> Result<usize> {
-        let before = self.lessons()?.len();
-        for session in self.store.sessions(Some(&self.here().repo))?.iter().take(RECENT_SESSIONS).rev() {
-            self.learn(&session.id, self.store.events(&session.id)?.iter().map(|(_, event)| event))?;
-        }
-        Ok(self.lessons()?.len().saturating_sub(before))
-    }
+    Ok(memory.lessons()?.len().saturating_sub(before))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ pub(super) const REPO_SKILLS: &str = ".thumb/skills";
 const OWN_SKILLS: &str = "skills";
 
 /// A worktree, or the config folder.
-pub(super) struct Place {
+pub(super) struct Folder {
     pub(super) root: String,
     /// The main worktree, under which all of a repo's worktrees share their marks.
     pub(super) repo: String,
@@ -35,7 +35,7 @@ pub(super) struct OnDisk {
     pub(super) problem: Option<String>,
 }
 
-impl Place {
+impl Folder {
     pub(super) fn worktree(repo: &Repo) -> Self {
         // A repo that git2 cannot read must not stop the run that might mend it.
         let git = repo.git().ok().flatten();
@@ -71,14 +71,10 @@ impl Place {
 
     /// The main worktree, if this is a linked one and the repo is not bare.
     pub(super) fn main(&self) -> Option<Self> {
-        self.is_linked().then(|| self.beside(&self.repo))?
+        let main = self.worktree.as_ref()?.moved_to(&self.repo);
+        (self.is_linked() && main.has_git()).then(|| Self::worktree(&main))
     }
 
-    /// Another worktree of the same repo.
-    pub(super) fn beside(&self, root: &str) -> Option<Self> {
-        let other = self.worktree.as_ref()?.moved_to(root);
-        other.has_git().then(|| Self::worktree(&other))
-    }
 
     pub(super) fn commit(&self) -> Option<Oid> {
         self.head.commit
@@ -91,7 +87,11 @@ impl Place {
     /// The files to look at: the fixed ones whether or not they exist, and the skills that do.
     pub(super) fn names(&self) -> Vec<String> {
         let root = Path::new(&self.root);
-        if self.is_config() { skills_in(root, Path::new("")) } else { names_in_worktree(root) }
+        if self.is_config() {
+            return skills_in(root, Path::new(""));
+        }
+        let fixed = [NOTES].into_iter().chain(INSTRUCTIONS).map(str::to_owned);
+        fixed.chain(skills_in(root, Path::new(REPO_SKILLS))).collect()
     }
 
     fn resolve(&self, name: &str) -> Result<(String, PathBuf)> {
@@ -168,10 +168,6 @@ fn is_mostly_text(bytes: &[u8]) -> bool {
     !is_binary(bytes) || 2 * lines.clone().filter(|line| is_binary(line)).count() <= lines.count()
 }
 
-pub(super) fn names_in_worktree(root: &Path) -> Vec<String> {
-    let fixed = [NOTES].into_iter().chain(INSTRUCTIONS).map(str::to_owned);
-    fixed.chain(skills_in(root, Path::new(REPO_SKILLS))).collect()
-}
 
 fn skills_in(root: &Path, folder: &Path) -> Vec<String> {
     let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
