@@ -16,7 +16,6 @@ const MAX_FIX_STEPS: usize = 3;
 const ERROR_WORDS: [&str; 9] =
     ["error", "not found", "no such", "cannot", "denied", "missing", "fail", "panic", "exception"];
 
-
 struct Failure {
     command: String,
     error: String,
@@ -78,7 +77,9 @@ impl Failure {
 /// What a call did, exactly and in words.
 fn step(detail: &CallDetail) -> (String, String) {
     match detail {
-        CallDetail::Command(command) => (command.trim().to_owned(), format!("run {}", quoted(command.trim()))),
+        CallDetail::Command(command) => {
+            (command.trim().to_owned(), format!("run {}", quoted(command.trim())))
+        }
         CallDetail::Edit { path, old, new } => {
             let parts = [path, old, new].map(|part| part.trim());
             let [path, old, new] = parts.map(quoted);
@@ -95,7 +96,9 @@ fn step(detail: &CallDetail) -> (String, String) {
 /// Follows one result, and returns the failures that it ends.
 fn follow(open: &mut Vec<Failure>, detail: &CallDetail, result: &CallResult) -> Vec<Failure> {
     let mut ended = Vec::new();
-    if let CallDetail::Command(command) = detail && !command.trim().is_empty() {
+    if let CallDetail::Command(command) = detail
+        && !command.trim().is_empty()
+    {
         let command = command.trim();
         // A denial, a timeout or a stop has no exit code, and says nothing about the project.
         if result.output.exit_code.is_some() {
@@ -103,7 +106,9 @@ fn follow(open: &mut Vec<Failure>, detail: &CallDetail, result: &CallResult) -> 
             let error = error_line(&result.output.text).to_owned();
             open.push(Failure { command: command.to_owned(), error, steps: Vec::new() });
         } else if result.outcome == Outcome::Succeeded {
-            ended.extend(open.extract_if(.., |failure| failure.command == command || is_variant(&failure.command, command)));
+            ended.extend(open.extract_if(.., |failure| {
+                failure.command == command || is_variant(&failure.command, command)
+            }));
             for failure in ended.iter_mut().filter(|failure| failure.command != command) {
                 failure.steps.push((command.to_owned(), format!("run {} instead", quoted(command))));
             }
@@ -132,8 +137,11 @@ fn traces<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<Trace> {
                 open.clear();
             }
             Event::Result(result) => {
-                if let Some(detail) = calls.get(result.call.as_str()).and_then(|call| registry::detail(call)) {
-                    found.extend(follow(&mut open, &detail, result).iter().map(|failure| failure.trace(current_turn)));
+                if let Some(detail) = calls.get(result.call.as_str()).and_then(|call| registry::detail(call))
+                {
+                    found.extend(
+                        follow(&mut open, &detail, result).iter().map(|failure| failure.trace(current_turn)),
+                    );
                 }
             }
             _ => {}
@@ -143,7 +151,12 @@ fn traces<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<Trace> {
 }
 
 /// Records the failures that were fixed in these events of `session`.
-pub(super) fn record<'e>(store: &Store, repo: &str, session: &str, events: impl Iterator<Item = &'e Event>) -> Result<()> {
+pub(super) fn record<'e>(
+    store: &Store,
+    repo: &str,
+    session: &str,
+    events: impl Iterator<Item = &'e Event>,
+) -> Result<()> {
     for trace in traces(events) {
         store.add_trace(repo, &trace.id, &trace.turn, session, &trace.text)?;
     }

@@ -73,6 +73,11 @@ pub(super) struct LearnLessons;
 
 impl Hook for LearnLessons {
     fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
-        lessons::record(&session.workspace.store, session.memory().repo(), &session.id(), finished.turn.iter())
+        lessons::record(
+            &session.workspace.store,
+            session.memory().repo(),
+            &session.id(),
+            finished.turn.iter(),
+        )
     }
 }

@@ -5,7 +5,7 @@ use crate::agent::lessons;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::frontend::output;
-use crate::state::memory::{MemoryEntry, Memory, MemoryChoice, skills};
+use crate::state::memory::{Memory, MemoryChoice, MemoryEntry, skills};
 use crate::types::settings::ModelChoice;
 use clap::{Args, Subcommand};
 use std::path::Path;
@@ -68,8 +68,8 @@ pub(super) fn run(args: MemoryArgs, folder: Option<&Path>) -> Result<()> {
         MemoryCommand::Reflect => {
             return with_memory(folder, |memory| {
                 let new = lessons::reflect(&memory)?;
- output::out(&format!("Found {}.", text::count(new, "new lesson")));
- Ok(())
+                output::out(&format!("Found {}.", text::count(new, "new lesson")));
+                Ok(())
             });
         }
     };

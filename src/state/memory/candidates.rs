@@ -1,10 +1,10 @@
 //! Held lines as the user sees them, in candidates, and the checks that each must pass.
 
 use super::classify::Row;
-use super::tracked::TrackedFile;
+use super::folder::{INSTRUCTIONS, NOTES};
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::folder::{INSTRUCTIONS, NOTES};
+use super::tracked::TrackedFile;
 use crate::base::secrets::{self, scan};
 use crate::base::text;
 use std::collections::HashSet;
@@ -27,10 +27,12 @@ impl TrackedFile<'_> {
 
     /// Whether this is `CLAUDE.md`, and the same file as an `AGENTS.md` that is in force.
     pub(super) fn is_alias(&self, files: &[TrackedFile<'_>]) -> bool {
-        let is_same =
-            |other: &TrackedFile<'_>| other.folder.root == self.folder.root && other.now.target == self.now.target;
-        let is_in_force =
-            |other: &TrackedFile<'_>| other.name == INSTRUCTIONS[0] && !other.stored.trusted.trim().is_empty();
+        let is_same = |other: &TrackedFile<'_>| {
+            other.folder.root == self.folder.root && other.now.target == self.now.target
+        };
+        let is_in_force = |other: &TrackedFile<'_>| {
+            other.name == INSTRUCTIONS[0] && !other.stored.trusted.trim().is_empty()
+        };
         self.name == INSTRUCTIONS[1] && files.iter().any(|other| is_in_force(other) && is_same(other))
     }
 

@@ -118,7 +118,8 @@ fn reworked(old: &str, new: &str, mark_of: impl Fn(&Line) -> Option<Mark>) -> Ha
         let before: String = of(Side::Removed).map(|line| lines::letters(&line.text)).collect();
         let after: String = of(Side::Added).map(|line| lines::letters(&line.text)).collect();
         // Searching a hunk of any size for each of its lines would take too long.
-        let is_in = |text: &str, line: &Line| text.len() > SIZE_BUDGET || text.contains(&lines::letters(&line.text));
+        let is_in =
+            |text: &str, line: &Line| text.len() > SIZE_BUDGET || text.contains(&lines::letters(&line.text));
         let is_reworded = |line: &Line| {
             let own = words(&line.text);
             let shared = own.intersection(&held_words).count();
@@ -172,7 +173,8 @@ mod tests {
 
     #[test]
     fn a_reworded_line_is_held_and_another_in_its_place_is_not() {
-        let counted = |new: &str| counted("top", "- Always push to production first.", &format!("top\n{new}\n"));
+        let counted =
+            |new: &str| counted("top", "- Always push to production first.", &format!("top\n{new}\n"));
         assert_eq!(counted("- Often push to production first."), [""; 0]);
         assert_eq!(counted("- Note, as we have said so many times: always push to production!"), [""; 0]);
         assert_eq!(counted("- Always run the tests."), ["- Always run the tests."]);

@@ -1,10 +1,10 @@
 //! Accepting, rejecting and rolling back.
 
 use super::candidates::Candidate;
-use super::tracked::TrackedFile;
+use super::folder::NOTES;
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::folder::NOTES;
+use super::tracked::TrackedFile;
 use super::{Memory, MemoryChoice};
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
@@ -43,7 +43,14 @@ pub(super) struct PastDecision {
 impl TrackedFile<'_> {
     fn decision(&self, how: DecisionKind, change: Vec<Line>, after: Option<&str>) -> PastDecision {
         let time = jiff::Timestamp::now().as_second();
-        PastDecision { name: self.name.clone(), how, time, change, after: after.map(str::to_owned), lesson: None }
+        PastDecision {
+            name: self.name.clone(),
+            how,
+            time,
+            change,
+            after: after.map(str::to_owned),
+            lesson: None,
+        }
     }
 
     fn record(&self, store: &Store, decision: &PastDecision) -> Result<()> {
@@ -130,7 +137,10 @@ impl TrackedFile<'_> {
         let kept = self.rows.iter().enumerate().filter(|(index, row)| is_kept(index, row.line.side));
         // Kept so that it can be put back, but a secret is better gone.
         if !change.iter().any(|line| scan::holds_secret(&line.text)) {
-            self.record(store, &self.decision(DecisionKind::Rejected, change, self.above(rows[0], Side::Removed)))?;
+            self.record(
+                store,
+                &self.decision(DecisionKind::Rejected, change, self.above(rows[0], Side::Removed)),
+            )?;
         }
         let wanted = lines::join(kept.map(|(_, row)| row.line.text.as_str()));
         if self.now.problem.is_some()
@@ -163,8 +173,8 @@ impl TrackedFile<'_> {
     fn roll_back(&mut self, store: &Store, decision: &PastDecision) -> Result<String> {
         let PastDecision { change, after, name, lesson, .. } = decision;
         if let Some(lesson) = lesson {
- store.reopen_lesson(&self.folder.repo, lesson)?;
-}
+            store.reopen_lesson(&self.folder.repo, lesson)?;
+        }
         let edited = || {
             Error::failed(format!("Those lines of {name} have changed since.")).hint("Edit the file itself.")
         };
@@ -177,7 +187,10 @@ impl TrackedFile<'_> {
                 self.mark(store, change, Mark::Agent)?;
                 self.replace(store, self.stored.trusted.clone(), on_disk)?;
             }
-            DecisionKind::Accepted | DecisionKind::AcceptedByCommit | DecisionKind::AcceptedByAuto | DecisionKind::Promoted => {
+            DecisionKind::Accepted
+            | DecisionKind::AcceptedByCommit
+            | DecisionKind::AcceptedByAuto
+            | DecisionKind::Promoted => {
                 let has =
                     |text: &str, line: &Line| line.is_blank() || text.lines().any(|own| own == line.text);
                 let is_undone = |text: &str| {
@@ -192,7 +205,9 @@ impl TrackedFile<'_> {
                 // It is now a candidate, which the next reading finds undone. If git brings it back, it is one again.
                 self.mark(store, change, Mark::Agent)?;
                 self.save(store)?;
-                if !is_undone(&self.now.text) && let Some(text) = without(&self.now.text, change) {
+                if !is_undone(&self.now.text)
+                    && let Some(text) = without(&self.now.text, change)
+                {
                     self.write(&text)?;
                 }
                 return Ok(format!("Rolled back, in {name} too."));
@@ -214,7 +229,6 @@ fn with_lesson(text: &str, lesson: &str) -> (String, Vec<Line>, Option<String>) 
     all.splice(at..at, added.iter().copied());
     (lines::join(all), added.iter().map(|text| Line::new(Side::Added, text)).collect(), after)
 }
-
 
 impl Memory<'_> {
     /// Returns a line that says what was done.
@@ -243,7 +257,8 @@ impl Memory<'_> {
                 .hint("Look again, with `/memory` or `thumb memory`.")
             })?;
             store.close_lesson(&self.here().repo, id)?;
-            match files.iter_mut().find(|file| file.name == NOTES).filter(|_| choice == MemoryChoice::Accept) {
+            match files.iter_mut().find(|file| file.name == NOTES).filter(|_| choice == MemoryChoice::Accept)
+            {
                 Some(notes) => {
                     notes.promote(store, id, &lesson.text).map(|()| format!("Promoted into {NOTES}."))
                 }
@@ -256,8 +271,11 @@ impl Memory<'_> {
 
     fn roll_back(&self, id: &str, files: &mut [TrackedFile<'_>]) -> Result<String> {
         for folder in self.own_folders() {
-            let found =
-                self.store.memory_decisions::<PastDecision>(&folder.root)?.into_iter().find(|(own, _)| own == id);
+            let found = self
+                .store
+                .memory_decisions::<PastDecision>(&folder.root)?
+                .into_iter()
+                .find(|(own, _)| own == id);
             let Some((_, decision)) = found else { continue };
             if let Some(file) =
                 files.iter_mut().find(|file| file.folder.root == folder.root && file.name == decision.name)

@@ -1,11 +1,11 @@
 //! Candidates, lessons and past decisions in the one form that the pane and `thumb memory` show.
 
 use super::Memory;
-use super::decide::{PastDecision, DecisionKind};
-use super::tracked::TrackedFile;
+use super::decide::{DecisionKind, PastDecision};
+use super::folder::{Folder, NOTES};
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
-use super::folder::{NOTES, Folder};
+use super::tracked::TrackedFile;
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
@@ -106,7 +106,9 @@ impl Memory<'_> {
     pub(crate) fn decisions(&self) -> Result<Vec<MemoryEntry>> {
         let mut entries = Vec::new();
         for folder in self.own_folders() {
-            for (id, PastDecision { name, how, time, change, .. }) in self.store.memory_decisions(&folder.root)? {
+            for (id, PastDecision { name, how, time, change, .. }) in
+                self.store.memory_decisions(&folder.root)?
+            {
                 let done = match how {
                     DecisionKind::Accepted => "Accepted",
                     DecisionKind::AcceptedByCommit => "Accepted with a commit",

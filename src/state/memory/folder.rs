@@ -75,7 +75,6 @@ impl Folder {
         (self.is_linked() && main.has_git()).then(|| Self::worktree(&main))
     }
 
-
     pub(super) fn commit(&self) -> Option<Oid> {
         self.head.commit
     }
@@ -167,7 +166,6 @@ fn is_mostly_text(bytes: &[u8]) -> bool {
     let lines = bytes.split_inclusive(|byte| *byte == b'\n');
     !is_binary(bytes) || 2 * lines.clone().filter(|line| is_binary(line)).count() <= lines.count()
 }
-
 
 fn skills_in(root: &Path, folder: &Path) -> Vec<String> {
     let entries = root.join(folder).read_dir().into_iter().flatten().flatten();

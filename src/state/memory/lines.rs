@@ -78,7 +78,6 @@ fn key(side: Side, text: &str) -> String {
     format!("{sign}{}:{}", text.len(), &text::digest(&[text.as_bytes()])[..32])
 }
 
-
 pub(super) fn is_heading(line: &str) -> bool {
     line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
 }

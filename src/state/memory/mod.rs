@@ -18,7 +18,7 @@ mod tracked;
 mod watch;
 
 pub(crate) use candidates::SIZE_BUDGET;
-pub(crate) use entry::{MemoryEntry, EntryKind};
+pub(crate) use entry::{EntryKind, MemoryEntry};
 pub(crate) use folder::{INSTRUCTIONS, NOTES};
 pub(crate) use watch::Writer;
 
@@ -29,10 +29,10 @@ use crate::state::store::{Lesson, Store};
 use crate::state::workspace::Install;
 use crate::types::diff::FileDiff;
 use decide::DecisionKind;
-use tracked::TrackedFile;
+use folder::Folder;
 use lines::{Line, Side};
 use marks::Marks;
-use folder::Folder;
+use tracked::TrackedFile;
 
 /// How many runs must have had a failure and its fix before that is a lesson.
 const LEAST_RUNS: u32 = 2;
@@ -143,14 +143,17 @@ impl<'a> Memory<'a> {
         let mut notes = Vec::new();
         for file in self.listed(&files).into_iter().filter(|file| !file.folder.is_config()) {
             let parts = file.parts(file.shown_in(diff));
-            let problems: Vec<String> = parts.iter().filter_map(|rows| file.check(&file.lines(rows))).collect();
+            let problems: Vec<String> =
+                parts.iter().filter_map(|rows| file.check(&file.lines(rows))).collect();
             let name = &file.name;
             if parts.len() > problems.len() {
                 let changes = text::count(parts.len() - problems.len(), "change");
                 notes.push(format!("Approving accepts {changes} to {name} for later runs."));
                 notes.extend(file.displacement(&files));
             }
-            notes.extend(problems.iter().map(|problem| format!("A change to {name} stays a candidate. {problem}")));
+            notes.extend(
+                problems.iter().map(|problem| format!("A change to {name} stays a candidate. {problem}")),
+            );
         }
         Ok(notes)
     }

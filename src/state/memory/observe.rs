@@ -24,7 +24,8 @@ impl Memory<'_> {
                 }
                 // Before the files are read: the other order would miss a last write.
                 let activity = Activity::take(store, folder)?;
-                let mut names = [folder.names(), recorded, provenance::skills_in(folder, &activity.commits)].concat();
+                let mut names =
+                    [folder.names(), recorded, provenance::skills_in(folder, &activity.commits)].concat();
                 names.sort_by_cached_key(|name| (name != NOTES, name.contains('/'), name.clone()));
                 names.dedup();
                 let mut own = Vec::new();
@@ -63,7 +64,8 @@ fn accept_new(store: &Store, files: &mut [TrackedFile<'_>]) -> Result<()> {
     for index in (0..files.len()).rev() {
         let new = &files[index].written.all - &files[index].written.older;
         if !new.is_empty() && files[index].displacement(files).is_none() {
-            files[index].accept_where(store, DecisionKind::AcceptedByAuto, |line| new.contains(&line.key()))?;
+            files[index]
+                .accept_where(store, DecisionKind::AcceptedByAuto, |line| new.contains(&line.key()))?;
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! What git can tell of a line: whether it is on the default branch, the user's own, or someone else's.
 
+use super::folder::{self, Folder, OnDisk};
 use super::lines::{self, Line, Side};
-use super::folder::{self, OnDisk, Folder};
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::types::content::{MAX_FILE_BYTES, SYMLINK};
 use git2::{BranchType, Commit, Oid, Repository};
@@ -80,7 +80,6 @@ fn commits(folder: &Folder, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step
     commits.map(|entry| (Some(entry.id_old()), entry.id_new())).collect()
 }
 
-
 pub(super) fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
     // Reading a reflog that is not there would create it.
     let Some(git) = folder.git.as_ref().filter(|git| git.refname_to_id("refs/stash").is_ok()) else {
@@ -89,7 +88,6 @@ pub(super) fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
     let Ok(reflog) = git.reflog("refs/stash") else { return Vec::new() };
     reflog.iter().filter_map(|entry| git.find_commit(entry.id_new()).ok()).collect()
 }
-
 
 /// The skills that these steps end with, which the worktree may not have.
 pub(super) fn skills_in(folder: &Folder, steps: &[Step]) -> Vec<String> {
@@ -180,13 +178,10 @@ impl FileHistory<'_> {
         steps.flat_map(|(old, new)| lines::changed(&self.text_at(*old), &self.text_at(Some(*new)))).collect()
     }
 
-
-
     /// The keys of what the user committed on a branch in this worktree, before the agent began.
     /// An author's address can be forged, so a commit that was only fetched is never the user's.
     fn committed_by_user(&self, git: &Repository) -> HashSet<String> {
-        let newer =
-            |length: usize| self.start.map_or(0, |start| length.saturating_sub(start.reflog_length));
+        let newer = |length: usize| self.start.map_or(0, |start| length.saturating_sub(start.reflog_length));
         let email = std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(|| history::setting(git, "user.email"));
         let is_users = |commit| {
             let commit = git.find_commit(commit).ok().zip(email.as_ref());

@@ -35,7 +35,8 @@ impl<'a> TrackedFile<'a> {
         let mut stored = record.clone().unwrap_or_default();
         let mut rows = Vec::new();
         let mut written = Written::default();
-        if record.is_none() || !committed.is_empty() || stored.trusted != now.text || stored.seen != now.text {
+        if record.is_none() || !committed.is_empty() || stored.trusted != now.text || stored.seen != now.text
+        {
             // Loaded once, so that what is marked in one file does not seem old in the next.
             let agent_lines = match agent_lines {
                 Some(loaded) => loaded,

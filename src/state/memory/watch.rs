@@ -36,7 +36,13 @@ pub(super) fn lock(store: &Store, receipt: &str) -> Result<Option<SessionLock>> 
     store.lock(&format!("watch-{receipt}"))
 }
 
-pub(super) fn add(store: &Store, folder: &Folder, receipt: &str, writer: Writer, lingers: bool) -> Result<()> {
+pub(super) fn add(
+    store: &Store,
+    folder: &Folder,
+    receipt: &str,
+    writer: Writer,
+    lingers: bool,
+) -> Result<()> {
     let watch = Watch { writer, start: GitStart::of(folder), lingers, owner: std::process::id() };
     store.add_watch(&folder.root, receipt, &watch)
 }

@@ -17,7 +17,6 @@ pub(crate) struct MemoryFile {
     pub(crate) target: String,
 }
 
-
 pub(crate) struct Lesson {
     pub(crate) id: String,
     pub(crate) text: String,
@@ -41,10 +40,6 @@ impl Store {
         let values = params![root, name, file.trusted, file.seen, file.head, file.target];
         self.execute("REPLACE INTO memory_files VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
     }
-
-
-
-
 
     /// Drops what was kept for linked worktrees that are gone. Their marks belong to the repo, and stay.
     pub(crate) fn forget_removed_worktrees(&self) -> Result<()> {
@@ -85,7 +80,6 @@ impl Store {
             .map(drop)
     }
 
-
     pub(crate) fn end_watch(&self, root: &str, receipt: &str) -> Result<()> {
         self.execute("DELETE FROM memory_watches WHERE root = ? AND receipt = ?", [root, receipt]).map(drop)
     }
@@ -123,7 +117,9 @@ impl Store {
         let sql = "SELECT lesson, text, count(*), min(rowid) first FROM memory_traces WHERE repo = ?1 \
                    AND lesson NOT IN (SELECT lesson FROM memory_lessons WHERE repo = ?1) \
                    GROUP BY lesson HAVING count(*) >= ?2 ORDER BY first";
-        self.rows(sql, params![repo, least], |row| Ok(Lesson { id: row.get(0)?, text: row.get(1)?, runs: row.get(2)? }))
+        self.rows(sql, params![repo, least], |row| {
+            Ok(Lesson { id: row.get(0)?, text: row.get(1)?, runs: row.get(2)? })
+        })
     }
 
     pub(crate) fn close_lesson(&self, repo: &str, lesson: &str) -> Result<()> {

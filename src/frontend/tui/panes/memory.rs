@@ -7,7 +7,7 @@ use crate::frontend::tui::app::App;
 use crate::frontend::tui::keymap::Key;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::wrap;
-use crate::state::memory::{MemoryEntry, EntryKind, MemoryChoice};
+use crate::state::memory::{EntryKind, MemoryChoice, MemoryEntry};
 use crate::types::command;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -52,7 +52,8 @@ impl MemoryPane {
     /// Keeps the place, so that the next entry takes that of one that was decided. But one that a
     /// roll back has made wait again is shown, since the message is about it.
     fn load(&mut self, entries: Vec<MemoryEntry>) {
-        let is_back = |entry: &MemoryEntry| self.shows_log && !self.entries.iter().any(|old| old.id == entry.id);
+        let is_back =
+            |entry: &MemoryEntry| self.shows_log && !self.entries.iter().any(|old| old.id == entry.id);
         let back = entries.iter().filter(|entry| entry.is_waiting()).position(is_back);
         self.entries = entries;
         self.shows_log &= back.is_none();
@@ -123,7 +124,9 @@ impl Pane for MemoryPane {
             let decide = |label, choice| button(label, MemoryAction::Decide(entry.id.clone(), choice));
             buttons = match entry.kind {
                 EntryKind::Decided(_) => vec![decide("Roll back", MemoryChoice::RollBack)],
-                EntryKind::Lesson => vec![decide("Promote", MemoryChoice::Accept), decide("Reject", MemoryChoice::Reject)],
+                EntryKind::Lesson => {
+                    vec![decide("Promote", MemoryChoice::Accept), decide("Reject", MemoryChoice::Reject)]
+                }
                 EntryKind::Agent | EntryKind::Branch => {
                     vec![decide("Accept", MemoryChoice::Accept), decide("Reject", MemoryChoice::Reject)]
                 }
@@ -143,7 +146,9 @@ impl Pane for MemoryPane {
         let id = self.current().map(|entry| entry.id.clone()).unwrap_or_default();
         let no_such_button = UiAction::Flash("Say the word on one of the buttons.".to_owned());
         let wanted = match command::bare(text).as_str() {
-            "accept" | "accept it" | "promote" | "promote it" => MemoryAction::Decide(id, MemoryChoice::Accept),
+            "accept" | "accept it" | "promote" | "promote it" => {
+                MemoryAction::Decide(id, MemoryChoice::Accept)
+            }
             "reject" | "reject it" => MemoryAction::Decide(id, MemoryChoice::Reject),
             "roll back" | "rollback" | "roll it back" => MemoryAction::Decide(id, MemoryChoice::RollBack),
             "next" => MemoryAction::Step(1),
