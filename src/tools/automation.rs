@@ -49,7 +49,9 @@ pub(super) fn prepare_action<'a, S: Surface + 'a>(
     };
     let screen = session.state.screen().cloned().unwrap_or_default();
     let mut card = Card { body: action.describe(&screen), ..card(screen.app_name()) };
-    card.notes.extend(target.map(|target| format!("In answer to: {}", text::headline(target, 100))));
+    if let Some(target) = target {
+        card.notes.push(format!("In answer to: {}", text::headline(target, 100)));
+    }
     let exact = format!("{:?}{action:?}", session.state.snapshot_id());
     Effect::new(Risk::Act, card, &exact, session.act(action))
 }

@@ -85,7 +85,6 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let cancel = scope.launcher.cancel;
     let card = |title: &str, body: &str| Card { body: body.to_owned(), ..Card::titled(title) };
-    let done = |said: &str| Ok(Output::new("", said));
     Ok(match (capability, text) {
         (HostAction::Open, text) => {
             let url = http::parse_url(&url.or(text).unwrap_or_default(), "`url`")?;
@@ -93,38 +92,28 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                 return Err(Error::failed("Refused: that address holds a secret."));
             }
             let card = Card { is_code: true, ..card("Open in the browser", url.as_str()) };
-            Effect::new(Risk::Act, card, "", async move {
-                phone::open_url(&url, cancel).await.and(done("Opened."))
-            })
+            effect(card, "Opened.", async move { phone::open_url(&url, cancel).await })
         }
         (HostAction::Clipboard, None) => {
             Effect::new(Risk::Act, card("Read the clipboard", ""), "", async move {
                 let held = secrets::scan::mask(&phone::paste(cancel).await?);
-                done(if held.is_empty() {
-                    "It is empty, or Termux is in the background and may not read it."
-                } else {
-                    &held
-                })
+                let empty = "It is empty, or Termux is in the background and may not read it.";
+                Ok(Output::new("", if held.is_empty() { empty } else { &held }))
             })
         }
         (HostAction::Clipboard, Some(text)) => {
             let card = Card { is_code: true, ..card("Copy to the clipboard", &text) };
-            Effect::new(
-                Risk::Act,
-                card,
-                "",
-                async move { phone::copy(&text, cancel).await.and(done("Copied.")) },
-            )
+            effect(card, "Copied.", async move { phone::copy(&text, cancel).await })
         }
-        (HostAction::Speak, Some(text)) => Effect::new(Risk::Act, card("Say aloud", &text), "", async move {
+        (HostAction::Speak, Some(text)) => effect(card("Say aloud", &text), "Said.", async move {
             for sentence in speech::sentences(&text) {
                 phone::speak(&sentence, cancel).await?;
             }
-            done("Said.")
+            Ok(())
         }),
         (HostAction::Notify, Some(text)) => {
             let text = title.map(|title| format!("{title}\n")).unwrap_or_default() + &text;
-            Effect::new(Risk::Act, card("Send a notification", &text), "", async move {
+            effect(card("Send a notification", &text), "Sent.", async move {
                 // Its own id and a fixed title, so that it can neither replace a card nor pass for one.
                 let note = Notification {
                     id: "thumb-note".to_owned(),
@@ -133,11 +122,18 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                     alerts: true,
                     buttons: Vec::new(),
                 };
-                phone::notify(&note, cancel).await.and(done("Sent."))
+                phone::notify(&note, cancel).await
             })
         }
         (HostAction::Speak | HostAction::Notify, None) => {
             return Err(Error::failed("That capability needs `text`.").hint("Send the call again with it."));
         }
+    })
+}
+
+fn effect<'a>(card: Card, done: &'a str, action: impl Future<Output = Result<()>> + 'a) -> Effect<'a> {
+    Effect::new(Risk::Act, card, "", async move {
+        action.await?;
+        Ok(Output::new("", done))
     })
 }

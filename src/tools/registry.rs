@@ -31,7 +31,7 @@ const RESERVED: &[&dyn Tool] = &[
 ];
 
 /// A new tool goes here. Each gives way to an embedded tool of its name.
-const OTHERS: &[&dyn Tool] = &[&schedule::Schedule, &host::Host, &web::Web, &screen::Screen];
+const OTHERS: &[&dyn Tool] = &[&schedule::Schedule, &host::Host, &web::Web, &screen::ScreenTool];
 
 /// The tool that has this name in every session.
 pub(crate) fn reserved(name: &str) -> Option<&'static dyn Tool> {

@@ -18,9 +18,9 @@ use std::time::Duration;
 const ACTIONS: [&str; 10] =
     ["observe", "tap", "type", "swipe", "key", "open", "wait", "finish", "diagnose", "coach"];
 
-pub(super) struct Screen;
+pub(super) struct ScreenTool;
 
-impl Tool for Screen {
+impl Tool for ScreenTool {
     fn name(&self) -> &str {
         Phone::TOOL
     }
@@ -112,10 +112,11 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     };
     let is_opening = matches!(action, ScreenAction::Open(_));
     Ok(prepare_action(session, action, snapshot.as_deref(), target.as_deref(), |app| Card {
-        notes: (!is_opening)
-            .then(|| format!("In {app}. If you approve here, switch back to it."))
-            .into_iter()
-            .collect(),
+        notes: if is_opening {
+            Vec::new()
+        } else {
+            vec![format!("In {app}. If you approve here, switch back to it.")]
+        },
         is_code: name == "type",
         ..Card::titled("Use the screen")
     }))

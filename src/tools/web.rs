@@ -94,17 +94,13 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         (Some(_), _) if browser::program().is_none() => return Err(browser::missing()),
         (Some(name), _) => name,
     };
-    let (dirs, launcher, browser) = (&scope.install.dirs, scope.launcher, &scope.jobs.browser);
-    let session = Driver::resume(scope.events, dirs, launcher, |seen| Page {
-        browser,
-        dirs,
-        launcher,
-        last_address: seen.and_then(|screen| screen.app.clone()),
+    let dirs = &scope.install.dirs;
+    let browser = &scope.jobs.browser;
+    let session = Driver::resume(scope.events, dirs, scope.launcher, |seen| {
+        let last_address = seen.and_then(|screen| screen.app.clone());
+        Page { browser, dirs, launcher: scope.launcher, last_address }
     });
     let Args { url, snapshot, element, text, key, target, evidence, show, .. } = args;
-    let excerpt = move |address: &str, found: &str| {
-        Ok(Output::new(size(found), fetch::excerpt(address, found, offset, scope.output_limit)?))
-    };
     Ok(match name {
         "open" => {
             let url = fetch::parse(&needed(url, name, "`url`")?)?;
@@ -114,19 +110,17 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             })
         }
         "observe" | "wait" => Effect::look(session.observe(patience(None), false)),
-        "read" => {
-            Effect::look(
-                async move { excerpt(&session.surface.address().await?, &session.surface.read().await?) },
-            )
-        }
+        "read" => Effect::look(async move {
+            excerpt(&session.surface.address().await?, &session.surface.read().await?, offset, scope)
+        }),
         "inspect" => Effect::look(async move {
             let found = session.surface.inspect(element, text.as_deref().unwrap_or("body")).await?;
-            excerpt(&session.surface.address().await?, &found)
+            excerpt(&session.surface.address().await?, &found, offset, scope)
         }),
         "console" => Effect::look(async move {
             match session.surface.console().await?.as_str() {
                 "" => Ok(Output::new("empty", "The console is empty.")),
-                lines => excerpt("console", lines),
+                lines => excerpt("console", lines, offset, scope),
             }
         }),
         "capture" => Effect::look(session.capture(show.unwrap_or(false))),
@@ -149,10 +143,8 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
                 (&action, element, session.state.screen())
                 && !screen.has_focus_on(number)
             {
-                return Err(Error::failed(format!(
-                    "A key goes to the focused field, which {number} is not."
-                ))
-                .hint("Click it, or send `key` alone. The call did not run."));
+                let cause = format!("A key goes to the focused field, which {number} is not.");
+                return Err(Error::failed(cause).hint("Click it, or send `key` alone. The call did not run."));
             }
             // A script names no element, so it cannot mistake one snapshot's numbers for another's.
             let snapshot =
@@ -191,16 +183,14 @@ async fn read_url(url: Url, offset: usize, scope: Scope<'_>) -> Result<Output> {
     let page =
         scope.launcher.cancel.run_until_cancelled(fetch::get(url)).await.ok_or_else(Error::cancelled)??;
     if page.status.is_success() {
-        return Ok(Output::new(
-            size(&page.text),
-            fetch::excerpt(page.url.as_str(), &page.text, offset, scope.output_limit)?,
-        ));
+        return excerpt(page.url.as_str(), &page.text, offset, scope);
     }
     let excerpt = fetch::excerpt(page.url.as_str(), &page.text, 0, scope.output_limit.min(2000))?;
     Ok(Output::new(page.status.as_str(), format!("The server answered {}.\n{excerpt}", page.status))
         .failing())
 }
 
-fn size(text: &str) -> String {
-    text::count(text.lines().count(), "line")
+fn excerpt(source: &str, found: &str, offset: usize, scope: Scope<'_>) -> Result<Output> {
+    let size = text::count(found.lines().count(), "line");
+    Ok(Output::new(size, fetch::excerpt(source, found, offset, scope.output_limit)?))
 }

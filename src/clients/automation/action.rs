@@ -3,6 +3,7 @@
 use super::screen::Screen;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use serde::Deserialize;
 
 /// A waiting card stores a hash of its `Debug` text, so the names in it, and in `Key`, must not change.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,7 +59,8 @@ impl ScreenAction {
 }
 
 /// The way the finger moves: up shows what is below.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Direction {
     Up,
     Down,
@@ -68,13 +70,8 @@ pub(crate) enum Direction {
 
 impl Direction {
     pub(crate) fn parse(word: &str) -> Result<Self> {
-        Ok(match word.trim().to_lowercase().as_str() {
-            "up" => Self::Up,
-            "down" => Self::Down,
-            "left" => Self::Left,
-            "right" => Self::Right,
-            _ => return Err(Error::failed("`text` must be up, down, left or right.")),
-        })
+        serde_json::from_value(word.trim().to_lowercase().into())
+            .map_err(|_| Error::failed("`text` must be up, down, left or right."))
     }
 
     pub(crate) fn opposite(self) -> Self {

@@ -17,22 +17,23 @@ fn root(dirs: &Dirs) -> PathBuf {
 pub(super) fn new_folder(dirs: &Dirs) -> Result<PathBuf> {
     expire(dirs);
     let folder = root(dirs).join(text::new_id());
-    files::create_private_dir(&folder).map(|()| folder)
+    files::create_private_dir(&folder)?;
+    Ok(folder)
 }
 
-pub(super) fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+/// Returns the path, to be shown.
+pub(super) fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<String> {
     let path = folder.join(name);
     std::fs::write(&path, bytes).map_err(|error| Error::io("write", &path, &error))?;
-    Ok(path)
+    Ok(path.display().to_string())
 }
 
 pub(crate) fn delete_all(dirs: &Dirs) -> Result<()> {
     let root = root(dirs);
     if root.exists() {
-        std::fs::remove_dir_all(&root).map_err(|error| Error::io("delete", &root, &error))
-    } else {
-        Ok(())
+        std::fs::remove_dir_all(&root).map_err(|error| Error::io("delete", &root, &error))?;
     }
+    Ok(())
 }
 
 pub(crate) fn expire(dirs: &Dirs) {

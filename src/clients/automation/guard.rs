@@ -38,8 +38,12 @@ pub(super) fn is_pin_pad(screen: &Screen) -> bool {
     screen.elements.iter().any(asks) && (1..=9).all(has_key)
 }
 
+pub(super) fn secret_fields(elements: &[Element]) -> Vec<usize> {
+    (0..elements.len()).filter(|index| holds_secret(elements, *index)).collect()
+}
+
 /// By its own name, by the caption before it, or by the "Hide password" after it.
-pub(super) fn holds_secret(elements: &[Element], index: usize) -> bool {
+fn holds_secret(elements: &[Element], index: usize) -> bool {
     let field = &elements[index];
     let before = elements[..index].last().filter(|it| it.role == Role::Text && field.label.is_empty());
     let is_eye =

@@ -11,7 +11,6 @@ pub(crate) mod driver;
 mod evidence;
 mod fingerprint;
 mod guard;
-mod loading;
 mod preconditions;
 pub(crate) mod readiness;
 mod report;
@@ -22,9 +21,12 @@ mod words;
 use crate::base::error::Result;
 use action::ScreenAction;
 use screen::Screen;
+use serde::Serialize;
+use std::fmt;
 
-/// The stable names of failures. Scripts match on them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The stable names of failures. Scripts match on them, so a variant must not be renamed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum FailureLabel {
     LoadingLoop,
     PermissionBlocker,
@@ -37,21 +39,13 @@ pub(crate) enum FailureLabel {
     UnsafeActionBlocked,
 }
 
-impl FailureLabel {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::LoadingLoop => "loading_loop",
-            Self::PermissionBlocker => "permission_blocker",
-            Self::ModalBlocker => "modal_blocker",
-            Self::WrongPage => "wrong_page",
-            Self::TargetMissing => "target_missing",
-            Self::NoUiChange => "no_ui_change",
-            Self::FalseSuccess => "false_success",
-            Self::UncertainState => "uncertain_state",
-            Self::UnsafeActionBlocked => "unsafe_action_blocked",
-        }
+impl fmt::Display for FailureLabel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
     }
+}
 
+impl FailureLabel {
     fn because(self, message: impl Into<String>) -> StepFailure {
         StepFailure { label: self, message: message.into(), broke_protocol: false }
     }

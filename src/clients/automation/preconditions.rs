@@ -10,29 +10,21 @@ use crate::base::text;
 
 type Checked<T = ()> = Result<T, StepFailure>;
 
-fn protocol_error(label: FailureLabel, cause: &str) -> StepFailure {
-    StepFailure {
-        broke_protocol: true,
-        ..label.because(format!("{cause}\nObserve, then make one call on that snapshot."))
-    }
-}
-
 /// The latest snapshot, if `named` is it and nothing has used it.
 pub(super) fn current<'a>(
     state: &'a DriverState,
     named: Option<&str>,
     label: FailureLabel,
 ) -> Checked<&'a Observation> {
-    let latest =
-        state.latest.as_ref().ok_or_else(|| protocol_error(label, "No screen has been observed."))?;
-    match named.map(|id| id.trim().trim_start_matches("snapshot ")) {
-        None => Err(protocol_error(label, "The call names no `snapshot`.")),
-        Some(id) if id != latest.id => {
-            Err(protocol_error(label, "That snapshot is stale: it is not the latest."))
-        }
-        Some(_) if state.is_spent => Err(protocol_error(label, "That snapshot is spent.")),
-        Some(_) => Ok(latest),
-    }
+    let cause = match (&state.latest, named.map(|id| id.trim().trim_start_matches("snapshot "))) {
+        (None, _) => "No screen has been observed.",
+        (_, None) => "The call names no `snapshot`.",
+        (Some(latest), Some(id)) if id != latest.id => "That snapshot is stale: it is not the latest.",
+        _ if state.is_spent => "That snapshot is spent.",
+        (Some(latest), _) => return Ok(latest),
+    };
+    let message = format!("{cause}\nObserve, then make one call on that snapshot.");
+    Err(StepFailure { label, message, broke_protocol: true })
 }
 
 pub(super) fn advice<S: Surface>(next_step: NextStep) -> &'static str {
@@ -139,24 +131,18 @@ fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Ele
         (_, Some(element)) if element.is("disabled") => {
             return Err(missing(format!("It is {}.", element.describe())));
         }
-        // A checkbox takes the tap from the row that it is in.
-        (ScreenAction::Tap(_), Some(element))
-            if element.role == Role::Toggle && !screen.has(Indicator::Settings) =>
-        {
-            under(element.bounds.centre())
-                .filter(|it| it.bounds.area() < element.bounds.area())
-                .chain([element])
-                .collect()
+        (ScreenAction::Tap(_), Some(element)) => {
+            // A checkbox takes the tap from the row that it is in.
+            let is_checkbox = element.role == Role::Toggle && !screen.has(Indicator::Settings);
+            let is_reached = |it: &&Element| !is_checkbox || it.bounds.area() < element.bounds.area();
+            under(element.bounds.centre()).filter(is_reached).chain([element]).collect()
         }
-        (ScreenAction::Tap(_), Some(element)) => under(element.bounds.centre()).chain([element]).collect(),
         (ScreenAction::TapAt(x, y), _) => under((*x, *y)).collect(),
-        (ScreenAction::Type { .. }, Some(element))
-            if element.takes_text() || element.role == Role::Choice =>
-        {
-            vec![element]
-        }
         (ScreenAction::Type { .. }, Some(element)) => {
-            return Err(missing(format!("{} is no field.", element.describe())));
+            if !element.takes_text() && element.role != Role::Choice {
+                return Err(missing(format!("{} is no field.", element.describe())));
+            }
+            vec![element]
         }
         (ScreenAction::Type { .. }, None) if !all().any(Element::takes_text) => {
             return Err(missing("This screen has no field.".to_owned()));
@@ -167,9 +153,7 @@ fn touched<'a>(screen: &'a Screen, action: &ScreenAction) -> Checked<Vec<&'a Ele
         (ScreenAction::Key(key), _) if key.name == "enter" => {
             let is_button = |it: &&Element| it.role == Role::Button;
             match focused.filter(|_| !guard::is_bill(screen)) {
-                Some(field) if words::names_a_search(&field.label_and_name()) => {
-                    vec![field]
-                }
+                Some(field) if words::names_a_search(&field.label_and_name()) => vec![field],
                 // It submits the form, whose button follows its fields.
                 Some(field) => {
                     all().skip_while(|it| *it != field).find(is_button).into_iter().chain([field]).collect()

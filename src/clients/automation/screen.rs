@@ -98,20 +98,6 @@ pub(crate) struct Element {
 }
 
 impl Element {
-    /// Makes text from an app safe to list, and drops whatever a password holds.
-    fn tidied(mut self) -> Self {
-        if self.role == Role::Password {
-            self.label.clear();
-            self.value.clear();
-        }
-        Self {
-            label: one_line(&self.label),
-            value: one_line(&self.value),
-            name: one_line(&self.name),
-            ..self
-        }
-    }
-
     pub(super) fn is(&self, state: &str) -> bool {
         self.states.iter().any(|own| own == state)
     }
@@ -150,19 +136,24 @@ impl Element {
     }
 }
 
-pub(super) fn tidy(mut elements: Vec<Element>) -> Vec<Element> {
-    let secret: Vec<usize> =
-        (0..elements.len()).filter(|index| guard::holds_secret(&elements, *index)).collect();
-    for index in secret {
+/// Makes text from an app safe to list, and drops whatever a password holds.
+pub(super) fn sanitize(elements: &mut [Element]) {
+    for index in guard::secret_fields(elements) {
         elements[index].role = Role::Password;
+        elements[index].label.clear();
+        elements[index].value.clear();
     }
-    elements.into_iter().map(Element::tidied).collect()
+    for element in elements {
+        element.label = one_line(&element.label);
+        element.value = one_line(&element.value);
+        element.name = one_line(&element.name);
+    }
 }
 
 /// Separates what were lines or child views of one element.
 pub(super) const SEPARATOR: &str = " | ";
 
-pub(super) fn one_line(raw: &str) -> String {
+fn one_line(raw: &str) -> String {
     let tidy = |line: &str| {
         let words = line.split_whitespace().map(|word| word.replace(text::is_deceptive, ""));
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")

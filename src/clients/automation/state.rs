@@ -90,18 +90,6 @@ pub(super) enum PendingAction {
     },
 }
 
-impl PendingAction {
-    /// The key of the agent's own action.
-    pub(super) fn into_key(self) -> Option<String> {
-        match self {
-            Self::Edit { key, .. } | Self::Move { key } | Self::Leave { key } | Self::Open { key } => {
-                Some(key)
-            }
-            Self::Nothing | Self::Reloaded | Self::Coached { .. } => None,
-        }
-    }
-}
-
 impl DriverState {
     /// The state that the tool of `S` last recorded, moved on by what has happened since.
     pub(super) fn of<S: Surface>(events: &[Arc<Event>]) -> Self {

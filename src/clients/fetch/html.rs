@@ -13,9 +13,9 @@ const DEADLINE: Duration = Duration::from_secs(5);
 const STACK_BYTES: usize = 128 << 20;
 const WIDTH: usize = 2000;
 
-struct Until<R>(R, Instant);
+struct DeadlineReader<R>(R, Instant);
 
-impl<R: Read> Read for Until<R> {
+impl<R: Read> Read for DeadlineReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         if Instant::now() > self.1 { Err(std::io::ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
     }
@@ -36,7 +36,7 @@ pub(super) async fn readable(source: String, base: Url) -> Result<String> {
 
 fn convert(source: &str, base: &Url) -> Option<String> {
     let config = html2text::config::rich().allow_width_overflow();
-    let page = config.parse_html(Until(source.as_bytes(), Instant::now() + DEADLINE)).ok()?;
+    let page = config.parse_html(DeadlineReader(source.as_bytes(), Instant::now() + DEADLINE)).ok()?;
     drop_hidden(&page.document);
     let lines = config.render_to_lines(config.dom_to_render_tree(&page).ok()?, WIDTH).ok()?;
     let mut lines: Vec<String> = lines.iter().filter_map(|line| unpadded(&with_links(line, base))).collect();
@@ -83,7 +83,9 @@ fn with_links(line: &TaggedLine<Vec<RichAnnotation>>, base: &Url) -> String {
         let ended =
             link(&piece.tag).filter(|to| pieces.peek().and_then(|next| link(&next.tag)).as_ref() != Some(to));
         let url = ended.filter(|to| !to.starts_with('#')).and_then(|to| base.join(&to).ok());
-        text.extend(url.filter(|url| url.scheme().starts_with("http")).map(|url| format!(" <{url}>")));
+        if let Some(url) = url.filter(|url| url.scheme().starts_with("http")) {
+            text += &format!(" <{url}>");
+        }
     }
     text
 }

@@ -20,11 +20,12 @@ pub(crate) fn parse(address: &str) -> Result<Url> {
     let url = url.ok_or_else(|| {
         Error::failed("`url` is not a web address.").hint("Start it with https://, or http://localhost.")
     })?;
-    judge(&url, true).map(|()| url)
+    check_url(&url, true)?;
+    Ok(url)
 }
 
 /// `may_be_local` is false once a site elsewhere has chosen the address.
-pub(crate) fn judge(url: &Url, may_be_local: bool) -> Result<()> {
+pub(crate) fn check_url(url: &Url, may_be_local: bool) -> Result<()> {
     let refuse = |cause: &str| Err(Error::failed(format!("Refused: {cause}.")));
     let host = http::authority(url);
     match url.scheme() {
@@ -101,7 +102,7 @@ async fn follow(mut url: Url) -> Result<Response> {
         let next = next.map_err(|error| {
             Error::failed(format!("{url} redirects to no valid address.")).caused_by(error)
         })?;
-        judge(&next, http::is_local(&url))
+        check_url(&next, http::is_local(&url))
             .map_err(|error| Error::failed(format!("{url} redirects. {error}")))?;
         url = next;
     }
@@ -138,7 +139,8 @@ mod tests {
 
     #[test]
     fn addresses_are_judged_by_scheme_and_by_who_chose_them() {
-        let allowed = |address: &str, may_be_local| judge(&address.parse().unwrap(), may_be_local).is_ok();
+        let allowed =
+            |address: &str, may_be_local| check_url(&address.parse().unwrap(), may_be_local).is_ok();
         for address in [
             "http://localhost:1",
             "http://[::1]",

@@ -2,9 +2,9 @@
 
 use super::args::Format;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{files, runtime};
+use crate::base::{files, runtime, text};
 use crate::clients::automation::android::{Phone, dump};
-use crate::clients::automation::{FailureLabel, readiness};
+use crate::clients::automation::readiness;
 use crate::frontend::output;
 use crate::state::workspace::Install;
 use crate::system::process::Launcher;
@@ -28,14 +28,14 @@ pub(super) fn run(ScreenCommand::Classify { file, format }: ScreenCommand) -> Re
     let bytes = bytes.ok_or_else(|| {
         Error::usage(format!("There is no file {}.", file.display())).hint("Check the path.")
     })?;
-    let screen = dump::parse(&crate::base::text::decode(&bytes).text).map_err(|error| {
+    let screen = dump::parse(&text::decode(&bytes).text).map_err(|error| {
         as_usage(error).hint("Give the XML of `uiautomator dump`, or an Appium page source.")
     })?;
     let assessment = readiness::judge(&screen);
     if format.json {
         output::json(&json!({
             "readiness": assessment.readiness.name(),
-            "blocker": assessment.readiness.blocker().map(FailureLabel::name),
+            "blocker": assessment.readiness.blocker(),
             "package": screen.app,
             "elements": screen.lines(),
         }));

@@ -10,15 +10,17 @@ use std::time::Duration;
 /// uiautomator alone waits ten seconds for the screen to stand still.
 const DEADLINE: Deadline = Deadline::Total(Duration::from_secs(25));
 const MAX_BYTES: usize = 32 << 20;
-pub(super) const RISH_TRIES: usize = 3;
+const RISH_TRIES: usize = 3;
 const PAIRING: &str = "On Wi-Fi, turn on Settings > Developer options > Wireless debugging. With Termux in split screen, tap \
     \"Pair device with pairing code\" and run `adb pair 127.0.0.1:PORT CODE`. Then run `adb connect 127.0.0.1:PORT` \
     with the port on the Wireless debugging page itself, which changes whenever it is turned on.";
 
-#[derive(Debug, Clone)]
-pub(crate) enum Bridge {
-    Adb { program: PathBuf, serial: String },
-    Rish { program: PathBuf },
+pub(super) struct Bridge<'a> {
+    /// adb or rish.
+    program: PathBuf,
+    /// adb's device. rish has none.
+    serial: Option<String>,
+    launcher: Launcher<'a>,
 }
 
 pub(super) struct ShellOutput {
@@ -42,86 +44,71 @@ pub(super) fn quote(value: &str) -> String {
     format!("'{}'", value.replace('\'', r"'\''"))
 }
 
-impl Bridge {
+impl<'a> Bridge<'a> {
     /// adb if it has a device, else rish.
-    pub(crate) async fn find(launcher: Launcher<'_>) -> Result<Self> {
-        let through_adb = match process::find("adb") {
-            Some(program) => serial(&program, launcher).await.map(|serial| Self::Adb { program, serial }),
-            None => Err(Error::failed("Neither adb nor rish is on PATH.").hint(format!(
-                "Run `pkg install android-tools`, or export rish from Shizuku. For adb: {PAIRING}"
-            ))),
-        };
-        match (through_adb, process::find("rish")) {
+    pub(super) async fn find(launcher: Launcher<'a>) -> Result<Self> {
+        match (Self::through_adb(launcher).await, process::find("rish")) {
             // Whoever names a device does not mean this phone.
             (Err(error), Some(program))
                 if error.kind != ErrorKind::Cancelled && var("ANDROID_SERIAL").is_none() =>
             {
-                Ok(Self::Rish { program })
+                Ok(Self { program, serial: None, launcher })
             }
             (found, _) => found,
         }
     }
 
-    pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::Adb { serial, .. } => serial,
-            Self::Rish { .. } => "rish",
-        }
+    async fn through_adb(launcher: Launcher<'a>) -> Result<Self> {
+        let Some(program) = process::find("adb") else {
+            let hint =
+                format!("Run `pkg install android-tools`, or export rish from Shizuku. For adb: {PAIRING}");
+            return Err(Error::failed("Neither adb nor rish is on PATH.").hint(hint));
+        };
+        let listing = run(&program, &["devices"], launcher).await?.text();
+        let serial = choose_device(&listing, var("ANDROID_SERIAL").as_deref())?;
+        Ok(Self { program, serial: Some(serial), launcher })
     }
 
-    /// Runs `command` once.
-    pub(super) async fn shell(&self, command: &str, launcher: Launcher<'_>) -> Result<ShellOutput> {
-        self.shell_with_tries(command, 1, launcher).await
+    pub(super) fn name(&self) -> &str {
+        self.serial.as_deref().unwrap_or("rish")
     }
 
-    /// Runs `command` again if rish loses its answer. Only one that does no harm twice may have several tries.
-    pub(super) async fn shell_with_tries(
-        &self,
-        command: &str,
-        tries: usize,
-        launcher: Launcher<'_>,
-    ) -> Result<ShellOutput> {
-        match self {
-            Self::Adb { program, serial } => {
-                let output = run(program, &["-s", serial, "shell", command], launcher).await?;
-                if output.status == 255 || (output.status == 1 && output.bytes.starts_with(b"adb: ")) {
-                    let cause = format!("adb lost the device. {}", output.headline());
-                    return Err(Error::failed(cause).hint("Run `thumb doctor`."));
-                }
-                Ok(output)
+    /// If rish loses the answer, a command that does no harm twice is run again.
+    pub(super) async fn shell(&self, command: &str) -> Result<ShellOutput> {
+        if let Some(serial) = &self.serial {
+            let output = run(&self.program, &["-s", serial, "shell", command], self.launcher).await?;
+            if output.status == 255 || (output.status == 1 && output.bytes.starts_with(b"adb: ")) {
+                let cause = format!("adb lost the device. {}", output.headline());
+                return Err(Error::failed(cause).hint("Run `thumb doctor`."));
             }
-            Self::Rish { program } => {
-                // Through a pipe rish loses the status and standard error, and may cut the rest short.
-                let wrapped = format!("{{ {command}; }} 2>&1; echo rc=$?");
-                for _ in 0..tries {
-                    let output = run(program, &["-c", &wrapped], launcher).await?;
-                    if let Some(whole) = unwrap_rish(&output.bytes) {
-                        return Ok(whole);
-                    }
-                    if output.status != 0 {
-                        let hint =
-                            "Start Shizuku, allow Termux in it, and exempt both from battery optimization.";
-                        return Err(Error::failed(format!("rish failed: {}", output.headline())).hint(hint));
-                    }
-                }
-                Err(Error::failed("The answer from rish was cut short.").hint("Observe again."))
+            return Ok(output);
+        }
+        let is_repeatable = ["rm ", "uiautomator ", "dumpsys "].iter().any(|it| command.starts_with(it));
+        let tries = if is_repeatable { RISH_TRIES } else { 1 };
+        // Through a pipe rish loses the status and standard error, and may cut the rest short.
+        let wrapped = format!("{{ {command}; }} 2>&1; echo rc=$?");
+        for _ in 0..tries {
+            let output = run(&self.program, &["-c", &wrapped], self.launcher).await?;
+            if let Some(whole) = unwrap_rish(&output.bytes) {
+                return Ok(whole);
+            }
+            if output.status != 0 {
+                let hint = "Start Shizuku, allow Termux in it, and exempt both from battery optimization.";
+                return Err(Error::failed(format!("rish failed: {}", output.headline())).hint(hint));
             }
         }
+        Err(Error::failed("The answer from rish was cut short.").hint("Observe again."))
     }
 
     /// The output of a command that changes nothing, as `decode` accepts it. Over rish it takes tries.
-    pub(super) async fn read<T>(
-        &self,
-        command: &str,
-        launcher: Launcher<'_>,
-        decode: impl Fn(Vec<u8>) -> Result<T>,
-    ) -> Result<T> {
-        if let Self::Adb { program, serial } = self {
-            return decode(run(program, &["-s", serial, "exec-out", command], launcher).await?.bytes);
+    pub(super) async fn read<T>(&self, command: &str, decode: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
+        if let Some(serial) = &self.serial {
+            let output = run(&self.program, &["-s", serial, "exec-out", command], self.launcher).await?;
+            return decode(output.bytes);
         }
         let mut tries = 1;
         let error = loop {
-            match self.shell(command, launcher).await.and_then(|output| decode(output.bytes)) {
+            match self.shell(command).await.and_then(|output| decode(output.bytes)) {
                 Err(error) if tries == RISH_TRIES || error.kind == ErrorKind::Cancelled => break error,
                 Err(_) => tries += 1,
                 decoded => return decoded,
@@ -129,10 +116,10 @@ impl Bridge {
         };
         // Other apps can read shared storage, so it is the last resort, and the file goes at once.
         let path = format!("/sdcard/.thumb-{}", text::new_id());
-        let written = self.shell(&format!("{command} > {path}"), launcher).await;
+        let written = self.shell(&format!("{command} > {path}")).await;
         let bytes = written.and_then(|_| files::read_optional(path.as_ref(), MAX_BYTES as u64));
-        let _ = self.shell(&format!("rm -f {path}"), launcher).await;
-        bytes.ok().flatten().ok_or(error).and_then(decode)
+        let _ = self.shell(&format!("rm -f {path}")).await;
+        if let Ok(Some(bytes)) = bytes { decode(bytes) } else { Err(error) }
     }
 }
 
@@ -164,11 +151,7 @@ async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Resu
     }
 }
 
-async fn serial(adb: &Path, launcher: Launcher<'_>) -> Result<String> {
-    choose(&run(adb, &["devices"], launcher).await?.text(), var("ANDROID_SERIAL").as_deref())
-}
-
-fn choose(listing: &str, wanted: Option<&str>) -> Result<String> {
+fn choose_device(listing: &str, wanted: Option<&str>) -> Result<String> {
     let all = listing.lines().filter_map(|line| line.trim_end().split_once('\t'));
     let known: Vec<(&str, &str)> = all.filter(|(serial, _)| wanted.is_none_or(|it| it == *serial)).collect();
     let ready: Vec<&str> =
@@ -176,7 +159,8 @@ fn choose(listing: &str, wanted: Option<&str>) -> Result<String> {
     // A phone often lists itself twice: by its port, and by the name that it announces.
     let own =
         ready.iter().find(|serial| serial.starts_with("127.0.0.1:") || serial.starts_with("localhost:"));
-    if let ([serial], _) | (_, Some(serial)) = (&ready[..], own) {
+    let only = ready.first().filter(|_| ready.len() == 1);
+    if let Some(serial) = own.or(only) {
         return Ok((*serial).to_owned());
     }
     if !ready.is_empty() {
@@ -204,10 +188,10 @@ mod tests {
     #[test]
     fn the_phone_itself_is_chosen_and_other_devices_are_never_guessed() {
         let listing = "* daemon started\nList of devices attached\nA\tdevice\r\nB\tdevice\nC\toffline\n";
-        assert!(choose(listing, None).unwrap_err().message.contains("more than one device: A, B"));
-        assert_eq!(choose(listing, Some("B")).unwrap(), "B");
-        assert!(choose(listing, Some("C")).unwrap_err().message.contains("offline"));
-        assert_eq!(choose(&format!("{listing}127.0.0.1:4\tdevice"), None).unwrap(), "127.0.0.1:4");
+        assert!(choose_device(listing, None).unwrap_err().message.contains("more than one device: A, B"));
+        assert_eq!(choose_device(listing, Some("B")).unwrap(), "B");
+        assert!(choose_device(listing, Some("C")).unwrap_err().message.contains("offline"));
+        assert_eq!(choose_device(&format!("{listing}127.0.0.1:4\tdevice"), None).unwrap(), "127.0.0.1:4");
     }
 
     proptest! {

@@ -121,7 +121,7 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
         collect(*view, None, &mut screen.elements, window);
     }
     screen.elements.truncate(MAX_ELEMENTS);
-    screen.elements = screen::tidy(screen.elements);
+    screen::sanitize(&mut screen.elements);
     let shown: Vec<View<'_>> =
         windows.iter().flat_map(|view| view.descendants()).filter(|view| view.is_shown()).collect();
     screen.indicators = indicators::of(&shown, &screen);

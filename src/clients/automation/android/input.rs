@@ -59,8 +59,9 @@ fn pieces(text: &str) -> Vec<&str> {
     cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect()
 }
 
-fn tap((x, y): (i32, i32)) -> String {
-    format!("input tap {x} {y}")
+pub(super) fn tap(screen: &Screen, number: usize) -> Result<String> {
+    let (x, y) = reachable(screen, number)?.centre();
+    Ok(format!("input tap {x} {y}"))
 }
 
 /// The part of an element that is inside the window.
@@ -71,21 +72,9 @@ fn reachable(screen: &Screen, number: usize) -> Result<Bounds> {
         .ok_or_else(|| Error::usage(format!("Element {number} is outside the window.")))
 }
 
-/// The tap that must give a field the focus before text is typed.
-pub(super) fn focusing(action: &ScreenAction, screen: &Screen) -> Result<Option<String>> {
-    match *action {
-        ScreenAction::Type { field: Some(number), .. }
-            if screen.element(number).is_some_and(|it| !it.is("focused")) =>
-        {
-            Ok(Some(tap(reachable(screen, number)?.centre())))
-        }
-        _ => Ok(None),
-    }
-}
-
-/// Whether the focusing tap left the screen as ready as it was, and the focus in no other field.
-pub(super) fn may_type(action: &ScreenAction, before: &Screen, now: &Screen) -> bool {
-    let Some(field) = action.element().and_then(|number| before.element(number)) else { return false };
+/// Whether a tap on field `number` left the screen as ready as it was, and the focus in no other field.
+pub(super) fn may_type(number: usize, before: &Screen, now: &Screen) -> bool {
+    let Some(field) = before.element(number) else { return false };
     let formerly = before.focused_field().map(|it| it.bounds);
     let is_the_field = |it: &Element| {
         // The keyboard may have pushed it up.
@@ -104,8 +93,8 @@ pub(super) fn may_type(action: &ScreenAction, before: &Screen, now: &Screen) -> 
 
 pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<String>> {
     Ok(match action {
-        ScreenAction::Tap(number) => vec![tap(reachable(screen, *number)?.centre())],
-        ScreenAction::TapAt(x, y) => vec![tap((*x, *y))],
+        ScreenAction::Tap(number) => vec![tap(screen, *number)?],
+        ScreenAction::TapAt(x, y) => vec![format!("input tap {x} {y}")],
         ScreenAction::Type { text, .. } => {
             pieces(text).into_iter().map(|piece| format!("input text {}", quote(piece))).collect()
         }

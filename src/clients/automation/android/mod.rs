@@ -18,14 +18,14 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::Launcher;
 use crate::types::event::Output;
-use bridge::{Bridge, RISH_TRIES};
+use bridge::Bridge;
 use tokio::sync::OnceCell;
 
 const DUMP_FILE: &str = "/data/local/tmp/thumb-screen.xml";
 
 pub(crate) struct Phone<'a> {
     launcher: Launcher<'a>,
-    bridge: OnceCell<Bridge>,
+    bridge: OnceCell<Bridge<'a>>,
 }
 
 impl<'a> Phone<'a> {
@@ -33,7 +33,7 @@ impl<'a> Phone<'a> {
         Self { launcher, bridge: OnceCell::new() }
     }
 
-    async fn bridge(&self) -> Result<&Bridge> {
+    async fn bridge(&self) -> Result<&Bridge<'a>> {
         self.bridge.get_or_try_init(|| Bridge::find(self.launcher)).await
     }
 
@@ -44,17 +44,13 @@ impl<'a> Phone<'a> {
     }
 
     async fn run(&self, command: &str) -> Result<String> {
-        let bridge = self.bridge().await?;
-        let program = command.split(' ').next().unwrap_or_default();
-        let tries = if ["rm", "uiautomator", "dumpsys"].contains(&program) { RISH_TRIES } else { 1 };
-        let output = bridge.shell_with_tries(command, tries, self.launcher).await?;
+        let output = self.bridge().await?.shell(command).await?;
         let said = text::clean(&output.text());
         if output.status != 0 {
+            let program = command.split(' ').next().unwrap_or_default();
             let cause = text::headline(said.trim().lines().last().unwrap_or_default(), 200);
-            return Err(Error::failed(format!(
-                "`{program}` failed on the device, with status {}. {cause}",
-                output.status
-            )));
+            let message = format!("`{program}` failed on the device, with status {}. {cause}", output.status);
+            return Err(Error::failed(message));
         }
         Ok(said)
     }
@@ -71,7 +67,7 @@ impl<'a> Phone<'a> {
             ..=dump::MAX_DUMP_BYTES => dump::parse(&String::from_utf8_lossy(&bytes)),
             _ => Err(Error::failed("The dump is too large.")),
         };
-        self.bridge().await?.read(&format!("cat {DUMP_FILE}"), self.launcher, decode).await
+        self.bridge().await?.read(&format!("cat {DUMP_FILE}"), decode).await
     }
 
     /// The focused window and the top activity, on a device that tells.
@@ -129,13 +125,14 @@ impl Surface for Phone<'_> {
 
     async fn perform(&self, action: &ScreenAction, screen: &Screen) -> Result<String> {
         let commands = input::commands(action, screen)?;
-        if let Some(tap) = input::focusing(action, screen)? {
-            self.run(&tap).await?;
-            if !input::may_type(action, screen, &self.look().await?) {
-                return Err(Error::usage(
-                    "Nothing was typed: tapping the field led elsewhere, or did not give it the focus.",
-                )
-                .hint("Observe again."));
+        if let ScreenAction::Type { field: Some(number), .. } = *action
+            && !screen.has_focus_on(number)
+        {
+            self.run(&input::tap(screen, number)?).await?;
+            if !input::may_type(number, screen, &self.look().await?) {
+                let cause =
+                    "Nothing was typed: tapping the field led elsewhere, or did not give it the focus.";
+                return Err(Error::usage(cause).hint("Observe again."));
             }
         }
         for command in commands {
@@ -156,24 +153,20 @@ impl Surface for Phone<'_> {
     async fn picture(&self) -> Result<Vec<u8>> {
         let whole = |bytes: Vec<u8>| {
             // A device with two displays prints a warning first.
-            let start =
-                memchr::memmem::find(&bytes, b"\x89PNG").filter(|_| bytes.ends_with(b"IEND\xaeB`\x82"));
-            start
-                .map(|start| bytes[start..].to_vec())
-                .ok_or_else(|| Error::failed("screencap sent no whole picture."))
+            match memchr::memmem::find(&bytes, b"\x89PNG") {
+                Some(start) if bytes.ends_with(b"IEND\xaeB`\x82") => Ok(bytes[start..].to_vec()),
+                _ => Err(Error::failed("screencap sent no whole picture.")),
+            }
         };
-        self.bridge().await?.read("screencap -p", self.launcher, whole).await
+        self.bridge().await?.read("screencap -p", whole).await
     }
 
     async fn device(&self) -> Device {
         let Ok(bridge) = self.bridge().await else {
-            return Device {
-                requested_device: var("ANDROID_SERIAL"),
-                connected: Some(false),
-                ..Device::default()
-            };
+            let requested_device = var("ANDROID_SERIAL");
+            return Device { requested_device, connected: Some(false), ..Device::default() };
         };
-        let log = bridge.shell("logcat -b crash -d -t 60", self.launcher).await;
+        let log = bridge.shell("logcat -b crash -d -t 60").await;
         let mut device = Device { requested_device: Some(bridge.name().to_owned()), ..Device::default() };
         device.connected = Some(log.is_ok());
         if let Ok(log) = log {

@@ -132,8 +132,7 @@ fn revealed_passwords_pin_pads_and_termuxs_icon_are_the_users() {
 
 #[test]
 fn text_goes_only_to_the_field_that_was_meant() {
-    let action = ScreenAction::Type { field: Some(2), text: "x".to_owned() };
-    let may_type = |now| input::may_type(&action, &page("f:;F:"), &page(now));
+    let may_type = |now| input::may_type(2, &page("f:;F:"), &page(now));
     assert!(may_type("F:;f:") && may_type("f:@[100,100][1100,220]") && may_type("F:;F:"));
     assert!(!may_type("f:;F:") && !may_type("F:;f:;P:@[550,1100][650,1200]") && !may_type("Other page"));
 }

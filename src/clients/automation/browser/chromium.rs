@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::automation::captures;
 use crate::system::process::{self, Group, Launcher, Spawned};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::MutexGuard;
@@ -40,13 +40,16 @@ pub(crate) fn program() -> Option<PathBuf> {
 }
 
 /// Dropping it ends every process of the browser, then deletes what they wrote.
-struct Processes {
+pub(super) struct Chromium {
+    pub(super) devtools: DevTools,
+    /// Also the id of the tab's main frame.
+    pub(super) target: String,
     group: Group,
     profile: PathBuf,
     _child: tokio::process::Child,
 }
 
-impl Drop for Processes {
+impl Drop for Chromium {
     fn drop(&mut self) {
         self.group.kill();
         if let Ok(socket) = self.profile.join("SingletonSocket").read_link() {
@@ -59,14 +62,6 @@ impl Drop for Processes {
             let _ = std::fs::remove_dir_all(&self.profile);
         }
     }
-}
-
-pub(super) struct Chromium {
-    devtools: DevTools,
-    /// Also the id of the tab's main frame.
-    pub(super) target: String,
-    session: String,
-    _processes: Processes,
 }
 
 impl Chromium {
@@ -88,41 +83,32 @@ impl Chromium {
         command.arg("about:blank");
         let Spawned { mut child, group, mut pipe } = launcher.spawn(command, true)?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or_else(super::missing)?;
-        let processes = Processes { group, profile, _child: child };
         let devtools = DevTools::connect(stdin, stdout);
-        if devtools.call(None, "Fetch.enable", json!({})).await.is_err() {
+        let mut chromium = Self { devtools, target: String::new(), group, profile, _child: child };
+        let devtools = &mut chromium.devtools;
+        if devtools.call("Fetch.enable", json!({})).await.is_err() {
             return Err(did_not_start(pipe).await);
         }
         tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
-        devtools.call(None, "Browser.setDownloadBehavior", json!({"behavior": "deny"})).await?;
-        let created = devtools.call(None, "Target.createTarget", json!({"url": "about:blank"})).await?;
-        let target = string(&created["targetId"]).to_owned();
-        let attached = devtools
-            .call(None, "Target.attachToTarget", json!({"targetId": target, "flatten": true}))
-            .await?;
-        let session = string(&attached["sessionId"]).to_owned();
-        let chromium = Self { devtools, target, session, _processes: processes };
+        devtools.call("Browser.setDownloadBehavior", json!({"behavior": "deny"})).await?;
+        let created = devtools.call("Target.createTarget", json!({"url": "about:blank"})).await?;
+        chromium.target = string(&created["targetId"]).to_owned();
+        let tab = json!({"targetId": chromium.target, "flatten": true});
+        let attached = devtools.call("Target.attachToTarget", tab).await?;
+        devtools.session = Some(string(&attached["sessionId"]).to_owned());
         for method in ["Page.enable", "Runtime.enable", "Log.enable", "Network.enable", "Inspector.enable"] {
-            chromium.call(method, json!({})).await?;
+            devtools.call(method, json!({})).await?;
         }
         // The file that was just fixed must be the one that loads.
-        chromium.call("Network.setCacheDisabled", json!({"cacheDisabled": true})).await?;
-        chromium.call("Network.setBypassServiceWorker", json!({"bypass": true})).await?;
+        devtools.call("Network.setCacheDisabled", json!({"cacheDisabled": true})).await?;
+        devtools.call("Network.setBypassServiceWorker", json!({"bypass": true})).await?;
         let phone = json!({"width": 412, "height": 824, "deviceScaleFactor": 1, "mobile": false});
-        chromium.call("Emulation.setDeviceMetricsOverride", phone).await?;
+        devtools.call("Emulation.setDeviceMetricsOverride", phone).await?;
         Ok(chromium)
-    }
-
-    pub(super) async fn call(&self, method: &str, params: Value) -> Result<Value> {
-        self.devtools.call(Some(&self.session), method, params).await
     }
 
     pub(super) fn page(&self) -> MutexGuard<'_, PageState> {
         self.devtools.page()
-    }
-
-    pub(super) fn has_ended(&self) -> bool {
-        self.devtools.is_closed()
     }
 
     /// Waits, for at most `patience`, until the page has had no request open for a moment.

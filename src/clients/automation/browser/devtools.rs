@@ -21,6 +21,8 @@ type Responder = oneshot::Sender<Result<Value>>;
 pub(super) struct DevTools {
     commands: mpsc::Sender<(Value, Responder)>,
     page: Arc<Mutex<PageState>>,
+    /// The tab that calls go to. Until there is one, they go to the browser.
+    pub(super) session: Option<String>,
 }
 
 impl DevTools {
@@ -31,14 +33,14 @@ impl DevTools {
     ) -> Self {
         let (commands, receiver) = mpsc::channel(1);
         let page = Arc::default();
-        let mut connection =
-            Connection { writer, last_id: 0, waiting: HashMap::new(), page: Arc::clone(&page) };
+        let mut dispatcher =
+            Dispatcher { writer, last_id: 0, waiting: HashMap::new(), page: Arc::clone(&page) };
         tokio::spawn(async move {
-            if let Err(error) = connection.serve(reader, receiver).await {
-                connection.answer_all(&Err(error));
+            if let Err(error) = dispatcher.serve(reader, receiver).await {
+                dispatcher.answer_all(&Err(error));
             }
         });
-        Self { commands, page }
+        Self { commands, page, session: None }
     }
 
     pub(super) fn page(&self) -> MutexGuard<'_, PageState> {
@@ -49,12 +51,12 @@ impl DevTools {
         self.commands.is_closed()
     }
 
-    /// Calls the tab that `session` names, or else the browser. The caller sets the deadline.
+    /// The caller sets the deadline.
     /// Returns null if a dialog opens first, since the answer would wait for that to close.
-    pub(super) async fn call(&self, session: Option<&str>, method: &str, params: Value) -> Result<Value> {
+    pub(super) async fn call(&self, method: &str, params: Value) -> Result<Value> {
         let mut command = json!({"method": method, "params": params});
-        if let Some(session) = session {
-            command["sessionId"] = session.into();
+        if let Some(session) = &self.session {
+            command["sessionId"] = session.as_str().into();
         }
         let (responder, response) = oneshot::channel();
         self.commands.send((command, responder)).await.map_err(|_| ended())?;
@@ -62,14 +64,14 @@ impl DevTools {
     }
 }
 
-struct Connection<W> {
+struct Dispatcher<W> {
     writer: W,
     last_id: u64,
     waiting: HashMap<u64, Responder>,
     page: Arc<Mutex<PageState>>,
 }
 
-impl<W: AsyncWrite + Unpin> Connection<W> {
+impl<W: AsyncWrite + Unpin> Dispatcher<W> {
     async fn serve(
         &mut self,
         reader: impl AsyncRead + Unpin,
@@ -195,7 +197,7 @@ mod tests {
             theirs.read_until(0, &mut Vec::new()).await.unwrap();
             let _ = tokio::io::copy(&mut { output }, &mut theirs).await;
         };
-        tokio::join!(devtools.call(None, "Browser.getVersion", json!({})), chromium).0
+        tokio::join!(devtools.call("Browser.getVersion", json!({})), chromium).0
     }
 
     #[tokio::test]

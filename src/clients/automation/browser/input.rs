@@ -3,6 +3,7 @@
 use super::Page;
 use super::page_state::{show, show_exception};
 use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::clients::automation::action::{Key, ScreenAction};
 use crate::clients::fetch;
 use serde_json::{Value, json};
@@ -84,6 +85,6 @@ impl Page<'_> {
             None => show(&value),
         };
         let passwords = self.passwords().await.unwrap_or(before);
-        Ok(format!("{}\n{}", fetch::UNTRUSTED, crate::base::text::clean(&passwords.hide(&shown))))
+        Ok(format!("{}\n{}", fetch::UNTRUSTED, text::clean(&passwords.hide(&shown))))
     }
 }

@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{http, text};
 use crate::clients::fetch;
 use crate::system::process::Launcher;
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chromium::Chromium;
 use page_state::{PageState, show_exception, string};
 use passwords::Passwords;
@@ -45,7 +45,7 @@ impl Browser {
     }
 
     fn running(&self) -> Option<Rc<Chromium>> {
-        self.0.borrow().clone().filter(|chromium| !chromium.has_ended())
+        self.0.borrow().clone().filter(|chromium| !chromium.devtools.is_closed())
     }
 }
 
@@ -83,12 +83,12 @@ impl Page<'_> {
         self.browser.0.replace(Some(chromium.clone()));
         let load = async {
             // Going to the same address with a fragment would not load it again.
-            chromium.call("Page.navigate", json!({"url": "about:blank"})).await?;
+            chromium.devtools.call("Page.navigate", json!({"url": "about:blank"})).await?;
             if chromium.page().dialog.is_some() {
-                chromium.call("Page.handleJavaScriptDialog", json!({"accept": true})).await?;
+                chromium.devtools.call("Page.handleJavaScriptDialog", json!({"accept": true})).await?;
             }
             *chromium.page() = PageState::new(http::is_local(&url));
-            let answer = chromium.call("Page.navigate", json!({"url": url.as_str()})).await?;
+            let answer = chromium.devtools.call("Page.navigate", json!({"url": url.as_str()})).await?;
             chromium.settle(LOAD_PATIENCE).await;
             let refusal = chromium.page().refusal.take();
             let Some(code) = answer["errorText"].as_str() else { return Ok(()) };
@@ -112,7 +112,7 @@ impl Page<'_> {
         if chromium.page().dialog.is_some() && method != "Page.handleJavaScriptDialog" {
             return Err(Error::failed("The page waits on its dialog.").hint("Observe, and answer it."));
         }
-        self.within(CALL_DEADLINE, chromium.call(method, params)).await
+        self.within(CALL_DEADLINE, chromium.devtools.call(method, params)).await
     }
 
     /// Runs an operation of page.js.
@@ -144,14 +144,10 @@ impl Page<'_> {
         Ok(self.chromium().await?.page().dialog.is_some())
     }
 
-    async fn without_passwords(&self, text: &str) -> Result<String> {
-        Ok(self.passwords().await?.hide(text))
-    }
-
     pub(crate) async fn address(&self) -> Result<String> {
         let chromium = self.chromium().await?;
-        let history =
-            self.within(CALL_DEADLINE, chromium.call("Page.getNavigationHistory", json!({}))).await?;
+        let history = chromium.devtools.call("Page.getNavigationHistory", json!({}));
+        let history = self.within(CALL_DEADLINE, history).await?;
         let entry = &history["entries"][history["currentIndex"].as_u64().unwrap_or_default() as usize];
         Ok(chromium.page().passwords.hide_in_address(string(&entry["url"])))
     }
@@ -164,13 +160,13 @@ impl Page<'_> {
     /// The box, the style and the HTML of an element, or of the first match of a CSS selector.
     pub(crate) async fn inspect(&self, number: Option<usize>, selector: &str) -> Result<String> {
         let found = self.script("inspect", json!({"number": number, "text": selector})).await?;
-        self.without_passwords(string(&found)).await
+        Ok(self.passwords().await?.hide(string(&found)))
     }
 
     /// Since the page loaded.
     pub(crate) async fn console(&self) -> Result<String> {
         let lines = self.chromium().await?.page().console().join("\n");
-        self.without_passwords(&lines).await
+        Ok(self.passwords().await?.hide(&lines))
     }
 
     async fn read_screen(&self, chromium: &Chromium) -> Result<Screen> {
@@ -210,7 +206,7 @@ impl Surface for Page<'_> {
             }
             screen => screen?,
         };
-        screen.elements = screen::tidy(screen.elements);
+        screen::sanitize(&mut screen.elements);
         screen.app = Some(self.address().await?);
         screen.note = format!("{}{}", fetch::UNTRUSTED, screen.note);
         screen.is_reloaded = is_reloaded;
@@ -226,9 +222,7 @@ impl Surface for Page<'_> {
 
     async fn picture(&self) -> Result<Vec<u8>> {
         let shot = self.call("Page.captureScreenshot", json!({"format": "png"})).await?;
-        let png = shot["data"]
-            .as_str()
-            .and_then(|data| base64::engine::general_purpose::STANDARD.decode(data).ok());
+        let png = shot["data"].as_str().and_then(|data| BASE64_STANDARD.decode(data).ok());
         png.ok_or_else(|| Error::failed("Chromium sent no picture."))
     }
 
@@ -237,7 +231,8 @@ impl Surface for Page<'_> {
         device.connected = Some(self.browser.running().is_some());
         if let Some(chromium) = self.browser.running() {
             let errors = chromium.page().errors().join("\n");
-            device.crash_log_tail = self.without_passwords(&errors).await.unwrap_or_default();
+            device.crash_log_tail =
+                self.passwords().await.map(|known| known.hide(&errors)).unwrap_or_default();
             device.current_focus = self.address().await.ok();
         }
         device

@@ -81,7 +81,7 @@ impl PageState {
         let request = &paused["request"];
         let url =
             reqwest::Url::parse(string(&request["url"])).map_err(|_| Error::failed("That is no address."));
-        let Err(error) = url.and_then(|url| fetch::judge(&url, self.is_local)) else { return true };
+        let Err(error) = url.and_then(|url| fetch::check_url(&url, self.is_local)) else { return true };
         self.log("error", &format!("thumb stopped a request. {}", error.message), request);
         if paused["resourceType"] == "Document" {
             self.refusal = Some(error.message);

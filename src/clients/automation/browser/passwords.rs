@@ -17,8 +17,8 @@ impl Passwords {
     /// `found` is what the `passwords` operation of page.js returns.
     pub(super) fn learn(&mut self, found: Value) {
         let (held, elements): (Vec<String>, Vec<Element>) = serde_json::from_value(found).unwrap_or_default();
-        let revealed = (0..elements.len()).filter(|index| guard::holds_secret(&elements, *index));
-        for password in held.into_iter().chain(revealed.map(|index| elements[index].value.clone())) {
+        let revealed = guard::secret_fields(&elements).into_iter().map(|index| elements[index].value.clone());
+        for password in held.into_iter().chain(revealed) {
             // A very short one would blot out ordinary text.
             if (3..=MAX_BYTES).contains(&password.len()) {
                 self.0.retain(|known| *known != password);

@@ -2,13 +2,12 @@
 
 use super::{Driver, POLL, RELOADED};
 use crate::base::error::{ErrorKind, Result};
-use crate::clients::automation::action::ScreenAction;
+use crate::clients::automation::action::{Key, ScreenAction};
 use crate::clients::automation::fingerprint::{Fingerprint, LiveLabels, short_digest, without_time};
+use crate::clients::automation::preconditions::{self, attempt_over};
 use crate::clients::automation::screen::Screen;
 use crate::clients::automation::state::{DriverState, Observation, PendingAction};
-use crate::clients::automation::{
-    FailureLabel, StepFailure, Surface, evidence, preconditions, readiness, words,
-};
+use crate::clients::automation::{FailureLabel, StepFailure, Surface, evidence, readiness, words};
 use crate::types::event::Output;
 use std::time::{Duration, Instant};
 
@@ -29,12 +28,10 @@ impl<S: Surface> Driver<'_, S> {
             admitted.as_ref().is_ok_and(|it| self.state.useless.contains(&preconditions::key(it, snapshot)));
         self.state.is_spent = true;
         if self.state.is_over {
-            return Err(preconditions::attempt_over("Nothing was sent."));
+            return Err(attempt_over("Nothing was sent."));
         } else if is_repeat {
             self.state.is_over = true;
-            return Err(preconditions::attempt_over(
-                "That already changed nothing, so it was not sent again.",
-            ));
+            return Err(attempt_over("That already changed nothing, so it was not sent again."));
         }
         admitted
     }
@@ -53,23 +50,17 @@ impl<S: Surface> Driver<'_, S> {
         let Some(live) = live.or(may_open.then(LiveLabels::default)) else {
             let why = if screen.is_reloaded { RELOADED } else { "The screen has changed since." };
             let cause = format!("That snapshot is stale. {why} Nothing was sent.\nObserve again.");
-            let label = readiness::judge(&screen).readiness.blocker();
-            return self
-                .fail(label.unwrap_or(FailureLabel::UncertainState).because(cause), Some(screen))
-                .await;
+            let label = readiness::judge(&screen).readiness.blocker().unwrap_or(FailureLabel::UncertainState);
+            return self.fail(label.because(cause), Some(screen)).await;
         };
         let key = preconditions::key(&action, &seen);
         let control = action.element().and_then(|number| screen.element(number));
         let sets_time = control.is_some_and(|it| words::sets_time(&without_time(&it.label)));
-        let step = short_digest(&format!(
-            "{key}{}{}",
-            seen.fingerprint.content(&live, sets_time),
-            seen.fingerprint.layout
-        ));
+        let content = seen.fingerprint.content(&live, sets_time);
+        let step = short_digest(&format!("{key}{content}{}", seen.fingerprint.layout));
         if !matches!(action, ScreenAction::Eval(_)) && self.state.goes_in_circles(step) {
             self.state.is_over = true;
-            let failure =
-                preconditions::attempt_over("These actions go round in a circle, so this one was not sent.");
+            let failure = attempt_over("These actions go round in a circle, so this one was not sent.");
             return self.fail(failure, Some(screen)).await;
         }
         self.state.live = live;
@@ -91,9 +82,7 @@ impl<S: Surface> Driver<'_, S> {
                 self.state.opened = if is_url { None } else { what.split('/').next().map(str::to_owned) };
                 PendingAction::Open { key }
             }
-            ScreenAction::Key(pressed) if ["back", "home"].contains(&pressed.name) => {
-                PendingAction::Leave { key }
-            }
+            ScreenAction::Key(Key { name: "back" | "home", .. }) => PendingAction::Leave { key },
             ScreenAction::Key(pressed) if pressed.name != "enter" => PendingAction::Move { key },
             ScreenAction::Swipe { .. } => PendingAction::Move { key },
             ScreenAction::Tap(_)
@@ -156,11 +145,8 @@ impl<S: Surface> Driver<'_, S> {
         let proven = |state: &DriverState, screen: &Screen| {
             evidence::find::<S>(state, screen, evidence, target).map(|it| it.describe())
         };
-        let latest = preconditions::current(
-            &self.state,
-            named.or(self.state.snapshot_id()),
-            FailureLabel::FalseSuccess,
-        );
+        let named = named.or(self.state.snapshot_id());
+        let latest = preconditions::current(&self.state, named, FailureLabel::FalseSuccess);
         if let Err(failure) = latest.and_then(|snapshot| proven(&self.state, &snapshot.screen)) {
             return self.fail(failure, None).await;
         }
@@ -172,11 +158,8 @@ impl<S: Surface> Driver<'_, S> {
         self.state.note_crash(&before, &screen);
         match proven(&self.state, &screen) {
             Ok(shown) => {
-                self.state = DriverState {
-                    latest: self.state.latest.take(),
-                    is_spent: true,
-                    ..DriverState::default()
-                };
+                let latest = self.state.latest.take();
+                self.state = DriverState { latest, is_spent: true, ..DriverState::default() };
                 Ok(self.output("complete", format!("complete: the screen shows {shown}")))
             }
             Err(failure) => {

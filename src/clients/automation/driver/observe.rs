@@ -7,7 +7,7 @@ use crate::clients::automation::evidence::{self, DeadInput};
 use crate::clients::automation::fingerprint::{Fingerprint, LiveLabels};
 use crate::clients::automation::readiness::{self, Assessment, NextStep, Readiness};
 use crate::clients::automation::screen::{Indicator, Screen};
-use crate::clients::automation::state::{DriverState, Observation, PendingAction, Scale};
+use crate::clients::automation::state::{Observation, PendingAction, Scale};
 use crate::clients::automation::{FailureLabel, StepFailure, Surface, captures, preconditions};
 use crate::system::attach;
 use crate::types::event::Output;
@@ -65,8 +65,8 @@ impl<S: Surface> Driver<'_, S> {
         self.state.latest = Some(snapshot);
         self.state.is_spent = false;
         let label = judged.err().map(|failure| failure.label);
-        let output =
-            self.output(label.map_or(assessment.readiness.name(), FailureLabel::name), lines.join("\n"));
+        let summary = label.map_or(assessment.readiness.name().to_owned(), |label| label.to_string());
+        let output = self.output(&summary, lines.join("\n"));
         Ok(Output { image, is_failure: label == Some(FailureLabel::LoadingLoop), ..output })
     }
 
@@ -79,25 +79,17 @@ impl<S: Surface> Driver<'_, S> {
 
     /// The first look at a page that was loaded afresh. Only what has proved useless is still known.
     pub(crate) async fn arrive(mut self, loaded: Result<()>, patience: Duration) -> Result<Output> {
-        let DriverState { useless, is_over, latest, loading_looks, trail, retraced, dead_input, .. } =
-            std::mem::take(&mut self.state);
-        self.state = DriverState {
-            useless,
-            is_over,
-            loading_looks,
-            trail,
-            retraced,
-            dead_input,
-            ..DriverState::default()
-        };
-        match loaded {
-            Ok(()) => {
-                self.state.latest = latest;
-                self.state.pending = PendingAction::Reloaded;
-                self.observe(patience, false).await
-            }
-            Err(error) => self.fail_unseen(FailureLabel::WrongPage, error).await,
+        self.state.live = LiveLabels::default();
+        self.state.typed.clear();
+        self.state.may_reopen = false;
+        self.state.opened = None;
+        if let Err(error) = loaded {
+            self.state.latest = None;
+            self.state.pending = PendingAction::Nothing;
+            return self.fail_unseen(FailureLabel::WrongPage, error).await;
         }
+        self.state.pending = PendingAction::Reloaded;
+        self.observe(patience, false).await
     }
 
     fn count_loading(&mut self, assessment: Assessment) -> Result<(), StepFailure> {
@@ -121,16 +113,17 @@ impl<S: Surface> Driver<'_, S> {
         now: &Observation,
         assessment: Assessment,
     ) -> Result<&'static str, StepFailure> {
+        use PendingAction::{Coached, Edit, Leave, Move, Nothing, Open, Reloaded};
         let state = &mut self.state;
         let screen = &now.screen;
         let pending = std::mem::take(&mut state.pending);
-        let with_times = matches!(pending, PendingAction::Edit { sets_time: true, .. });
+        let with_times = matches!(pending, Edit { sets_time: true, .. });
         let has_changed = before.fingerprint.content(&state.live, with_times)
             != now.fingerprint.content(&state.live, with_times);
         if has_changed {
             state.useless.clear();
             // An effect may also come late.
-            if matches!(pending, PendingAction::Edit { .. } | PendingAction::Nothing) && !screen.is_reloaded {
+            if matches!(pending, Edit { .. } | Nothing) && !screen.is_reloaded {
                 state.dead_input.note_progress();
             }
         }
@@ -141,11 +134,10 @@ impl<S: Surface> Driver<'_, S> {
             state.typed.retain(|typed| screen.elements.iter().any(|it| evidence::holds(it, typed)));
         }
         // An app can also crash by itself, or while it loads.
-        if matches!(pending, PendingAction::Edit { .. } | PendingAction::Move { .. } | PendingAction::Nothing)
-        {
+        if matches!(pending, Edit { .. } | Move { .. } | Nothing) {
             state.note_crash(&before.screen, screen);
         }
-        let is_opening = matches!(pending, PendingAction::Open { .. });
+        let is_opening = matches!(pending, Open { .. });
         let elsewhere = state.opened.as_ref().filter(|opened| {
             let was_there = is_opening || before.screen.app.as_ref() == Some(opened);
             let is_asking = assessment.readiness == Readiness::Blocked(FailureLabel::PermissionBlocker);
@@ -153,15 +145,15 @@ impl<S: Surface> Driver<'_, S> {
         });
         let failure = match &pending {
             _ if screen.is_reloaded => return Ok(RELOADED),
-            PendingAction::Coached { .. } if assessment.readiness == Readiness::Loading => {
+            Coached { .. } if assessment.readiness == Readiness::Loading => {
                 state.pending = pending;
                 return Ok("");
             }
-            PendingAction::Coached { expected: Some(text) } if screen.shows(text) => {
+            Coached { expected: Some(text) } if screen.shows(text) => {
                 state.dead_input = DeadInput::default();
                 return Ok("The user's step is verified.");
             }
-            PendingAction::Coached { expected: Some(_) } => FailureLabel::TargetMissing
+            Coached { expected: Some(_) } => FailureLabel::TargetMissing
                 .because("The user's step is not verified: its `evidence` is not on the screen."),
             _ if screen.has(Indicator::Crash) && has_changed => {
                 FailureLabel::ModalBlocker.because("The app crashed or hangs.")
@@ -169,47 +161,35 @@ impl<S: Surface> Driver<'_, S> {
             _ if screen.has(Indicator::ErrorPage) => {
                 FailureLabel::WrongPage.because("That led to an error page.")
             }
-
-            PendingAction::Edit { .. }
-            | PendingAction::Move { .. }
-            | PendingAction::Open { .. }
-            | PendingAction::Nothing
-                if let Some(opened) = elsewhere =>
-            {
+            Edit { .. } | Move { .. } | Open { .. } | Nothing if let Some(opened) = elsewhere => {
                 FailureLabel::WrongPage.because(format!("{opened} is not in front. It may have crashed."))
             }
-            PendingAction::Nothing | PendingAction::Reloaded => return Ok(""),
+            Nothing | Reloaded => return Ok(""),
             _ if has_changed => return Ok("The screen changed."),
-            PendingAction::Open { .. } if state.opened.is_some() => return Ok(""),
-            PendingAction::Move { .. } | PendingAction::Leave { .. }
-                if before.fingerprint.layout != now.fingerprint.layout =>
-            {
+            Open { .. } if state.opened.is_some() => return Ok(""),
+            Move { .. } | Leave { .. } if before.fingerprint.layout != now.fingerprint.layout => {
                 state.useless.clear();
                 return Ok("The screen moved.");
             }
-            PendingAction::Coached { .. } => {
+            Coached { .. } => {
                 FailureLabel::NoUiChange.because("The screen is as it was before the user's step.")
             }
-            PendingAction::Edit { .. }
-            | PendingAction::Move { .. }
-            | PendingAction::Leave { .. }
-            | PendingAction::Open { .. } => {
-                if matches!(pending, PendingAction::Edit { .. }) {
+            Edit { .. } | Move { .. } | Leave { .. } | Open { .. } => {
+                if matches!(pending, Edit { .. }) {
                     state.dead_input = DeadInput::on(screen);
                 }
                 FailureLabel::NoUiChange
                     .because("The last action changed nothing, so it does not count.\nDo not repeat it.")
             }
         };
-        if !has_changed && let Some(key) = pending.into_key() {
+        if !has_changed && let Edit { key, .. } | Move { key } | Leave { key } | Open { key } = pending {
             state.useless.push(key);
             state.is_over |= state.useless.len() >= MAX_USELESS_ACTIONS;
         }
-        Err(if state.is_over {
-            preconditions::attempt_over("Action after action changed nothing.")
-        } else {
-            failure
-        })
+        if state.is_over {
+            return Err(preconditions::attempt_over("Action after action changed nothing."));
+        }
+        Err(failure)
     }
 
     async fn fitted_picture(&self, screen: &Screen) -> Result<(Image, Scale)> {
@@ -223,8 +203,7 @@ impl<S: Surface> Driver<'_, S> {
     pub(crate) async fn capture(self, wants_to_see: bool) -> Result<Output> {
         let png = self.surface.picture().await?;
         let path = captures::save(&captures::new_folder(self.dirs)?, "screen.png", &png)?;
-        let saved =
-            |next: &str| Output::new("saved", format!("Saved for three days: {}\n{next}", path.display()));
+        let saved = |next: &str| Output::new("saved", format!("Saved for three days: {path}\n{next}"));
         if !wants_to_see {
             return Ok(saved("To see it yourself, capture with `show`."));
         }
