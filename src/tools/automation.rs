@@ -21,37 +21,37 @@ pub(super) fn title(tool: &str, arguments: &Value) -> String {
     format!("{tool} {}", subject.trim())
 }
 
-pub(super) fn needed<T>(argument: Option<T>, action: &str, name: &str) -> Result<T> {
+pub(super) fn required<T>(argument: Option<T>, action: &str, name: &str) -> Result<T> {
     argument.ok_or_else(|| Error::failed(format!("{action} needs {name}.")).hint("The call did not run."))
 }
 
-pub(super) fn unknown(action: &str, known: &[&str]) -> Error {
+pub(super) fn unknown_action(action: &str, known: &[&str]) -> Error {
     Error::failed(format!("There is no action `{}`.", text::headline(action, 40)))
         .hint(text::choose_from(action, known))
 }
 
-pub(super) fn patience(seconds: Option<f64>) -> Duration {
+pub(super) fn timeout(seconds: Option<f64>) -> Duration {
     Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_WAIT_SECONDS).clamp(0.0, MAX_WAIT_SECONDS))
 }
 
 /// `card` words the approval from what will be done, and where.
 pub(super) fn prepare_action<'a, S: Surface + 'a>(
-    mut session: Driver<'a, S>,
+    mut driver: Driver<'a, S>,
     action: ScreenAction,
     snapshot: Option<&str>,
     target: Option<&str>,
     card: impl FnOnce(&str) -> Card,
 ) -> Effect<'a> {
-    let action = match session.admit(action, snapshot, target) {
+    let action = match driver.admit(action, snapshot, target) {
         Ok(action) => action,
         // A refusal is recorded like any result, since it spends the snapshot.
-        Err(failure) => return Effect::look(async move { session.fail(failure, None).await }),
+        Err(failure) => return Effect::look(async move { driver.fail(failure, None).await }),
     };
-    let screen = session.state.screen().cloned().unwrap_or_default();
+    let screen = driver.state.screen().cloned().unwrap_or_default();
     let mut card = Card { body: action.describe(&screen), ..card(screen.app_name()) };
     if let Some(target) = target {
         card.notes.push(format!("In answer to: {}", text::headline(target, 100)));
     }
-    let exact = format!("{:?}{action:?}", session.state.snapshot_id());
-    Effect::new(Risk::Act, card, &exact, session.act(action))
+    let exact = format!("{:?}{action:?}", driver.state.snapshot_id());
+    Effect::new(Risk::Act, card, &exact, driver.act(action))
 }

@@ -1,6 +1,6 @@
 //! The `screen` tool: the phone's own display.
 
-use super::automation::{self, needed, patience, prepare_action, unknown};
+use super::automation::{self, prepare_action, required, timeout, unknown_action};
 use super::effect::Effect;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
@@ -85,33 +85,33 @@ struct Args {
 
 fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let Args { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } = args;
-    let session =
+    let driver =
         Driver::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
-    let text = needed(text.filter(|text| !text.is_empty()), &name, "`text`");
+    let text = required(text.filter(|text| !text.is_empty()), &name, "`text`");
     let wants_picture = screenshot.unwrap_or(name == "screenshot");
     let action = match name.as_str() {
-        "observe" | "screenshot" => return Ok(Effect::look(session.observe(Duration::ZERO, wants_picture))),
-        "wait" => return Ok(Effect::look(session.wait(patience(seconds), wants_picture))),
-        "diagnose" => return Ok(Effect::look(session.diagnose())),
+        "observe" | "screenshot" => return Ok(Effect::look(driver.observe(Duration::ZERO, wants_picture))),
+        "wait" => return Ok(Effect::look(driver.wait(timeout(seconds), wants_picture))),
+        "diagnose" => return Ok(Effect::look(driver.diagnose())),
         "coach" | "handover" => return Ok(coach(text?)),
         "finish" => {
             let evidence = evidence.unwrap_or_default();
             return Ok(Effect::look(async move {
-                session.finish(snapshot.as_deref(), &evidence, target.as_deref()).await
+                driver.finish(snapshot.as_deref(), &evidence, target.as_deref()).await
             }));
         }
         "tap" => {
             let point = x.zip(y).map(|(x, y)| ScreenAction::TapAt(x, y));
-            needed(element.map(ScreenAction::Tap).or(point), "tap", "`element`, or `x` and `y`")?
+            required(element.map(ScreenAction::Tap).or(point), "tap", "`element`, or `x` and `y`")?
         }
         "type" => ScreenAction::Type { field: element, text: text? },
         "swipe" => ScreenAction::Swipe { within: element, direction: Direction::parse(&text?)? },
         "key" => ScreenAction::Key(Key::parse(&text?)?),
         "open" => ScreenAction::Open(text?.trim().to_owned()),
-        _ => return Err(unknown(&name, &ACTIONS)),
+        _ => return Err(unknown_action(&name, &ACTIONS)),
     };
     let is_opening = matches!(action, ScreenAction::Open(_));
-    Ok(prepare_action(session, action, snapshot.as_deref(), target.as_deref(), |app| Card {
+    Ok(prepare_action(driver, action, snapshot.as_deref(), target.as_deref(), |app| Card {
         notes: if is_opening {
             Vec::new()
         } else {

@@ -1,6 +1,6 @@
 //! The `web` tool: a page as text, or with Chromium a page to try out.
 
-use super::automation::{self, needed, patience, prepare_action, unknown};
+use super::automation::{self, prepare_action, required, timeout, unknown_action};
 use super::effect::Effect;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
@@ -87,46 +87,48 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let offset = args.offset.unwrap_or(0);
     let name = match (args.action.as_deref(), &args.url) {
         (None | Some("fetch"), _) | (Some("read"), Some(_)) => {
-            let url = fetch::parse(&needed(args.url, "web", "`url`")?)?;
+            let url = fetch::parse(&required(args.url, "web", "`url`")?)?;
             return Ok(visit("Read a web page", &url.clone(), read_url(url, offset, scope)));
         }
-        (Some(name), _) if !ACTIONS.contains(&name) && name != "wait" => return Err(unknown(name, &ACTIONS)),
+        (Some(name), _) if !ACTIONS.contains(&name) && name != "wait" => {
+            return Err(unknown_action(name, &ACTIONS));
+        }
         (Some(_), _) if browser::program().is_none() => return Err(browser::missing()),
         (Some(name), _) => name,
     };
     let dirs = &scope.install.dirs;
     let browser = &scope.jobs.browser;
-    let session = Driver::resume(scope.events, dirs, scope.launcher, |seen| {
+    let driver = Driver::resume(scope.events, dirs, scope.launcher, |seen| {
         let last_address = seen.and_then(|screen| screen.app.clone());
         Page { browser, dirs, launcher: scope.launcher, last_address }
     });
     let Args { url, snapshot, element, text, key, target, evidence, show, .. } = args;
     Ok(match name {
         "open" => {
-            let url = fetch::parse(&needed(url, name, "`url`")?)?;
+            let url = fetch::parse(&required(url, name, "`url`")?)?;
             visit("Open in the browser", &url.clone(), async move {
-                let loaded = session.surface.open(url.as_str()).await;
-                session.arrive(loaded, patience(None)).await
+                let loaded = driver.surface.open(url.as_str()).await;
+                driver.observe_after_load(loaded, timeout(None)).await
             })
         }
-        "observe" | "wait" => Effect::look(session.observe(patience(None), false)),
+        "observe" | "wait" => Effect::look(driver.observe(timeout(None), false)),
         "read" => Effect::look(async move {
-            excerpt(&session.surface.address().await?, &session.surface.read().await?, offset, scope)
+            excerpt(&driver.surface.address().await?, &driver.surface.read().await?, offset, scope)
         }),
         "inspect" => Effect::look(async move {
-            let found = session.surface.inspect(element, text.as_deref().unwrap_or("body")).await?;
-            excerpt(&session.surface.address().await?, &found, offset, scope)
+            let found = driver.surface.inspect(element, text.as_deref().unwrap_or("body")).await?;
+            excerpt(&driver.surface.address().await?, &found, offset, scope)
         }),
         "console" => Effect::look(async move {
-            match session.surface.console().await?.as_str() {
+            match driver.surface.console().await?.as_str() {
                 "" => Ok(Output::new("empty", "The console is empty.")),
                 lines => excerpt("console", lines, offset, scope),
             }
         }),
-        "capture" => Effect::look(session.capture(show.unwrap_or(false))),
+        "capture" => Effect::look(driver.capture(show.unwrap_or(false))),
         "finish" => Effect::look(async move {
             let finished =
-                session.finish(snapshot.as_deref(), &evidence.unwrap_or_default(), target.as_deref()).await?;
+                driver.finish(snapshot.as_deref(), &evidence.unwrap_or_default(), target.as_deref()).await?;
             if !finished.is_failure {
                 browser.close();
             }
@@ -135,12 +137,12 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         _ => {
             let is_eval = name == "eval";
             let action = if is_eval {
-                ScreenAction::Eval(needed(text, name, "`text`")?)
+                ScreenAction::Eval(required(text, name, "`text`")?)
             } else {
                 page_action(element, text, key)?
             };
             if let (ScreenAction::Key(_), Some(number), Some(screen)) =
-                (&action, element, session.state.screen())
+                (&action, element, driver.state.screen())
                 && !screen.has_focus_on(number)
             {
                 let cause = format!("A key goes to the focused field, which {number} is not.");
@@ -148,8 +150,8 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
             }
             // A script names no element, so it cannot mistake one snapshot's numbers for another's.
             let snapshot =
-                snapshot.or_else(|| session.state.snapshot_id().filter(|_| is_eval).map(str::to_owned));
-            prepare_action(session, action, snapshot.as_deref(), target.as_deref(), |address| Card {
+                snapshot.or_else(|| driver.state.snapshot_id().filter(|_| is_eval).map(str::to_owned));
+            prepare_action(driver, action, snapshot.as_deref(), target.as_deref(), |address| Card {
                 notes: vec![format!("On {}", text::headline(address, 200))],
                 is_code: is_eval,
                 ..Card::titled(if is_eval { "Run a script in the page" } else { "Use the page" })
@@ -169,7 +171,7 @@ fn page_action(element: Option<usize>, text: Option<String>, key: Option<String>
             },
             None => ScreenAction::Key(Key::parse(&key)?),
         },
-        (None, None) => ScreenAction::Tap(needed(element, "act", "`element`, `text` or `key`")?),
+        (None, None) => ScreenAction::Tap(required(element, "act", "`element`, `text` or `key`")?),
     })
 }
 

@@ -86,5 +86,5 @@ pub(crate) trait Surface {
     /// A PNG.
     async fn picture(&self) -> Result<Vec<u8>>;
     /// Whatever can be learned; it never fails.
-    async fn device(&self) -> report::Device;
+    async fn device(&self) -> report::DeviceInfo;
 }

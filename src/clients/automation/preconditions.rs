@@ -38,7 +38,7 @@ pub(super) fn advice<S: Surface>(next_step: NextStep) -> &'static str {
 }
 
 pub(super) fn check_readiness<S: Surface>(screen: &Screen, target: Option<&str>) -> Checked {
-    let assessment = readiness::judge(screen);
+    let assessment = readiness::assess(screen);
     let label = match assessment.readiness {
         Readiness::Ready => return Ok(()),
         Readiness::Blocked(label) => label,
@@ -57,7 +57,7 @@ pub(super) fn check_readiness<S: Surface>(screen: &Screen, target: Option<&str>)
 
 /// Opening is also the way out of Termux and, if it `may_reopen`, out of an app that is stuck.
 pub(super) fn check_opening<S: Surface>(screen: &Screen, target: Option<&str>, may_reopen: bool) -> Checked {
-    match readiness::judge(screen).next_step {
+    match readiness::assess(screen).next_step {
         NextStep::OpenApp => Ok(()),
         NextStep::Wait if may_reopen => Ok(()),
         _ => check_readiness::<S>(screen, target),

@@ -55,7 +55,7 @@ impl std::fmt::Display for Assessment {
     }
 }
 
-pub(crate) fn judge(screen: &Screen) -> Assessment {
+pub(crate) fn assess(screen: &Screen) -> Assessment {
     let blocked =
         |label, reason, next_step| Assessment { readiness: Readiness::Blocked(label), reason, next_step };
     let for_the_user = |reason| blocked(FailureLabel::UnsafeActionBlocked, reason, NextStep::HandOver);

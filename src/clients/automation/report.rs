@@ -10,7 +10,7 @@ use serde_json::json;
 
 /// For a browser, the package is the page's address and the crash log its console errors.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Device {
+pub(crate) struct DeviceInfo {
     pub(super) requested_device: Option<String>,
     /// Unknown when the device could not be asked, as after a breach of the protocol.
     pub(super) connected: Option<bool>,
@@ -20,7 +20,7 @@ pub(crate) struct Device {
     pub(super) crash_log_tail: String,
 }
 
-impl Device {
+impl DeviceInfo {
     /// Set off by a bar, so that no line of it can pass for an element.
     pub(super) fn crash_log(&self) -> Option<String> {
         let tail = text::clip(self.crash_log_tail.trim(), 4000);
@@ -31,7 +31,7 @@ impl Device {
 
 #[derive(Default)]
 pub(super) struct Diagnostics {
-    pub(super) device: Device,
+    pub(super) device: DeviceInfo,
     pub(super) screen: Option<Screen>,
     pub(super) picture: Option<Vec<u8>>,
 }
@@ -61,7 +61,7 @@ fn write<S: Surface>(dirs: &Dirs, failure: &StepFailure, diagnostics: &Diagnosti
             dump = Some(save(S::SOURCE_FILE, &screen.source)?);
         }
         let listing =
-            format!("app {}: {}\n{}\n", screen.app_name(), readiness::judge(screen), screen.listing());
+            format!("app {}: {}\n{}\n", screen.app_name(), readiness::assess(screen), screen.listing());
         summary = Some(save("screen.txt", &listing)?);
     }
     let picture =

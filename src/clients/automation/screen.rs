@@ -210,8 +210,8 @@ pub(crate) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn has(&self, sign: Indicator) -> bool {
-        self.indicators.contains(&sign)
+    pub(super) fn has(&self, indicator: Indicator) -> bool {
+        self.indicators.contains(&indicator)
     }
 
     /// Its text is not the agent's to see: thumb's own terminal, or other apps' notifications.

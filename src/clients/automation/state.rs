@@ -142,8 +142,9 @@ impl DriverState {
 
     /// An app that gives way to the launcher or to a crash dialog is the one that the task was in.
     pub(super) fn note_crash(&mut self, before: &Screen, now: &Screen) {
-        let is_app =
-            |screen: &Screen| ![Indicator::Home, Indicator::Crash].iter().any(|sign| screen.has(*sign));
+        let is_app = |screen: &Screen| {
+            ![Indicator::Home, Indicator::Crash].iter().any(|indicator| screen.has(*indicator))
+        };
         if is_app(before) && !before.is_private() && !before.has(Indicator::Permission) && !is_app(now) {
             self.opened = before.app.clone().or(self.opened.take());
         }

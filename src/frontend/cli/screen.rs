@@ -31,7 +31,7 @@ pub(super) fn run(ScreenCommand::Classify { file, format }: ScreenCommand) -> Re
     let screen = dump::parse(&text::decode(&bytes).text).map_err(|error| {
         as_usage(error).hint("Give the XML of `uiautomator dump`, or an Appium page source.")
     })?;
-    let assessment = readiness::judge(&screen);
+    let assessment = readiness::assess(&screen);
     if format.json {
         output::json(&json!({
             "readiness": assessment.readiness.name(),

@@ -90,7 +90,7 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
     let invalid = |cause: &str| Error::failed(format!("This is no screen dump: {cause}."));
     // `uiautomator dump /dev/tty` and some shells put lines of their own around it.
     let xml = dump.find('<').zip(dump.rfind('>')).and_then(|(start, end)| dump.get(start..=end));
-    let xml = mend_references(xml.ok_or_else(|| invalid("it holds no XML"))?);
+    let xml = repair_references(xml.ok_or_else(|| invalid("it holds no XML"))?);
     if depth(&xml) > MAX_DEPTH {
         return Err(invalid("it is nested too deeply"));
     }
@@ -98,7 +98,7 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
     let root = document.descendants().find(|node| node.has_tag_name("hierarchy"));
     let root = View(root.ok_or_else(|| invalid("it has no <hierarchy>"))?);
 
-    let app = commonest_package(root);
+    let app = main_package(root);
     // A dump of every window also has the status bar, with its clock and battery.
     let is_apps = |view: &View<'_>| view.is_shown() && app.is_none_or(|app| view.get("package") == app);
     let window = match root.descendants().skip(1).find(is_apps) {
@@ -129,7 +129,7 @@ pub(crate) fn parse(dump: &str) -> Result<Screen> {
     Ok(screen.without_private_text())
 }
 
-fn commonest_package(root: View<'_>) -> Option<&str> {
+fn main_package(root: View<'_>) -> Option<&str> {
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
     for view in root.descendants() {
         *counts.entry(view.get("package")).or_default() += 1;
@@ -222,7 +222,7 @@ fn without_passwords(xml: &str, root: View<'_>, screen: &Screen) -> String {
 }
 
 /// Android writes an emoji as two surrogate references, and control characters too. XML allows neither.
-fn mend_references(xml: &str) -> String {
+fn repair_references(xml: &str) -> String {
     let mut pieces = xml.split("&#");
     let mut mended = pieces.next().unwrap_or_default().to_owned();
     let mut high = None;

@@ -61,7 +61,7 @@ pub(super) fn of(views: &[View<'_>], screen: &Screen) -> Vec<Indicator> {
         (is_floating || is_sheet || scrim.is_some(), Indicator::Overlay),
         (any(&|view| is_spinner(view, screen)), Indicator::Busy),
     ];
-    indicators.into_iter().filter_map(|(holds, sign)| holds.then_some(sign)).collect()
+    indicators.into_iter().filter_map(|(holds, indicator)| holds.then_some(indicator)).collect()
 }
 
 /// A dump does not say whether a bar is indeterminate. Round ones are, and so is one that spans the window,

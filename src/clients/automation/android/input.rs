@@ -88,7 +88,7 @@ pub(super) fn may_type(number: usize, before: &Screen, now: &Screen) -> bool {
         // Some toolkits report no focus at all.
         None => now.elements.iter().any(is_the_field),
     };
-    is_reached && now.app == before.app && readiness::judge(now) == readiness::judge(before)
+    is_reached && now.app == before.app && readiness::assess(now) == readiness::assess(before)
 }
 
 pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<String>> {

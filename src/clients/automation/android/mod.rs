@@ -10,7 +10,7 @@ mod rule_tests;
 mod tests;
 
 use super::action::ScreenAction;
-use super::report::Device;
+use super::report::DeviceInfo;
 use super::screen::{Indicator, Screen};
 use super::{Surface, words};
 use crate::base::dirs::var;
@@ -138,7 +138,7 @@ impl Surface for Phone<'_> {
         for command in commands {
             // input, am and monkey report most failures in words alone.
             let said = self.run(&command).await?;
-            match said.lines().find(|line| is_complaint(line)).map(|line| text::headline(line, 200)) {
+            match said.lines().find(|line| is_error_line(line)).map(|line| text::headline(line, 200)) {
                 Some(cause) if matches!(action, ScreenAction::Open(_)) => {
                     return Err(Error::usage(format!("It did not open. {cause}"))
                         .hint("Check its name, and that it is installed."));
@@ -161,13 +161,14 @@ impl Surface for Phone<'_> {
         self.bridge().await?.read("screencap -p", whole).await
     }
 
-    async fn device(&self) -> Device {
+    async fn device(&self) -> DeviceInfo {
         let Ok(bridge) = self.bridge().await else {
             let requested_device = var("ANDROID_SERIAL");
-            return Device { requested_device, connected: Some(false), ..Device::default() };
+            return DeviceInfo { requested_device, connected: Some(false), ..DeviceInfo::default() };
         };
         let log = bridge.shell("logcat -b crash -d -t 60").await;
-        let mut device = Device { requested_device: Some(bridge.name().to_owned()), ..Device::default() };
+        let mut device =
+            DeviceInfo { requested_device: Some(bridge.name().to_owned()), ..DeviceInfo::default() };
         device.connected = Some(log.is_ok());
         if let Ok(log) = log {
             let [focus, activity] = self.focus().await;
@@ -183,7 +184,7 @@ impl Surface for Phone<'_> {
 }
 
 /// am and monkey also echo what they were asked to open, which may hold any word.
-fn is_complaint(line: &str) -> bool {
+fn is_error_line(line: &str) -> bool {
     let is_echo = ["Starting:", "args:", "arg:", "bash arg:", "data="]
         .iter()
         .any(|start| line.trim_start().starts_with(start));

@@ -40,7 +40,7 @@ fn page(rows: &str) -> Screen {
 
 #[track_caller]
 fn is(expected: &str, screen: Screen) {
-    let assessment = readiness::judge(&screen).to_string();
+    let assessment = readiness::assess(&screen).to_string();
     assert!(assessment.contains(expected), "{assessment}\n{}", screen.listing());
 }
 

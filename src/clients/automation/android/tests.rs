@@ -2,7 +2,7 @@
 
 use super::dump::parse;
 use crate::clients::automation::fingerprint::{Fingerprint, LiveLabels};
-use crate::clients::automation::readiness::judge;
+use crate::clients::automation::readiness::assess;
 use proptest::prelude::*;
 
 const FULL: &str = "[0,0][1080,2400]";
@@ -19,7 +19,7 @@ fn dump(window: &str, views: &[String]) -> String {
 
 #[track_caller]
 fn is(expected: &str, window: &str, views: &[String]) {
-    let assessment = judge(&parse(&dump(window, views)).unwrap()).to_string();
+    let assessment = assess(&parse(&dump(window, views)).unwrap()).to_string();
     assert!(assessment.contains(expected), "{assessment}");
 }
 
@@ -60,7 +60,7 @@ fn blockers_are_known_in_any_language() {
 #[test]
 fn a_screen_with_nothing_to_read_is_uncertain() {
     is("uncertain", FULL, &[view("SurfaceView", "", "")]);
-    assert_eq!(judge(&parse("<hierarchy rotation=\"0\"/>").unwrap()).readiness.name(), "uncertain");
+    assert_eq!(assess(&parse("<hierarchy rotation=\"0\"/>").unwrap()).readiness.name(), "uncertain");
 }
 
 #[test]
@@ -108,7 +108,7 @@ proptest! {
         let bounds = format!("[{},{}][{},{}]", sides[0], sides[1], sides[2], sides[3]);
         let whole = dump(&bounds, &[view("View", &text, &format!(r#"clickable="true" bounds="{bounds}""#))]);
         if let Ok(screen) = parse(&whole[..whole.floor_char_boundary(cut)]) {
-            judge(&screen);
+            assess(&screen);
             prop_assert!(!screen.lines().concat().contains(char::is_control));
         }
     }
@@ -120,5 +120,5 @@ fn an_echoed_address_is_no_complaint() {
         "Starting: Intent { dat=http://localhost/Exception }",
         "** No activities found to run, monkey aborted.",
     ];
-    assert_eq!(lines.map(super::is_complaint), [false, true]);
+    assert_eq!(lines.map(super::is_error_line), [false, true]);
 }

@@ -111,8 +111,8 @@ impl Chromium {
         self.devtools.page()
     }
 
-    /// Waits, for at most `patience`, until the page has had no request open for a moment.
-    pub(super) async fn settle(&self, patience: Duration) {
+    /// Waits, for at most `timeout`, until the page has had no request open for a moment.
+    pub(super) async fn wait_for_idle(&self, timeout: Duration) {
         let quiet = async {
             let mut quiet_polls = 0;
             while quiet_polls < 4 {
@@ -122,7 +122,7 @@ impl Chromium {
                 quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
             }
         };
-        if tokio::time::timeout(patience, quiet).await.is_err() {
+        if tokio::time::timeout(timeout, quiet).await.is_err() {
             // A long poll should cost this wait once.
             self.page().open_requests.clear();
         }

@@ -10,7 +10,7 @@ pub(crate) use chromium::program;
 
 use super::Surface;
 use super::action::ScreenAction;
-use super::report::Device;
+use super::report::DeviceInfo;
 use super::screen::{self, MAX_ELEMENTS, Screen};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
@@ -28,7 +28,7 @@ use std::time::Duration;
 
 const START_DEADLINE: Duration = Duration::from_secs(90);
 const CALL_DEADLINE: Duration = Duration::from_secs(30);
-const LOAD_PATIENCE: Duration = Duration::from_secs(5);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) fn missing() -> Error {
     Error::failed("That needs Chromium, which is not on PATH.")
@@ -59,7 +59,7 @@ pub(crate) struct Page<'a> {
 
 impl Page<'_> {
     /// A page that does not answer never will, so the browser is ended with it.
-    async fn within<T>(&self, deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    async fn with_deadline<T>(&self, deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
         match self.launcher.cancel.run_until_cancelled(tokio::time::timeout(deadline, work)).await {
             None => Err(Error::cancelled()),
             Some(Ok(result)) => result,
@@ -77,7 +77,7 @@ impl Page<'_> {
             Some(chromium) if chromium.page().dialog.is_none() => chromium,
             _ => {
                 self.browser.close();
-                Rc::new(self.within(START_DEADLINE, Chromium::start(self.dirs, self.launcher)).await?)
+                Rc::new(self.with_deadline(START_DEADLINE, Chromium::start(self.dirs, self.launcher)).await?)
             }
         };
         self.browser.0.replace(Some(chromium.clone()));
@@ -89,13 +89,13 @@ impl Page<'_> {
             }
             *chromium.page() = PageState::new(http::is_local(&url));
             let answer = chromium.devtools.call("Page.navigate", json!({"url": url.as_str()})).await?;
-            chromium.settle(LOAD_PATIENCE).await;
+            chromium.wait_for_idle(LOAD_TIMEOUT).await;
             let refusal = chromium.page().refusal.take();
             let Some(code) = answer["errorText"].as_str() else { return Ok(()) };
             Err(Error::failed(format!("{url} did not load. {}", refusal.as_deref().unwrap_or(code)))
                 .hint("Check the address, and that its server is running."))
         };
-        self.within(CALL_DEADLINE, load).await
+        self.with_deadline(CALL_DEADLINE, load).await
     }
 
     async fn chromium(&self) -> Result<Rc<Chromium>> {
@@ -112,7 +112,7 @@ impl Page<'_> {
         if chromium.page().dialog.is_some() && method != "Page.handleJavaScriptDialog" {
             return Err(Error::failed("The page waits on its dialog.").hint("Observe, and answer it."));
         }
-        self.within(CALL_DEADLINE, chromium.devtools.call(method, params)).await
+        self.with_deadline(CALL_DEADLINE, chromium.devtools.call(method, params)).await
     }
 
     /// Runs an operation of page.js.
@@ -147,7 +147,7 @@ impl Page<'_> {
     pub(crate) async fn address(&self) -> Result<String> {
         let chromium = self.chromium().await?;
         let history = chromium.devtools.call("Page.getNavigationHistory", json!({}));
-        let history = self.within(CALL_DEADLINE, history).await?;
+        let history = self.with_deadline(CALL_DEADLINE, history).await?;
         let entry = &history["entries"][history["currentIndex"].as_u64().unwrap_or_default() as usize];
         Ok(chromium.page().passwords.hide_in_address(string(&entry["url"])))
     }
@@ -201,7 +201,7 @@ impl Surface for Page<'_> {
         let mut screen = match self.read_screen(&chromium).await {
             // A navigation or a dialog can come in the middle of a look.
             Err(_) if self.browser.running().is_some() && !self.launcher.cancel.is_cancelled() => {
-                chromium.settle(LOAD_PATIENCE).await;
+                chromium.wait_for_idle(LOAD_TIMEOUT).await;
                 self.read_screen(&chromium).await?
             }
             screen => screen?,
@@ -216,7 +216,7 @@ impl Surface for Page<'_> {
 
     async fn perform(&self, action: &ScreenAction, _: &Screen) -> Result<String> {
         let said = self.send(action).await?;
-        self.launcher.cancel.run_until_cancelled(self.chromium().await?.settle(LOAD_PATIENCE)).await;
+        self.launcher.cancel.run_until_cancelled(self.chromium().await?.wait_for_idle(LOAD_TIMEOUT)).await;
         Ok(said)
     }
 
@@ -226,8 +226,9 @@ impl Surface for Page<'_> {
         png.ok_or_else(|| Error::failed("Chromium sent no picture."))
     }
 
-    async fn device(&self) -> Device {
-        let mut device = Device { requested_device: Some("chromium".to_owned()), ..Device::default() };
+    async fn device(&self) -> DeviceInfo {
+        let mut device =
+            DeviceInfo { requested_device: Some("chromium".to_owned()), ..DeviceInfo::default() };
         device.connected = Some(self.browser.running().is_some());
         if let Some(chromium) = self.browser.running() {
             let errors = chromium.page().errors().join("\n");

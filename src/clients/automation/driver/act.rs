@@ -42,7 +42,7 @@ impl<S: Surface> Driver<'_, S> {
         let is_opening = matches!(action, ScreenAction::Open(_));
         let (screen, live) = match self.compare(&seen, &action).await {
             Ok(compared) => compared,
-            Err(error) => return self.fail_unseen(FailureLabel::UncertainState, error).await,
+            Err(error) => return self.fail_with_error(FailureLabel::UncertainState, error).await,
         };
         // It lands on no element, so any screen that allows it will do.
         let may_open =
@@ -50,7 +50,8 @@ impl<S: Surface> Driver<'_, S> {
         let Some(live) = live.or(may_open.then(LiveLabels::default)) else {
             let why = if screen.is_reloaded { RELOADED } else { "The screen has changed since." };
             let cause = format!("That snapshot is stale. {why} Nothing was sent.\nObserve again.");
-            let label = readiness::judge(&screen).readiness.blocker().unwrap_or(FailureLabel::UncertainState);
+            let label =
+                readiness::assess(&screen).readiness.blocker().unwrap_or(FailureLabel::UncertainState);
             return self.fail(label.because(cause), Some(screen)).await;
         };
         let key = preconditions::key(&action, &seen);
@@ -73,7 +74,7 @@ impl<S: Surface> Driver<'_, S> {
             Err(error) if error.kind == ErrorKind::Usage => {
                 return self.fail(FailureLabel::TargetMissing.because(error.to_string()), Some(screen)).await;
             }
-            Err(error) => return self.fail_unseen(FailureLabel::UncertainState, error).await,
+            Err(error) => return self.fail_with_error(FailureLabel::UncertainState, error).await,
         };
         self.state.pending = match &action {
             ScreenAction::Eval(_) => return Ok(self.output("ran", said)),
@@ -104,7 +105,7 @@ impl<S: Surface> Driver<'_, S> {
             let aim = |screen: &Screen| without_time(&action.describe(screen)).into_owned();
             let is_in_place =
                 !matches!(action, ScreenAction::TapAt(..)) || fingerprint.layout == seen.fingerprint.layout;
-            let is_ready = readiness::judge(screen).readiness == readiness::Readiness::Ready;
+            let is_ready = readiness::assess(screen).readiness == readiness::Readiness::Ready;
             let may_count = is_ready && !screen.is_reloaded && aim(screen) == aim(&seen.screen);
             seen.fingerprint
                 .drift(&fingerprint)
@@ -152,7 +153,7 @@ impl<S: Surface> Driver<'_, S> {
         }
         let screen = match self.surface.look().await {
             Ok(screen) => screen,
-            Err(error) => return self.fail_unseen(FailureLabel::UncertainState, error).await,
+            Err(error) => return self.fail_with_error(FailureLabel::UncertainState, error).await,
         };
         let before = self.state.screen().cloned().unwrap_or_default();
         self.state.note_crash(&before, &screen);

@@ -53,7 +53,7 @@ impl<'a, S: Surface> Driver<'a, S> {
     }
 
     /// The surface itself failed, so nothing is known of the screen any more.
-    async fn fail_unseen(&mut self, label: FailureLabel, error: Error) -> Result<Output> {
+    async fn fail_with_error(&mut self, label: FailureLabel, error: Error) -> Result<Output> {
         if error.kind == ErrorKind::Cancelled {
             return Err(error);
         }

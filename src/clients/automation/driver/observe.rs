@@ -18,15 +18,15 @@ const MAX_LOADING_LOOKS: u32 = 4;
 const MAX_USELESS_ACTIONS: usize = 5;
 
 impl<S: Surface> Driver<'_, S> {
-    /// Looks again for up to `patience` while waiting could help.
-    pub(crate) async fn observe(mut self, patience: Duration, wants_picture: bool) -> Result<Output> {
-        let deadline = Instant::now() + patience;
+    /// Looks again for up to `timeout` while waiting could help.
+    pub(crate) async fn observe(mut self, timeout: Duration, wants_picture: bool) -> Result<Output> {
+        let deadline = Instant::now() + timeout;
         let (screen, assessment) = loop {
             let screen = match self.surface.look().await {
                 Ok(screen) => screen,
-                Err(error) => return self.fail_unseen(FailureLabel::UncertainState, error).await,
+                Err(error) => return self.fail_with_error(FailureLabel::UncertainState, error).await,
             };
-            let assessment = readiness::judge(&screen);
+            let assessment = readiness::assess(&screen);
             if assessment.next_step != NextStep::Wait || Instant::now() >= deadline {
                 break (screen, assessment);
             }
@@ -38,14 +38,14 @@ impl<S: Surface> Driver<'_, S> {
             && before.fingerprint.drift(&fingerprint).is_some_and(|it| self.state.live.covers(&it));
         let picture = if looks_the_same { before.picture } else { None };
         let mut snapshot = Observation { id: text::new_id(), screen, fingerprint, picture };
-        let judged = self.judge_pending(&before, &snapshot, assessment);
-        let judged = self.count_loading(assessment).and(judged);
+        let verified = self.verify_pending(&before, &snapshot, assessment);
+        let verified = self.count_loading(assessment).and(verified);
 
         let screen = &snapshot.screen;
         let mut lines =
             vec![format!("snapshot {}", snapshot.id), format!("app {}: {assessment}", screen.app_name())];
         lines.push(preconditions::advice::<S>(assessment.next_step).to_owned());
-        lines.push(match &judged {
+        lines.push(match &verified {
             Ok(said) => (*said).to_owned(),
             Err(failure) => self.report(failure, Some(screen.clone())).await,
         });
@@ -64,21 +64,25 @@ impl<S: Surface> Driver<'_, S> {
         lines.retain(|line| !line.is_empty());
         self.state.latest = Some(snapshot);
         self.state.is_spent = false;
-        let label = judged.err().map(|failure| failure.label);
+        let label = verified.err().map(|failure| failure.label);
         let summary = label.map_or(assessment.readiness.name().to_owned(), |label| label.to_string());
         let output = self.output(&summary, lines.join("\n"));
         Ok(Output { image, is_failure: label == Some(FailureLabel::LoadingLoop), ..output })
     }
 
     /// A screen that looks ready may still be about to change, so this always lets a moment pass.
-    pub(crate) async fn wait(self, patience: Duration, wants_picture: bool) -> Result<Output> {
-        let moment = patience.min(Duration::from_secs(1));
+    pub(crate) async fn wait(self, timeout: Duration, wants_picture: bool) -> Result<Output> {
+        let moment = timeout.min(Duration::from_secs(1));
         self.pause(moment).await?;
-        self.observe(patience - moment, wants_picture).await
+        self.observe(timeout - moment, wants_picture).await
     }
 
     /// The first look at a page that was loaded afresh. Only what has proved useless is still known.
-    pub(crate) async fn arrive(mut self, loaded: Result<()>, patience: Duration) -> Result<Output> {
+    pub(crate) async fn observe_after_load(
+        mut self,
+        loaded: Result<()>,
+        timeout: Duration,
+    ) -> Result<Output> {
         self.state.live = LiveLabels::default();
         self.state.typed.clear();
         self.state.may_reopen = false;
@@ -86,10 +90,10 @@ impl<S: Surface> Driver<'_, S> {
         if let Err(error) = loaded {
             self.state.latest = None;
             self.state.pending = PendingAction::Nothing;
-            return self.fail_unseen(FailureLabel::WrongPage, error).await;
+            return self.fail_with_error(FailureLabel::WrongPage, error).await;
         }
         self.state.pending = PendingAction::Reloaded;
-        self.observe(patience, false).await
+        self.observe(timeout, false).await
     }
 
     fn count_loading(&mut self, assessment: Assessment) -> Result<(), StepFailure> {
@@ -107,7 +111,7 @@ impl<S: Surface> Driver<'_, S> {
         Err(label.because(format!("Still not ready after {looks} looks.\nStop waiting, and tell the user.")))
     }
 
-    fn judge_pending(
+    fn verify_pending(
         &mut self,
         before: &Observation,
         now: &Observation,
