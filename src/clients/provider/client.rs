@@ -3,12 +3,11 @@
 use super::pace::Pace;
 use super::stream::{Delta, Ending, Parser};
 use super::table::Quirk;
-use super::{Endpoint, Failure, FailureKind, wire};
+use super::{Endpoint, Failure, FailureKind};
 use crate::base::error::{Error, Result};
 use crate::base::http::{self, Unreachable};
 use crate::base::text;
 use crate::types::message::{Reply, Request};
-
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Response, Url};
 use secrecy::ExposeSecret;
@@ -31,19 +30,16 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn new(endpoint: Endpoint) -> Result<Self> {
-        let format = wire::format(endpoint.wire);
         let mut headers = HeaderMap::new();
-        for (name, value) in format.headers() {
+        for (name, value) in endpoint.wire.headers {
             headers.insert(*name, HeaderValue::from_static(value));
         }
         if let Some(key) = &endpoint.key {
-            let (name, value) = format.key_header(key.expose_secret());
+            let (name, value) = (endpoint.wire.key_header)(key.expose_secret());
             let mut value = HeaderValue::try_from(value).map_err(|_| {
-                Error::usage(format!(
-                    "The key for {} holds a line break or a control character.",
-                    endpoint.provider
-                ))
-                .hint("Copy the key alone and set it again.")
+                let provider = &endpoint.provider;
+                Error::usage(format!("The key for {provider} holds a line break or a control character."))
+                    .hint("Copy the key alone and set it again.")
             })?;
             value.set_sensitive(true);
             headers.insert(name, value);
@@ -57,19 +53,15 @@ impl Client {
         emit: &mut dyn FnMut(Delta),
     ) -> Result<Reply, Failure> {
         let endpoint = &self.endpoint;
-        let format = wire::format(endpoint.wire);
-        let mut body = format.body(endpoint, request);
+        let mut body = (endpoint.wire.body)(endpoint, request);
         for (key, value) in &endpoint.body {
             body[key] = value.clone();
         }
-        let post = self.http.post(endpoint.url(format.path())).headers(self.headers.clone());
+        let post = self.http.post(endpoint.url(endpoint.wire.path)).headers(self.headers.clone());
         let sent = post.header(header::CONTENT_TYPE, "application/json").body(body.to_string()).send();
         drop(body);
-        let response = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
-        let response = response.map_err(|error| self.unreachable(error))?;
-        if !response.status().is_success() {
-            return Err(self.refused(response).await);
-        }
+        let answer = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
+        let response = self.check_status(answer).await?;
         let mut reply = self.read_stream(response, emit).await?;
         reply.author = endpoint.author();
         reply.usage.cost = reply.usage.cost.or(endpoint.price.map(|price| price.of(&reply.usage)));
@@ -82,12 +74,13 @@ impl Client {
         emit: &mut dyn FnMut(Delta),
     ) -> Result<Reply, Failure> {
         let Endpoint { provider, idle, wire, .. } = &self.endpoint;
-        let mut parser = Parser::new(*wire);
+        let mut parser = Parser::new((wire.assembler)());
         let mut opening = Vec::new();
         let mut received = 0;
         let mut pace = Pace::new(emit);
         let mut last_event = Instant::now();
-        let mut lost = Failure::passing(Error::failed(format!("The reply from {provider} was cut off.")));
+        let reply_error = |what: &str| Error::failed(format!("The reply from {provider} {what}."));
+        let mut lost = Failure::passing(reply_error("was cut off"));
         while !parser.has_ended() {
             let deadline = (Instant::now() + *idle).min(last_event + *idle * IDLE_PERIODS_WITH_PINGS);
             let chunk = match pace.next(timeout_at(deadline, response.chunk())).await {
@@ -105,9 +98,7 @@ impl Client {
 
             received += chunk.len();
             if received > MAX_STREAM_BYTES {
-                return Err(Failure::fatal(Error::failed(format!(
-                    "The reply from {provider} ran past 64 MB."
-                ))));
+                return Err(Failure::fatal(reply_error("ran past 64 MB")));
             }
             let events_before = parser.events;
             parser.push(&chunk, &mut |delta| pace.take(delta));
@@ -125,9 +116,7 @@ impl Client {
         match parser.finish(emit) {
             (reply, Ending::Complete) => Ok(reply),
             (_, Ending::Error(detail)) => Err(Failure::from_body(provider, None, &HeaderMap::new(), &detail)),
-            (_, Ending::Garbled) => {
-                Err(Failure::passing(Error::failed(format!("The reply from {provider} was garbled."))))
-            }
+            (_, Ending::Garbled) => Err(Failure::passing(reply_error("was garbled"))),
             (_, Ending::Cut) => Err(self.not_a_stream(&opening).unwrap_or(lost)),
         }
     }
@@ -148,15 +137,24 @@ impl Client {
         })
     }
 
-    async fn refused(&self, response: Response) -> Failure {
+    /// The response, if one came and it is a success.
+    async fn check_status(&self, answer: reqwest::Result<Response>) -> Result<Response, Failure> {
+        let response = answer.map_err(|error| match http::diagnose(error, &self.endpoint.base) {
+            // A Wi-Fi login page answers HTTPS with its own certificate.
+            (Unreachable::Certificate, error) => Failure { kind: FailureKind::Intercepted, error },
+            (_, error) => Failure::passing(error),
+        })?;
         let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
         let headers = response.headers().clone();
         let body = http::read_body(response, MAX_ERROR_BYTES, LOOKUP_DEADLINE).await;
         if status.is_redirection()
             || status == 511
             || (is_html(&body) && matches!(status.as_u16(), 401 | 403 | 405))
         {
-            return Failure::web_page(&self.endpoint.provider);
+            return Err(Failure::web_page(&self.endpoint.provider));
         }
         let body = match serde_json::from_slice(&body) {
             Ok(json) => json,
@@ -165,7 +163,7 @@ impl Client {
             }
             Err(_) => text::decode(&body).text.into(),
         };
-        Failure::from_body(&self.endpoint.provider, Some(status.as_u16()), &headers, &body)
+        Err(Failure::from_body(&self.endpoint.provider, Some(status.as_u16()), &headers, &body))
     }
 
     fn stalled(&self) -> Failure {
@@ -174,20 +172,9 @@ impl Client {
         Failure::passing(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
     }
 
-    fn unreachable(&self, error: reqwest::Error) -> Failure {
-        match http::diagnose(error, &self.endpoint.base) {
-            // A Wi-Fi login page answers HTTPS with its own certificate.
-            (Unreachable::Certificate, error) => Failure { kind: FailureKind::Intercepted, error },
-            (_, error) => Failure::passing(error),
-        }
-    }
-
     async fn get(&self, url: Url) -> Result<Value> {
         let sent = self.http.get(url).headers(self.headers.clone()).timeout(LOOKUP_DEADLINE).send();
-        let response = sent.await.map_err(|error| self.unreachable(error).error)?;
-        if !response.status().is_success() {
-            return Err(self.refused(response).await.error);
-        }
+        let response = self.check_status(sent.await).await.map_err(|failure| failure.error)?;
         let body = http::read_body(response, 8 << 20, LOOKUP_DEADLINE).await;
         serde_json::from_slice(&body)
             .map_err(|error| Failure::web_page(&self.endpoint.provider).error.caused_by(error))
@@ -202,7 +189,7 @@ impl Client {
 
     pub(crate) async fn models(&self) -> Result<Vec<String>> {
         let mut url = self.endpoint.url("models");
-        for (name, value) in wire::format(self.endpoint.wire).models_query() {
+        for (name, value) in self.endpoint.wire.models_query {
             url.query_pairs_mut().append_pair(name, value);
         }
         let listing = self.get(url).await?;

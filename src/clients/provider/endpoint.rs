@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{http, secrets, text};
 use crate::system::config::{Config, ProviderConfig};
 use crate::system::vault::Vault;
-use crate::types::settings::{ModelChoice, Wire};
+use crate::types::settings::ModelChoice;
 use reqwest::Url;
 use secrecy::SecretString;
 use serde_json::{Map, Value};
@@ -16,7 +16,7 @@ use std::time::Duration;
 #[derive(Debug, Clone)]
 pub(crate) struct Endpoint {
     pub(crate) provider: String,
-    pub(crate) wire: Wire,
+    pub(super) wire: &'static WireFormat,
     /// Ends in the API's version where it has one, with no final slash.
     pub(crate) base: Url,
     pub(crate) model: String,
@@ -45,7 +45,7 @@ impl Endpoint {
         let own = own.unwrap_or(&unset);
         let address = choice.base_url.as_deref().or(own.base_url.as_deref()).unwrap_or(row.base_url);
         let base = http::parse_url(address, &format!("The base_url of {provider}"))?;
-        let wire = own.wire.unwrap_or(row.wire);
+        let wire = wire::format(own.wire.unwrap_or(row.wire));
         let model = choice.model.as_deref().or(own.model.as_deref()).or(row.model).unwrap_or_default();
         let known = MODELS.iter().find(|(id, ..)| model.starts_with(id));
         let is_own_server = row.quirks.contains(&Quirk::OwnServer);
@@ -56,7 +56,7 @@ impl Endpoint {
         Ok(Self {
             provider: provider.to_owned(),
             wire,
-            base: versioned(base, wire::format(wire)),
+            base: versioned(base, wire),
             model: model.to_owned(),
             key: None,
             needs_key: row.key_page.is_some() || named_variable.is_some(),
@@ -70,11 +70,6 @@ impl Endpoint {
             body: own.body.clone(),
             quirks: row.quirks,
         })
-    }
-
-    /// Whether a key is needed and there is plainly none. This never opens the OS keyring.
-    pub(crate) fn lacks_key(&self, vault: &Vault) -> Result<bool> {
-        Ok(self.needs_key && !self.is_key_set() && !vault.names()?.contains(&self.provider))
     }
 
     pub(crate) fn is_key_set(&self) -> bool {
@@ -124,10 +119,9 @@ impl Endpoint {
 }
 
 /// The base URL as users spell it may lack the version, or go on to the request's own path.
-fn versioned(mut url: Url, format: &dyn WireFormat) -> Url {
-    let mut path =
-        url.path().trim_end_matches('/').trim_end_matches(&format!("/{}", format.path())).to_owned();
-    if !format.has_version(&path) {
+fn versioned(mut url: Url, format: &WireFormat) -> Url {
+    let mut path = url.path().trim_end_matches('/').trim_end_matches(&format!("/{}", format.path)).to_owned();
+    if !(format.has_version)(&path) {
         path += "/v1";
     }
     url.set_path(&path);

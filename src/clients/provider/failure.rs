@@ -2,6 +2,7 @@
 
 use crate::base::error::Error;
 use crate::base::{secrets, text};
+use FailureKind::*;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
@@ -50,18 +51,18 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 impl Failure {
     pub(crate) fn passing(error: Error) -> Self {
-        Self { kind: FailureKind::Passing { retry_after: None }, error }
+        Self { kind: Passing { retry_after: None }, error }
     }
 
     pub(crate) fn fatal(error: Error) -> Self {
-        Self { kind: FailureKind::Final, error }
+        Self { kind: Final, error }
     }
 
     pub(super) fn web_page(provider: &str) -> Self {
         let error = Error::failed(format!("A web page came back in place of {provider}'s answer.")).hint(
             "It may be a Wi-Fi login page (a captive portal): sign in with a browser. Or check the base URL.",
         );
-        Self { kind: FailureKind::Intercepted, error }
+        Self { kind: Intercepted, error }
     }
 
     /// Sorts an error response. For an error inside a stream, `status` is `None`.
@@ -86,40 +87,29 @@ impl Failure {
         let is_passing =
             header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |flag| flag == "true");
 
-        let (mut kind, hint) = if status == 402
-            || says(NO_MONEY)
-            || (status == 400 && says(&["usage limits"]))
-        {
-            (
-                FailureKind::Final,
-                format!("Your {provider} account is out of credit. Add some, or use another provider."),
-            )
+        let is_out_of_credit = status == 402 || says(NO_MONEY) || (status == 400 && says(&["usage limits"]));
+        let (mut kind, hint) = if is_out_of_credit {
+            (Final, format!("Your {provider} account is out of credit. Add some, or use another provider."))
         } else if status == 413 || says(OVERFLOW) {
-            (FailureKind::Overflow, "Send a shorter prompt, or use a model with a larger context.".to_owned())
+            (Overflow, "Send a shorter prompt, or use a model with a larger context.".to_owned())
         } else if says(&["bound to a different conversation", "invalid `signature`"]) {
-            (FailureKind::StaleThinking, "Start a new session.".to_owned())
+            (StaleThinking, "Start a new session.".to_owned())
         } else if says(&["tool_use_failed", "failed to parse tool call"]) {
-            (FailureKind::MalformedCall, "Try again, or use a stronger model.".to_owned())
+            (MalformedCall, "Try again, or use a stronger model.".to_owned())
         } else if let Some(wait) = wait.filter(|wait| *wait > LONGEST_WAIT) {
-            (
-                FailureKind::Final,
-                format!("It asks for a wait of {} minutes. Try again then.", wait.as_secs() / 60),
-            )
+            (Final, format!("It asks for a wait of {} minutes. Try again then.", wait.as_secs() / 60))
         } else if is_passing {
-            (FailureKind::Passing { retry_after: wait }, "Try again in a while.".to_owned())
+            (Passing { retry_after: wait }, "Try again in a while.".to_owned())
         } else if matches!(status, 401 | 403) {
-            (
-                FailureKind::Final,
-                format!("Check the API key, or store a new one with `thumb login {provider}`."),
-            )
+            (Final, format!("Check the API key, or store a new one with `thumb login {provider}`."))
         } else if status == 404 {
-            (FailureKind::UnknownModel, "Check the model's name (--model) and the base URL.".to_owned())
+            (UnknownModel, "Check the model's name (--model) and the base URL.".to_owned())
         } else {
-            (FailureKind::Final, "Check the model and the provider's settings, then try again.".to_owned())
+            (Final, "Check the model and the provider's settings, then try again.".to_owned())
         };
         let said = describe(detail);
-        if kind == FailureKind::Final && IMAGE.iter().any(|sign| said.to_lowercase().contains(sign)) {
-            kind = FailureKind::ImageRefused;
+        if kind == Final && IMAGE.iter().any(|sign| said.to_lowercase().contains(sign)) {
+            kind = ImageRefused;
         }
         let request = header("request-id").or(header("x-request-id")).map(|id| format!(" (request {id})"));
         let message = format!("{provider} answered {status}: {said}{}", request.unwrap_or_default());
@@ -151,8 +141,7 @@ mod tests {
 
     #[test]
     fn errors_are_sorted_by_what_to_do() {
-        let passing =
-            |seconds: Option<u64>| FailureKind::Passing { retry_after: seconds.map(Duration::from_secs) };
+        let passing = |seconds: Option<u64>| Passing { retry_after: seconds.map(Duration::from_secs) };
         let cases = [
             (
                 Some(429),
@@ -160,25 +149,15 @@ mod tests {
                 json!({"error": {"type": "rate_limit_error"}}),
                 passing(Some(2)),
             ),
-            (Some(429), ("retry-after", "86400"), json!({"error": {"message": "quota"}}), FailureKind::Final),
-            (Some(429), ("x", ""), json!({"error": {"code": "insufficient_quota"}}), FailureKind::Final),
-            (Some(500), ("x-should-retry", "false"), json!({}), FailureKind::Final),
+            (Some(429), ("retry-after", "86400"), json!({"error": {"message": "quota"}}), Final),
+            (Some(429), ("x", ""), json!({"error": {"code": "insufficient_quota"}}), Final),
+            (Some(500), ("x-should-retry", "false"), json!({}), Final),
             (None, ("x", ""), json!({"error": {"type": "overloaded_error"}}), passing(None)),
-            (None, ("x", ""), json!({"error": {"code": 400, "message": "no"}}), FailureKind::Final),
-            (
-                Some(400),
-                ("x", ""),
-                json!([{"error": {"message": "The input token count"}}]),
-                FailureKind::Overflow,
-            ),
-            (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), FailureKind::Final),
-            (
-                Some(400),
-                ("x", ""),
-                json!({"error": "Image input is not supported"}),
-                FailureKind::ImageRefused,
-            ),
-            (Some(404), ("x", ""), json!({"error": "model not found"}), FailureKind::UnknownModel),
+            (None, ("x", ""), json!({"error": {"code": 400, "message": "no"}}), Final),
+            (Some(400), ("x", ""), json!([{"error": {"message": "The input token count"}}]), Overflow),
+            (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), Final),
+            (Some(400), ("x", ""), json!({"error": "Image input is not supported"}), ImageRefused),
+            (Some(404), ("x", ""), json!({"error": "model not found"}), UnknownModel),
         ];
         for (status, (name, value), body, expected) in cases {
             let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);

@@ -94,14 +94,14 @@ pub(crate) async fn start(
     command.env("LLAMA_API_KEY", key.expose_secret()).env("LLAMA_ARG_REASONING", "off");
 
     let mut endpoint = endpoint(choice, config, Some(format!("http://127.0.0.1:{port}")))?;
-    let name = &endpoint.model.clone();
+    let name = endpoint.model.clone();
     endpoint.key = Some(key);
     let mut client = Client::new(endpoint)?;
     let Spawned { mut child, group, mut pipe } = launcher.spawn(command, false)?;
     let mut log = Capture::new(4096);
     let mut buffer = vec![0; 4096];
     let exited = {
-        let mut ready = std::pin::pin!(wait_until_ready(&client, name, dirs, launcher));
+        let mut ready = std::pin::pin!(wait_until_ready(&client, &name, dirs, launcher));
         loop {
             tokio::select! {
                 biased;

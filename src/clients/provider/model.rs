@@ -86,7 +86,10 @@ impl Model {
 
     /// Whether `check` would fail for want of a key. This opens no keyring, so a first frame can ask it.
     pub(crate) fn lacks_key(&self) -> bool {
-        self.configured.lacks_key(&self.vault).unwrap_or(false)
+        let Endpoint { needs_key, provider, .. } = &self.configured;
+        *needs_key
+            && !self.configured.is_key_set()
+            && self.vault.names().is_ok_and(|names| !names.contains(provider))
     }
 
     /// A limit on cost cannot hold without a price.
@@ -96,11 +99,10 @@ impl Model {
         if self.is_local() || price.is_some() || provider == "openrouter" {
             return Ok(());
         }
-        Err(Error::usage(format!("The price of {model} is unknown, so a cost limit cannot hold.")).hint(
-            format!(
-                "Set input_price and output_price under [providers.{provider}], or use --max-total-tokens."
-            ),
-        ))
+        let hint = format!(
+            "Set input_price and output_price under [providers.{provider}], or use --max-total-tokens."
+        );
+        Err(Error::usage(format!("The price of {model} is unknown, so a cost limit cannot hold.")).hint(hint))
     }
 
     /// Whether the key has yet to be unsealed. `connect` does that where Stop can reach it.

@@ -78,7 +78,9 @@ mod tests {
         let mut pace = Pace::new(&mut emit);
         pace.began -= GRACE;
         let text = |text: &str| Delta::Text(text.to_owned());
-        [text("a"), text("b"), Delta::Thinking, text("c")].into_iter().for_each(|delta| pace.take(delta));
+        for delta in [text("a"), text("b"), Delta::Thinking, text("c")] {
+            pace.take(delta);
+        }
         let silence = async {
             tokio::time::sleep(TRICKLE.end * 2).await;
             tokio::task::yield_now().await;

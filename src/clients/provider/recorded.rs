@@ -22,7 +22,7 @@ fn parse(wire: Wire, mut bytes: &[u8], mut next_size: impl FnMut() -> usize) -> 
             shown += &piece;
         }
     };
-    let mut parser = Parser::new(wire);
+    let mut parser = Parser::new((super::wire::format(wire).assembler)());
     while !bytes.is_empty() {
         let (chunk, rest) = bytes.split_at(next_size().min(bytes.len()));
         parser.push(chunk, &mut emit);

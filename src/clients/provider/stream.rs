@@ -1,8 +1,6 @@
 //! From the bytes of a response to a reply, in any wire format.
 
-use super::wire;
 use crate::types::message::{Reply, StopReason};
-use crate::types::settings::Wire;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 use std::num::NonZeroUsize;
@@ -50,8 +48,7 @@ pub(super) struct Parser {
 }
 
 impl Parser {
-    pub(super) fn new(wire: Wire) -> Self {
-        let assembler = wire::format(wire).assembler();
+    pub(super) fn new(assembler: Box<dyn Assembler>) -> Self {
         Self { sse: SseDecoder::with_limit(MAX_EVENT_BYTES), assembler, ending: None, events: 0 }
     }
 

@@ -1,4 +1,4 @@
-//! The seam between thumb and a provider's API. To add a wire format, write a module that implements
+//! The seam between thumb and a provider's API. To add a wire format, write a module that defines a
 //! [`WireFormat`], name it in `Wire`, and give it its line in [`format`].
 
 use super::stream::Assembler;
@@ -7,31 +7,26 @@ use crate::types::message::Request;
 use crate::types::settings::Wire;
 use serde_json::Value;
 
-pub(super) fn format(wire: Wire) -> &'static dyn WireFormat {
+pub(super) fn format(wire: Wire) -> &'static WireFormat {
     match wire {
-        Wire::Anthropic => &anthropic::Messages,
-        Wire::OpenAi => &openai::ChatCompletions,
+        Wire::Anthropic => &anthropic::MESSAGES,
+        Wire::OpenAi => &openai::CHAT_COMPLETIONS,
     }
 }
 
-pub(super) trait WireFormat {
+#[derive(Debug)]
+pub(super) struct WireFormat {
     /// Where requests go, below the base URL.
-    fn path(&self) -> &'static str;
-
+    pub(super) path: &'static str,
     /// Whether a base URL with this path already names the API's version. If not, `/v1` is added.
-    fn has_version(&self, base_path: &str) -> bool;
-
+    pub(super) has_version: fn(base_path: &str) -> bool,
     /// Sent with every request.
-    fn headers(&self) -> &'static [(&'static str, &'static str)];
-
+    pub(super) headers: &'static [(&'static str, &'static str)],
     /// The name and value of the header that carries the key.
-    fn key_header(&self, key: &str) -> (&'static str, String);
-
+    pub(super) key_header: fn(key: &str) -> (&'static str, String),
     /// The query that makes `models` list them all.
-    fn models_query(&self) -> &'static [(&'static str, &'static str)];
-
-    fn body(&self, endpoint: &Endpoint, request: Request<'_>) -> Value;
-
+    pub(super) models_query: &'static [(&'static str, &'static str)],
+    pub(super) body: fn(&Endpoint, Request<'_>) -> Value,
     /// Reads one streamed reply.
-    fn assembler(&self) -> Box<dyn Assembler>;
+    pub(super) assembler: fn() -> Box<dyn Assembler>,
 }

@@ -1,9 +1,89 @@
-//! Content blocks, rebuilt from their events.
+//! Anthropic's Messages API: the body of a request, and content blocks rebuilt from their events.
 
-use crate::clients::provider::stream::{self, Assembler, Delta, Ending, append};
-use crate::types::message::{Call, Part, Reply, StopReason};
-use serde_json::Value;
+use super::Endpoint;
+use super::stream::{self, Assembler, Delta, Ending, append};
+use super::wire::WireFormat;
+use crate::types::message::{Call, Message, Part, Reply, Request, StopReason, portable};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
+
+pub(super) const MESSAGES: WireFormat = WireFormat {
+    path: "messages",
+    has_version: |base_path| base_path.ends_with("/v1"),
+    headers: &[("anthropic-version", "2023-06-01")],
+    key_header: |key| ("x-api-key", key.to_owned()),
+    models_query: &[("limit", "1000")],
+    body,
+    assembler: || Box::<Blocks>::default(),
+};
+
+fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
+    let author = endpoint.author();
+    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in request.messages {
+        let (role, blocks) = match message {
+            Message::User(text) => ("user", vec![json!({"type": "text", "text": text})]),
+            Message::Image(image) => {
+                let source = json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+                ("user", vec![json!({"type": "image", "source": source})])
+            }
+            Message::Result { call, text, is_error } => {
+                let mut block =
+                    json!({"type": "tool_result", "tool_use_id": portable(call), "content": text});
+                if *is_error {
+                    block["is_error"] = true.into();
+                }
+                ("user", vec![block])
+            }
+            Message::Assistant { reply, thinking } => {
+                ("assistant", blocks(reply, *thinking && reply.author == author))
+            }
+        };
+        match turns.last_mut() {
+            Some((last_role, content)) if *last_role == role => content.extend(blocks),
+            _ => turns.push((role, blocks)),
+        }
+    }
+    // The newest block writes the cache. The one that the last request marked reads it, however
+    // many blocks have come since: a marker looks back only 20.
+    for (_, content) in turns.iter_mut().rev().filter(|(role, _)| *role == "user").take(2) {
+        if let Some(block) = content.last_mut() {
+            block["cache_control"] = json!({"type": "ephemeral"});
+        }
+    }
+    let mut body = json!({
+        "model": endpoint.model,
+        "max_tokens": endpoint.max_tokens(),
+        "stream": true,
+        "system": [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
+    });
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter();
+        body["tools"] =
+            tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema})).collect();
+    }
+    body["messages"] =
+        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    body
+}
+
+fn blocks(reply: &Reply, thinking: bool) -> Vec<Value> {
+    let is_said = |part: &Part| match part {
+        Part::Text(text) => !text.trim().is_empty(),
+        Part::Call(_) => true,
+        Part::Kept(_) => false,
+    };
+    // The API refuses blank text, and a reply that ends in thinking.
+    let end = reply.parts.iter().rposition(is_said).map_or(0, |last| last + 1);
+    let sendable = reply.parts[..end].iter().filter_map(|part| match part {
+        Part::Text(text) => is_said(part).then(|| json!({"type": "text", "text": text})),
+        Part::Call(call) => Some(json!({
+            "type": "tool_use", "id": portable(&call.id), "name": portable(&call.name), "input": call.sendable_arguments(),
+        })),
+        Part::Kept(block) => thinking.then(|| block.clone()),
+    });
+    sendable.collect()
+}
 
 #[derive(Default)]
 struct Block {
@@ -13,7 +93,7 @@ struct Block {
 }
 
 #[derive(Default)]
-pub(super) struct Blocks {
+struct Blocks {
     blocks: BTreeMap<u64, Block>,
     reply: Reply,
 }
