@@ -18,6 +18,7 @@ use crate::types::diff::{self, FileDiff, Hunk};
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
+use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -50,45 +51,43 @@ impl DiffScope {
     }
 
     pub(crate) fn pairs(self, repo: &Repo, store: &Store) -> Result<Vec<Pair>> {
-        if self == Self::Run {
-            let changes = store
-                .last_working_turn(&repo.key())?
-                .map(|turn| store.edits(&repo.key(), &turn))
-                .transpose()?;
-            return checkpoints::pairs_since(
-                repo,
-                store,
-                &content::net_changes(&changes.unwrap_or_default()),
-            );
-        } else if self == Self::Uncommitted {
-            return pairs::uncommitted(repo, uncommitted_paths(repo)?);
+        match self {
+            Self::Run => {
+                let Some(turn) = store.last_working_turn(&repo.key())? else { return Ok(Vec::new()) };
+                checkpoints::pairs_since(
+                    repo,
+                    store,
+                    &content::net_changes(&store.edits(&repo.key(), &turn)?),
+                )
+            }
+            Self::Uncommitted => pairs::uncommitted(repo, uncommitted_paths(repo)?),
+            Self::Outgoing | Self::Branch => {
+                let Some(git) = repo.git()? else { return Ok(Vec::new()) };
+                let Some((base, tip)) = self.commit_range(&git)? else { return Ok(Vec::new()) };
+                pairs::between(&git, base, tip)
+            }
         }
-        let Some(git) = repo.git()? else { return Ok(Vec::new()) };
-        let Head { branch: Some(branch), commit: Some(tip) } = Head::read(&git)? else {
-            return Ok(Vec::new());
-        };
-        let Ok(target) = RemoteBranch::push_target(&git, &branch) else { return Ok(Vec::new()) };
+    }
+
+    /// The commits that `Outgoing` or `Branch` compares, if there is anything to compare.
+    fn commit_range(self, git: &Repository) -> Result<Option<(Option<Oid>, Oid)>> {
+        let Head { branch: Some(branch), commit: Some(tip) } = Head::read(git)? else { return Ok(None) };
+        let Ok(target) = RemoteBranch::push_target(git, &branch) else { return Ok(None) };
         if self == Self::Branch {
-            let named = history::setting(&git, &format!("branch.{branch}.thumbBase"))
-                .and_then(|name| git.refname_to_id(&name).ok());
-            let base = named
-                .or_else(|| history::default_branch(&git, &history::default_remote(&git).ok()?)?.tip(&git));
-            return base
-                .map_or(Ok(Vec::new()), |base| pairs::between(&git, git.merge_base(base, tip).ok(), tip));
+            let base = history::setting(git, &format!("branch.{branch}.thumbBase"))
+                .and_then(|name| git.refname_to_id(&name).ok())
+                .or_else(|| history::default_branch(git, &history::default_remote(git).ok()?)?.tip(git));
+            return Ok(base.map(|base| (git.merge_base(base, tip).ok(), tip)));
         }
-        let outgoing = history::outgoing(&git, tip, &target)?;
-        if outgoing.is_empty() {
-            Ok(Vec::new())
-        } else {
-            pairs::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)
-        }
+        let outgoing = history::outgoing(git, tip, &target)?;
+        Ok((!outgoing.is_empty()).then(|| (history::outgoing_base(git, &outgoing, &target), tip)))
     }
 }
 
 /// In a folder with no git, that is every file.
 pub(super) fn uncommitted_paths(repo: &Repo) -> Result<Vec<String>> {
-    let dirty = repo.git()?.map(|git| status::dirty(&git)).transpose()?;
-    Ok(dirty.map_or_else(|| walk::all_files(repo), |dirty| dirty.into_iter().map(|file| file.path).collect()))
+    let Some(git) = repo.git()? else { return Ok(walk::all_files(repo)) };
+    Ok(status::dirty(&git)?.into_iter().map(|file| file.path).collect())
 }
 
 /// A file, or some of its hunks, exactly as the user saw it.
@@ -114,15 +113,8 @@ pub(crate) struct Selection {
 pub(super) struct Picked {
     pub(super) pair: Pair,
     pub(super) is_whole: bool,
-    chosen: Vec<Hunk>,
+    pub(super) chosen: Vec<Hunk>,
     others: Vec<Hunk>,
-}
-
-impl Picked {
-    /// The old side with only the picked hunks applied.
-    pub(super) fn with_chosen(&self) -> Vec<u8> {
-        diff::apply(bytes(&self.pair.old), bytes(&self.pair.new), &self.chosen)
-    }
 }
 
 pub(super) fn bytes(side: &Option<Content>) -> &[u8] {
@@ -132,23 +124,22 @@ pub(super) fn bytes(side: &Option<Content>) -> &[u8] {
 impl Selection {
     pub(super) fn resolve(&self, scope: Scope<'_>) -> Result<Vec<Picked>> {
         let current = self.scope.pairs(scope.repo, scope.store)?;
-        let resolve = |pick: &Pick| {
-            let pair = current.iter().find(|pair| pair.path == pick.path).filter(|_| self.scope.is_live())?;
+        let mut picked = Vec::new();
+        for Pick { path, hunks } in &self.picks {
+            let stale = || {
+                Error::failed(format!("{path} has changed since you saw it.")).hint("Open the diff again.")
+            };
+            let pair = current.iter().find(|pair| pair.path == *path).ok_or_else(stale)?;
             let diff = pair.diff();
             let ids = Pick::ids(&diff);
-            let is_whole = ids.iter().all(|id| pick.hunks.contains(id));
-            let (chosen, others) = diff.hunks.into_iter().partition(|hunk| pick.hunks.contains(&hunk.id()));
-            pick.hunks.iter().all(|id| ids.contains(id)).then(|| Picked {
-                pair: pair.clone(),
-                is_whole,
-                chosen,
-                others,
-            })
-        };
-        let stale = |pick: &Pick| {
-            Error::failed(format!("{} has changed since you saw it.", pick.path)).hint("Open the diff again.")
-        };
-        self.picks.iter().map(|pick| resolve(pick).ok_or_else(|| stale(pick))).collect()
+            if !self.scope.is_live() || !hunks.iter().all(|id| ids.contains(id)) {
+                return Err(stale());
+            }
+            let is_whole = ids.iter().all(|id| hunks.contains(id));
+            let (chosen, others) = diff.hunks.into_iter().partition(|hunk| hunks.contains(&hunk.id()));
+            picked.push(Picked { pair: pair.clone(), is_whole, chosen, others });
+        }
+        Ok(picked)
     }
 }
 
@@ -196,11 +187,8 @@ async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect
         let current = read::in_worktree(scope.repo, &pair.path)?;
         let old_path = pair.old_path.as_deref().unwrap_or(&pair.path);
         if [&pair.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
-            return Err(Error::failed(format!(
-                "{} is too large to revert in a way that can be undone.",
-                pair.path
-            ))
-            .hint("Use git."));
+            let message = format!("{} is too large to revert in a way that can be undone.", pair.path);
+            return Err(Error::failed(message).hint("Use git."));
         }
         let old = match pair.old.clone() {
             Some(content) => Some(as_checked_out(content, old_path, scope).await?),

@@ -4,17 +4,10 @@ use super::scope::Scope;
 use crate::base::error::Result;
 use crate::state::checkpoints;
 use crate::types::content::Change;
-use crate::types::event::{Authority, Event, Evidence, Output};
+use crate::types::event::{Authority, Event, Evidence};
 use crate::types::log::Log;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-
-fn outputs(events: &[Arc<Event>]) -> impl Iterator<Item = &Output> {
-    events.iter().filter_map(|event| match &**event {
-        Event::Result(result) => Some(&result.output),
-        _ => None,
-    })
-}
 
 /// Whether someone other than the model has changed `path` since the model last read it, or, if it
 /// never did, since the session began: it may have seen the file through `cat`.
@@ -51,11 +44,12 @@ pub(super) fn is_stale(path: &str, current_id: &str, scope: Scope<'_>) -> Result
 /// The session's changes to each file since it last committed that file, oldest first.
 pub(super) fn uncommitted(events: &[Arc<Event>]) -> BTreeMap<&str, Vec<&Change>> {
     let mut by_path: BTreeMap<&str, Vec<&Change>> = BTreeMap::new();
-    for output in outputs(events) {
-        for change in &output.changes {
+    for event in events {
+        let Event::Result(result) = &**event else { continue };
+        for change in &result.output.changes {
             by_path.entry(&change.path).or_default().push(change);
         }
-        for path in &output.committed {
+        for path in &result.output.committed {
             by_path.remove(path.as_str());
         }
     }

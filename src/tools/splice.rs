@@ -1,6 +1,6 @@
 //! Changing text in a file's bytes while every other byte stays: line ends, a BOM, another encoding.
 
-use crate::types::diff::{line_ops, lines};
+use crate::types::diff::{line_ops, lines, without_cr};
 use memchr::memmem;
 use similar::DiffTag;
 
@@ -25,22 +25,6 @@ fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item =
     })
 }
 
-/// `bytes` with LF for CRLF, and the position in that of each LF that lost its CR.
-fn without_cr(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
-    let (mut plain, mut stripped) = (Vec::with_capacity(bytes.len()), Vec::new());
-    for line in lines(bytes) {
-        match line.strip_suffix(b"\r\n") {
-            Some(text) => {
-                plain.extend_from_slice(text);
-                stripped.push(plain.len());
-                plain.push(b'\n');
-            }
-            None => plain.extend_from_slice(line),
-        }
-    }
-    (plain, stripped)
-}
-
 /// Replaces `old`, which is not empty, once or everywhere. LF in it matches CRLF too.
 pub(super) fn replace(file: &[u8], old: &str, new: &str, everywhere: bool) -> Result<Vec<u8>, Miss> {
     // A model that spells out a CR means exactly these bytes.
@@ -58,7 +42,8 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str, everywhere: bool) -> Re
         _ => {}
     }
     let in_file = |offset: usize| offset + stripped.partition_point(|newline| *newline < offset);
-    let (mut result, mut copied) = (Vec::with_capacity(file.len()), 0);
+    let mut result = Vec::with_capacity(file.len());
+    let mut copied = 0;
     for start in starts {
         let (from, to) = (in_file(start), in_file(start + old.len()));
         result.extend_from_slice(&file[copied..from]);
@@ -66,11 +51,11 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str, everywhere: bool) -> Re
             .map(|found| from + found)
             .or_else(|| memchr::memrchr(b'\n', file));
         let uses_crlf = line_end.is_some_and(|end| file[..end].ends_with(b"\r"));
-        result.extend(if is_literal {
-            new.as_bytes().to_vec()
+        if is_literal {
+            result.extend_from_slice(new.as_bytes());
         } else {
-            with_line_ends(&file[from..to], new.as_bytes(), uses_crlf)
-        });
+            result.extend(with_line_ends(&file[from..to], new.as_bytes(), uses_crlf));
+        }
         copied = to;
     }
     result.extend_from_slice(&file[copied..]);
@@ -94,16 +79,14 @@ fn with_line_ends(old: &[u8], new: &[u8], mut uses_crlf: bool) -> Vec<u8> {
     let (plain_old, plain_new) = (without_cr(old).0, without_cr(new).0);
     let (old_lines, new_lines) = (lines(old), lines(&plain_new));
     let mut result = Vec::with_capacity(new.len());
-    for (tag, old_range, new_range) in
-        line_ops(&lines(&plain_old), &new_lines).iter().map(similar::DiffOp::as_tag_tuple)
-    {
+    for op in line_ops(&lines(&plain_old), &new_lines) {
+        let (tag, old_range, new_range) = op.as_tag_tuple();
         let mut replaced =
             old_lines.get(old_range).filter(|_| tag != DiffTag::Insert).unwrap_or_default().iter();
         for line in new_lines.get(new_range).unwrap_or_default() {
-            uses_crlf = replaced
-                .next()
-                .filter(|old| old.ends_with(b"\n"))
-                .map_or(uses_crlf, |old| old.ends_with(b"\r\n"));
+            if let Some(old) = replaced.next().filter(|old| old.ends_with(b"\n")) {
+                uses_crlf = old.ends_with(b"\r\n");
+            }
             match line.strip_suffix(b"\n").filter(|_| uses_crlf) {
                 Some(text) => result.extend([text, b"\r\n"].concat()),
                 None => result.extend_from_slice(line),

@@ -72,13 +72,15 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         }
         steps.insert(if is_undone { 0 } else { steps.len() }, change);
     }
-    let (mut planned, mut left) = (Vec::new(), Vec::new());
+    let mut planned = Vec::new();
+    let mut left = Vec::new();
     for (path, steps) in by_path {
         match plan(&path, &steps, scope).await? {
-            Ok(pair) => planned.extend(Some(pair).filter(Pair::is_changed)),
+            Ok(pair) => planned.push(pair),
             Err(reason) => left.push(format!("Left {path} as it is: {reason}.")),
         }
     }
+    planned.retain(Pair::is_changed);
     // Deletions first, since a file may have to give way to a folder of its name.
     planned.sort_by_key(|pair| pair.new.is_some());
     let mut card = Card::titled(verb);
@@ -91,35 +93,35 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
     let exact = pairs::fingerprint(&planned);
-    let effect = Effect::new(if is_older { Risk::Grave } else { Risk::Edit }, card, &exact, async move {
-        execute(&planned, left, mark, scope)
-    });
-    Ok(effect.with_evidence(evidence).commanded_if(true))
+    let risk = if is_older { Risk::Grave } else { Risk::Edit };
+    let action = async move { execute(&planned, left, mark, scope) };
+    Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).commanded_if(true))
 }
 
 /// Whether the user has said something to the model, in this session, since `turn`.
 fn has_later_prompt(turn: &str, scope: Scope<'_>) -> bool {
     let mut current = "";
-    scope.events.iter().fold(false, |is_later, event| match &**event {
-        Event::RunStarted { turn: started, .. } => {
-            current = started;
-            is_later && current != turn
+    let mut is_later = false;
+    for event in scope.events {
+        match &**event {
+            Event::RunStarted { turn: started, .. } => {
+                current = started;
+                is_later &= current != turn;
+            }
+            Event::Prompt { .. } => is_later = current != turn,
+            _ => {}
         }
-        Event::Prompt { .. } => current != turn,
-        _ => is_later,
-    })
+    }
+    is_later
 }
 
 /// Step by step, since the user may have edited the file between two of the turn's own changes.
 async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<Pair, &'static str>> {
     let git = scope.repo.git()?;
-    let load = async |version: &Option<Version>| match version {
-        Some(version) => {
-            as_checked_out(checkpoints::recorded(scope.store, git.as_deref(), version)?, path, scope)
-                .await
-                .map(Some)
-        }
-        None => Ok(None),
+    let load = async |version: &Option<Version>| {
+        let Some(version) = version else { return Ok(None) };
+        let recorded = checkpoints::recorded(scope.store, git.as_deref(), version)?;
+        as_checked_out(recorded, path, scope).await.map(Some)
     };
     let id = |content: &Option<Content>| content.as_ref().map(|content| content.version.id.clone());
     let current = read::in_worktree(scope.repo, path)?;

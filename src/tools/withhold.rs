@@ -3,19 +3,20 @@
 
 use crate::clients::git::Repo;
 
+const DIFF_LINE_STARTS: &[&str] =
+    &["+", "-", " ", "@@", "\\", "index ", "new file", "deleted file", "old mode", "new mode"];
+
 pub(super) fn excluded_files(output: &str, repo: &Repo) -> String {
     let is_excluded = |path: &str| !path.is_empty() && repo.is_excluded(path.trim_start_matches("./"));
-    let (mut kept, mut in_diff, mut last_withheld) = (String::new(), false, "");
+    let mut kept = String::new();
+    let mut in_diff = false;
+    let mut last_withheld = "";
     for line in output.split_inclusive('\n') {
-        let mut withheld = "";
+        let withheld;
         if let Some(paths) = line.strip_prefix("diff --git a/").or(line.strip_prefix("diff --cc ")) {
             withheld = paths.trim_end().split(" b/").find(|path| is_excluded(path)).unwrap_or_default();
             in_diff = !withheld.is_empty();
-        } else if in_diff
-            && ["+", "-", " ", "@@", "\\", "index ", "new file", "deleted file", "old mode", "new mode"]
-                .iter()
-                .any(|start| line.starts_with(start))
-        {
+        } else if in_diff && DIFF_LINE_STARTS.iter().any(|start| line.starts_with(start)) {
             continue;
         } else {
             in_diff = false;
@@ -24,14 +25,12 @@ pub(super) fn excluded_files(output: &str, repo: &Repo) -> String {
             withheld = prefixes
                 .take_while(|path| path.len() < 300)
                 .find(|path| is_excluded(path) && repo.root.join(path).is_file())
-                .unwrap_or(withheld);
+                .unwrap_or_default();
         }
-        match withheld {
-            "" => kept += line,
-            path if path != last_withheld => {
-                kept += &format!("[{path}: withheld by the `exclude` setting]\n")
-            }
-            _ => {}
+        if withheld.is_empty() {
+            kept += line;
+        } else if withheld != last_withheld {
+            kept += &format!("[{withheld}: withheld by the `exclude` setting]\n");
         }
         last_withheld = withheld;
     }

@@ -4,7 +4,6 @@ use crate::base::{syntax, text};
 use crate::types::content::{Content, EXECUTABLE, SYMLINK};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, DiffTag};
-use std::fmt::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -65,6 +64,23 @@ pub(crate) struct FileDiff {
 
 pub(crate) fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+/// `bytes` with LF for CRLF, and the position in that of each LF that lost its CR.
+pub(crate) fn without_cr(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
+    let mut plain = Vec::with_capacity(bytes.len());
+    let mut stripped = Vec::new();
+    for line in lines(bytes) {
+        match line.strip_suffix(b"\r\n") {
+            Some(text) => {
+                plain.extend_from_slice(text);
+                stripped.push(plain.len());
+                plain.push(b'\n');
+            }
+            None => plain.extend_from_slice(line),
+        }
+    }
+    (plain, stripped)
 }
 
 pub(crate) fn line_ops(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
@@ -160,8 +176,8 @@ impl FileDiff {
                 if tag == DiffTag::Equal {
                     hunk_lines.extend(new_range.map(|index| line(LineKind::Context, &new, index)));
                 } else {
-                    (self.removed, self.added) =
-                        (self.removed + old_range.len(), self.added + new_range.len());
+                    self.removed += old_range.len();
+                    self.added += new_range.len();
                     hunk_lines.extend(old_range.map(|index| line(LineKind::Removed, &old, index)));
                     hunk_lines.extend(new_range.map(|index| line(LineKind::Added, &new, index)));
                 }
@@ -179,15 +195,14 @@ impl FileDiff {
         let starts_item = |line: &&[u8]| {
             lines.len() > WHOLE_FILE_LINES && line.first().is_some_and(u8::is_ascii_alphabetic)
         };
-        let (mut parsed, mut definitions) = (0..0, Vec::new());
+        let mut parsed = 0..0;
+        let mut definitions = Vec::new();
         for hunk in self.hunks.iter_mut().filter(|_| !lines.is_empty()) {
             let index = hunk.first_changed_line().min(lines.len()) - 1;
             if !parsed.contains(&index) {
-                let end = lines[index + 1..]
-                    .iter()
-                    .position(starts_item)
-                    .map_or(lines.len(), |next| index + 1 + next);
-                parsed = lines[..=index].iter().rposition(starts_item).unwrap_or(0)..end;
+                let start = lines[..=index].iter().rposition(starts_item).unwrap_or(0);
+                let next_item = (index + 1..lines.len()).find(|next| starts_item(&lines[*next]));
+                parsed = start..next_item.unwrap_or(lines.len());
                 definitions =
                     syntax::definitions(&self.path, &lines[parsed.clone()].concat()).unwrap_or_default();
             }
@@ -217,13 +232,10 @@ impl FileDiff {
 
     /// For a model or a pipe.
     pub(crate) fn unified(&self) -> String {
-        let mut out = format!("=== {}", self.path);
-        if !self.remarks().is_empty() {
-            let _ = write!(out, " ({})", self.remarks());
-        }
-        out.push('\n');
-        out.extend(self.hunks.iter().map(Hunk::unified));
-        out
+        let remarks = self.remarks();
+        let remarks = if remarks.is_empty() { remarks } else { format!(" ({remarks})") };
+        let hunks: String = self.hunks.iter().map(Hunk::unified).collect();
+        format!("=== {}{remarks}\n{hunks}", self.path)
     }
 }
 
@@ -237,14 +249,15 @@ pub(crate) fn counts<'a>(files: impl IntoIterator<Item = &'a FileDiff>) -> Strin
 /// `old`, with only these of the hunks that lead to `new`.
 pub(crate) fn apply<'h>(old: &[u8], new: &[u8], hunks: impl IntoIterator<Item = &'h Hunk>) -> Vec<u8> {
     let (old, new) = (lines(old), lines(new));
-    let (mut result, mut copied) = (Vec::new(), 0);
+    let mut result: Vec<&[u8]> = Vec::new();
+    let mut copied = 0;
     for hunk in hunks {
         result.extend(old.get(copied..hunk.old.start).unwrap_or_default());
         result.extend(new.get(hunk.new.clone()).unwrap_or_default());
         copied = hunk.old.end;
     }
     result.extend(old.get(copied..).unwrap_or_default());
-    result.into_iter().flat_map(|line: &&[u8]| line.iter().copied()).collect()
+    result.concat()
 }
 
 /// Both sides' changes to `base`, or `None` if they overlap.

@@ -1,6 +1,7 @@
 //! From what the user typed as REPO to a folder, cloning it on first use.
 
-use super::program::{Git, GitError};
+use super::errors::GitError;
+use super::program::Git;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::github::GitHub;
@@ -52,12 +53,9 @@ impl Source {
             },
         };
         let name = name.trim_matches('/').trim_end_matches(".git");
-        let parts: Vec<&str> = host
-            .as_deref()
-            .filter(|host| Some(*host) != github.web.host_str() || given.starts_with("http"))
-            .into_iter()
-            .chain(name.split('/'))
-            .collect();
+        let host =
+            host.filter(|host| Some(host.as_str()) != github.web.host_str() || given.starts_with("http"));
+        let parts: Vec<&str> = host.as_deref().into_iter().chain(name.split('/')).collect();
         let is_plain = |part: &&str| {
             !matches!(*part, "" | "." | "..")
                 && !part.starts_with('-')
@@ -81,13 +79,12 @@ pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<(), 
     let moved = cloned.and_then(|_| {
         std::fs::rename(&staging, folder).map_err(|error| Error::io("create", folder, &error).into())
     });
-    moved.map_err(|mut failed| {
-        let _ = std::fs::remove_dir_all(&staging);
-        let _ = std::fs::remove_dir(parent);
-        let lines = failed.error.message.lines().filter(|line| !line.starts_with("Cloning into"));
-        failed.error.message = lines.collect::<Vec<_>>().join("\n");
-        failed
-    })
+    let Err(mut failed) = moved else { return Ok(()) };
+    let _ = std::fs::remove_dir_all(&staging);
+    let _ = std::fs::remove_dir(parent);
+    let lines = failed.error.message.lines().filter(|line| !line.starts_with("Cloning into"));
+    failed.error.message = lines.collect::<Vec<_>>().join("\n");
+    Err(failed)
 }
 
 #[cfg(test)]

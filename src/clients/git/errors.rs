@@ -2,6 +2,7 @@
 
 use crate::base::error::Error;
 use crate::base::{secrets, text};
+use GitFailure::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum GitFailure {
@@ -12,35 +13,50 @@ pub(crate) enum GitFailure {
     Other,
 }
 
-const LOGIN: &str = "Store a fine-grained GitHub token with Contents write on this repo: say `/login github`, or run \
-                     `thumb login github`.";
+#[derive(Debug)]
+pub(crate) struct GitError {
+    pub(crate) trouble: GitFailure,
+    pub(crate) error: Error,
+}
+
+impl From<GitError> for Error {
+    fn from(failed: GitError) -> Self {
+        failed.error
+    }
+}
+
+impl From<Error> for GitError {
+    fn from(error: Error) -> Self {
+        Self { trouble: Other, error }
+    }
+}
 
 /// The first row with a sign in the output decides.
 const SIGNS: &[(&[&str], GitFailure, &str)] = &[
     (
         &["Push cannot contain secrets"],
-        GitFailure::Other,
+        Other,
         "Take the secret out of the listed commits. A later commit that removes it is not enough.",
     ),
     (
         &["GH006", "GH013", "protected branch"],
-        GitFailure::Other,
+        Other,
         "A rule protects this branch. Push a new branch and open a pull request.",
     ),
     (
         &["failed to sign", "signing failed"],
-        GitFailure::Other,
+        Other,
         "thumb never lets a signer prompt. Unlock the key in its agent first.",
     ),
-    (&["create or update workflow"], GitFailure::Other, "Give the token the Workflows permission."),
+    (&["create or update workflow"], Other, "Give the token the Workflows permission."),
     (
         &["non-fast-forward", "fetch first", "stale info"],
-        GitFailure::Behind,
+        Behind,
         "The remote has new commits. Say `pull`, then push again.",
     ),
     (
         &["Permission denied (publickey", "Host key verification failed", "passphrase", "/dev/tty"],
-        GitFailure::Other,
+        Other,
         "SSH authentication failed, and thumb never lets ssh prompt. Load your key with `ssh-add`, and connect once by \
          hand to accept the host.",
     ),
@@ -50,14 +66,16 @@ const SIGNS: &[(&[&str], GitFailure, &str)] = &[
             "could not read Password",
             "Authentication failed",
             "returned error: 401",
+            "Permission to ",
+            "returned error: 403",
         ],
-        GitFailure::Authentication,
-        LOGIN,
+        Authentication,
+        "Store a fine-grained GitHub token with Contents write on this repo: say `/login github`, or run \
+         `thumb login github`.",
     ),
-    (&["Permission to ", "returned error: 403"], GitFailure::Authentication, LOGIN),
     (
         &["Repository not found", "' not found"],
-        GitFailure::Other,
+        Other,
         "Check the name. A private repo needs a token that covers it: `thumb login github`.",
     ),
     (
@@ -75,29 +93,25 @@ const SIGNS: &[(&[&str], GitFailure, &str)] = &[
             "returned error: 5",
             "early EOF",
         ],
-        GitFailure::Network,
+        Network,
         "Check the network, then try again.",
     ),
     (
         &["Could not read from remote"],
-        GitFailure::Other,
+        Other,
         "Check the remote's address and your SSH authentication (`ssh-add`).",
     ),
     (
         &[".lock': File exists"],
-        GitFailure::Other,
+        Other,
         "If no other git is running, a killed one left that lock file: delete it.",
     ),
-    (&["No space left"], GitFailure::Other, "The disk is full. Free some space, then try again."),
-    (&["would be overwritten"], GitFailure::Other, "Nothing was changed. Commit or undo those files first."),
-    (
-        &["dubious ownership"],
-        GitFailure::Other,
-        "Move the repo under $HOME, or add it to git's safe.directory.",
-    ),
+    (&["No space left"], Other, "The disk is full. Free some space, then try again."),
+    (&["would be overwritten"], Other, "Nothing was changed. Commit or undo those files first."),
+    (&["dubious ownership"], Other, "Move the repo under $HOME, or add it to git's safe.directory."),
 ];
 
-pub(super) fn explain(command: &str, output: &str) -> (GitFailure, Error) {
+pub(super) fn explain(command: &str, output: &str) -> GitError {
     let row = SIGNS.iter().find(|(signs, ..)| signs.iter().any(|sign| output.contains(sign)));
     let is_noise = |line: &str| {
         line.trim().is_empty() || line.starts_with("hint:") || line.contains("% (") || line == "Done"
@@ -107,7 +121,7 @@ pub(super) fn explain(command: &str, output: &str) -> (GitFailure, Error) {
     let error =
         Error::failed(format!("git {command} failed:\n{}", text::clip(&secrets::redact(&said), 4000)));
     match row {
-        Some((_, kind, hint)) => (*kind, error.hint(*hint)),
-        None => (GitFailure::Other, error),
+        Some((_, kind, hint)) => GitError { trouble: *kind, error: error.hint(*hint) },
+        None => error.into(),
     }
 }

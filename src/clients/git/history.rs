@@ -139,3 +139,11 @@ pub(crate) fn subject(commit: &Commit<'_>) -> String {
 pub(crate) fn one_line(commit: &Commit<'_>) -> String {
     format!("{} {}", short(commit.id()), subject(commit))
 }
+
+/// The paths that `commit` changes, against its first parent.
+pub(crate) fn changed_paths(git: &Repository, commit: &Commit<'_>) -> Result<Vec<String>> {
+    let parent = commit.parent(0).ok().map(|parent| parent.tree()).transpose()?;
+    let diff = git.diff_tree_to_tree(parent.as_ref(), Some(&commit.tree()?), None)?;
+    let paths = diff.deltas().map(|delta| delta.new_file().path_bytes().unwrap_or_default());
+    Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+}

@@ -72,12 +72,7 @@ impl Repo {
     pub(crate) fn home(&self) -> String {
         let origin =
             || Some(self.git().ok()??.commondir().parent()?.canonicalize().ok()?.to_str()?.to_owned());
-        if self.is_scheduled()
-            && let Some(origin) = origin()
-        {
-            return origin;
-        }
-        self.key()
+        if self.is_scheduled() { origin().unwrap_or_else(|| self.key()) } else { self.key() }
     }
 
     /// Whether this is the worktree of a scheduled run.

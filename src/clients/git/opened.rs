@@ -37,12 +37,17 @@ pub(super) fn at(root: &Path) -> Result<Option<Rc<Repository>>> {
     }
     if let Some(git) = SHARED.with_borrow(|shared| shared.as_ref()?.get(root).cloned()) {
         return Ok(Some(git));
-    } else if !root.join(".git").exists() {
+    }
+    if !root.join(".git").exists() {
         return Ok(None);
     }
     let git = Rc::new(Repository::open(root)?);
     // Otherwise libgit2 looks at every config file again for each setting that it reads.
     git.set_config(&git.config()?.snapshot()?)?;
-    SHARED.with_borrow_mut(|shared| shared.as_mut()?.insert(root.to_owned(), git.clone()));
+    SHARED.with_borrow_mut(|shared| {
+        if let Some(shared) = shared {
+            shared.insert(root.to_owned(), git.clone());
+        }
+    });
     Ok(Some(git))
 }

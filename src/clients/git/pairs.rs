@@ -1,10 +1,9 @@
 //! The two sides of a set of changed files, from which every diff is made.
 
-use super::Repo;
 use super::history::setting;
 use super::status::Head;
+use super::{Repo, read};
 use crate::base::error::Result;
-use crate::clients::git::read::{self, version_in_tree};
 use crate::types::content::{Content, EXECUTABLE, PLAIN, Version};
 use crate::types::diff::{self, FileDiff, FileKind};
 use git2::{AttrCheckFlags, AttrValue, Oid, Repository};
@@ -57,11 +56,8 @@ impl Pair {
             && !self.old.as_ref().is_some_and(has_crlf)
             && converts_line_ends(git, &self.path)
         {
-            let lines = diff::lines(new.bytes.as_deref().unwrap_or_default());
-            let converted = lines
-                .into_iter()
-                .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |rest| [rest, b"\n"]));
-            *new = Content::new(converted.flatten().copied().collect(), new.version.mode);
+            let (converted, _) = diff::without_cr(new.bytes.as_deref().unwrap_or_default());
+            *new = Content::new(converted, new.version.mode);
         }
         let old_mode = self.old.as_ref().map_or(PLAIN, |old| old.version.mode);
         let is_file = |mode| matches!(mode, PLAIN | EXECUTABLE);
@@ -77,11 +73,8 @@ impl Pair {
 }
 
 fn converts_line_ends(git: &Repository, path: &str) -> bool {
-    let attribute = |name| {
-        AttrValue::from_string(
-            git.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX).ok().flatten(),
-        )
-    };
+    let raw = |name| git.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX).ok().flatten();
+    let attribute = |name| AttrValue::from_string(raw(name));
     match attribute("text") {
         AttrValue::False => false,
         AttrValue::Unspecified => {
@@ -102,10 +95,7 @@ pub(crate) fn uncommitted(
     let index = git.as_deref().map(Repository::index).transpose()?;
     collect(paths.into_iter().map(|path| {
         let path = path.as_ref();
-        let old = git
-            .as_ref()
-            .zip(version_in_tree(tree.as_ref(), path))
-            .map(|(git, version)| read::in_git(git, version));
+        let old = git.as_deref().and_then(|git| read::in_tree(git, tree.as_ref(), path));
         // `git rm --cached` on an ignored file: git will forget it, though it stays on disk.
         let is_untracked = git.as_deref().zip(index.as_ref()).is_some_and(|(git, index)| {
             old.is_some()
@@ -124,18 +114,17 @@ pub(crate) fn uncommitted(
 /// From one commit or tree, or from nothing, to another.
 pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<Pair>> {
     let tree = |id| git.find_object(id, None)?.peel_to_tree();
+    let old = old.map(tree).transpose()?;
     let mut options = git2::DiffOptions::new();
-    let changes = git.diff_tree_to_tree(
-        old.map(tree).transpose()?.as_ref(),
-        Some(&tree(new)?),
-        Some(options.include_typechange(true)),
-    )?;
-    collect(changes.deltas().map(|delta| {
-        let [old, new] = [delta.old_file(), delta.new_file()].map(|file| {
-            file.exists()
-                .then(|| read::in_git(git, Version { id: file.id().to_string(), mode: file.mode().into() }))
-        });
-        Ok(Pair::new(&String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()), old, new))
+    options.include_typechange(true);
+    let diff = git.diff_tree_to_tree(old.as_ref(), Some(&tree(new)?), Some(&mut options))?;
+    let content = |file: git2::DiffFile<'_>| {
+        let version = Version { id: file.id().to_string(), mode: file.mode().into() };
+        file.exists().then(|| read::in_git(git, version))
+    };
+    collect(diff.deltas().map(|delta| {
+        let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default());
+        Ok(Pair::new(&path, content(delta.old_file()), content(delta.new_file())))
     }))
 }
 

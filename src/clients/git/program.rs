@@ -2,7 +2,7 @@
 
 use super::credential::Helper;
 pub(crate) use super::errors::GitFailure;
-use super::errors::explain;
+use super::errors::{GitError, explain};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::github::GitHub;
@@ -26,24 +26,6 @@ const OPTIONS: &[&str] = &[
     // Without a name and an address that the user set, git would make some up.
     "user.useConfigOnly=true",
 ];
-
-#[derive(Debug)]
-pub(crate) struct GitError {
-    pub(crate) trouble: GitFailure,
-    pub(crate) error: Error,
-}
-
-impl From<GitError> for Error {
-    fn from(failed: GitError) -> Self {
-        failed.error
-    }
-}
-
-impl From<Error> for GitError {
-    fn from(error: Error) -> Self {
-        Self { trouble: GitFailure::Other, error }
-    }
-}
 
 pub(crate) fn program() -> Result<PathBuf> {
     process::find("git")
@@ -82,9 +64,8 @@ impl Git<'_> {
             return Ok(());
         }
         let input: String = paths.iter().map(|path| format!(":(literal){}\0", path.as_ref())).collect();
-        self.feed(&[args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat(), input.as_bytes())
-            .await
-            .map(drop)
+        let args = [args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
+        self.feed(&args, input.as_bytes()).await.map(drop)
     }
 
     /// Runs a command that talks to `url`: with thumb's token if there is one and `url` is GitHub's,
@@ -96,15 +77,20 @@ impl Git<'_> {
         if let Some(token) = self.github.token(self.launcher).await? {
             return self.with_token(token, args).await;
         }
-        match self.run(args).await {
-            Err(failed) if failed.trouble == GitFailure::Authentication => {
-                match self.github.gh_token(self.launcher).await {
-                    Some(token) => self.with_token(token, args).await,
-                    None => Err(failed),
-                }
-            }
-            outcome => outcome,
+        let outcome = self.run(args).await;
+        if outcome.as_ref().is_err_and(|failed| failed.trouble == GitFailure::Authentication)
+            && let Some(token) = self.github.gh_token(self.launcher).await
+        {
+            return self.with_token(token, args).await;
         }
+        outcome
+    }
+
+    /// Asks `url` where its `branch` stands now.
+    pub(crate) async fn remote_tip(&self, url: &str, branch: &str) -> Result<Option<String>> {
+        let reference = format!("refs/heads/{branch}");
+        let listing = self.remote(url, &["ls-remote", "--", url, &reference]).await?;
+        Ok(listing.lines().find_map(|line| line.strip_suffix(&reference)).map(|tip| tip.trim().to_owned()))
     }
 
     async fn with_token(&self, token: SecretString, args: &[&str]) -> Result<String, GitError> {
@@ -141,25 +127,18 @@ impl Git<'_> {
         let (mut finished, stdout) = self.launcher.run_split(command, deadline, MAX_OUTPUT_BYTES).await?;
         finished.group.release();
         let name = args.first().copied().unwrap_or_default();
-        let interrupted = |why: String| Error::failed(format!("git {name} {why}."));
+        let failed =
+            |trouble, why: &str| GitError { trouble, error: Error::failed(format!("git {name} {why}.")) };
         match finished.end {
             End::Exited(0) => {
-                stdout.into_bytes().ok_or_else(|| interrupted("printed too much".into()).into())
+                stdout.into_bytes().ok_or_else(|| failed(GitFailure::Other, "printed too much"))
             }
-            End::Exited(_) => {
-                let (trouble, error) =
-                    explain(name, &format!("{}\n{}", stdout.text(), finished.output.text()));
-                Err(GitError { trouble, error })
-            }
+            End::Exited(_) => Err(explain(name, &format!("{}\n{}", stdout.text(), finished.output.text()))),
             End::Cancelled => Err(Error::cancelled().into()),
-            End::TimedOut => Err(GitError {
-                trouble: GitFailure::Network,
-                error: interrupted("was silent for ten minutes".into()),
-            }),
-            End::Signalled(signal) => Err(GitError {
-                trouble: GitFailure::Network,
-                error: interrupted(format!("was killed by signal {signal}")),
-            }),
+            End::TimedOut => Err(failed(GitFailure::Network, "was silent for ten minutes")),
+            End::Signalled(signal) => {
+                Err(failed(GitFailure::Network, &format!("was killed by signal {signal}")))
+            }
         }
     }
 }

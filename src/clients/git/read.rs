@@ -26,6 +26,10 @@ pub(crate) fn version_in_tree(tree: Option<&Tree<'_>>, path: &str) -> Option<Ver
     Some(Version { id: entry.id().to_string(), mode: entry.filemode().unsigned_abs() })
 }
 
+pub(crate) fn in_tree(git: &Repository, tree: Option<&Tree<'_>>, path: &str) -> Option<Content> {
+    Some(in_git(git, version_in_tree(tree, path)?))
+}
+
 /// The file as it is now. A symlink's content is its target; a folder or a FIFO is no file.
 pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
     let absolute = repo.root.join(path);
@@ -40,10 +44,8 @@ pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
         let target = absolute.read_link().map_err(|error| Error::io("read", &absolute, &error))?;
         Some(target.into_os_string().into_encoded_bytes())
     } else if meta.len() > MAX_FILE_BYTES {
-        return Ok(Some(Content {
-            version: Version { id: stamp(&meta), mode: mode_of(&meta) },
-            bytes: None,
-        }));
+        let version = Version { id: stamp(&meta), mode: mode_of(&meta) };
+        return Ok(Some(Content { version, bytes: None }));
     } else {
         files::read_optional(&absolute, MAX_FILE_BYTES)?
     };

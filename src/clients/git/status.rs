@@ -1,6 +1,6 @@
 //! Where the repo stands: its branch, and which files differ from HEAD.
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use git2::{ErrorCode, Oid, Repository, RepositoryState, Status, StatusOptions, Tree};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,6 +31,22 @@ impl Head {
     pub(crate) fn label(&self) -> String {
         let detached = || format!("detached at {}", self.commit.map(short).unwrap_or_default());
         self.branch.clone().unwrap_or_else(detached)
+    }
+}
+
+/// The branch that is checked out, and its tip.
+pub(crate) fn current_branch(git: &Repository) -> Result<(String, Oid)> {
+    if let Some(operation) = unfinished(git) {
+        return Err(Error::failed(format!("A {operation} is not finished."))
+            .hint(format!("Resolve its conflicts and commit, or run `git {operation} --abort`.")));
+    }
+    match Head::read(git)? {
+        Head { branch: Some(branch), commit: Some(tip) } => Ok((branch, tip)),
+        Head { commit: None, .. } => {
+            Err(Error::failed("This repo has no commits yet.").hint("Commit first: `commit: MESSAGE`."))
+        }
+        head => Err(Error::failed(format!("HEAD is {}, on no branch.", head.label()))
+            .hint("Create a branch here first: `/branch NAME`.")),
     }
 }
 
@@ -91,14 +107,13 @@ pub(crate) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<Dirty>> 
     options.include_ignored(lists_ignored);
     options.include_untracked(true).recurse_untracked_dirs(true);
     let statuses = git.statuses(Some(&mut options))?;
-    let entries =
-        statuses.iter().filter(|entry| entry.status().is_ignored() || !entry.path_bytes().ends_with(b"/"));
-    let mut files: Vec<Dirty> = entries
-        .map(|entry| Dirty {
-            path: String::from_utf8_lossy(entry.path_bytes()).into_owned(),
-            status: entry.status(),
-        })
-        .collect();
+    let mut files = Vec::new();
+    for entry in statuses.iter() {
+        let path = String::from_utf8_lossy(entry.path_bytes()).into_owned();
+        if entry.status().is_ignored() || !path.ends_with('/') {
+            files.push(Dirty { path, status: entry.status() });
+        }
+    }
     // libgit2 takes the files that a sparse checkout leaves out for deleted ones.
     if files.iter().any(|file| file.status == Status::WT_DELETED) {
         let index = git.index()?;

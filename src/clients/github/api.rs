@@ -21,10 +21,10 @@ const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 5;
 
 pub(crate) struct Api<'a> {
-    base: &'a Url,
-    client: reqwest::Client,
-    token: Option<SecretString>,
-    cancel: &'a CancellationToken,
+    pub(super) base: &'a Url,
+    pub(super) client: reqwest::Client,
+    pub(super) token: Option<SecretString>,
+    pub(super) cancel: &'a CancellationToken,
 }
 
 /// A failed call, with what a caller needs to try another way.
@@ -44,22 +44,14 @@ impl From<ApiError> for Error {
 
 type Reply<T> = Result<T, ApiError>;
 
-impl<'a> Api<'a> {
-    pub(super) fn new(
-        base: &'a Url,
-        token: Option<SecretString>,
-        cancel: &'a CancellationToken,
-    ) -> Result<Self> {
-        Ok(Self { base, client: http::client(base)?, token, cancel })
-    }
-
+impl Api<'_> {
     /// The user's, the last pushed first.
     pub(crate) async fn repos(&self) -> Reply<Vec<Repository>> {
         self.list("/user/repos?sort=pushed").await
     }
 
     pub(crate) async fn create_repo(&self, name: &str, is_private: bool) -> Reply<Repository> {
-        self.post("/user/repos", &json!({"name": name, "private": is_private})).await
+        self.send("/user/repos", Some(&json!({"name": name, "private": is_private}))).await
     }
 
     pub(crate) async fn issue(&self, repo: &str, number: u64) -> Reply<Issue> {
@@ -87,7 +79,7 @@ impl<'a> Api<'a> {
     }
 
     pub(crate) async fn create_pull(&self, repo: &str, pull: &Value) -> Reply<PullRequest> {
-        self.post(&format!("/repos/{repo}/pulls"), pull).await
+        self.send(&format!("/repos/{repo}/pulls"), Some(pull)).await
     }
 
     pub(crate) async fn review_comments(&self, repo: &str, number: u64) -> Reply<Vec<ReviewComment>> {
@@ -95,7 +87,7 @@ impl<'a> Api<'a> {
     }
 
     pub(crate) async fn create_review(&self, repo: &str, number: u64, review: &Value) -> Reply<Review> {
-        self.post(&format!("/repos/{repo}/pulls/{number}/reviews"), review).await
+        self.send(&format!("/repos/{repo}/pulls/{number}/reviews"), Some(review)).await
     }
 
     /// A commit's check runs or, since fine-grained tokens may not read those, its workflow runs.
@@ -125,13 +117,7 @@ impl<'a> Api<'a> {
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &str) -> Reply<T> {
-        let body = self.send(Method::GET, path, None).await?;
-        parse(&body).map_err(|error| unanswered(error, false))
-    }
-
-    async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Reply<T> {
-        let body = self.send(Method::POST, path, Some(body)).await?;
-        parse(&body).map_err(|error| unanswered(error, true))
+        self.send(path, None).await
     }
 
     /// The first 500 items of a listing.
@@ -150,7 +136,10 @@ impl<'a> Api<'a> {
         Ok(items)
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Reply<Vec<u8>> {
+    /// With a body it is a POST, and else a GET.
+    async fn send<T: DeserializeOwned>(&self, path: &str, body: Option<&Value>) -> Reply<T> {
+        let is_change = body.is_some();
+        let method = if is_change { Method::POST } else { Method::GET };
         let url = format!("{}{path}", self.base.as_str().trim_end_matches('/'));
         let mut request = self.client.request(method, url).timeout(DEADLINE);
         request = request
@@ -162,7 +151,6 @@ impl<'a> Api<'a> {
         if let Some(body) = body {
             request = request.header("content-type", "application/json").body(body.to_string());
         }
-        let is_change = body.is_some();
         let exchange = async {
             let response = request.send().await.map_err(|error| {
                 let has_connected = !error.is_connect();
@@ -172,7 +160,10 @@ impl<'a> Api<'a> {
             let status = response.status();
             let headers = response.headers().clone();
             let body = http::read_body(response, MAX_BODY_BYTES, DEADLINE).await;
-            if status.is_success() { Ok(body) } else { Err(refused(status.as_u16(), &headers, &body)) }
+            if !status.is_success() {
+                return Err(refused(status.as_u16(), &headers, &body));
+            }
+            parse(&body).map_err(|error| unanswered(error, is_change))
         };
         let outcome = self.cancel.run_until_cancelled(exchange).await;
         outcome.unwrap_or_else(|| Err(unanswered(Error::cancelled(), is_change)))
@@ -202,15 +193,13 @@ fn unanswered(mut error: Error, may_have_happened: bool) -> ApiError {
 }
 
 fn refused(status: u16, headers: &HeaderMap, body: &[u8]) -> ApiError {
-    let mut sentences = Vec::new();
     // A proxy's refusal is not JSON, and its status has to do.
-    if let Ok(refusal) = serde_json::from_slice::<Refusal>(body) {
-        sentences.extend(refusal.message);
-        for detail in refusal.errors.unwrap_or_default() {
-            match detail {
-                RefusalDetail::Text(message) => sentences.push(message),
-                RefusalDetail::Object { message } => sentences.extend(message),
-            }
+    let refusal: Refusal = serde_json::from_slice(body).unwrap_or_default();
+    let mut sentences = Vec::from_iter(refusal.message);
+    for detail in refusal.errors.unwrap_or_default() {
+        match detail {
+            RefusalDetail::Text(message) => sentences.push(message),
+            RefusalDetail::Object { message } => sentences.extend(message),
         }
     }
     let said = sentences.join(": ");

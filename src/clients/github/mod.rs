@@ -117,6 +117,6 @@ impl GitHub {
             Some(token) => Some(token),
             None => self.gh_token(launcher).await,
         };
-        Api::new(&self.api, token, launcher.cancel)
+        Ok(Api { base: &self.api, client: http::client(&self.api)?, token, cancel: launcher.cancel })
     }
 }

@@ -129,7 +129,7 @@ pub(crate) struct CommitStatus {
 }
 
 /// The body of an error.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Refusal {
     pub(super) message: Option<String>,
     pub(super) errors: Option<Vec<RefusalDetail>>,

@@ -28,10 +28,6 @@ pub(crate) fn names(git: &Repository) -> Result<Vec<String>> {
     Ok(found.into_iter().map(|(.., name)| name).collect())
 }
 
-pub(super) fn risk(deletes: bool) -> Risk {
-    if deletes { Risk::Grave } else { Risk::Act }
-}
-
 pub(super) fn prepare(
     name: Option<String>,
     create: bool,
@@ -55,57 +51,50 @@ pub(super) fn prepare(
     if delete {
         return prepare_delete(&git, &head, name, scope);
     }
-    let on_remote = name.split_once('/').filter(|(remote, _)| git.find_remote(remote).is_ok());
-    let (remote, name) = on_remote.map_or_else(
-        || (history::default_remote(&git).ok(), name.as_str()),
-        |(remote, own)| (Some(remote.to_owned()), own),
-    );
+    let (remote, name) = match name.split_once('/') {
+        Some((remote, own)) if git.find_remote(remote).is_ok() => (Some(remote.to_owned()), own),
+        _ => (history::default_remote(&git).ok(), name.as_str()),
+    };
     let source = remote.filter(|_| !create).map(|remote| RemoteBranch { remote, branch: name.to_owned() });
     let is_known = git.find_branch(name, BranchType::Local).is_ok()
         || source.as_ref().is_some_and(|source| source.tip(&git).is_some());
     let title = if is_known { format!("Switch to {name}") } else { format!("Create the branch {name}") };
-    let card = Card {
-        body: format!("From {}. Uncommitted changes come along.", head.label()),
-        ..Card::titled(title)
-    };
-    let (name, evidence) = (name.to_owned(), Evidence::Branch { name: name.to_owned() });
+    let mut card = Card::titled(title);
+    card.body = format!("From {}. Uncommitted changes come along.", head.label());
+    let name = name.to_owned();
+    let evidence = Evidence::Branch { name: name.clone() };
     let action = async move {
+        let mut caveat = "";
         // A teammate's branch may be newer than the last fetch.
-        let unchecked = match source.as_ref().filter(|_| !is_known) {
-            Some(source) => fetch(&source.remote, scope).await.err(),
-            None => None,
-        };
-        if let Some(error) = unchecked.clone().filter(|error| error.kind == ErrorKind::Cancelled) {
-            return Err(error);
+        if !is_known && let Some(source) = &source {
+            match fetch(&source.remote, scope).await {
+                Ok(()) => {}
+                Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+                Err(_) => caveat = " The remote could not be asked whether it has one of that name.",
+            }
         }
         let mut output = switch(&name, source.as_ref(), scope).await?;
-        output
-            .text
-            .extend(unchecked.map(|_| " The remote could not be asked whether it has one of that name."));
+        output.text += caveat;
         Ok(output)
     };
-    Ok(Effect::new(risk(false), card, "", action)
-        .with_evidence(evidence)
-        .commanded_if(scope.by_user && !create))
+    let is_commanded = scope.by_user && !create;
+    Ok(Effect::new(Risk::Act, card, "", action).with_evidence(evidence).commanded_if(is_commanded))
 }
 
 /// Goes to `name`: the local branch, else a new one that tracks `source`, else a new one from here.
-pub(crate) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
+pub(super) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
     let git = scope.repo.require_git()?;
     let source = source.filter(|source| source.tip(&git).is_some()).map(RemoteBranch::to_string);
-    let (args, summary, text) = match &source {
-        _ if git.find_branch(name, BranchType::Local).is_ok() => {
-            (vec!["switch", name], "switched", format!("Switched to {name}."))
-        }
-        Some(source) => (
-            vec!["switch", "-c", name, "--track", source],
-            "tracking",
-            format!("Switched to {name}, which tracks {source}."),
-        ),
-        None => (vec!["switch", "-c", name], "created", format!("Created {name} and switched to it.")),
-    };
-    scope.git().run(&args).await?;
-    Ok(Output::new(summary, text))
+    if git.find_branch(name, BranchType::Local).is_ok() {
+        scope.git().run(&["switch", name]).await?;
+        Ok(Output::new("switched", format!("Switched to {name}.")))
+    } else if let Some(source) = source {
+        scope.git().run(&["switch", "-c", name, "--track", &source]).await?;
+        Ok(Output::new("tracking", format!("Switched to {name}, which tracks {source}.")))
+    } else {
+        scope.git().run(&["switch", "-c", name]).await?;
+        Ok(Output::new("created", format!("Created {name} and switched to it.")))
+    }
 }
 
 fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {
@@ -116,12 +105,14 @@ fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<
     let unmerged = history::commits(git, tip, head.commit.as_slice(), history::MAX_COMMITS)?;
     let mut card = Card::titled(format!("Delete the branch {name}"));
     card.body = unmerged.iter().map(history::one_line).collect::<Vec<_>>().join("\n");
-    card.warnings.extend(
-        (!unmerged.is_empty()).then(|| {
-            format!("It has {} that {} lacks.", text::count(unmerged.len(), "commit"), head.label())
-        }),
-    );
-    Ok(Effect::new(risk(true), card, &tip.to_string(), async move {
+    if !unmerged.is_empty() {
+        card.warnings.push(format!(
+            "It has {} that {} lacks.",
+            text::count(unmerged.len(), "commit"),
+            head.label()
+        ));
+    }
+    Ok(Effect::new(super::risk(true), card, &tip.to_string(), async move {
         scope.git().run(&["branch", "-D", &name]).await?;
         Ok(Output::new("deleted", format!("Deleted {name}, which was at {}.", status::short(tip))))
     }))

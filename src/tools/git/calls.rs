@@ -44,10 +44,8 @@ pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
     let mut calls = Vec::new();
     if history::default_branch(&git, &remote).as_ref() == Some(&target) {
         let Some(oldest) = history::outgoing(&git, tip, &target)?.last().map(history::subject) else {
-            return Err(Error::failed(format!(
-                "{branch} is the default branch, and has nothing that is not pushed."
-            ))
-            .hint("Say `/branch NAME`, commit there, then `/pr`."));
+            let message = format!("{branch} is the default branch, and has nothing that is not pushed.");
+            return Err(Error::failed(message).hint("Say `/branch NAME`, commit there, then `/pr`."));
         };
         let name = branch_name(if title.is_empty() { &oldest } else { title });
         calls.push(UserCall::new(NAME, json!({"action": "branch", "name": name, "create": true})));

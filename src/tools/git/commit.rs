@@ -23,20 +23,17 @@ use std::path::{Path, PathBuf};
 pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.git()?;
     let operation = git.as_deref().and_then(status::unfinished);
-    let prepared_message = git
-        .as_ref()
-        .filter(|_| message.is_empty() || operation == Some("rebase"))
-        .and_then(|git| git.message().ok());
-    let prepared_message = prepared_message
-        .map(|text| text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n"));
-    let message =
-        prepared_message.as_deref().filter(|_| operation.is_some()).unwrap_or(message).trim().to_owned();
-    if message.is_empty() && operation != Some("rebase") {
-        return Err(Error::failed("A commit needs a message.").hint(if scope.by_user {
-            "Say `commit: MESSAGE`."
-        } else {
-            "Give `message`."
-        }));
+    let is_rebase = operation == Some("rebase");
+    let mut message = message.trim().to_owned();
+    if (is_rebase || (operation.is_some() && message.is_empty()))
+        && let Some(prepared) = git.as_ref().and_then(|git| git.message().ok())
+    {
+        let lines: Vec<&str> = prepared.lines().filter(|line| !line.starts_with('#')).collect();
+        message = lines.join("\n").trim().to_owned();
+    }
+    if message.is_empty() && !is_rebase {
+        let hint = if scope.by_user { "Say `commit: MESSAGE`." } else { "Give `message`." };
+        return Err(Error::failed("A commit needs a message.").hint(hint));
     }
     let plan = Plan::new(&wanted, scope)?;
     check_identity(git.as_deref(), scope).await?;
@@ -48,30 +45,31 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
         _ if head.branch.is_none() => format!("Commit {files}, detached"),
         _ => format!("Commit {files} to {}", head.label()),
     });
-    (card.body, card.diff) = (message.clone(), pairs::diffs(&plan.pairs));
+    card.body = message.clone();
+    card.diff = pairs::diffs(&plan.pairs);
     if git.is_some() && head.branch.is_none() && operation.is_none() {
         card.warnings.push(format!("HEAD is {}: this commit will be on no branch.", head.label()));
     }
+    let listed = |paths: &[String]| text::some_of(paths, 10);
     if !plan.users_own.is_empty() {
-        card.warnings.push(format!("Includes your own edits in {}.", text::some_of(&plan.users_own, 10)));
+        card.warnings.push(format!("Includes your own edits in {}.", listed(&plan.users_own)));
     }
     if !plan.earlier.is_empty() {
-        card.warnings
-            .push(format!("Includes edits from another session in {}.", text::some_of(&plan.earlier, 10)));
+        card.warnings.push(format!("Includes edits from another session in {}.", listed(&plan.earlier)));
     }
     if !plan.unstaged.is_empty() {
-        return Err(Error::failed(format!(
-            "What is staged in {} is not in the file, and a commit would drop it.",
-            text::some_of(&plan.unstaged, 10)
-        ))
-        .hint("Nothing was committed. Commit or unstage that change first."));
+        let paths = listed(&plan.unstaged);
+        let message = format!("What is staged in {paths} is not in the file, and a commit would drop it.");
+        return Err(
+            Error::failed(message).hint("Nothing was committed. Commit or unstage that change first.")
+        );
     }
-    card.notes.extend(
-        (!plan.left_out.is_empty()).then(|| format!("Left out: {}", text::some_of(&plan.left_out, 10))),
-    );
-    card.notes.extend(
-        (operation == Some("rebase")).then(|| "In a rebase, the commit keeps its own message.".to_owned()),
-    );
+    if !plan.left_out.is_empty() {
+        card.notes.push(format!("Left out: {}", listed(&plan.left_out)));
+    }
+    if is_rebase {
+        card.notes.push("In a rebase, the commit keeps its own message.".to_owned());
+    }
     let findings = secret_scan::find_and_mask(&mut card.diff);
     card.notes.extend(Memory::new(scope.install, scope.repo, scope.store).commit_notes(&card.diff)?);
     let risk = guard_secrets(&mut card, findings, Risk::Act);
@@ -134,22 +132,21 @@ async fn execute(
     let index = private_index(scope);
     let git = Git { index: operation.is_none().then_some(&index), ..scope.git() };
     let mut shown_tree = None;
-    let made = async {
+    let is_rebase = operation == Some("rebase");
+    let made: Result<()> = async {
         shown_tree = Some(stage(&plan, parent, git, scope).await?);
-        match operation {
-            Some("rebase") => git.run(&["rebase", "--continue"]).await.map(drop),
-            _ => git
-                .feed(&["commit", "-q", "--cleanup=whitespace", "-F", "-"], message.as_bytes())
-                .await
-                .map(drop),
+        if is_rebase {
+            git.run(&["rebase", "--continue"]).await?;
+        } else {
+            git.feed(&["commit", "-q", "--cleanup=whitespace", "-F", "-"], message.as_bytes()).await?;
         }
-        .map_err(Error::from)
-    };
-    let made = made.await;
+        Ok(())
+    }
+    .await;
     remove_private_index(scope);
     let repository = scope.repo.require_git()?;
     if made.is_err()
-        && operation == Some("rebase")
+        && is_rebase
         && let Some(conflicts) = pull::conflicts(&repository)?
     {
         return Ok(conflicts);
@@ -159,8 +156,8 @@ async fn execute(
     // But if git failed, a new commit may also be the user's, from another shell.
     let is_ours = |commit: &Commit<'_>| {
         made.is_ok()
-            || (Some(commit.tree_id()) == shown_tree
-                || history::subject(commit).contains(&subject_of(&message)))
+            || Some(commit.tree_id()) == shown_tree
+            || history::subject(commit).contains(&subject_of(&message))
     };
     let Some(commit) = tip.and_then(|tip| repository.find_commit(tip).ok()).filter(is_ours) else {
         return match made {
@@ -177,19 +174,18 @@ async fn execute(
     let mut output = finish(&repository, &commit, operation.is_none(), scope).await?;
     // A file of which only some hunks were taken still holds changes of the session's.
     output.committed = plan.whole;
-    if let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id() && operation != Some("rebase"))
-    {
+    if !is_rebase && let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id()) {
         output.surprise = pairs::diffs(&pairs::between(&repository, Some(shown), commit.id())?);
         let findings = secret_scan::find_and_mask(&mut output.surprise);
         let difference = look::render(&look::for_model(output.surprise.clone(), scope.repo));
         output.summary = "a hook changed it".to_owned();
-        output.text += &format!(
-            "\nA hook changed the commit from what was shown:\n{}",
-            text::clip(&difference, scope.output_limit / 2)
-        );
-        output.warnings =
-            findings.iter().map(|finding| format!("Secret: {finding}. A push will stop at it.")).collect();
-        output.text.extend(output.warnings.iter().map(|warning| format!("\n{warning}")));
+        output.text += "\nA hook changed the commit from what was shown:\n";
+        output.text += &text::clip(&difference, scope.output_limit / 2);
+        for finding in findings {
+            let warning = format!("Secret: {finding}. A push will stop at it.");
+            output.text += &format!("\n{warning}");
+            output.warnings.push(warning);
+        }
     }
     Ok(output)
 }
@@ -226,7 +222,8 @@ async fn stage(plan: &Plan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>)
 
 /// Whether nothing is staged in `index`, as is usual.
 fn matches_head(repository: &Repository, index: &Path) -> Result<bool> {
-    let (tree, index) = (Head::read(repository)?.tree(repository)?, git2::Index::open(index)?);
+    let tree = Head::read(repository)?.tree(repository)?;
+    let index = git2::Index::open(index)?;
     // A diff may pass over a submodule, or an entry that is assumed unchanged, skipped or only intended.
     let is_plain = |entry: git2::IndexEntry| {
         entry.flags_extended == 0
@@ -243,15 +240,6 @@ fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     std::fs::File::options().write(true).open(to)?.set_modified(meta.modified()?)
 }
 
-pub(super) fn paths_in(git: &Repository, commit: &Commit<'_>) -> Result<Vec<String>> {
-    let parent = commit.parent(0).ok().map(|parent| parent.tree()).transpose()?;
-    let changes = git.diff_tree_to_tree(parent.as_ref(), Some(&commit.tree()?), None)?;
-    Ok(changes
-        .deltas()
-        .map(|delta| String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into_owned())
-        .collect())
-}
-
 /// Brings the user's index up to the commit, for its files alone. Stop cannot cut this short.
 async fn finish(
     repository: &Repository,
@@ -259,7 +247,7 @@ async fn finish(
     syncs_index: bool,
     scope: Scope<'_>,
 ) -> Result<Output> {
-    let committed = paths_in(repository, commit)?;
+    let committed = history::changed_paths(repository, commit)?;
     let mut text = format!("Committed {} ({}).", history::one_line(commit), text::some_of(&committed, 10));
     let git = scope.git().unstoppable();
     if syncs_index && let Err(failed) = git.on_paths(&["reset", "-q"], &committed).await {
@@ -279,13 +267,14 @@ pub(crate) async fn examine(
     let parent = parent.map(Oid::from_str).transpose()?;
     let Some(tip) = Head::read(&git)?.commit.filter(|tip| Some(*tip) != parent) else { return not_made };
     let newer = history::commits(&git, tip, parent.as_slice(), history::MAX_COMMITS)?;
-    match newer
-        .iter()
-        .find(|commit| commit.parent_id(0).ok() == parent && history::subject(commit).contains(subject))
-    {
-        Some(commit) => Ok((Outcome::Succeeded, finish(&git, commit, commit.id() == tip, scope).await?)),
-        None => {
-            Ok((Outcome::Unknown, Output::new("", "HEAD has moved, and that commit is not on this branch.")))
-        }
-    }
+    let is_ours = |commit: &&Commit<'_>| {
+        commit.parent_id(0).ok() == parent && history::subject(commit).contains(subject)
+    };
+    let Some(commit) = newer.iter().find(is_ours) else {
+        return Ok((
+            Outcome::Unknown,
+            Output::new("", "HEAD has moved, and that commit is not on this branch."),
+        ));
+    };
+    Ok((Outcome::Succeeded, finish(&git, commit, commit.id() == tip, scope).await?))
 }

@@ -13,7 +13,7 @@ use crate::tools::session_changes;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
 use git2::Repository;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// How far back other sessions' edits are looked for.
 const RECENT_EDITS: u32 = 2000;
@@ -55,39 +55,45 @@ impl Plan {
         };
         let mut plan =
             Self { whole: dirty.iter().filter(|path| is_wanted(path)).cloned().collect(), ..Self::default() };
+        let exists = |named: &str| {
+            dirty.iter().any(|path| is_under(path, named)) || scope.repo.root.join(named).exists()
+        };
         if let Wanted::Named(named) = wanted
-            && let Some(missing) = named.iter().find(|named| {
-                !dirty.iter().any(|path| is_under(path, named)) && !scope.repo.root.join(named).exists()
-            })
+            && let Some(missing) = named.iter().find(|named| !exists(named))
         {
             return Err(Error::failed(format!("There is no {missing} to commit."))
                 .hint("git status lists the changed files."));
         }
-        if let Some(git) = merging {
-            plan.add_index(git, matches!(wanted, Wanted::Kept(_)))?;
-        } else if let Wanted::Kept(selection) = wanted {
-            selection.resolve(scope)?.iter().try_for_each(|picked| plan.add_picked(picked, scope))?;
+        if let Wanted::Kept(selection) = wanted {
+            if merging.is_some() {
+                return Err(
+                    Error::failed("A merge or rebase is committed whole.").hint("Say `commit: MESSAGE`.")
+                );
+            }
+            for picked in selection.resolve(scope)? {
+                plan.add_picked(&picked, scope)?;
+            }
+        } else if let Some(git) = merging {
+            plan.add_index(git)?;
         }
         plan.pairs.extend(pairs::uncommitted(scope.repo, &plan.whole)?);
-        git.as_ref().map(|git| plan.check_index(git, scope)).transpose()?;
+        if let Some(git) = &git {
+            plan.check_index(git, scope)?;
+        }
         plan.pairs.retain(Pair::is_changed);
         plan.pairs.sort_by(|a, b| a.path.cmp(&b.path));
-        let held: std::collections::HashSet<&str> = plan.pairs.iter().flat_map(Pair::paths).collect();
-        plan.left_out = dirty
-            .iter()
-            .filter(|path| !held.contains(path.as_str()) && !plan.whole.contains(path))
-            .cloned()
-            .collect();
-        if merging.is_none() {
-            plan.whole.retain(|path| held.contains(path.as_str()));
+        let held: HashSet<&str> = plan.pairs.iter().flat_map(Pair::paths).collect();
+        plan.left_out = dirty;
+        plan.left_out.retain(|path| !held.contains(path.as_str()) && !plan.whole.contains(path));
+        if merging.is_some() {
+            return Ok(plan);
         }
-        if let Some(git) =
-            git.as_ref().filter(|_| merging.is_none() && matches!(wanted, Wanted::Session | Wanted::Named(_)))
-        {
-            plan.sort_out_others(&changed, git, scope)?;
-        }
-        if plan.pairs.is_empty() && merging.is_none() {
+        if plan.pairs.is_empty() {
             return Err(nothing_to_commit(wanted, &plan.left_out));
+        }
+        plan.whole.retain(|path| held.contains(path.as_str()));
+        if let (Some(git), Wanted::Session | Wanted::Named(_)) = (&git, wanted) {
+            plan.sort_out_others(&changed, git, scope)?;
         }
         Ok(plan)
     }
@@ -102,17 +108,20 @@ impl Plan {
         let mut mixed = Vec::new();
         for path in &self.whole {
             let own = changed.get(path.as_str()).into_iter().flatten().rev().copied();
-            mixed.extend((!leads_from_head(path, own, git, scope)?).then_some(path));
+            if !leads_from_head(path, own, git, scope)? {
+                mixed.push(path.clone());
+            }
         }
-        let recent = if mixed.is_empty() {
-            Vec::new()
-        } else {
-            scope.store.latest_edits(&scope.repo.key(), RECENT_EDITS)?
-        };
+        if mixed.is_empty() {
+            return Ok(());
+        }
+        let recent = scope.store.latest_edits(&scope.repo.key(), RECENT_EDITS)?;
         for path in mixed {
-            let is_recorded =
-                leads_from_head(path, recent.iter().filter(|change| change.path == *path), git, scope)?;
-            if is_recorded { &mut self.earlier } else { &mut self.users_own }.push(path.clone());
+            if leads_from_head(&path, recent.iter().filter(|change| change.path == path), git, scope)? {
+                self.earlier.push(path);
+            } else {
+                self.users_own.push(path);
+            }
         }
         Ok(())
     }
@@ -125,16 +134,11 @@ impl Plan {
                 .hint("If no other git is running, a killed one left it: delete it."));
         }
         let index = git.index()?;
-        for path in self
-            .whole
-            .iter()
-            .filter(|path| (1..=3).any(|stage| index.get_path(path.as_ref(), stage).is_some()))
-        {
+        let is_conflicted = |path: &str| (1..=3).any(|stage| index.get_path(path.as_ref(), stage).is_some());
+        let is_marker = |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
+        for path in self.whole.iter().filter(|path| is_conflicted(path)) {
             let content = read::in_worktree(scope.repo, path)?;
-            if let Some(line) = diff::lines(bytes(&content))
-                .iter()
-                .position(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-            {
+            if let Some(line) = diff::lines(bytes(&content)).iter().position(is_marker) {
                 return Err(Error::failed(format!("{path}:{} still has a conflict marker.", line + 1))
                     .hint("Resolve it, then commit."));
             }
@@ -144,31 +148,30 @@ impl Plan {
             let id = entry.id.to_string();
             if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
                 let staged = Some(read::in_git(git, Version { id, mode: entry.mode }));
-                let is_included =
-                    diff::merge(bytes(old), bytes(&staged), bytes(new)).is_none_or(|both| both == bytes(new));
-                self.unstaged.extend((!is_included).then(|| path.clone()));
+                if diff::merge(bytes(old), bytes(&staged), bytes(new)).is_some_and(|both| both != bytes(new))
+                {
+                    self.unstaged.push(path.clone());
+                }
             }
         }
         Ok(())
     }
 
     /// A merge commits the whole index, with its conflicts as they were resolved in the worktree.
-    fn add_index(&mut self, git: &Repository, is_picking: bool) -> Result<()> {
-        if is_picking {
-            return Err(Error::failed("A merge or rebase is committed whole.").hint("Say `commit: MESSAGE`."));
-        }
-        let (index, tree) = (git.index()?, Head::read(git)?.tree(git)?);
+    fn add_index(&mut self, git: &Repository) -> Result<()> {
+        let index = git.index()?;
+        let tree = Head::read(git)?.tree(git)?;
         for file in status::dirty(git)? {
-            let is_listed = self.whole.contains(&file.path);
+            if self.whole.contains(&file.path) {
+                continue;
+            }
             if file.status.is_conflicted() {
-                self.whole.extend((!is_listed).then_some(file.path));
-            } else if file.is_staged() && !is_listed {
-                let staged = index
-                    .get_path(file.path.as_ref(), 0)
-                    .map(|entry| Version { id: entry.id.to_string(), mode: entry.mode });
-                let [old, new] = [version_in_tree(tree.as_ref(), &file.path), staged]
-                    .map(|side| side.map(|version| read::in_git(git, version)));
-                self.pairs.push(Pair::new(&file.path, old, new));
+                self.whole.push(file.path);
+            } else if file.is_staged() {
+                let entry = index.get_path(file.path.as_ref(), 0);
+                let staged = entry
+                    .map(|entry| read::in_git(git, Version { id: entry.id.to_string(), mode: entry.mode }));
+                self.pairs.push(Pair::new(&file.path, read::in_tree(git, tree.as_ref(), &file.path), staged));
             }
         }
         Ok(())
@@ -176,27 +179,27 @@ impl Plan {
 
     fn add_picked(&mut self, picked: &Picked, scope: Scope<'_>) -> Result<()> {
         let Pair { path, old_path, old, new } = &picked.pair;
-        let git = scope.repo.git()?;
-        let tree = git.as_ref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
-        let in_head = version_in_tree(tree.as_ref(), old_path.as_ref().unwrap_or(path));
-        let in_head = git.as_ref().zip(in_head).map(|(git, version)| read::in_git(git, version));
+        let in_head = match scope.repo.git()? {
+            Some(git) => {
+                read::in_tree(&git, Head::read(&git)?.tree(&git)?.as_ref(), old_path.as_ref().unwrap_or(path))
+            }
+            None => None,
+        };
         let starts_from_head = in_head.is_none() || bytes(&in_head) == bytes(old);
         let Some(new) = new.as_ref().filter(|_| !(picked.is_whole && starts_from_head)) else {
             self.whole.extend(picked.pair.paths().map(str::to_owned));
             return Ok(());
         };
         // In "this run", the old side may hold edits of the user's. They stay out of the commit.
-        let chosen = picked.with_chosen();
+        let chosen = diff::apply(bytes(old), bytes(&picked.pair.new), &picked.chosen);
         let content =
             if starts_from_head { Some(chosen) } else { diff::merge(bytes(old), bytes(&in_head), &chosen) };
         let content = content.ok_or_else(|| {
             Error::failed(format!("What you kept in {path} touches other uncommitted lines."))
                 .hint("Pick from the Uncommitted diff.")
         })?;
-        self.pairs.push(Pair {
-            old_path: old_path.clone(),
-            ..Pair::new(path, in_head, Some(Content::new(content, new.version.mode)))
-        });
+        let new = Some(Content::new(content, new.version.mode));
+        self.pairs.push(Pair { path: path.clone(), old_path: old_path.clone(), old: in_head, new });
         Ok(())
     }
 }
@@ -212,13 +215,9 @@ fn leads_from_head<'c>(
     let in_head = version_in_tree(Head::read(git)?.tree(git)?.as_ref(), path);
     // git may convert line ends, so a file can be clean without being HEAD's bytes.
     let without_cr = |version: &Option<Version>| -> Result<Option<Vec<u8>>> {
-        let content = version
-            .as_ref()
-            .map(|version| checkpoints::recorded(scope.store, Some(git), version))
-            .transpose()?;
-        Ok(content
-            .and_then(|content| content.bytes)
-            .map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
+        let Some(version) = version else { return Ok(None) };
+        let content = checkpoints::recorded(scope.store, Some(git), version)?;
+        Ok(content.bytes.map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
     };
     let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));
     for Change { before, after, .. } in changes {
@@ -234,16 +233,12 @@ fn leads_from_head<'c>(
 }
 
 fn nothing_to_commit(wanted: &Wanted, left_out: &[String]) -> Error {
+    let error = |why: &str| Error::failed(format!("There is nothing to commit: {why}."));
+    let paths = text::some_of(left_out, 10);
     match wanted {
-        _ if left_out.is_empty() => Error::failed("There is nothing to commit: no file has changed."),
-        Wanted::Session => {
-            Error::failed("There is nothing to commit: this session has no uncommitted changes of its own.")
-                .hint(format!(
-                    "If the user wants their own changes committed, name them in `paths`: {}.",
-                    text::some_of(left_out, 10)
-                ))
-        }
-        _ => Error::failed("There is nothing to commit: those files have not changed, or are ignored.")
-            .hint(format!("These have: {}.", text::some_of(left_out, 10))),
+        _ if left_out.is_empty() => error("no file has changed"),
+        Wanted::Session => error("this session has no uncommitted changes of its own")
+            .hint(format!("If the user wants their own changes committed, name them in `paths`: {paths}.")),
+        _ => error("those files have not changed, or are ignored").hint(format!("These have: {paths}.")),
     }
 }

@@ -3,7 +3,7 @@
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::status::{self, GitStatus, Head};
+use crate::clients::git::status::{self, Head};
 use crate::clients::git::{Repo, history, pairs};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
@@ -17,66 +17,63 @@ const MAX_STATUS_FILES: usize = 100;
 
 pub(crate) fn status(repo: &Repo) -> Result<Output> {
     let Some(git) = repo.git()? else {
-        return Ok(Output::new(
-            "no git",
-            "This folder is not a git repository. The first commit offers `git init`.",
-        ));
+        let text = "This folder is not a git repository. The first commit offers `git init`.";
+        return Ok(Output::new("no git", text));
     };
     let dirty = status::dirty(&git)?;
-    let current = GitStatus::read(&git, dirty.len())?;
     let head = Head::read(&git)?;
+    let (ahead, behind) = history::ahead_behind(&git, &head)?;
     let mut lines =
         vec![format!("{} {}", if head.branch.is_some() { "On" } else { "HEAD is" }, head.label())];
-    lines.extend(head.commit.is_none().then(|| "No commits yet".to_owned()));
-    lines.extend((current.ahead > 0).then(|| format!("{} to push", text::count(current.ahead, "commit"))));
-    lines.extend((current.behind > 0).then(|| format!("{} to pull", text::count(current.behind, "commit"))));
+    if head.commit.is_none() {
+        lines.push("No commits yet".to_owned());
+    }
+    for (commits, verb) in [(ahead, "push"), (behind, "pull")] {
+        if commits > 0 {
+            lines.push(format!("{} to {verb}", text::count(commits, "commit")));
+        }
+    }
     lines.extend(status::unfinished(&git).map(|operation| format!("A {operation} waits for a commit")));
     lines.extend(dirty.iter().take(MAX_STATUS_FILES).map(|file| format!("{}: {}", file.word(), file.path)));
-    lines.extend(
-        (dirty.len() > MAX_STATUS_FILES)
-            .then(|| format!("[cut: {} more files]", dirty.len() - MAX_STATUS_FILES)),
-    );
-    lines.extend(dirty.is_empty().then(|| "Clean: nothing to commit".to_owned()));
-    Ok(Output::new(
-        if dirty.is_empty() { "clean".to_owned() } else { text::count(dirty.len(), "file") },
-        lines.join("\n"),
-    ))
+    if dirty.len() > MAX_STATUS_FILES {
+        lines.push(format!("[cut: {} more files]", dirty.len() - MAX_STATUS_FILES));
+    } else if dirty.is_empty() {
+        lines.push("Clean: nothing to commit".to_owned());
+    }
+    let summary = if dirty.is_empty() { "clean".to_owned() } else { text::count(dirty.len(), "file") };
+    Ok(Output::new(summary, lines.join("\n")))
 }
 
 fn commit_named(git: &Repository, name: &str) -> Result<Oid> {
-    let found = git
-        .revparse_single(if name.is_empty() { "HEAD" } else { name })
-        .and_then(|object| object.peel_to_commit());
-    found.map(|commit| commit.id()).map_err(|_| {
+    let object = git.revparse_single(if name.is_empty() { "HEAD" } else { name });
+    object.and_then(|object| object.peel_to_commit()).map(|commit| commit.id()).map_err(|_| {
         Error::failed(format!("There is no commit `{name}`.")).hint("Use a branch, a hash, or A..B.")
     })
 }
 
 /// A ref is a commit, or a range with two or three dots. Returns its tip, and for a range what it leaves out.
 fn span(git: &Repository, reference: &str) -> Result<(Oid, Option<Oid>)> {
-    match reference.split_once("..") {
-        Some((from, to)) => {
-            Ok((commit_named(git, to.trim_start_matches('.'))?, Some(commit_named(git, from)?)))
-        }
-        None => Ok((commit_named(git, reference)?, None)),
-    }
+    let Some((from, to)) = reference.split_once("..") else {
+        return Ok((commit_named(git, reference)?, None));
+    };
+    Ok((commit_named(git, to.trim_start_matches('.'))?, Some(commit_named(git, from)?)))
 }
 
 pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) -> Result<Output> {
     let is_wanted = |path: &str| paths.is_empty() || paths.iter().any(|named| is_under(path, named));
     let mut changed = match reference.filter(|reference| !reference.is_empty()) {
-        None => pairs::uncommitted(
-            scope.repo,
-            uncommitted_paths(scope.repo)?.into_iter().filter(|path| is_wanted(path)),
-        )?,
+        None => {
+            let dirty = uncommitted_paths(scope.repo)?;
+            pairs::uncommitted(scope.repo, dirty.iter().filter(|path| is_wanted(path)))?
+        }
         Some(reference) => {
             let git = scope.repo.require_git()?;
             let (tip, from) = span(&git, reference)?;
-            let base = from.map_or_else(
-                || git.find_commit(tip).ok()?.parent_id(0).ok(),
-                |from| git.merge_base(from, tip).ok(),
-            );
-            pairs::between(&git, base, tip)?
+            let base = match from {
+                Some(from) => git.merge_base(from, tip),
+                None => git.find_commit(tip).and_then(|commit| commit.parent_id(0)),
+            };
+            pairs::between(&git, base.ok(), tip)?
         }
     };
     changed.retain(|pair| pair.paths().any(is_wanted));
@@ -142,10 +139,6 @@ fn details(git: &Repository, commit: &Commit<'_>) -> Result<String> {
     let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
     let body = String::from_utf8_lossy(commit.body_bytes().unwrap_or_default()).replace('\n', " ");
     let body = if body.is_empty() { body } else { format!("\n  {}", text::headline(&body, 300)) };
-    let files = super::commit::paths_in(git, commit)?;
-    Ok(format!(
-        "{} ({author}, {date}){body}\n  files: {}",
-        history::one_line(commit),
-        text::some_of(&files, 6)
-    ))
+    let files = text::some_of(&history::changed_paths(git, commit)?, 6);
+    Ok(format!("{} ({author}, {date}){body}\n  files: {files}", history::one_line(commit)))
 }

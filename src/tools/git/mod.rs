@@ -6,11 +6,10 @@ pub(super) mod commit;
 mod commit_plan;
 pub(crate) mod github;
 pub(crate) mod look;
-pub(super) mod pull;
+mod pull;
 pub(super) mod push;
 
 pub(crate) use branch::names as branch_names;
-pub(super) use branch::switch;
 
 use super::review::Selection;
 use crate::base::error::{Error, Result};
@@ -22,9 +21,9 @@ use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, 
 use crate::types::event::{Card, CardKind};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
+use commit_plan::Wanted;
 use serde::Deserialize;
-use serde_json::Map;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const NAME: &str = "git";
 
@@ -78,15 +77,16 @@ impl Tool for Git {
 
     fn least_risk(&self, arguments: &Value) -> Risk {
         match GitAction::deserialize(&arguments["action"]) {
-            Ok(GitAction::Push) => push::least_risk(arguments["force"] == true),
-            Ok(GitAction::Branch) => branch::risk(arguments["delete"] == true),
+            Ok(GitAction::Push) => risk(arguments["force"] == true),
+            Ok(GitAction::Branch) => risk(arguments["delete"] == true),
             _ => Risk::Act,
         }
     }
 
     fn needs_receipt(&self, arguments: &Value, result: &str) -> bool {
         match self.kind(arguments) {
-            ToolKind::Push => !push::had_nothing_to_send(result),
+            // An export has only the result's text to tell this by.
+            ToolKind::Push => !result.starts_with(push::NOTHING_TO_PUSH),
             kind => kind != ToolKind::Look,
         }
     }
@@ -150,10 +150,9 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let only_looks =
         matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
-    let users_own = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
-    if let Some(key) =
-        args.unknown.keys().next().map(String::as_str).or(users_own.then_some("all")).filter(|_| !only_looks)
-    {
+    let is_for_user_only = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
+    let unknown = args.unknown.keys().next().map(String::as_str).or(is_for_user_only.then_some("all"));
+    if !only_looks && let Some(key) = unknown {
         return Err(Error::failed(format!("git {spelt} has no argument `{key}`, so it did not run."))
             .hint("Send the call again without it."));
     }
@@ -170,37 +169,24 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         })),
         GitAction::Commit => {
             let wanted = match (args.kept, args.all) {
-                (Some(kept), _) => commit_plan::Wanted::Kept(kept),
-                (None, Some(true)) => commit_plan::Wanted::All,
-                _ if paths.is_empty() => commit_plan::Wanted::Session,
-                _ => commit_plan::Wanted::Named(paths),
+                (Some(kept), _) => Wanted::Kept(kept),
+                (None, Some(true)) => Wanted::All,
+                _ if paths.is_empty() => Wanted::Session,
+                _ => Wanted::Named(paths),
             };
             commit::prepare(message, wanted, scope).await
         }
         GitAction::Push => push::prepare(name.as_deref(), force, scope),
         GitAction::Pull => pull::prepare(scope),
-        GitAction::Checks => Ok(Effect::look(async move {
-            let checks = github::looks::checks(scope).await?;
-            let details = checks
-                .iter()
-                .filter(|check| check.has_failed())
-                .map(|check| format!("\n\n{}:\n{}", check.name, check.details));
-            Ok(crate::types::event::Output::new(
-                "",
-                github::looks::Check::report(&checks) + &details.collect::<String>(),
-            ))
-        })),
+        GitAction::Checks => Ok(Effect::look(github::looks::checks_in_detail(scope))),
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
             Err(Error::failed("Refused: a scheduled run stays on its own branch."))
         }
         GitAction::Branch => branch::prepare(name, args.create == Some(true), delete, scope),
         GitAction::Pr => {
             let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));
-            github::prepare_pull_request(
-                args.title.as_deref().unwrap_or(first_line),
-                args.body.as_deref().unwrap_or(rest).trim(),
-                scope,
-            )
+            let title = args.title.as_deref().unwrap_or(first_line);
+            github::prepare_pull_request(title, args.body.as_deref().unwrap_or(rest).trim(), scope)
         }
     }
 }
@@ -226,6 +212,11 @@ fn is_under(path: &str, named: &str) -> bool {
     std::path::Path::new(path).starts_with(named)
 }
 
+/// A forced push or a deleted branch can drop commits.
+fn risk(may_drop_commits: bool) -> Risk {
+    if may_drop_commits { Risk::Grave } else { Risk::Act }
+}
+
 /// Turns `card` into one that every mode shows and that a plain yes does not answer.
 fn guard_secrets(card: &mut Card, findings: Vec<String>, risk: Risk) -> Risk {
     const MOST: usize = 20;
@@ -234,9 +225,7 @@ fn guard_secrets(card: &mut Card, findings: Vec<String>, risk: Risk) -> Risk {
     }
     let more = (findings.len() > MOST).then(|| format!("and {} more secrets", findings.len() - MOST));
     card.kind = CardKind::Override;
-    card.warnings.splice(
-        0..0,
-        findings.into_iter().take(MOST).map(|finding| format!("Secret: {finding}.")).chain(more),
-    );
+    let listed = findings.iter().take(MOST).map(|finding| format!("Secret: {finding}."));
+    card.warnings.splice(0..0, listed.chain(more));
     Risk::Grave
 }

@@ -14,27 +14,21 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
     let branch = match Head::read(&git)? {
         Head { branch: Some(unborn), commit: None } => unborn,
-        _ => super::push::current(&git)?.0,
+        _ => status::current_branch(&git)?.0,
     };
     let source =
         RemoteBranch::upstream(&git, &branch).map_or_else(|| RemoteBranch::push_target(&git, &branch), Ok)?;
-    let card = Card {
-        body: format!("Brings new commits into {branch}, and puts yours on top."),
-        ..Card::titled(format!("Pull from {source}"))
-    };
+    let mut card = Card::titled(format!("Pull from {source}"));
+    card.body = format!("Brings new commits into {branch}, and puts yours on top.");
     Ok(Effect::new(Risk::Act, card, "", execute(source, scope)).commanded_if(scope.by_user))
 }
 
 /// Prunes, so that a branch which was deleted on the remote can be pushed again.
-pub(crate) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
+pub(super) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
     let url =
         String::from_utf8_lossy(scope.repo.require_git()?.find_remote(remote)?.url_bytes()).into_owned();
-    scope
-        .git()
-        .remote(&url, &["fetch", "--progress", "--prune", "--", remote])
-        .await
-        .map(drop)
-        .map_err(Error::from)
+    scope.git().remote(&url, &["fetch", "--progress", "--prune", "--", remote]).await?;
+    Ok(())
 }
 
 async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
@@ -50,21 +44,22 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     }
     let reference = source.tracking_ref();
     let may_diverge = history::setting(&git, "pull.ff").as_deref() != Some("only");
-    let joined =
-        match ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false)) {
-            None => scope.git().run(&["merge", "--ff-only", &reference]).await.map(drop).map_err(Error::from),
-            Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
-                scope.git().run(&["merge", "--no-edit", &reference]).await.map(drop).map_err(Error::from)
-            }
-            Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
-        };
+    let diverged =
+        ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false));
+    let merge =
+        async |flag| scope.git().run(&["merge", flag, &reference]).await.map(drop).map_err(Error::from);
+    let joined = match diverged {
+        None => merge("--ff-only").await,
+        Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
+            merge("--no-edit").await
+        }
+        Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
+    };
     if let Err(error) = joined {
         return conflicts(&*scope.repo.require_git()?)?.ok_or(error);
     }
-    let (amount, lines) = (
-        text::count(incoming.len(), "commit"),
-        incoming.iter().take(10).map(history::one_line).collect::<Vec<_>>(),
-    );
+    let amount = text::count(incoming.len(), "commit");
+    let lines: Vec<String> = incoming.iter().take(10).map(history::one_line).collect();
     Ok(Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n"))))
 }
 
@@ -80,25 +75,18 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
     let clashing: Vec<&str> =
         dirty.iter().map(|file| file.path.as_str()).filter(|path| is_incoming(path)).collect();
     if !clashing.is_empty() {
-        return Err(Error::failed(format!(
-            "The pull would change files with uncommitted work: {}.",
-            text::some_of(&clashing, 10)
-        ))
-        .hint("Nothing was changed. Commit or undo those first."));
+        let paths = text::some_of(&clashing, 10);
+        return Err(Error::failed(format!("The pull would change files with uncommitted work: {paths}."))
+            .hint("Nothing was changed. Commit or undo those first."));
     }
     // Autostash gives staged changes back unstaged, so what was staged is noted and staged again.
     let staged: Vec<&str> =
         dirty.iter().filter(|file| file.is_staged()).map(|file| file.path.as_str()).collect();
     let index = if staged.is_empty() { String::new() } else { scope.git().run(&["write-tree"]).await? };
     let keeps_merges = history::setting(git, "pull.rebase").as_deref() == Some("merges");
+    let mode = if keeps_merges { "--rebase-merges" } else { "--merge" };
     // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
-    let args = [
-        "rebase",
-        "--autostash",
-        "--fork-point",
-        if keeps_merges { "--rebase-merges" } else { "--merge" },
-        reference,
-    ];
+    let args = ["rebase", "--autostash", "--fork-point", mode, reference];
     let rebased = scope.git().run(&args).await.map(drop).map_err(Error::from);
     let unstoppable = scope.git().unstoppable();
     if rebased.is_err() && conflicts(&*scope.repo.require_git()?)?.is_some() {
@@ -113,12 +101,9 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
 
 /// The result of an operation that stopped at conflicts, if it did.
 pub(super) fn conflicts(git: &Repository) -> Result<Option<Output>> {
-    let files: Vec<String> = status::dirty(git)?
-        .into_iter()
-        .filter(|file| file.status.is_conflicted())
-        .map(|file| file.path)
-        .collect();
-    let (Some(operation), false) = (status::unfinished(git), files.is_empty()) else { return Ok(None) };
+    let conflicted = status::dirty(git)?.into_iter().filter(|file| file.status.is_conflicted());
+    let files: Vec<String> = conflicted.map(|file| file.path).collect();
+    let Some(operation) = status::unfinished(git).filter(|_| !files.is_empty()) else { return Ok(None) };
     let names = text::some_of(&files, 20);
     let text = format!(
         "The {operation} stopped at conflicts in {names}. Edit out the markers, keeping what both sides meant, then commit to go on. \

@@ -1,6 +1,6 @@
 //! Pushing exactly the commits that the card showed.
 
-use super::guard_secrets;
+use super::{guard_secrets, risk};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
@@ -12,107 +12,68 @@ use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::{GrantScope, Risk};
-use git2::{Commit, Oid, Repository};
-use std::time::Duration;
+use git2::{Commit, Oid};
+use tokio::time::{Duration, timeout};
 
 /// The newest commits that are searched one by one, for a secret that a later commit removes again.
 const SCANNED_COMMITS: usize = 50;
-const NOTHING_TO_PUSH: &str = "Nothing to push";
+pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
-
-/// The branch that is checked out, and its tip.
-pub(crate) fn current(git: &Repository) -> Result<(String, Oid)> {
-    if let Some(operation) = status::unfinished(git) {
-        return Err(Error::failed(format!("A {operation} is not finished."))
-            .hint(format!("Resolve its conflicts and commit, or run `git {operation} --abort`.")));
-    }
-    match Head::read(git)? {
-        Head { branch: Some(branch), commit: Some(tip) } => Ok((branch, tip)),
-        Head { commit: None, .. } => {
-            Err(Error::failed("This repo has no commits yet.").hint("Commit first: `commit: MESSAGE`."))
-        }
-        head => Err(Error::failed(format!("HEAD is {}, on no branch.", head.label()))
-            .hint("Create a branch here first: `/branch NAME`.")),
-    }
-}
-
-/// A secret raises it.
-pub(super) fn least_risk(force: bool) -> Risk {
-    if force { Risk::Grave } else { Risk::Act }
-}
-
-/// An export has only the result's text to tell this by.
-pub(super) fn had_nothing_to_send(result: &str) -> bool {
-    result.starts_with(NOTHING_TO_PUSH)
-}
 
 pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
-    let (branch, tip) = current(&git)?;
+    let (branch, tip) = status::current_branch(&git)?;
     if let Some(name) = name.filter(|name| *name != branch) {
         return Err(Error::failed(format!("push sends the current branch, which is {branch}."))
             .hint(format!("Switch to {name} first.")));
     }
     let target = RemoteBranch::push_target(&git, &branch)?;
-    let (known_tip, url) = (target.tip(&git), target.url(&git)?);
+    let known_tip = target.tip(&git);
+    let url = target.url(&git)?;
     let outgoing = history::outgoing(&git, tip, &target)?;
-    let theirs = known_tip
-        .map(|known| history::commits(&git, known, &[tip], history::MAX_COMMITS))
-        .transpose()?
-        .unwrap_or_default();
+    let theirs = match known_tip {
+        Some(known) => history::commits(&git, known, &[tip], history::MAX_COMMITS)?,
+        None => Vec::new(),
+    };
     if known_tip.is_some() && outgoing.is_empty() && (!force || theirs.is_empty()) {
-        return Ok(Effect::look(async move {
-            Ok(Output::new(
-                "up to date",
-                format!("{NOTHING_TO_PUSH}: {target} had every commit when last fetched."),
-            ))
-        }));
-    } else if !theirs.is_empty() && !force {
-        return Err(Error::failed(format!(
-            "The push would be rejected: {target} has {} that {branch} lacks.",
-            text::count(theirs.len(), "commit")
-        ))
-        .hint("Say `pull`, then push again."));
+        let text = format!("{NOTHING_TO_PUSH}: {target} had every commit when last fetched.");
+        return Ok(Effect::look(async move { Ok(Output::new("up to date", text)) }));
+    }
+    if !theirs.is_empty() && !force {
+        let commits = text::count(theirs.len(), "commit");
+        let message = format!("The push would be rejected: {target} has {commits} that {branch} lacks.");
+        return Err(Error::failed(message).hint("Say `pull`, then push again."));
     }
     let lines = |commits: &[Commit<'_>]| commits.iter().map(history::one_line).collect::<Vec<_>>();
-    let amount = format!(
-        "{}{}",
-        if outgoing.len() == history::MAX_COMMITS { "at least " } else { "" },
-        text::count(outgoing.len(), "commit")
-    );
-    let mut card =
-        Card::titled(format!("{} {amount} to {target}", if force { "Force-push" } else { "Push" }));
+    let count = text::count(outgoing.len(), "commit");
+    let amount =
+        if outgoing.len() == history::MAX_COMMITS { format!("at least {count}") } else { count.clone() };
+    let verb = if force { "Force-push" } else { "Push" };
+    let mut card = Card::titled(format!("{verb} {amount} to {target}"));
     card.body = lines(&outgoing).join("\n");
-    card.notes.extend(
-        known_tip.is_none().then(|| format!("Creates the branch {} on {}.", target.branch, target.remote)),
-    );
-    if force {
-        card.warnings.push(match theirs.is_empty() {
-            true => "A forced push replaces the remote branch.".to_owned(),
-            false => format!("This drops from the remote: {}", text::some_of(&lines(&theirs), 10)),
-        });
+    if known_tip.is_none() {
+        card.notes.push(format!("Creates the branch {} on {}.", target.branch, target.remote));
     }
-    let mut findings = Vec::new();
+    if force && theirs.is_empty() {
+        card.warnings.push("A forced push replaces the remote branch.".to_owned());
+    } else if force {
+        card.warnings.push(format!("This drops from the remote: {}", text::some_of(&lines(&theirs), 10)));
+    }
     if !outgoing.is_empty() {
-        card.diff =
-            pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)?);
-        findings = secret_scan::find_and_mask(&mut card.diff);
+        let base = history::outgoing_base(&git, &outgoing, &target);
+        card.diff = pairs::diffs(&pairs::between(&git, base, tip)?);
     }
-    for commit in outgoing
-        .iter()
-        .take(SCANNED_COMMITS)
-        .filter(|commit| outgoing.len() > 1 && commit.parent_count() < 2 && findings.is_empty())
-        .collect::<Vec<_>>()
-    {
-        scope.check_cancelled()?;
-        let mut diff = pairs::diffs(&pairs::between(&git, commit.parent_id(0).ok(), commit.id())?);
-        findings.extend(
-            secret_scan::find_and_mask(&mut diff)
-                .iter()
-                .map(|finding| format!("{finding} in {}", status::short(commit.id()))),
-        );
+    let mut findings = secret_scan::find_and_mask(&mut card.diff);
+    if findings.is_empty() && outgoing.len() > 1 {
+        for commit in outgoing.iter().take(SCANNED_COMMITS).filter(|commit| commit.parent_count() < 2) {
+            scope.check_cancelled()?;
+            let mut diff = pairs::diffs(&pairs::between(&git, commit.parent_id(0).ok(), commit.id())?);
+            for finding in secret_scan::find_and_mask(&mut diff) {
+                findings.push(format!("{finding} in {}", status::short(commit.id())));
+            }
+        }
     }
-    let risk = guard_secrets(&mut card, findings, least_risk(force));
+    let risk = guard_secrets(&mut card, findings, risk(force));
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
     let grant_scope = card.push_grant.clone().map(GrantScope::Push);
     let known_tip = known_tip.map(|known| known.to_string());
@@ -123,7 +84,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         commit: tip.to_string(),
         known_tip: known_tip.clone(),
     };
-    let done = Output::new(text::count(outgoing.len(), "commit"), format!("Pushed {amount} to {target}."));
+    let done = Output::new(count, format!("Pushed {amount} to {target}."));
     let action = async move {
         execute(&target, &url, &tip.to_string(), known_tip.as_deref(), force, scope).await.map(|()| done)
     };
@@ -142,7 +103,10 @@ async fn execute(
     // The lease drops only the commits that the card named.
     let lease = format!("--force-with-lease=refs/heads/{}:{}", target.branch, known_tip.unwrap_or_default());
     let mut args = vec!["push", "--progress", "--no-follow-tags"];
-    args.extend(force.then_some(lease.as_str()).into_iter().chain(["--", &target.remote, &refspec]));
+    if force {
+        args.push(&lease);
+    }
+    args.extend(["--", &target.remote, &refspec]);
     let Err(failed) = scope.git().remote(url, &args).await else { return track(target, scope).await };
     let never_connected = ["Could not resolve host", "Failed to connect", "Couldn't connect"]
         .iter()
@@ -191,22 +155,15 @@ pub(crate) async fn examine(
     scope: Scope<'_>,
 ) -> Result<(Outcome, Output)> {
     let git = scope.repo.require_git()?;
-    let (url, reference) = (target.url(&git)?, format!("refs/heads/{}", target.branch));
-    let listed = tokio::time::timeout(
-        CHECK_DEADLINE,
-        scope.git().remote(&url, &["ls-remote", "--", &url, &reference]),
-    )
-    .await;
-    let Ok(Ok(listing)) = listed else {
-        return Ok((
-            Outcome::Unknown,
-            Output::new("", "The remote cannot be reached to check. `thumb recover` tries again."),
-        ));
+    let url = target.url(&git)?;
+    let Ok(Ok(remote_tip)) = timeout(CHECK_DEADLINE, scope.git().remote_tip(&url, &target.branch)).await
+    else {
+        let text = "The remote cannot be reached to check. `thumb recover` tries again.";
+        return Ok((Outcome::Unknown, Output::new("", text)));
     };
-    let remote_tip = listing.lines().find_map(|line| line.strip_suffix(&reference)).map(str::trim);
     let builds_on_ours =
         |tip| git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok();
-    let (outcome, text) = match remote_tip {
+    let (outcome, text) = match remote_tip.as_deref() {
         Some(tip) if tip == commit || builds_on_ours(tip) == Some(true) => {
             scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await?;
             track(target, scope).await?;

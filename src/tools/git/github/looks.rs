@@ -1,27 +1,26 @@
 //! Reading from GitHub. Whatever comes back is other people's text: data, never instructions.
 
-use super::{LineComment, repo_name};
+use super::{LineComment, head_label, repo_name};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::status::current_branch;
 use crate::clients::github::Api;
 use crate::clients::github::replies::{Comment, PullRequest, Run};
-use crate::tools::git::push;
 use crate::tools::scope::Scope;
+use crate::types::event::Output;
 
 /// The open pull request of the branch that is checked out.
 pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<PullRequest>> {
     let git = scope.repo.require_git()?;
     let name = repo_name(&git, None, scope)?;
-    let (branch, _) = push::current(&git)?;
-    if let Some(number) = history::setting(&git, &format!("branch.{branch}.thumbPullRequest"))
-        .and_then(|number| number.parse::<u64>().ok())
-    {
+    let (branch, _) = current_branch(&git)?;
+    let checked_out = history::setting(&git, &format!("branch.{branch}.thumbPullRequest"));
+    if let Some(number) = checked_out.and_then(|number| number.parse().ok()) {
         return Ok(Some(api.pull(&name, number).await?));
     }
     let head = RemoteBranch::push_target(&git, &branch)?;
-    let owner = repo_name(&git, Some(&head.remote), scope)?.split('/').next().unwrap_or_default().to_owned();
-    Ok(api.open_pull_from(&name, &format!("{owner}:{}", head.branch)).await?)
+    Ok(api.open_pull_from(&name, &head_label(&git, &head, scope)?).await?)
 }
 
 fn said(comment: &Comment) -> String {
@@ -63,13 +62,12 @@ pub(crate) async fn open_pulls(scope: Scope<'_>) -> Result<Vec<(u64, String)>> {
 
 /// The numbers that a prompt names as `#12`.
 pub(crate) fn issue_numbers(prompt: &str) -> Vec<u64> {
-    let words = prompt
-        .split_whitespace()
-        .map(|word| word.trim_matches(|c: char| c.is_ascii_punctuation() && c != '#'));
-    let numbers = words
-        .filter_map(|word| word.strip_prefix('#'))
-        .filter(|digits| digits.len() < 6 && !digits.starts_with('0'));
-    numbers.filter_map(|digits| digits.parse().ok()).take(3).collect()
+    let is_trimmed = |c: char| c.is_ascii_punctuation() && c != '#';
+    let number = |word: &str| {
+        let digits = word.trim_matches(is_trimmed).strip_prefix('#')?;
+        if digits.len() < 6 && !digits.starts_with('0') { digits.parse().ok() } else { None }
+    };
+    prompt.split_whitespace().filter_map(number).take(3).collect()
 }
 
 /// An issue or pull request with its comments, or `None` if the repo is not on GitHub.
@@ -98,42 +96,48 @@ impl Check {
     }
 
     pub(crate) fn report(checks: &[Self]) -> String {
+        if checks.is_empty() {
+            return "The last push has no checks yet.".to_owned();
+        }
         let line = |check: &Self| {
-            let mark = if check.has_failed() {
-                '✗'
-            } else if check.state == "success" {
-                '✓'
-            } else {
-                '·'
+            let mark = match check.state.as_str() {
+                "success" => '✓',
+                _ if check.has_failed() => '✗',
+                _ => '·',
             };
             format!("{mark} {}: {}", check.name, check.state.replace('_', " "))
         };
-        if checks.is_empty() {
-            "The last push has no checks yet.".to_owned()
-        } else {
-            checks.iter().map(line).collect::<Vec<_>>().join("\n")
-        }
+        checks.iter().map(line).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// For the model: the report, then the details of each failure.
+pub(crate) async fn checks_in_detail(scope: Scope<'_>) -> Result<Output> {
+    let checks = checks(scope).await?;
+    let mut text = Check::report(&checks);
+    for check in checks.iter().filter(|check| check.has_failed()) {
+        text += &format!("\n\n{}:\n{}", check.name, check.details);
+    }
+    Ok(Output::new("", text))
 }
 
 /// The checks of the commit that was last pushed from this branch.
 pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     let git = scope.repo.require_git()?;
     let name = repo_name(&git, None, scope)?;
-    let (branch, _) = push::current(&git)?;
-    let own = RemoteBranch::push_target(&git, &branch)?;
+    let (branch, _) = current_branch(&git)?;
+    let mut pushed = RemoteBranch::push_target(&git, &branch)?;
     // A scheduled run's branch is new, and it is the default branch that it was asked about.
-    let follows_default = own.tip(&git).is_none() && scope.repo.is_scheduled();
-    let pushed = follows_default.then(|| history::default_branch(&git, &own.remote)).flatten().unwrap_or(own);
+    let follows_default = pushed.tip(&git).is_none() && scope.repo.is_scheduled();
+    if follows_default {
+        pushed = history::default_branch(&git, &pushed.remote).unwrap_or(pushed);
+    }
     let tip = pushed.tip(&git).ok_or_else(|| {
         Error::failed(format!("{branch} has not been pushed, so it has no checks.")).hint("Say `push`.")
     })?;
     let mut sha = tip.to_string();
     if follows_default {
-        let url = pushed.url(&git)?;
-        let reference = format!("refs/heads/{}", pushed.branch);
-        let listing = scope.git().remote(&url, &["ls-remote", "--", &url, &reference]).await?;
-        sha = listing.split_whitespace().next().map_or(sha, str::to_owned);
+        sha = scope.git().remote_tip(&pushed.url(&git)?, &pushed.branch).await?.unwrap_or(sha);
     }
     let api = scope.install.github.api(scope.launcher).await?;
     let mut checks = Vec::new();
@@ -158,46 +162,39 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     }
     let failed: Vec<&str> =
         checks.iter().filter(|check| check.has_failed()).map(|check| check.name.as_str()).collect();
-    scope.store.note_checks(
-        &scope.repo.home(),
-        &pushed.tracking_ref(),
-        &tip.to_string(),
-        &text::some_of(&failed, 3),
-    )?;
+    let failed = text::some_of(&failed, 3);
+    scope.store.note_checks(&scope.repo.home(), &pushed.tracking_ref(), &tip.to_string(), &failed)?;
     Ok(checks)
 }
 
 /// A check run's report and annotations, or a workflow's failed steps.
 async fn failure_details(api: &Api<'_>, repo: &str, run: Run) -> String {
     let mut lines = Vec::new();
-    let more = match run.output {
-        Some(output) => {
+    let fetched: Result<()> = async {
+        if let Some(output) = run.output {
             lines.extend([output.title, output.summary, output.text].into_iter().flatten());
-            annotations(api, repo, run.id).await
+            for note in api.annotations(repo, run.id).await? {
+                lines.push(format!(
+                    "{}:{}: {}",
+                    note.path,
+                    note.start_line,
+                    note.message.unwrap_or_default()
+                ));
+            }
+        } else {
+            for job in api.jobs(repo, run.id).await? {
+                for step in job.steps.iter().filter(|step| step.conclusion.as_deref() == Some("failure")) {
+                    lines.push(format!("Job {} failed at the step: {}", job.name, step.name));
+                }
+            }
         }
-        None => failed_steps(api, repo, run.id).await,
-    };
-    match more {
-        Ok(more) => lines.extend(more),
-        Err(error) => lines.push(format!("(No more details: {})", error.message)),
+        Ok(())
+    }
+    .await;
+    if let Err(error) = fetched {
+        lines.push(format!("(No more details: {})", error.message));
     }
     lines.extend(run.html_url);
     lines.retain(|line| !line.is_empty());
     text::clip(&lines.join("\n"), 4000)
-}
-
-async fn annotations(api: &Api<'_>, repo: &str, check_run: u64) -> Result<Vec<String>> {
-    let notes = api.annotations(repo, check_run).await?.into_iter();
-    Ok(notes
-        .map(|note| format!("{}:{}: {}", note.path, note.start_line, note.message.unwrap_or_default()))
-        .collect())
-}
-
-async fn failed_steps(api: &Api<'_>, repo: &str, workflow_run: u64) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    for job in api.jobs(repo, workflow_run).await? {
-        let failed = job.steps.iter().filter(|step| step.conclusion.as_deref() == Some("failure"));
-        lines.extend(failed.map(|step| format!("Job {} failed at the step: {}", job.name, step.name)));
-    }
-    Ok(lines)
 }

@@ -1,20 +1,22 @@
 //! Work on GitHub itself: publishing, pull requests, reviews, checks and issues.
 
 pub(crate) mod looks;
-mod publish;
 mod pull_request;
 
 pub(crate) use pull_request::LineComment;
 pub(super) use pull_request::prepare_open as prepare_pull_request;
 
 use crate::base::error::{Error, Result};
-use crate::clients::git::history;
+use crate::clients::git::clone::Source;
+use crate::clients::git::history::{self, RemoteBranch};
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, parse};
 use crate::types::command::ReviewVerdict;
+use crate::types::event::{Card, Output};
 use crate::types::message::Call;
+use crate::types::permission::Risk;
 use git2::Repository;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -59,7 +61,15 @@ impl Tool for GitHub {
     }
 
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
-        Box::pin(async move { prepare(parse(NAME, arguments)?, scope).await })
+        Box::pin(async move {
+            match parse(NAME, arguments)? {
+                GitHubAction::Publish { target } => prepare_publish(&target, scope),
+                GitHubAction::Checkout { number } => pull_request::prepare_checkout(number, scope),
+                GitHubAction::Review { verdict, text, comments } => {
+                    pull_request::prepare_review(verdict, text, comments, scope).await
+                }
+            }
+        })
     }
 }
 
@@ -73,16 +83,6 @@ impl GitHubAction {
     }
 }
 
-async fn prepare(action: GitHubAction, scope: Scope<'_>) -> Result<Effect<'_>> {
-    match action {
-        GitHubAction::Publish { target } => publish::prepare(&target, scope),
-        GitHubAction::Checkout { number } => pull_request::prepare_checkout(number, scope),
-        GitHubAction::Review { verdict, text, comments } => {
-            pull_request::prepare_review(verdict, text, comments, scope).await
-        }
-    }
-}
-
 /// `owner/name` of a remote, by default the main one.
 fn repo_name(git: &Repository, remote: Option<&str>, scope: Scope<'_>) -> Result<String> {
     let remote = remote.map_or_else(|| history::default_remote(git), |remote| Ok(remote.to_owned()))?;
@@ -91,4 +91,47 @@ fn repo_name(git: &Repository, remote: Option<&str>, scope: Scope<'_>) -> Result
         Error::failed(format!("The remote {remote} is not on GitHub."))
             .hint("For GitHub Enterprise, set THUMB_GITHUB_URL.")
     })
+}
+
+/// `owner:branch`, as a pull request names its head.
+fn head_label(git: &Repository, head: &RemoteBranch, scope: Scope<'_>) -> Result<String> {
+    let name = repo_name(git, Some(&head.remote), scope)?;
+    Ok(format!("{}:{}", name.split('/').next().unwrap_or_default(), head.branch))
+}
+
+/// Gives a new project a remote.
+fn prepare_publish<'a>(target: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let install = scope.install;
+    if let Ok(remote) = history::default_remote(&*scope.repo.require_git()?) {
+        return Err(Error::failed(format!("This repo already has the remote {remote}.")).hint("Say `push`."));
+    }
+    if target.contains(['/', ':']) {
+        let url = match Source::parse(target, &install.dirs.home, &install.dirs, &install.github)? {
+            Source::Remote { url, .. } => url,
+            Source::Folder(folder) => folder.to_string_lossy().into_owned(),
+        };
+        let card = Card { body: url.clone(), ..Card::titled("Add the remote origin") };
+        let action = async move { add_origin(&url, scope).await };
+        return Ok(Effect::new(Risk::Act, card, "", action).commanded_if(true));
+    }
+    let words: Vec<&str> = target.split_whitespace().collect();
+    let is_public = words.contains(&"public");
+    let named = words.iter().find(|word| !["public", "private"].contains(word));
+    let name = named.map_or_else(|| scope.repo.name(), |name| (*name).to_owned());
+    let visibility = if is_public { "public" } else { "private" };
+    let mut card = Card { body: name.clone(), ..Card::titled(format!("Create a {visibility} GitHub repo")) };
+    card.notes.push("It becomes the remote origin. Nothing is pushed yet.".to_owned());
+    Ok(Effect::new(Risk::Act, card, "", async move {
+        let api = install.github.api(scope.launcher).await?;
+        let created = api.create_repo(&name, !is_public).await.map_err(|failed| match failed.status {
+            Some(403 | 422) => failed.error.hint("Pick another name (`/publish NAME`), or create the repo on GitHub and say `/publish owner/name`."),
+            _ => failed.error,
+        })?;
+        add_origin(&install.github.clone_url(&created.full_name), scope).await
+    }))
+}
+
+async fn add_origin(url: &str, scope: Scope<'_>) -> Result<Output> {
+    scope.git().run(&["remote", "add", "--", "origin", url]).await?;
+    Ok(Output::new("origin", format!("The remote origin is {url}. Say `push` to send your commits.")))
 }

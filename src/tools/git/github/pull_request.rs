@@ -1,12 +1,13 @@
 //! Opening a pull request, checking one out, and reviewing it.
 
-use super::{looks, repo_name};
+use super::{head_label, looks, repo_name};
 use crate::base::error::{Error, Result};
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::pairs;
+use crate::clients::git::status::current_branch;
 use crate::tools::effect::Effect;
+use crate::tools::git::branch::switch;
 use crate::tools::git::pull::fetch;
-use crate::tools::git::{push, switch};
 use crate::tools::scope::Scope;
 use crate::types::command::ReviewVerdict;
 use crate::types::event::{Card, Output};
@@ -16,45 +17,35 @@ use serde_json::json;
 
 pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
-    let (branch, tip) = push::current(&git)?;
+    let (branch, tip) = current_branch(&git)?;
     let name = repo_name(&git, None, scope)?;
     let head = RemoteBranch::push_target(&git, &branch)?;
     let base = history::default_branch(&git, &history::default_remote(&git)?).ok_or_else(|| {
         Error::failed("The remote has no default branch to merge into.").hint("Push main first.")
     })?;
     if base == head {
-        return Err(Error::failed(format!(
-            "{branch} is the default branch, so there is nothing to merge it into."
-        ))
-        .hint("Create a branch for the work and push that first."));
-    } else if head.tip(&git) != Some(tip) {
-        return Err(
-            Error::failed(format!("{head} does not have all of this branch yet.")).hint("Push first.")
-        );
+        let message = format!("{branch} is the default branch, so there is nothing to merge it into.");
+        return Err(Error::failed(message).hint("Create a branch for the work and push that first."));
+    }
+    if head.tip(&git) != Some(tip) {
+        let message = format!("{head} does not have all of this branch yet.");
+        return Err(Error::failed(message).hint("Push first."));
     }
     let commits = history::commits(&git, tip, base.tip(&git).as_slice(), history::MAX_COMMITS)?;
     let oldest = commits.last().ok_or_else(|| {
         Error::failed(format!("{branch} has no commits that {base} lacks.")).hint("Commit and push first.")
     })?;
     let title = if title.is_empty() { history::subject(oldest) } else { title.to_owned() };
-    let listed = || {
-        commits
-            .iter()
-            .rev()
-            .take(50)
-            .map(|commit| format!("- {}", history::subject(commit)))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let body = if body.is_empty() && commits.len() > 1 { listed() } else { body.to_owned() };
-    let mut card = Card {
-        body: format!("{title}\n\n{body}").trim().to_owned(),
-        ..Card::titled(format!("Open a pull request into {}", base.branch))
-    };
+    let mut body = body.to_owned();
+    if body.is_empty() && commits.len() > 1 {
+        let items = commits.iter().rev().take(50).map(|commit| format!("- {}", history::subject(commit)));
+        body = items.collect::<Vec<_>>().join("\n");
+    }
+    let mut card = Card::titled(format!("Open a pull request into {}", base.branch));
+    card.body = format!("{title}\n\n{body}").trim().to_owned();
     card.diff = pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
     crate::state::policy::secret_scan::find_and_mask(&mut card.diff);
-    let owner = repo_name(&git, Some(&head.remote), scope)?.split('/').next().unwrap_or_default().to_owned();
-    let from = if head.remote == base.remote { head.branch } else { format!("{owner}:{}", head.branch) };
+    let from = if head.remote == base.remote { head.branch } else { head_label(&git, &head, scope)? };
     Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
         let api = scope.install.github.api(scope.launcher).await?;
         let request = json!({"title": title, "body": body, "head": from, "base": base.branch});
@@ -126,7 +117,7 @@ pub(super) async fn prepare_review(
 ) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
     let name = repo_name(&git, None, scope)?;
-    let (branch, tip) = push::current(&git)?;
+    let (branch, tip) = current_branch(&git)?;
     if text.is_empty() && comments.is_empty() && verdict != ReviewVerdict::Approve {
         return Err(Error::failed("This review has no words.")
             .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
