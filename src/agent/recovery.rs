@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::clients::git::{locks, opened};
+use crate::clients::git::{locks, repo_cache};
 use crate::state::journal::{self, Journal};
 use crate::state::store::{Pending, Store};
 use crate::system::process::{self, Launcher};
@@ -41,7 +41,7 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     // Whatever it left running could still change the evidence.
     let receipts: Vec<&str> = log.open_turn().receipts().map(|receipt| receipt.id.as_str()).collect();
     process::end_strays(&receipts, Duration::from_secs(2));
-    opened::forget();
+    repo_cache::clear();
     if let Some(ask) = log.waiting() {
         return Ok(closing_events(
             log,

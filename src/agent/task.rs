@@ -5,7 +5,7 @@ use super::session::Session;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::tools::git::calls;
-use crate::tools::git::github::looks;
+use crate::tools::git::github::queries;
 use crate::tools::tool::UserCall;
 use crate::types::event::{Event, Source};
 use tokio_util::sync::CancellationToken;
@@ -65,12 +65,12 @@ impl Task {
 }
 
 async fn prompt_to_fix_checks(session: &Session, cancel: &CancellationToken) -> Result<()> {
-    let mut failed = looks::checks(session.scope(cancel)).await?;
-    failed.retain(looks::Check::has_failed);
+    let mut failed = queries::checks(session.scope(cancel)).await?;
+    failed.retain(queries::Check::has_failed);
     if failed.is_empty() {
         return Err(Error::failed("No check has failed on the last push."));
     }
-    let attachment = |check: &looks::Check| Event::Context {
+    let attachment = |check: &queries::Check| Event::Context {
         source: Source::Attachment,
         text: format!("<failed_check name={:?}>\n{}\n</failed_check>", check.name, check.details),
         note: format!("check {}", check.name),
@@ -82,9 +82,9 @@ async fn prompt_to_fix_checks(session: &Session, cancel: &CancellationToken) -> 
 }
 
 async fn attach_issues(prompt: &str, session: &Session, cancel: &CancellationToken) -> Result<()> {
-    for number in looks::issue_numbers(prompt) {
+    for number in queries::issue_numbers(prompt) {
         session.emit(Activity::Progress(format!("Reading #{number}")));
-        match looks::issue(number, session.scope(cancel)).await {
+        match queries::issue(number, session.scope(cancel)).await {
             Ok(None) => {}
             Ok(Some(issue)) => session.log(Event::Context {
                 source: Source::Attachment,

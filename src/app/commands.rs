@@ -4,9 +4,9 @@ use super::protocol::{Answer, Envelope, Op, Query, RequestId, Update};
 use crate::agent::task::Task;
 use crate::base::error::Error;
 use crate::base::secrets;
-use crate::tools::git::github::looks::Check;
+use crate::tools::git::github::queries::Check;
 use crate::tools::git::github::{GitHubAction, LineComment};
-use crate::tools::git::{calls, look};
+use crate::tools::git::{calls, inspect};
 use crate::tools::undo::Undo;
 use crate::tools::{bash, schedule};
 use crate::types::command::{self, Intent, QueryCommand, ReviewVerdict, Said, TaskCommand, UiCommand};
@@ -87,7 +87,7 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
 pub(crate) fn as_text(answer: &Answer) -> Option<String> {
     match answer {
         Answer::Text(text) => Some(text.clone()),
-        Answer::Diff(_, files) => Some(look::render(files)),
+        Answer::Diff(_, files) => Some(inspect::render(files)),
         Answer::Checks(checks) => Some(Check::report(checks)),
         _ => None,
     }

@@ -9,7 +9,7 @@ use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
 use crate::state::memory::{self, MemoryEntry};
 use crate::state::store::Request;
-use crate::tools::git::github::looks::{Check, Discussion};
+use crate::tools::git::github::queries::{Check, Discussion};
 use crate::tools::review::DiffScope;
 use crate::types::command::{Intent, Listing};
 use crate::types::diff::FileDiff;

@@ -5,7 +5,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::clients::git::Repo;
-use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read::{self, version_in_tree};
 use crate::clients::git::status::{self, Head};
 use crate::clients::git::walk::{MAX_FILES, plain_files};
@@ -147,11 +147,12 @@ pub(crate) fn recorded(store: &Store, git: Option<&Repository>, version: &Versio
 }
 
 /// From how the files were before these changes to how they are now.
-pub(crate) fn pairs_since(repo: &Repo, store: &Store, changes: &[Change]) -> Result<Vec<Pair>> {
+pub(crate) fn pairs_since(repo: &Repo, store: &Store, changes: &[Change]) -> Result<Vec<FileChange>> {
     let git = repo.git()?;
-    pairs::collect(changes.iter().map(|change| {
+    changes::collect(changes.iter().map(|change| {
         let old =
             change.before.as_ref().map(|version| recorded(store, git.as_deref(), version)).transpose()?;
-        Ok(Pair::new(&change.path, old, read::in_worktree(repo, &change.path)?).normalized(git.as_deref()))
+        Ok(FileChange::new(&change.path, old, read::in_worktree(repo, &change.path)?)
+            .normalized(git.as_deref()))
     }))
 }

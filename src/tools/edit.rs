@@ -9,7 +9,7 @@ use super::splice::{self, Miss};
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, secrets};
-use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::{Located, read};
 use crate::system::config::Config;
 use crate::types::content::{self, Content, MAX_FILE_BYTES, PLAIN};
@@ -210,7 +210,7 @@ fn effect<'a>(
     let new = Content::new(bytes, old.as_ref().map_or(PLAIN, |old| old.version.mode));
     let seen = is_whole.then(|| (path.name.clone(), new.version.id.clone()));
     let verb = if old.is_some() { "Edit" } else { "Create" };
-    let pair = Pair::new(&path.name, old, Some(new));
+    let pair = FileChange::new(&path.name, old, Some(new));
     if !pair.is_changed() {
         return Ok(Effect::look(async {
             Ok(Output::new(
@@ -220,7 +220,7 @@ fn effect<'a>(
         }));
     }
     let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };
-    let steers_git = scope.repo.steers_git(&path.absolute);
+    let steers_git = scope.repo.configures_git(&path.absolute);
     if steers_git {
         card.warnings.push("git runs this file, or takes commands from it.".to_owned());
     }
@@ -228,7 +228,7 @@ fn effect<'a>(
     let text = format!("{} {} ({counts}).", if pair.old.is_some() { "Edited" } else { "Created" }, path.name);
     let output = Output { changes: vec![change_of(&pair)], seen, ..Output::new(counts, text) };
     let evidence = Evidence::Files { changes: output.changes.clone(), undo: None };
-    let exact = pairs::fingerprint(std::slice::from_ref(&pair));
+    let exact = changes::fingerprint(std::slice::from_ref(&pair));
     let action = async move { file_change::apply(&pair, scope).map(|()| output) };
     let risk = if steers_git { Risk::Act } else { Risk::Edit };
     let mut effect = Effect::new(risk, card, &exact, action).with_evidence(evidence);

@@ -3,14 +3,14 @@
 use super::scope::Scope;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::pairs::Pair;
+use crate::clients::git::changes::FileChange;
 use crate::clients::git::read;
 use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-pub(super) fn change_of(pair: &Pair) -> Change {
+pub(super) fn change_of(pair: &FileChange) -> Change {
     let [before, after] =
         [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
     Change { path: pair.path.clone(), before, after, is_moved_in: false }
@@ -22,7 +22,7 @@ pub(crate) fn changed_meanwhile(path: &str) -> Error {
 }
 
 /// Takes the file from `pair.old` to `pair.new`, unless it no longer is `pair.old`.
-pub(super) fn apply(pair: &Pair, scope: Scope<'_>) -> Result<()> {
+pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
     scope.store.batch(|| {
         [&pair.old, &pair.new].into_iter().flatten().try_for_each(|content| scope.store.keep(content))
     })?;

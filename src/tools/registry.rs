@@ -7,7 +7,7 @@ use super::tool::{CallDetail, Offer, Tool, ToolKind};
 use super::{ask, bash, edit, git, host, plan, read, review, schedule, screen, search, todo, undo, web};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::opened;
+use crate::clients::git::repo_cache;
 use crate::system::config::Config;
 use crate::types::log::Log;
 use crate::types::message::{Call, ToolSpec};
@@ -20,14 +20,14 @@ const RESERVED: &[&dyn Tool] = &[
     &edit::Edit,
     &search::Search,
     &bash::Bash,
-    &git::Git,
+    &git::GitTool,
     &ask::Ask,
     &todo::Todo,
     &plan::Plan,
     &undo::Undo::Back,
     &undo::Undo::Forward,
     &review::Revert,
-    &git::github::GitHub,
+    &git::github::GitHubTool,
 ];
 
 /// A new tool goes here. Each gives way to an embedded tool of its name.
@@ -106,7 +106,7 @@ impl Registry {
 
     pub(crate) async fn prepare<'a>(&self, call: &Call, scope: Scope<'a>) -> Result<Effect<'a>> {
         // An approval is checked against the repo as it is now, even if it came before this thread got to wait.
-        opened::forget();
+        repo_cache::clear();
         let arguments = call.parsed_arguments().map_err(|cause| {
             let hint = if call.cut_off {
                 "Send less at once: write a short file, then add to it with edit."
@@ -164,7 +164,7 @@ mod tests {
             Registry::default().prepare(&push, Scope::new(&workspace, launcher, &jobs)).await.unwrap().hash
         };
 
-        opened::share_on_this_thread();
+        repo_cache::enable_on_this_thread();
         crate::base::runtime::new().unwrap().block_on(async {
             let shown = hash().await;
             assert_eq!(hash().await, shown);

@@ -6,8 +6,8 @@ use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::pairs::{self, Pair};
 use crate::clients::git::status::{self, Head};
 use crate::clients::git::{Repo, read, walk};
 use crate::state::checkpoints;
@@ -50,7 +50,7 @@ impl DiffScope {
         matches!(self, Self::Run | Self::Uncommitted)
     }
 
-    pub(crate) fn pairs(self, repo: &Repo, store: &Store) -> Result<Vec<Pair>> {
+    pub(crate) fn changes(self, repo: &Repo, store: &Store) -> Result<Vec<FileChange>> {
         match self {
             Self::Run => {
                 let Some(turn) = store.last_working_turn(&repo.key())? else { return Ok(Vec::new()) };
@@ -60,11 +60,11 @@ impl DiffScope {
                     &content::net_changes(&store.edits(&repo.key(), &turn)?),
                 )
             }
-            Self::Uncommitted => pairs::uncommitted(repo, uncommitted_paths(repo)?),
+            Self::Uncommitted => changes::uncommitted(repo, uncommitted_paths(repo)?),
             Self::Outgoing | Self::Branch => {
                 let Some(git) = repo.git()? else { return Ok(Vec::new()) };
                 let Some((base, tip)) = self.commit_range(&git)? else { return Ok(Vec::new()) };
-                pairs::between(&git, base, tip)
+                changes::between(&git, base, tip)
             }
         }
     }
@@ -111,7 +111,7 @@ pub(crate) struct Selection {
 }
 
 pub(super) struct Picked {
-    pub(super) pair: Pair,
+    pub(super) file: FileChange,
     pub(super) is_whole: bool,
     pub(super) chosen: Vec<Hunk>,
     others: Vec<Hunk>,
@@ -123,21 +123,21 @@ pub(super) fn bytes(side: &Option<Content>) -> &[u8] {
 
 impl Selection {
     pub(super) fn resolve(&self, scope: Scope<'_>) -> Result<Vec<Picked>> {
-        let current = self.scope.pairs(scope.repo, scope.store)?;
+        let current = self.scope.changes(scope.repo, scope.store)?;
         let mut picked = Vec::new();
         for Pick { path, hunks } in &self.picks {
             let stale = || {
                 Error::failed(format!("{path} has changed since you saw it.")).hint("Open the diff again.")
             };
-            let pair = current.iter().find(|pair| pair.path == *path).ok_or_else(stale)?;
-            let diff = pair.diff();
+            let file = current.iter().find(|file| file.path == *path).ok_or_else(stale)?;
+            let diff = file.diff();
             let ids = Pick::ids(&diff);
             if !self.scope.is_live() || !hunks.iter().all(|id| ids.contains(id)) {
                 return Err(stale());
             }
             let is_whole = ids.iter().all(|id| hunks.contains(id));
             let (chosen, others) = diff.hunks.into_iter().partition(|hunk| hunks.contains(&hunk.id()));
-            picked.push(Picked { pair: pair.clone(), is_whole, chosen, others });
+            picked.push(Picked { file: file.clone(), is_whole, chosen, others });
         }
         Ok(picked)
     }
@@ -183,37 +183,38 @@ pub(crate) fn is_revert(call: &Call) -> bool {
 
 async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect<'_>> {
     let mut planned = Vec::new();
-    for Picked { pair, is_whole, others, .. } in selection.resolve(scope)? {
-        let current = read::in_worktree(scope.repo, &pair.path)?;
-        let old_path = pair.old_path.as_deref().unwrap_or(&pair.path);
-        if [&pair.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
-            let message = format!("{} is too large to revert in a way that can be undone.", pair.path);
+    for Picked { file, is_whole, others, .. } in selection.resolve(scope)? {
+        let current = read::in_worktree(scope.repo, &file.path)?;
+        let old_path = file.old_path.as_deref().unwrap_or(&file.path);
+        if [&file.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
+            let message = format!("{} is too large to revert in a way that can be undone.", file.path);
             return Err(Error::failed(message).hint("Use git."));
         }
-        let old = match pair.old.clone() {
+        let old = match file.old.clone() {
             Some(content) => Some(as_checked_out(content, old_path, scope).await?),
             None => None,
         };
         if !is_whole {
             let rest = diff::apply(bytes(&old), bytes(&current), &others);
             let reverted = current.as_ref().map(|content| Content::new(rest, content.version.mode));
-            planned.push(Pair::new(&pair.path, current, reverted));
-        } else if pair.old_path.is_some() {
-            planned.extend([Pair::new(old_path, None, old), Pair::new(&pair.path, current, None)]);
+            planned.push(FileChange::new(&file.path, current, reverted));
+        } else if file.old_path.is_some() {
+            planned
+                .extend([FileChange::new(old_path, None, old), FileChange::new(&file.path, current, None)]);
         } else {
-            planned.push(Pair::new(&pair.path, current, old));
+            planned.push(FileChange::new(&file.path, current, old));
         }
     }
     let changes: Vec<_> = planned.iter().map(change_of).collect();
-    let names = text::some_of(&planned.iter().map(|pair| &pair.path).collect::<Vec<_>>(), 5);
+    let names = text::some_of(&planned.iter().map(|file| &file.path).collect::<Vec<_>>(), 5);
     let output = Output {
         changes: changes.clone(),
         is_revert: true,
         ..Output::new(&names, format!("Reverted in {names}; undo brings it back."))
     };
-    let exact = pairs::fingerprint(&planned);
+    let exact = changes::fingerprint(&planned);
     let action =
-        async move { planned.iter().try_for_each(|pair| file_change::apply(pair, scope)).map(|()| output) };
+        async move { planned.iter().try_for_each(|file| file_change::apply(file, scope)).map(|()| output) };
     Ok(Effect::new(Risk::Edit, Card::titled("Revert"), &exact, action)
         .with_evidence(Evidence::Files { changes, undo: None })
         .commanded_if(true))

@@ -6,7 +6,7 @@ use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
-use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read;
 use crate::state::checkpoints;
 use crate::system::config::Config;
@@ -76,23 +76,23 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
     let mut left = Vec::new();
     for (path, steps) in by_path {
         match plan(&path, &steps, scope).await? {
-            Ok(pair) => planned.push(pair),
+            Ok(file) => planned.push(file),
             Err(reason) => left.push(format!("Left {path} as it is: {reason}.")),
         }
     }
-    planned.retain(Pair::is_changed);
+    planned.retain(FileChange::is_changed);
     // Deletions first, since a file may have to give way to a folder of its name.
-    planned.sort_by_key(|pair| pair.new.is_some());
+    planned.sort_by_key(|file| file.new.is_some());
     let mut card = Card::titled(verb);
     let is_older = is_undone && has_later_prompt(&turn, scope);
     if is_older {
-        card = Card { diff: pairs::diffs(&planned), ..Card::titled("Undo an earlier run?") };
+        card = Card { diff: changes::diffs(&planned), ..Card::titled("Undo an earlier run?") };
         card.notes.push("The last run has no changes left to take back.".to_owned());
     }
     let mark = UndoMark { turn, is_undone };
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
-    let exact = pairs::fingerprint(&planned);
+    let exact = changes::fingerprint(&planned);
     let risk = if is_older { Risk::Grave } else { Risk::Edit };
     let action = async move { execute(&planned, left, mark, scope) };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).commanded_if(true))
@@ -116,7 +116,7 @@ fn has_later_prompt(turn: &str, scope: Scope<'_>) -> bool {
 }
 
 /// Step by step, since the user may have edited the file between two of the turn's own changes.
-async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<Pair, &'static str>> {
+async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<FileChange, &'static str>> {
     let git = scope.repo.git()?;
     let load = async |version: &Option<Version>| {
         let Some(version) = version else { return Ok(None) };
@@ -152,14 +152,19 @@ async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<P
         }
         state = next;
     }
-    Ok(Ok(Pair::new(path, current, state)))
+    Ok(Ok(FileChange::new(path, current, state)))
 }
 
-fn execute(planned: &[Pair], mut left: Vec<String>, mark: UndoMark, scope: Scope<'_>) -> Result<Output> {
+fn execute(
+    planned: &[FileChange],
+    mut left: Vec<String>,
+    mark: UndoMark,
+    scope: Scope<'_>,
+) -> Result<Output> {
     let mut changes = Vec::new();
-    for pair in planned {
-        match file_change::apply(pair, scope) {
-            Ok(()) => changes.push(change_of(pair)),
+    for file in planned {
+        match file_change::apply(file, scope) {
+            Ok(()) => changes.push(change_of(file)),
             Err(error) if error.kind == ErrorKind::Storage && changes.is_empty() => return Err(error),
             Err(error) => left.push(error.message),
         }

@@ -33,7 +33,7 @@ pub(crate) enum LineKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Line {
+pub(crate) struct DiffLine {
     pub(crate) kind: LineKind,
     /// In the old file for a removed line, else in the new.
     pub(crate) number: usize,
@@ -48,7 +48,7 @@ pub(crate) struct Hunk {
     pub(crate) new: Range<usize>,
     /// The definition around its first change.
     pub(crate) heading: String,
-    pub(crate) lines: Vec<Line>,
+    pub(crate) lines: Vec<DiffLine>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -116,7 +116,7 @@ impl Hunk {
     }
 }
 
-impl Line {
+impl DiffLine {
     fn sign(&self) -> &'static str {
         match self.kind {
             LineKind::Context => " ",
@@ -165,7 +165,7 @@ impl FileDiff {
             let text = text::clip(&String::from_utf8_lossy(side[index]), MAX_LINE_BYTES)
                 .replace("\n[…", "[…")
                 .replace("…]\n", "…]");
-            Line { kind, number: index + 1, text }
+            DiffLine { kind, number: index + 1, text }
         };
         for group in similar::group_diff_ops(line_ops(&old, &new), CONTEXT_LINES) {
             let mut hunk_lines = Vec::new();

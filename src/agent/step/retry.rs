@@ -36,7 +36,7 @@ pub(super) async fn send(
                 .hint("Try again to restart it, or use a smaller model or local.context."));
         }
         let at_least = match failure.kind {
-            FailureKind::Passing { retry_after } => retry_after.unwrap_or_default(),
+            FailureKind::Transient { retry_after } => retry_after.unwrap_or_default(),
             FailureKind::Intercepted if session.policy == RunPolicy::Interactive => Duration::ZERO,
             _ => return Ok(Err(failure)),
         };

@@ -12,7 +12,7 @@ use crate::state::schedule::{self, Progress};
 use crate::system::attach;
 use crate::system::phone::Capability;
 use crate::tools::git::branch_names;
-use crate::tools::git::github::looks;
+use crate::tools::git::github::queries;
 use crate::tools::scope::Scope;
 use crate::types::command::Intent::{self, Query, Task, Ui};
 use crate::types::command::{Listing, QueryCommand, ScheduleCommand, TaskCommand, UiCommand};
@@ -67,7 +67,7 @@ pub(super) async fn list(listing: Listing, session: &Session, model: &Model) -> 
             }
         }
         Listing::Pulls => {
-            for (number, title) in looks::open_pulls(scope).await? {
+            for (number, title) in queries::open_pulls(scope).await? {
                 items.push(item(title, format!("#{number}"), Task(TaskCommand::CheckOutPull(number))));
             }
         }

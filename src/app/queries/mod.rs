@@ -7,12 +7,12 @@ use crate::agent::session::Session;
 use crate::agent::{context_report, control};
 use crate::app::protocol::{Answer, Query};
 use crate::base::error::Result;
-use crate::clients::git::{pairs, walk};
+use crate::clients::git::{changes, walk};
 use crate::clients::provider::Model;
 use crate::state::journal;
 use crate::state::workspace::Workspace;
-use crate::tools::git::github::looks;
-use crate::tools::git::look;
+use crate::tools::git::github::queries;
+use crate::tools::git::inspect;
 use crate::tools::review::DiffScope;
 use crate::tools::scope::Scope;
 use tokio_util::sync::CancellationToken;
@@ -25,15 +25,15 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
     let scope = session.scope(&never);
     let Scope { repo, store, .. } = scope;
     Ok(match query {
-        Query::Status => Answer::Text(look::status(repo)?.text),
-        Query::Log => Answer::Text(look::log(repo, None, None, &[], false)?.text),
+        Query::Status => Answer::Text(inspect::status(repo)?.text),
+        Query::Log => Answer::Text(inspect::log(repo, None, None, &[], false)?.text),
         Query::Context => Answer::Text(context_report::report(session, &model.endpoint())?),
         Query::Memory => memory(session, None)?,
         Query::Skills => Answer::Skills(session.memory().skills()?),
-        Query::Checks => Answer::Checks(looks::checks(scope).await?),
-        Query::Discussion => Answer::Discussion(looks::discussion(scope).await?),
+        Query::Checks => Answer::Checks(queries::checks(scope).await?),
+        Query::Discussion => Answer::Discussion(queries::discussion(scope).await?),
         Query::Files => Answer::Files(walk::all_files(repo)),
-        Query::Diff(Some(wanted)) => Answer::Diff(wanted, pairs::diffs(&wanted.pairs(repo, store)?)),
+        Query::Diff(Some(wanted)) => Answer::Diff(wanted, changes::diffs(&wanted.changes(repo, store)?)),
         Query::Diff(None) => first_diff(scope)?,
         Query::Card(id) => find_card(&id, session)?,
         Query::List(listing) => Answer::List(listing, lists::list(listing, session, model).await?),
@@ -55,9 +55,9 @@ fn first_diff(scope: Scope<'_>) -> Result<Answer> {
         &[DiffScope::Run, DiffScope::Uncommitted]
     };
     for wanted in order {
-        let changed = wanted.pairs(scope.repo, scope.store)?;
+        let changed = wanted.changes(scope.repo, scope.store)?;
         if !changed.is_empty() {
-            return Ok(Answer::Diff(*wanted, pairs::diffs(&changed)));
+            return Ok(Answer::Diff(*wanted, changes::diffs(&changed)));
         }
     }
     Ok(Answer::Diff(order[0], Vec::new()))

@@ -15,7 +15,7 @@ use crate::agent::protocol::{Activity, RunPolicy};
 use crate::agent::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::runtime;
-use crate::clients::git::opened;
+use crate::clients::git::repo_cache;
 use crate::state::journal::{Journal, SessionChoice};
 use crate::state::memory::Memory;
 use crate::state::store::Wakeup;
@@ -40,9 +40,9 @@ pub(crate) fn spawn(
     let (ops, receiver) = mpsc::unbounded_channel();
     let stops = StopSignals::default();
     let own_stops = stops.clone();
-    let runtime = runtime::with_idle_hook(opened::forget)?;
+    let runtime = runtime::with_idle_hook(repo_cache::clear)?;
     let thread = std::thread::Builder::new().name("sessions".into()).stack_size(8 << 20).spawn(move || {
-        opened::share_on_this_thread();
+        repo_cache::enable_on_this_thread();
         let Opened { workspace, journal, model, mode, limits, tools } = first;
         let sessions = Sessions {
             workspace: Rc::new(workspace),
@@ -202,7 +202,7 @@ impl Sessions {
 
     async fn route(&mut self, Envelope { session, request, body }: Envelope<Op>) {
         // It may have been sent, after a change to the repo, before this thread got to wait.
-        opened::forget();
+        repo_cache::clear();
         let handled = match (body, self.open.get_mut(&session)) {
             (Op::Open { choice, replaces }, _) => {
                 self.open_another(&session, &choice, replaces, request).await

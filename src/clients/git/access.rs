@@ -113,7 +113,7 @@ impl Repo {
     }
 
     /// Whether git would run, or take settings from, this file. Then an edit is as good as a command.
-    pub(crate) fn steers_git(&self, path: &Path) -> bool {
+    pub(crate) fn configures_git(&self, path: &Path) -> bool {
         let is = |name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
         let beside = |name: &str| path.with_file_name(name).exists();
         let hooks =

@@ -8,12 +8,12 @@ use crate::clients::github::GitHub;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum RepoSource {
     Folder(PathBuf),
     Remote { url: String, folder: PathBuf },
 }
 
-impl Source {
+impl RepoSource {
     pub(crate) fn parse(given: &str, clone_dir: &Path, dirs: &Dirs, github: &GitHub) -> Result<Self> {
         let given = given.trim();
         let path = dirs.expand(given);
@@ -95,7 +95,7 @@ mod tests {
     fn every_spelling_of_a_repo_has_one_folder() {
         let dirs = crate::base::testing::dirs("/nowhere".as_ref());
         let github = GitHub::at("https://github.com", "https://api.github.com", &dirs).unwrap();
-        let parse = |given| Source::parse(given, "/c".as_ref(), &dirs, &github);
+        let parse = |given| RepoSource::parse(given, "/c".as_ref(), &dirs, &github);
         let https = "https://github.com/o/n.git";
         for (given, url, folder) in [
             ("o/n", https, "/c/o/n"),
@@ -103,7 +103,7 @@ mod tests {
             ("git@github.com:o/n.git", "git@github.com:o/n.git", "/c/o/n"),
             ("https://example.org/o/n.git", "https://example.org/o/n.git", "/c/example.org/o/n"),
         ] {
-            assert_eq!(parse(given).unwrap(), Source::Remote { url: url.into(), folder: folder.into() });
+            assert_eq!(parse(given).unwrap(), RepoSource::Remote { url: url.into(), folder: folder.into() });
         }
         for given in ["a/b/c", "o/..", "-x/y", "ext::sh -c x", "https://me:token@github.com/o/n"] {
             assert!(parse(given).is_err(), "{given}");

@@ -2,10 +2,10 @@
 
 use crate::base::error::Error;
 use crate::base::{secrets, text};
-use GitFailure::*;
+use GitErrorKind::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum GitFailure {
+pub(crate) enum GitErrorKind {
     Authentication,
     /// The remote has commits that the branch lacks.
     Behind,
@@ -15,7 +15,7 @@ pub(crate) enum GitFailure {
 
 #[derive(Debug)]
 pub(crate) struct GitError {
-    pub(crate) trouble: GitFailure,
+    pub(crate) kind: GitErrorKind,
     pub(crate) error: Error,
 }
 
@@ -27,12 +27,12 @@ impl From<GitError> for Error {
 
 impl From<Error> for GitError {
     fn from(error: Error) -> Self {
-        Self { trouble: Other, error }
+        Self { kind: Other, error }
     }
 }
 
 /// The first row with a sign in the output decides.
-const SIGNS: &[(&[&str], GitFailure, &str)] = &[
+const SIGNS: &[(&[&str], GitErrorKind, &str)] = &[
     (
         &["Push cannot contain secrets"],
         Other,
@@ -121,7 +121,7 @@ pub(super) fn explain(command: &str, output: &str) -> GitError {
     let error =
         Error::failed(format!("git {command} failed:\n{}", text::clip(&secrets::redact(&said), 4000)));
     match row {
-        Some((_, kind, hint)) => GitError { trouble: *kind, error: error.hint(*hint) },
+        Some((_, kind, hint)) => GitError { kind: *kind, error: error.hint(*hint) },
         None => error.into(),
     }
 }

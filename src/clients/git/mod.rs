@@ -2,15 +2,15 @@
 //! signing and LFS work, and proot's imitation of `link()` cannot damage an object.
 
 mod access;
+pub(crate) mod changes;
 pub(crate) mod clone;
 mod credential;
 mod errors;
 pub(crate) mod history;
 pub(crate) mod locks;
-pub(crate) mod opened;
-pub(crate) mod pairs;
 pub(crate) mod program;
 pub(crate) mod read;
+pub(crate) mod repo_cache;
 pub(crate) mod status;
 pub(crate) mod walk;
 
@@ -89,7 +89,7 @@ impl Repo {
 
     /// Ask again after any wait, since a command may change it.
     pub(crate) fn git(&self) -> Result<Option<Rc<Repository>>> {
-        opened::at(&self.root)
+        repo_cache::open(&self.root)
     }
 
     pub(crate) fn require_git(&self) -> Result<Rc<Repository>> {

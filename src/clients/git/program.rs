@@ -1,7 +1,7 @@
 //! Running the `git` program.
 
 use super::credential::Helper;
-pub(crate) use super::errors::GitFailure;
+pub(crate) use super::errors::GitErrorKind;
 use super::errors::{GitError, explain};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
@@ -78,7 +78,7 @@ impl Git<'_> {
             return self.with_token(token, args).await;
         }
         let outcome = self.run(args).await;
-        if outcome.as_ref().is_err_and(|failed| failed.trouble == GitFailure::Authentication)
+        if outcome.as_ref().is_err_and(|failed| failed.kind == GitErrorKind::Authentication)
             && let Some(token) = self.github.gh_token(self.launcher).await
         {
             return self.with_token(token, args).await;
@@ -127,17 +127,16 @@ impl Git<'_> {
         let (mut finished, stdout) = self.launcher.run_split(command, deadline, MAX_OUTPUT_BYTES).await?;
         finished.group.release();
         let name = args.first().copied().unwrap_or_default();
-        let failed =
-            |trouble, why: &str| GitError { trouble, error: Error::failed(format!("git {name} {why}.")) };
+        let failed = |kind, why: &str| GitError { kind, error: Error::failed(format!("git {name} {why}.")) };
         match finished.end {
             End::Exited(0) => {
-                stdout.into_bytes().ok_or_else(|| failed(GitFailure::Other, "printed too much"))
+                stdout.into_bytes().ok_or_else(|| failed(GitErrorKind::Other, "printed too much"))
             }
             End::Exited(_) => Err(explain(name, &format!("{}\n{}", stdout.text(), finished.output.text()))),
             End::Cancelled => Err(Error::cancelled().into()),
-            End::TimedOut => Err(failed(GitFailure::Network, "was silent for ten minutes")),
+            End::TimedOut => Err(failed(GitErrorKind::Network, "was silent for ten minutes")),
             End::Signalled(signal) => {
-                Err(failed(GitFailure::Network, &format!("was killed by signal {signal}")))
+                Err(failed(GitErrorKind::Network, &format!("was killed by signal {signal}")))
             }
         }
     }

@@ -68,12 +68,12 @@ pub(crate) fn unfinished(git: &Repository) -> Option<&'static str> {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Dirty {
+pub(crate) struct DirtyFile {
     pub(crate) path: String,
     pub(crate) status: Status,
 }
 
-impl Dirty {
+impl DirtyFile {
     pub(crate) fn is_staged(&self) -> bool {
         self.status.intersects(
             Status::INDEX_NEW | Status::INDEX_MODIFIED | Status::INDEX_DELETED | Status::INDEX_TYPECHANGE,
@@ -97,12 +97,12 @@ impl Dirty {
 }
 
 /// Every file that is staged, changed or untracked, sorted. A nested repository is no file.
-pub(crate) fn dirty(git: &Repository) -> Result<Vec<Dirty>> {
+pub(crate) fn dirty(git: &Repository) -> Result<Vec<DirtyFile>> {
     scan(git, false)
 }
 
 /// With `lists_ignored`, also each ignored file, and each ignored folder without its contents.
-pub(crate) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<Dirty>> {
+pub(crate) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
     let mut options = StatusOptions::new();
     options.include_ignored(lists_ignored);
     options.include_untracked(true).recurse_untracked_dirs(true);
@@ -111,7 +111,7 @@ pub(crate) fn scan(git: &Repository, lists_ignored: bool) -> Result<Vec<Dirty>> 
     for entry in statuses.iter() {
         let path = String::from_utf8_lossy(entry.path_bytes()).into_owned();
         if entry.status().is_ignored() || !path.ends_with('/') {
-            files.push(Dirty { path, status: entry.status() });
+            files.push(DirtyFile { path, status: entry.status() });
         }
     }
     // libgit2 takes the files that a sparse checkout leaves out for deleted ones.

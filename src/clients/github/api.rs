@@ -1,8 +1,8 @@
 //! The calls that thumb makes to GitHub's REST API. `repo` is always `owner/name`.
 
 use super::replies::{
-    Annotation, CombinedStatus, Comment, CommitStatus, Issue, Job, Jobs, PullRequest, Refusal, RefusalDetail,
-    Repository, Review, ReviewComment, Run, Runs,
+    Annotation, CiRun, CombinedStatus, Comment, CommitStatus, ErrorBody, ErrorDetail, GitHubRepo, Issue,
+    JobList, PostedReview, PullRequest, ReviewComment, RunList, WorkflowJob,
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::http::{self, Unreachable};
@@ -42,57 +42,62 @@ impl From<ApiError> for Error {
     }
 }
 
-type Reply<T> = Result<T, ApiError>;
+type ApiResult<T> = Result<T, ApiError>;
 
 impl Api<'_> {
     /// The user's, the last pushed first.
-    pub(crate) async fn repos(&self) -> Reply<Vec<Repository>> {
+    pub(crate) async fn repos(&self) -> ApiResult<Vec<GitHubRepo>> {
         self.list("/user/repos?sort=pushed").await
     }
 
-    pub(crate) async fn create_repo(&self, name: &str, is_private: bool) -> Reply<Repository> {
+    pub(crate) async fn create_repo(&self, name: &str, is_private: bool) -> ApiResult<GitHubRepo> {
         self.send("/user/repos", Some(&json!({"name": name, "private": is_private}))).await
     }
 
-    pub(crate) async fn issue(&self, repo: &str, number: u64) -> Reply<Issue> {
+    pub(crate) async fn issue(&self, repo: &str, number: u64) -> ApiResult<Issue> {
         self.get(&format!("/repos/{repo}/issues/{number}")).await
     }
 
     /// Those of an issue, or those of a pull request that are on no line.
-    pub(crate) async fn comments(&self, repo: &str, number: u64) -> Reply<Vec<Comment>> {
+    pub(crate) async fn comments(&self, repo: &str, number: u64) -> ApiResult<Vec<Comment>> {
         self.list(&format!("/repos/{repo}/issues/{number}/comments")).await
     }
 
-    pub(crate) async fn pull(&self, repo: &str, number: u64) -> Reply<PullRequest> {
+    pub(crate) async fn pull(&self, repo: &str, number: u64) -> ApiResult<PullRequest> {
         self.get(&format!("/repos/{repo}/pulls/{number}")).await
     }
 
-    pub(crate) async fn open_pulls(&self, repo: &str) -> Reply<Vec<PullRequest>> {
+    pub(crate) async fn open_pulls(&self, repo: &str) -> ApiResult<Vec<PullRequest>> {
         self.list(&format!("/repos/{repo}/pulls")).await
     }
 
     /// `head` is `owner:branch`.
-    pub(crate) async fn open_pull_from(&self, repo: &str, head: &str) -> Reply<Option<PullRequest>> {
+    pub(crate) async fn open_pull_from(&self, repo: &str, head: &str) -> ApiResult<Option<PullRequest>> {
         let head: String = form_urlencoded::byte_serialize(head.as_bytes()).collect();
         let pulls: Vec<PullRequest> = self.get(&format!("/repos/{repo}/pulls?head={head}")).await?;
         Ok(pulls.into_iter().next())
     }
 
-    pub(crate) async fn create_pull(&self, repo: &str, pull: &Value) -> Reply<PullRequest> {
+    pub(crate) async fn create_pull(&self, repo: &str, pull: &Value) -> ApiResult<PullRequest> {
         self.send(&format!("/repos/{repo}/pulls"), Some(pull)).await
     }
 
-    pub(crate) async fn review_comments(&self, repo: &str, number: u64) -> Reply<Vec<ReviewComment>> {
+    pub(crate) async fn review_comments(&self, repo: &str, number: u64) -> ApiResult<Vec<ReviewComment>> {
         self.list(&format!("/repos/{repo}/pulls/{number}/comments")).await
     }
 
-    pub(crate) async fn create_review(&self, repo: &str, number: u64, review: &Value) -> Reply<Review> {
+    pub(crate) async fn create_review(
+        &self,
+        repo: &str,
+        number: u64,
+        review: &Value,
+    ) -> ApiResult<PostedReview> {
         self.send(&format!("/repos/{repo}/pulls/{number}/reviews"), Some(review)).await
     }
 
     /// A commit's check runs or, since fine-grained tokens may not read those, its workflow runs.
-    pub(crate) async fn runs(&self, repo: &str, sha: &str) -> Reply<Vec<Run>> {
-        let listing: Runs =
+    pub(crate) async fn runs(&self, repo: &str, sha: &str) -> ApiResult<Vec<CiRun>> {
+        let listing: RunList =
             match self.get(&format!("/repos/{repo}/commits/{sha}/check-runs?per_page=100")).await {
                 Err(failed) if failed.status == Some(403) => {
                     self.get(&format!("/repos/{repo}/actions/runs?head_sha={sha}")).await?
@@ -102,26 +107,26 @@ impl Api<'_> {
         Ok(listing.runs)
     }
 
-    pub(crate) async fn annotations(&self, repo: &str, check_run: u64) -> Reply<Vec<Annotation>> {
+    pub(crate) async fn annotations(&self, repo: &str, check_run: u64) -> ApiResult<Vec<Annotation>> {
         self.get(&format!("/repos/{repo}/check-runs/{check_run}/annotations")).await
     }
 
-    pub(crate) async fn jobs(&self, repo: &str, workflow_run: u64) -> Reply<Vec<Job>> {
-        let listing: Jobs = self.get(&format!("/repos/{repo}/actions/runs/{workflow_run}/jobs")).await?;
+    pub(crate) async fn jobs(&self, repo: &str, workflow_run: u64) -> ApiResult<Vec<WorkflowJob>> {
+        let listing: JobList = self.get(&format!("/repos/{repo}/actions/runs/{workflow_run}/jobs")).await?;
         Ok(listing.jobs)
     }
 
-    pub(crate) async fn statuses(&self, repo: &str, sha: &str) -> Reply<Vec<CommitStatus>> {
+    pub(crate) async fn statuses(&self, repo: &str, sha: &str) -> ApiResult<Vec<CommitStatus>> {
         let combined: CombinedStatus = self.get(&format!("/repos/{repo}/commits/{sha}/status")).await?;
         Ok(combined.statuses)
     }
 
-    async fn get<T: DeserializeOwned>(&self, path: &str) -> Reply<T> {
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> ApiResult<T> {
         self.send(path, None).await
     }
 
     /// The first 500 items of a listing.
-    async fn list<T: DeserializeOwned>(&self, path: &str) -> Reply<Vec<T>> {
+    async fn list<T: DeserializeOwned>(&self, path: &str) -> ApiResult<Vec<T>> {
         let mut items = Vec::new();
         let separator = if path.contains('?') { '&' } else { '?' };
         for page in 1..=MAX_PAGES {
@@ -137,7 +142,7 @@ impl Api<'_> {
     }
 
     /// With a body it is a POST, and else a GET.
-    async fn send<T: DeserializeOwned>(&self, path: &str, body: Option<&Value>) -> Reply<T> {
+    async fn send<T: DeserializeOwned>(&self, path: &str, body: Option<&Value>) -> ApiResult<T> {
         let is_change = body.is_some();
         let method = if is_change { Method::POST } else { Method::GET };
         let url = format!("{}{path}", self.base.as_str().trim_end_matches('/'));
@@ -194,12 +199,12 @@ fn unanswered(mut error: Error, may_have_happened: bool) -> ApiError {
 
 fn refused(status: u16, headers: &HeaderMap, body: &[u8]) -> ApiError {
     // A proxy's refusal is not JSON, and its status has to do.
-    let refusal: Refusal = serde_json::from_slice(body).unwrap_or_default();
+    let refusal: ErrorBody = serde_json::from_slice(body).unwrap_or_default();
     let mut sentences = Vec::from_iter(refusal.message);
     for detail in refusal.errors.unwrap_or_default() {
         match detail {
-            RefusalDetail::Text(message) => sentences.push(message),
-            RefusalDetail::Object { message } => sentences.extend(message),
+            ErrorDetail::Text(message) => sentences.push(message),
+            ErrorDetail::Object { message } => sentences.extend(message),
         }
     }
     let said = sentences.join(": ");
@@ -230,7 +235,7 @@ mod tests {
 
     #[test]
     fn an_answer_of_the_wrong_shape_says_where() {
-        let message = |body: &str| parse::<Vec<Repository>>(body.as_bytes()).err().unwrap().message;
+        let message = |body: &str| parse::<Vec<GitHubRepo>>(body.as_bytes()).err().unwrap().message;
         assert!(message(r#"[{"full_name": null}]"#).contains("unexpected shape: [0].full_name"));
         assert!(message(r#"{"message": "hi"}"#).contains("unexpected shape"));
         assert!(message("<html>").contains("not JSON"));

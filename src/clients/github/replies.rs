@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-pub(crate) struct Repository {
+pub(crate) struct GitHubRepo {
     /// `owner/name`.
     pub(crate) full_name: String,
 }
@@ -45,11 +45,11 @@ pub(crate) struct Branch {
     pub(crate) name: String,
     pub(crate) sha: String,
     /// `None` once a fork has been deleted.
-    pub(crate) repo: Option<Repository>,
+    pub(crate) repo: Option<GitHubRepo>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Review {
+pub(crate) struct PostedReview {
     pub(crate) html_url: String,
 }
 
@@ -66,7 +66,7 @@ pub(crate) struct ReviewComment {
 
 /// A check run, or a workflow run.
 #[derive(Deserialize)]
-pub(crate) struct Run {
+pub(crate) struct CiRun {
     pub(crate) id: u64,
     pub(crate) name: Option<String>,
     pub(crate) status: Option<String>,
@@ -85,9 +85,9 @@ pub(crate) struct RunOutput {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Runs {
+pub(super) struct RunList {
     #[serde(rename = "check_runs", alias = "workflow_runs")]
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<CiRun>,
 }
 
 #[derive(Deserialize)]
@@ -98,19 +98,19 @@ pub(crate) struct Annotation {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Jobs {
-    pub(super) jobs: Vec<Job>,
+pub(super) struct JobList {
+    pub(super) jobs: Vec<WorkflowJob>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Job {
+pub(crate) struct WorkflowJob {
     pub(crate) name: String,
     #[serde(default)]
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<JobStep>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Step {
+pub(crate) struct JobStep {
     pub(crate) name: String,
     pub(crate) conclusion: Option<String>,
 }
@@ -130,14 +130,14 @@ pub(crate) struct CommitStatus {
 
 /// The body of an error.
 #[derive(Default, Deserialize)]
-pub(super) struct Refusal {
+pub(super) struct ErrorBody {
     pub(super) message: Option<String>,
-    pub(super) errors: Option<Vec<RefusalDetail>>,
+    pub(super) errors: Option<Vec<ErrorDetail>>,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub(super) enum RefusalDetail {
+pub(super) enum ErrorDetail {
     Text(String),
     Object { message: Option<String> },
 }

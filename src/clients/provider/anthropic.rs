@@ -1,7 +1,7 @@
 //! Anthropic's Messages API: the body of a request, and content blocks rebuilt from their events.
 
 use super::Endpoint;
-use super::stream::{self, Assembler, Delta, Ending, append};
+use super::stream::{self, Assembler, Delta, StreamEnd, append};
 use super::wire::WireFormat;
 use crate::types::message::{Call, Message, Part, Reply, Request, StopReason, portable};
 use serde_json::{Value, json};
@@ -114,7 +114,7 @@ impl Blocks {
 }
 
 impl Assembler for Blocks {
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending> {
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd> {
         let index = event["index"].as_u64().unwrap_or_default();
         match (event["type"].as_str().unwrap_or_default(), self.blocks.get_mut(&index)) {
             ("message_start", _) => self.count(&event["message"]["usage"]),
@@ -147,7 +147,7 @@ impl Assembler for Blocks {
                     self.reply.stop = Some(reason.to_owned());
                 }
             }
-            ("message_stop", _) => return Some(Ending::Complete),
+            ("message_stop", _) => return Some(StreamEnd::Complete),
             _ => {}
         }
         None

@@ -1,8 +1,8 @@
 //! One request to a provider. Retrying is the agent's business.
 
-use super::pace::Pace;
-use super::stream::{Delta, Ending, Parser};
+use super::stream::{Delta, Parser, StreamEnd};
 use super::table::Quirk;
+use super::throttle::Throttle;
 use super::{Endpoint, Failure, FailureKind};
 use crate::base::error::{Error, Result};
 use crate::base::http::{self, Unreachable};
@@ -77,13 +77,13 @@ impl Client {
         let mut parser = Parser::new((wire.assembler)());
         let mut opening = Vec::new();
         let mut received = 0;
-        let mut pace = Pace::new(emit);
+        let mut throttle = Throttle::new(emit);
         let mut last_event = Instant::now();
         let reply_error = |what: &str| Error::failed(format!("The reply from {provider} {what}."));
-        let mut lost = Failure::passing(reply_error("was cut off"));
+        let mut lost = Failure::transient(reply_error("was cut off"));
         while !parser.has_ended() {
             let deadline = (Instant::now() + *idle).min(last_event + *idle * IDLE_PERIODS_WITH_PINGS);
-            let chunk = match pace.next(timeout_at(deadline, response.chunk())).await {
+            let chunk = match throttle.next(timeout_at(deadline, response.chunk())).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break,
                 Ok(Err(error)) => {
@@ -101,23 +101,25 @@ impl Client {
                 return Err(Failure::fatal(reply_error("ran past 64 MB")));
             }
             let events_before = parser.events;
-            parser.push(&chunk, &mut |delta| pace.take(delta));
+            parser.push(&chunk, &mut |delta| throttle.push(delta));
             if parser.events > events_before {
                 last_event = Instant::now();
             } else if parser.events == 0 && opening.len() < MAX_ERROR_BYTES {
                 opening.extend_from_slice(&chunk);
             }
         }
-        pace.send();
+        throttle.flush();
         if parser.has_ended() {
             // Reading to the body's end lets the next step reuse the connection, saving a TLS handshake.
             tokio::spawn(http::read_body(response, MAX_ERROR_BYTES, Duration::from_secs(1)));
         }
         match parser.finish(emit) {
-            (reply, Ending::Complete) => Ok(reply),
-            (_, Ending::Error(detail)) => Err(Failure::from_body(provider, None, &HeaderMap::new(), &detail)),
-            (_, Ending::Garbled) => Err(Failure::passing(reply_error("was garbled"))),
-            (_, Ending::Cut) => Err(self.not_a_stream(&opening).unwrap_or(lost)),
+            (reply, StreamEnd::Complete) => Ok(reply),
+            (_, StreamEnd::Error(detail)) => {
+                Err(Failure::from_body(provider, None, &HeaderMap::new(), &detail))
+            }
+            (_, StreamEnd::Garbled) => Err(Failure::transient(reply_error("was garbled"))),
+            (_, StreamEnd::Cut) => Err(self.not_a_stream(&opening).unwrap_or(lost)),
         }
     }
 
@@ -142,7 +144,7 @@ impl Client {
         let response = answer.map_err(|error| match http::diagnose(error, &self.endpoint.base) {
             // A Wi-Fi login page answers HTTPS with its own certificate.
             (Unreachable::Certificate, error) => Failure { kind: FailureKind::Intercepted, error },
-            (_, error) => Failure::passing(error),
+            (_, error) => Failure::transient(error),
         })?;
         let status = response.status();
         if status.is_success() {
@@ -169,7 +171,7 @@ impl Client {
     fn stalled(&self) -> Failure {
         let message =
             format!("{} stalled: no answer for {} s.", self.endpoint.provider, self.endpoint.idle.as_secs());
-        Failure::passing(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
+        Failure::transient(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
     }
 
     async fn get(&self, url: Url) -> Result<Value> {

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FailureKind {
     /// Try again, no sooner than the server asked.
-    Passing {
+    Transient {
         retry_after: Option<Duration>,
     },
     /// Something other than the provider answered, such as a Wi-Fi login page.
@@ -23,7 +23,7 @@ pub(crate) enum FailureKind {
     UnknownModel,
     /// The provider will not take an image, or this model takes none.
     ImageRefused,
-    Final,
+    Fatal,
 }
 
 #[derive(Debug, Clone)]
@@ -50,12 +50,12 @@ const IMAGE: &[&str] = &["image", "vision", "multimodal"];
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 impl Failure {
-    pub(crate) fn passing(error: Error) -> Self {
-        Self { kind: Passing { retry_after: None }, error }
+    pub(crate) fn transient(error: Error) -> Self {
+        Self { kind: Transient { retry_after: None }, error }
     }
 
     pub(crate) fn fatal(error: Error) -> Self {
-        Self { kind: Final, error }
+        Self { kind: Fatal, error }
     }
 
     pub(super) fn web_page(provider: &str) -> Self {
@@ -84,12 +84,12 @@ impl Failure {
         let lower = detail.to_string().to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
         let wait = retry_after(header("retry-after-ms"), header("retry-after"));
-        let is_passing =
+        let is_transient =
             header("x-should-retry").map_or(matches!(status, 408 | 409 | 429 | 500..), |flag| flag == "true");
 
         let is_out_of_credit = status == 402 || says(NO_MONEY) || (status == 400 && says(&["usage limits"]));
         let (mut kind, hint) = if is_out_of_credit {
-            (Final, format!("Your {provider} account is out of credit. Add some, or use another provider."))
+            (Fatal, format!("Your {provider} account is out of credit. Add some, or use another provider."))
         } else if status == 413 || says(OVERFLOW) {
             (Overflow, "Send a shorter prompt, or use a model with a larger context.".to_owned())
         } else if says(&["bound to a different conversation", "invalid `signature`"]) {
@@ -97,18 +97,18 @@ impl Failure {
         } else if says(&["tool_use_failed", "failed to parse tool call"]) {
             (MalformedCall, "Try again, or use a stronger model.".to_owned())
         } else if let Some(wait) = wait.filter(|wait| *wait > LONGEST_WAIT) {
-            (Final, format!("It asks for a wait of {} minutes. Try again then.", wait.as_secs() / 60))
-        } else if is_passing {
-            (Passing { retry_after: wait }, "Try again in a while.".to_owned())
+            (Fatal, format!("It asks for a wait of {} minutes. Try again then.", wait.as_secs() / 60))
+        } else if is_transient {
+            (Transient { retry_after: wait }, "Try again in a while.".to_owned())
         } else if matches!(status, 401 | 403) {
-            (Final, format!("Check the API key, or store a new one with `thumb login {provider}`."))
+            (Fatal, format!("Check the API key, or store a new one with `thumb login {provider}`."))
         } else if status == 404 {
             (UnknownModel, "Check the model's name (--model) and the base URL.".to_owned())
         } else {
-            (Final, "Check the model and the provider's settings, then try again.".to_owned())
+            (Fatal, "Check the model and the provider's settings, then try again.".to_owned())
         };
         let said = describe(detail);
-        if kind == Final && IMAGE.iter().any(|sign| said.to_lowercase().contains(sign)) {
+        if kind == Fatal && IMAGE.iter().any(|sign| said.to_lowercase().contains(sign)) {
             kind = ImageRefused;
         }
         let request = header("request-id").or(header("x-request-id")).map(|id| format!(" (request {id})"));
@@ -141,21 +141,21 @@ mod tests {
 
     #[test]
     fn errors_are_sorted_by_what_to_do() {
-        let passing = |seconds: Option<u64>| Passing { retry_after: seconds.map(Duration::from_secs) };
+        let transient = |seconds: Option<u64>| Transient { retry_after: seconds.map(Duration::from_secs) };
         let cases = [
             (
                 Some(429),
                 ("retry-after", "2"),
                 json!({"error": {"type": "rate_limit_error"}}),
-                passing(Some(2)),
+                transient(Some(2)),
             ),
-            (Some(429), ("retry-after", "86400"), json!({"error": {"message": "quota"}}), Final),
-            (Some(429), ("x", ""), json!({"error": {"code": "insufficient_quota"}}), Final),
-            (Some(500), ("x-should-retry", "false"), json!({}), Final),
-            (None, ("x", ""), json!({"error": {"type": "overloaded_error"}}), passing(None)),
-            (None, ("x", ""), json!({"error": {"code": 400, "message": "no"}}), Final),
+            (Some(429), ("retry-after", "86400"), json!({"error": {"message": "quota"}}), Fatal),
+            (Some(429), ("x", ""), json!({"error": {"code": "insufficient_quota"}}), Fatal),
+            (Some(500), ("x-should-retry", "false"), json!({}), Fatal),
+            (None, ("x", ""), json!({"error": {"type": "overloaded_error"}}), transient(None)),
+            (None, ("x", ""), json!({"error": {"code": 400, "message": "no"}}), Fatal),
             (Some(400), ("x", ""), json!([{"error": {"message": "The input token count"}}]), Overflow),
-            (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), Final),
+            (None, ("x", ""), json!({"error": {"code": "invalid_api_key"}}), Fatal),
             (Some(400), ("x", ""), json!({"error": "Image input is not supported"}), ImageRefused),
             (Some(404), ("x", ""), json!({"error": "model not found"}), UnknownModel),
         ];

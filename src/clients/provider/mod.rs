@@ -7,11 +7,11 @@ mod failure;
 pub(crate) mod local;
 mod model;
 mod openai;
-mod pace;
-#[cfg(test)]
-mod recorded;
 mod stream;
+#[cfg(test)]
+mod stream_tests;
 pub(crate) mod table;
+mod throttle;
 mod wire;
 
 pub(crate) use client::Client;

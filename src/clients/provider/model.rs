@@ -20,10 +20,10 @@ pub(crate) struct Model {
     config: Config,
     dirs: Dirs,
     vault: Vault,
-    connection: RefCell<Option<Connection>>,
+    connection: RefCell<Option<ModelConnection>>,
 }
 
-struct Connection {
+struct ModelConnection {
     client: Client,
     server: Option<local::Server>,
     knows_window: bool,
@@ -80,7 +80,7 @@ impl Model {
             return Err(Error::usage(format!("{} has no default model.", self.provider()))
                 .hint("Name one with --model, or say `/model`."));
         }
-        self.connection.replace(Some(Connection { client, server: None, knows_window: false }));
+        self.connection.replace(Some(ModelConnection { client, server: None, knows_window: false }));
         Ok(())
     }
 
@@ -144,7 +144,7 @@ impl Model {
             Some(connection) => connection,
             None => {
                 let (server, client) = local::start(&self.choice, &self.config, &self.dirs, launcher).await?;
-                Connection { client, server: Some(server), knows_window: true }
+                ModelConnection { client, server: Some(server), knows_window: true }
             }
         };
         if !connection.knows_window {

@@ -2,7 +2,7 @@
 //! rebuilt from its chunks.
 
 use super::Endpoint;
-use super::stream::{self, Assembler, Delta, Ending, append};
+use super::stream::{self, Assembler, Delta, StreamEnd, append};
 use super::table::Quirk;
 use super::wire::WireFormat;
 use crate::types::message::{Call, Message, Part, Reply, Request, StopReason, Usage, portable, short_alias};
@@ -147,7 +147,7 @@ struct Chunks {
     reply: Reply,
 }
 
-fn filled(value: &Value) -> Option<&str> {
+fn non_empty(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
@@ -155,7 +155,7 @@ impl Chunks {
     fn content(&mut self, content: &Value, emit: &mut dyn FnMut(Delta)) {
         // Mistral sends a list of parts, of which some are thinking.
         let parts = content.as_array().into_iter().flatten().filter(|part| part["type"] == "text");
-        for piece in parts.map(|part| &part["text"]).chain([content]).filter_map(filled) {
+        for piece in parts.map(|part| &part["text"]).chain([content]).filter_map(non_empty) {
             self.text += piece;
             emit(Delta::Text(piece.to_owned()));
         }
@@ -167,7 +167,7 @@ impl Chunks {
         match (key, self.details.last_mut()) {
             (Some(key), Some(last)) if last["type"] == piece["type"] && last["index"] == piece["index"] => {
                 append(last, key, piece[key].as_str().unwrap_or_default());
-                if let Some(signature) = filled(&piece["signature"]) {
+                if let Some(signature) = non_empty(&piece["signature"]) {
                     last["signature"] = signature.into();
                 }
             }
@@ -177,7 +177,7 @@ impl Chunks {
 
     fn call(&mut self, piece: &Value, emit: &mut dyn FnMut(Delta)) {
         let index = piece["index"].as_u64();
-        let id = filled(&piece["id"]);
+        let id = non_empty(&piece["id"]);
         let continued = self.calls.iter().rposition(|(known_index, call)| {
             (index.is_none() || index == *known_index)
                 && id.is_none_or(|id| call.id == id || call.id.is_empty())
@@ -185,9 +185,9 @@ impl Chunks {
         // With no id, a second name after whole arguments starts another call.
         let starts_another = |position: &usize| {
             id.is_none()
-                && filled(&piece["function"]["name"]).is_some()
+                && non_empty(&piece["function"]["name"]).is_some()
                 && serde_json::from_str::<Value>(&self.calls[*position].1.arguments).is_ok()
-                && filled(&piece["function"]["arguments"]).is_some()
+                && non_empty(&piece["function"]["arguments"]).is_some()
         };
         let position = continued.filter(|position| !starts_another(position)).unwrap_or(self.calls.len());
         if position == self.calls.len() {
@@ -198,7 +198,7 @@ impl Chunks {
             call.id = id.to_owned();
         }
         // Some servers repeat the name in every piece.
-        if let Some(name) = filled(&piece["function"]["name"]).filter(|_| call.name.is_empty()) {
+        if let Some(name) = non_empty(&piece["function"]["name"]).filter(|_| call.name.is_empty()) {
             call.name = name.to_owned();
             emit(Delta::Call(name.to_owned()));
         }
@@ -214,14 +214,15 @@ impl Chunks {
 }
 
 impl Assembler for Chunks {
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending> {
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd> {
         let choice = &event["choices"][0];
         if !choice["error"].is_null() {
-            return Some(Ending::Error(choice["error"].clone()));
+            return Some(StreamEnd::Error(choice["error"].clone()));
         }
         let delta = &choice["delta"];
-        let thought =
-            ["reasoning_content", "reasoning"].into_iter().find_map(|key| Some((key, filled(&delta[key])?)));
+        let thought = ["reasoning_content", "reasoning"]
+            .into_iter()
+            .find_map(|key| Some((key, non_empty(&delta[key])?)));
         if let Some((key, piece)) = thought {
             let reasoning = self.reasoning.get_or_insert_with(|| json!({}));
             if reasoning.get(key).is_none() {
@@ -237,7 +238,7 @@ impl Assembler for Chunks {
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             self.call(piece, emit);
         }
-        if let Some(reason) = filled(&choice["finish_reason"]) {
+        if let Some(reason) = non_empty(&choice["finish_reason"]) {
             self.reply.stop = Some(reason.to_owned());
         }
         let usage = &event["usage"];

@@ -19,7 +19,7 @@ pub(crate) enum Delta {
 /// Builds one wire format's reply from its events.
 pub(super) trait Assembler {
     /// Returns how the stream ended, if this event ends it.
-    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<Ending>;
+    fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd>;
 
     /// Why the model stopped, by the events so far. `None` if it broke down.
     fn stop_reason(&self) -> Option<StopReason>;
@@ -29,7 +29,7 @@ pub(super) trait Assembler {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Ending {
+pub(super) enum StreamEnd {
     Complete,
     /// It ended with neither a stop reason nor an end marker.
     Cut,
@@ -42,7 +42,7 @@ pub(super) enum Ending {
 pub(super) struct Parser {
     sse: SseDecoder,
     assembler: Box<dyn Assembler>,
-    ending: Option<Ending>,
+    ending: Option<StreamEnd>,
     /// Events other than pings.
     pub(super) events: u64,
 }
@@ -63,47 +63,47 @@ impl Parser {
             self.ending = match event {
                 Ok(SseEvent::Message(message)) => self.message(&message.event, message.data.trim(), emit),
                 Ok(SseEvent::Retry(_)) => None,
-                Err(_) => Some(Ending::Garbled),
+                Err(_) => Some(StreamEnd::Garbled),
             };
         }
     }
 
-    fn message(&mut self, name: &str, data: &str, emit: &mut dyn FnMut(Delta)) -> Option<Ending> {
+    fn message(&mut self, name: &str, data: &str, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd> {
         if data == "[DONE]" {
-            return Some(Ending::Complete);
+            return Some(StreamEnd::Complete);
         }
         let event = match serde_json::from_str::<Value>(data) {
             Ok(event) => event,
             Err(_) if name == "error" => Value::from(data),
-            Err(_) => return data.starts_with('{').then_some(Ending::Garbled),
+            Err(_) => return data.starts_with('{').then_some(StreamEnd::Garbled),
         };
         if !event["error"].is_null() {
-            return Some(Ending::Error(event["error"].clone()));
+            return Some(StreamEnd::Error(event["error"].clone()));
         }
         if name == "error" {
-            return Some(Ending::Error(event));
+            return Some(StreamEnd::Error(event));
         }
         self.events += u64::from(event["type"] != "ping");
         self.assembler.event(&event, emit)
     }
 
-    pub(super) fn finish(mut self, emit: &mut dyn FnMut(Delta)) -> (Reply, Ending) {
+    pub(super) fn finish(mut self, emit: &mut dyn FnMut(Delta)) -> (Reply, StreamEnd) {
         if !self.has_ended() {
             // Some servers leave off the blank line after their last event. Half an event is just a cut.
             self.push(b"\n\n", emit);
-            if self.ending == Some(Ending::Garbled) {
+            if self.ending == Some(StreamEnd::Garbled) {
                 self.ending = None;
             }
         }
         let stop_reason = self.assembler.stop_reason();
         let reply = Reply { stop_reason: stop_reason.unwrap_or_default(), ..self.assembler.finish() };
         let ending = match self.ending {
-            None | Some(Ending::Complete) if stop_reason.is_none() => {
-                Ending::Error("the model failed in mid-reply".into())
+            None | Some(StreamEnd::Complete) if stop_reason.is_none() => {
+                StreamEnd::Error("the model failed in mid-reply".into())
             }
             Some(ending) => ending,
-            None if reply.stop.is_some() => Ending::Complete,
-            None => Ending::Cut,
+            None if reply.stop.is_some() => StreamEnd::Complete,
+            None => StreamEnd::Cut,
         };
         (reply, ending)
     }

@@ -24,7 +24,7 @@ pub(crate) enum Quirk {
     OllamaPs,
 }
 
-pub(crate) struct Row {
+pub(crate) struct Provider {
     pub(crate) name: &'static str,
     pub(super) wire: Wire,
     pub(super) base_url: &'static str,
@@ -36,7 +36,7 @@ pub(crate) struct Row {
     pub(crate) key_page: Option<&'static str>,
 }
 
-pub(super) const CUSTOM: Row = Row {
+pub(super) const CUSTOM: Provider = Provider {
     name: "",
     wire: Wire::OpenAi,
     base_url: "",
@@ -47,8 +47,8 @@ pub(super) const CUSTOM: Row = Row {
     key_page: None,
 };
 
-pub(crate) const ROWS: &[Row] = &[
-    Row {
+pub(crate) const PROVIDERS: &[Provider] = &[
+    Provider {
         name: "anthropic",
         wire: Wire::Anthropic,
         base_url: "https://api.anthropic.com",
@@ -58,7 +58,7 @@ pub(crate) const ROWS: &[Row] = &[
         quirks: &[],
         key_page: Some("console.anthropic.com"),
     },
-    Row {
+    Provider {
         name: "openai",
         base_url: "https://api.openai.com/v1",
         key_variable: Some("OPENAI_API_KEY"),
@@ -67,7 +67,7 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("platform.openai.com/api-keys"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_variable: Some("OPENROUTER_API_KEY"),
@@ -76,7 +76,7 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("openrouter.ai/keys"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "gemini",
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable: Some("GEMINI_API_KEY"),
@@ -84,7 +84,7 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("aistudio.google.com/apikey"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "deepseek",
         base_url: "https://api.deepseek.com",
         key_variable: Some("DEEPSEEK_API_KEY"),
@@ -93,7 +93,7 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("platform.deepseek.com"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "groq",
         base_url: "https://api.groq.com/openai/v1",
         key_variable: Some("GROQ_API_KEY"),
@@ -102,7 +102,7 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("console.groq.com/keys"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "mistral",
         base_url: "https://api.mistral.ai/v1",
         key_variable: Some("MISTRAL_API_KEY"),
@@ -111,14 +111,14 @@ pub(crate) const ROWS: &[Row] = &[
         key_page: Some("console.mistral.ai"),
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "ollama",
         base_url: "http://localhost:11434/v1",
         context: 4096,
         quirks: &[Quirk::OwnServer, Quirk::OllamaPs],
         ..CUSTOM
     },
-    Row {
+    Provider {
         name: "llama-server",
         base_url: "http://127.0.0.1:8080/v1",
         key_variable: Some("LLAMA_API_KEY"),
@@ -166,16 +166,16 @@ pub(super) const MODELS: &[(&str, u64, Price)] = &[
 
 pub(crate) fn names(config: &Config) -> Vec<&str> {
     let own = config.providers.keys().map(String::as_str).filter(|name| row(name).is_none());
-    ROWS.iter().map(|row| row.name).chain(own).collect()
+    PROVIDERS.iter().map(|row| row.name).chain(own).collect()
 }
 
-pub(crate) fn row(name: &str) -> Option<&'static Row> {
-    ROWS.iter().find(|row| row.name == name)
+pub(crate) fn row(name: &str) -> Option<&'static Provider> {
+    PROVIDERS.iter().find(|row| row.name == name)
 }
 
 /// Every variable that may hold a provider's key.
 pub(crate) fn key_variables(config: &Config, choice: &ModelChoice) -> Vec<String> {
     let own = config.providers.values().map(|own| &own.api_key_env);
     let named = own.chain([&config.api_key_env, &choice.api_key_env]).flatten().cloned();
-    ROWS.iter().filter_map(|row| row.key_variable.map(str::to_owned)).chain(named).collect()
+    PROVIDERS.iter().filter_map(|row| row.key_variable.map(str::to_owned)).chain(named).collect()
 }

@@ -5,8 +5,8 @@ use crate::app::launch::{LaunchOptions, Opened};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
-use crate::clients::git::clone::{self, Source};
-use crate::clients::git::program::GitFailure;
+use crate::clients::git::clone::{self, RepoSource};
+use crate::clients::git::program::GitErrorKind;
 use crate::clients::github;
 use crate::frontend::output;
 use crate::frontend::tui::{self, Exit};
@@ -99,12 +99,15 @@ fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<Str
 
 /// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
 fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
-    let (url, folder) =
-        match Source::parse(given, &install.config.clone_dir(&install.dirs), &install.dirs, &install.github)?
-        {
-            Source::Remote { url, folder } if !folder.exists() => (url, folder),
-            Source::Folder(folder) | Source::Remote { folder, .. } => return Ok(folder),
-        };
+    let (url, folder) = match RepoSource::parse(
+        given,
+        &install.config.clone_dir(&install.dirs),
+        &install.dirs,
+        &install.github,
+    )? {
+        RepoSource::Remote { url, folder } if !folder.exists() => (url, folder),
+        RepoSource::Folder(folder) | RepoSource::Remote { folder, .. } => return Ok(folder),
+    };
     output::err(&format!("Cloning {url} into {}", install.dirs.abbreviate(&folder)));
     let width = crossterm::terminal::size().map_or(40, |(columns, _)| usize::from(columns)).saturating_sub(2);
     let progress = |line: String| drop(write!(std::io::stderr(), "\r\x1b[K{}", text::headline(&line, width)));
@@ -124,7 +127,7 @@ fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
     match cloned {
         Err(failed)
             if may_ask
-                && failed.trouble == GitFailure::Authentication
+                && failed.kind == GitErrorKind::Authentication
                 && install.github.serves(&url)
                 && install.github.own_token()?.is_none() =>
         {

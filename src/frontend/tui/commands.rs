@@ -13,7 +13,7 @@ use crate::app::protocol::{Answer, Op};
 use crate::base::text;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills;
-use crate::tools::git::github::looks::Check;
+use crate::tools::git::github::queries::Check;
 use crate::types::command::{
     self, Intent, Listing, QueryCommand, Said, ScheduleCommand, TaskCommand, UiCommand,
 };

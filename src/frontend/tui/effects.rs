@@ -9,7 +9,7 @@ use super::{Exit, load_theme, menus, terminal};
 use crate::app::pocket::{Errand, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
-use crate::clients::git::clone::Source;
+use crate::clients::git::clone::RepoSource;
 use crate::clients::github;
 use crate::state::workspace::Install;
 use crate::system::attach;
@@ -34,7 +34,8 @@ impl EffectRunner {
         match effect {
             UiEffect::Quit => return Ok(Some(Exit::Quit(0))),
             UiEffect::OpenRepo { given, session } => {
-                if let Source::Folder(folder) = Source::parse(&given, &config.clone_dir(dirs), dirs, github)?
+                if let RepoSource::Folder(folder) =
+                    RepoSource::parse(&given, &config.clone_dir(dirs), dirs, github)?
                 {
                     self.install.repo(&folder)?;
                 }

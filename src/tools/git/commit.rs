@@ -1,13 +1,13 @@
 //! Making a commit that holds exactly what its card showed, through an index of its own.
 
-use super::commit_plan::{Plan, Wanted};
-use super::{guard_secrets, look, pull};
+use super::commit_plan::{CommitPlan, CommitScope};
+use super::{guard_secrets, inspect, pull};
 use crate::base::dirs::var;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::program::Git;
 use crate::clients::git::status::{self, Head};
-use crate::clients::git::{history, pairs};
+use crate::clients::git::{changes, history};
 use crate::state::memory::Memory;
 use crate::state::policy::secret_scan;
 use crate::system::process::Launcher;
@@ -20,7 +20,7 @@ use git2::{Commit, Oid, Repository};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>) -> Result<Effect<'a>> {
+pub(super) async fn prepare<'a>(message: &str, wanted: CommitScope, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.git()?;
     let operation = git.as_deref().and_then(status::unfinished);
     let is_rebase = operation == Some("rebase");
@@ -35,10 +35,10 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
         let hint = if scope.by_user { "Say `commit: MESSAGE`." } else { "Give `message`." };
         return Err(Error::failed("A commit needs a message.").hint(hint));
     }
-    let plan = Plan::new(&wanted, scope)?;
+    let plan = CommitPlan::new(&wanted, scope)?;
     check_identity(git.as_deref(), scope).await?;
     let head = git.as_deref().map(Head::read).transpose()?.unwrap_or_default();
-    let files = text::count(plan.pairs.len(), "file");
+    let files = text::count(plan.files.len(), "file");
     let mut card = Card::titled(match (&git, operation) {
         (None, _) => format!("git init, and commit {files}"),
         (_, Some(operation)) => format!("Finish the {operation}: commit {files}"),
@@ -46,19 +46,22 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
         _ => format!("Commit {files} to {}", head.label()),
     });
     card.body = message.clone();
-    card.diff = pairs::diffs(&plan.pairs);
+    card.diff = changes::diffs(&plan.files);
     if git.is_some() && head.branch.is_none() && operation.is_none() {
         card.warnings.push(format!("HEAD is {}: this commit will be on no branch.", head.label()));
     }
     let listed = |paths: &[String]| text::some_of(paths, 10);
-    if !plan.users_own.is_empty() {
-        card.warnings.push(format!("Includes your own edits in {}.", listed(&plan.users_own)));
+    if !plan.edited_by_user.is_empty() {
+        card.warnings.push(format!("Includes your own edits in {}.", listed(&plan.edited_by_user)));
     }
-    if !plan.earlier.is_empty() {
-        card.warnings.push(format!("Includes edits from another session in {}.", listed(&plan.earlier)));
+    if !plan.edited_by_other_session.is_empty() {
+        card.warnings.push(format!(
+            "Includes edits from another session in {}.",
+            listed(&plan.edited_by_other_session)
+        ));
     }
-    if !plan.unstaged.is_empty() {
-        let paths = listed(&plan.unstaged);
+    if !plan.staged_only.is_empty() {
+        let paths = listed(&plan.staged_only);
         let message = format!("What is staged in {paths} is not in the file, and a commit would drop it.");
         return Err(
             Error::failed(message).hint("Nothing was committed. Commit or unstage that change first.")
@@ -74,7 +77,7 @@ pub(super) async fn prepare<'a>(message: &str, wanted: Wanted, scope: Scope<'a>)
     card.notes.extend(Memory::new(scope.install, scope.repo, scope.store).commit_notes(&card.diff)?);
     let risk = guard_secrets(&mut card, findings, Risk::Act);
     let parent = head.commit.map(|commit| commit.to_string());
-    let exact = format!("{parent:?} {}", pairs::fingerprint(&plan.pairs));
+    let exact = format!("{parent:?} {}", changes::fingerprint(&plan.files));
     let evidence = Evidence::Commit { parent, subject: subject_of(&message) };
     Ok(Effect::new(risk, card, &exact, execute(plan, message, head.commit, operation, scope))
         .with_evidence(evidence))
@@ -118,7 +121,7 @@ fn remove_private_index(scope: Scope<'_>) {
 }
 
 async fn execute(
-    plan: Plan,
+    plan: CommitPlan,
     message: String,
     parent: Option<Oid>,
     operation: Option<&str>,
@@ -175,9 +178,9 @@ async fn execute(
     // A file of which only some hunks were taken still holds changes of the session's.
     output.committed = plan.whole;
     if !is_rebase && let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id()) {
-        output.surprise = pairs::diffs(&pairs::between(&repository, Some(shown), commit.id())?);
+        output.surprise = changes::diffs(&changes::between(&repository, Some(shown), commit.id())?);
         let findings = secret_scan::find_and_mask(&mut output.surprise);
-        let difference = look::render(&look::for_model(output.surprise.clone(), scope.repo));
+        let difference = inspect::render(&inspect::for_model(output.surprise.clone(), scope.repo));
         output.summary = "a hook changed it".to_owned();
         output.text += "\nA hook changed the commit from what was shown:\n";
         output.text += &text::clip(&difference, scope.output_limit / 2);
@@ -191,7 +194,7 @@ async fn execute(
 }
 
 /// Returns the tree that the commit should have.
-async fn stage(plan: &Plan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>) -> Result<Oid> {
+async fn stage(plan: &CommitPlan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>) -> Result<Oid> {
     if let Some(index) = git.index.filter(|_| parent.is_some()) {
         // A copy keeps the file times, without which git would read every file in the repo again.
         let repository = scope.repo.require_git()?;
@@ -202,19 +205,19 @@ async fn stage(plan: &Plan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>)
         }
     }
     let gone: HashSet<&String> =
-        plan.pairs.iter().filter(|pair| pair.new.is_none()).map(|pair| &pair.path).collect();
+        plan.files.iter().filter(|file| file.new.is_none()).map(|file| &file.path).collect();
     let (deleted, others): (Vec<&String>, Vec<&String>) =
         plan.whole.iter().partition(|path| gone.contains(path));
     git.on_paths(&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], &deleted).await?;
     git.on_paths(&["add", "--all", "--force"], &others).await?;
-    for pair in plan.pairs.iter().filter(|pair| git.index.is_some() && !plan.whole.contains(&pair.path)) {
+    for file in plan.files.iter().filter(|file| git.index.is_some() && !plan.whole.contains(&file.path)) {
         let id = git
-            .feed(&["hash-object", "-w", "--stdin", &format!("--path={}", pair.path)], bytes(&pair.new))
+            .feed(&["hash-object", "-w", "--stdin", &format!("--path={}", file.path)], bytes(&file.new))
             .await?;
-        let mode = pair.new.as_ref().map_or(0, |new| new.version.mode);
+        let mode = file.new.as_ref().map_or(0, |new| new.version.mode);
         let removed =
-            pair.old_path.as_ref().map(|path| format!("0 {}\t{path}\0", Oid::ZERO_SHA1)).unwrap_or_default();
-        let entries = format!("{removed}{mode:o} {}\t{}\0", String::from_utf8_lossy(&id).trim(), pair.path);
+            file.old_path.as_ref().map(|path| format!("0 {}\t{path}\0", Oid::ZERO_SHA1)).unwrap_or_default();
+        let entries = format!("{removed}{mode:o} {}\t{}\0", String::from_utf8_lossy(&id).trim(), file.path);
         git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
     }
     Ok(Oid::from_str(&git.run(&["write-tree"]).await?)?)

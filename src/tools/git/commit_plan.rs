@@ -3,7 +3,7 @@
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::pairs::{self, Pair};
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read::{self, version_in_tree};
 use crate::clients::git::status::{self, Head};
 use crate::state::checkpoints;
@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashSet};
 /// How far back other sessions' edits are looked for.
 const RECENT_EDITS: u32 = 2000;
 
-pub(super) enum Wanted {
+pub(super) enum CommitScope {
     Session,
     Named(Vec<String>),
     All,
@@ -26,45 +26,45 @@ pub(super) enum Wanted {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct CommitPlan {
     /// From HEAD to what will be committed.
-    pub(super) pairs: Vec<Pair>,
-    /// To be taken whole from the worktree. Any other pair's content is taken as planned.
+    pub(super) files: Vec<FileChange>,
+    /// To be taken whole from the worktree. Any other file's content is taken as planned.
     pub(super) whole: Vec<String>,
     /// Files in which the commit holds edits that no session made.
-    pub(super) users_own: Vec<String>,
+    pub(super) edited_by_user: Vec<String>,
     /// Files in which it holds another session's.
-    pub(super) earlier: Vec<String>,
+    pub(super) edited_by_other_session: Vec<String>,
     /// Files whose staged content is neither HEAD's nor in the commit, and would be gone.
-    pub(super) unstaged: Vec<String>,
+    pub(super) staged_only: Vec<String>,
     pub(super) left_out: Vec<String>,
 }
 
-impl Plan {
-    pub(super) fn new(wanted: &Wanted, scope: Scope<'_>) -> Result<Self> {
+impl CommitPlan {
+    pub(super) fn new(wanted: &CommitScope, scope: Scope<'_>) -> Result<Self> {
         let dirty = uncommitted_paths(scope.repo)?;
         let changed = session_changes::uncommitted(scope.events);
         let git = scope.repo.git()?;
         let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
         let is_wanted = |path: &String| match wanted {
             // A merge takes the index and its own conflicts, never a stray file of the user's.
-            Wanted::All if merging.is_none() => true,
-            Wanted::Session | Wanted::All => changed.contains_key(path.as_str()),
-            Wanted::Named(named) => named.iter().any(|named| is_under(path, named)),
-            Wanted::Kept(_) => false,
+            CommitScope::All if merging.is_none() => true,
+            CommitScope::Session | CommitScope::All => changed.contains_key(path.as_str()),
+            CommitScope::Named(named) => named.iter().any(|named| is_under(path, named)),
+            CommitScope::Kept(_) => false,
         };
         let mut plan =
             Self { whole: dirty.iter().filter(|path| is_wanted(path)).cloned().collect(), ..Self::default() };
         let exists = |named: &str| {
             dirty.iter().any(|path| is_under(path, named)) || scope.repo.root.join(named).exists()
         };
-        if let Wanted::Named(named) = wanted
+        if let CommitScope::Named(named) = wanted
             && let Some(missing) = named.iter().find(|named| !exists(named))
         {
             return Err(Error::failed(format!("There is no {missing} to commit."))
                 .hint("git status lists the changed files."));
         }
-        if let Wanted::Kept(selection) = wanted {
+        if let CommitScope::Kept(selection) = wanted {
             if merging.is_some() {
                 return Err(
                     Error::failed("A merge or rebase is committed whole.").hint("Say `commit: MESSAGE`.")
@@ -76,30 +76,30 @@ impl Plan {
         } else if let Some(git) = merging {
             plan.add_index(git)?;
         }
-        plan.pairs.extend(pairs::uncommitted(scope.repo, &plan.whole)?);
+        plan.files.extend(changes::uncommitted(scope.repo, &plan.whole)?);
         if let Some(git) = &git {
             plan.check_index(git, scope)?;
         }
-        plan.pairs.retain(Pair::is_changed);
-        plan.pairs.sort_by(|a, b| a.path.cmp(&b.path));
-        let held: HashSet<&str> = plan.pairs.iter().flat_map(Pair::paths).collect();
+        plan.files.retain(FileChange::is_changed);
+        plan.files.sort_by(|a, b| a.path.cmp(&b.path));
+        let held: HashSet<&str> = plan.files.iter().flat_map(FileChange::paths).collect();
         plan.left_out = dirty;
         plan.left_out.retain(|path| !held.contains(path.as_str()) && !plan.whole.contains(path));
         if merging.is_some() {
             return Ok(plan);
         }
-        if plan.pairs.is_empty() {
+        if plan.files.is_empty() {
             return Err(nothing_to_commit(wanted, &plan.left_out));
         }
         plan.whole.retain(|path| held.contains(path.as_str()));
-        if let (Some(git), Wanted::Session | Wanted::Named(_)) = (&git, wanted) {
-            plan.sort_out_others(&changed, git, scope)?;
+        if let (Some(git), CommitScope::Session | CommitScope::Named(_)) = (&git, wanted) {
+            plan.attribute_other_edits(&changed, git, scope)?;
         }
         Ok(plan)
     }
 
     /// Finds the files that hold more than this session's `changed`, and whose the rest is.
-    fn sort_out_others(
+    fn attribute_other_edits(
         &mut self,
         changed: &BTreeMap<&str, Vec<&Change>>,
         git: &Repository,
@@ -118,9 +118,9 @@ impl Plan {
         let recent = scope.store.latest_edits(&scope.repo.key(), RECENT_EDITS)?;
         for path in mixed {
             if leads_from_head(&path, recent.iter().filter(|change| change.path == path), git, scope)? {
-                self.earlier.push(path);
+                self.edited_by_other_session.push(path);
             } else {
-                self.users_own.push(path);
+                self.edited_by_user.push(path);
             }
         }
         Ok(())
@@ -143,14 +143,16 @@ impl Plan {
                     .hint("Resolve it, then commit."));
             }
         }
-        for Pair { path, old, new, .. } in self.pairs.iter().filter(|pair| self.whole.contains(&pair.path)) {
+        for FileChange { path, old, new, .. } in
+            self.files.iter().filter(|file| self.whole.contains(&file.path))
+        {
             let Some(entry) = index.get_path(path.as_ref(), 0) else { continue };
             let id = entry.id.to_string();
             if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
                 let staged = Some(read::in_git(git, Version { id, mode: entry.mode }));
                 if diff::merge(bytes(old), bytes(&staged), bytes(new)).is_some_and(|both| both != bytes(new))
                 {
-                    self.unstaged.push(path.clone());
+                    self.staged_only.push(path.clone());
                 }
             }
         }
@@ -171,14 +173,18 @@ impl Plan {
                 let entry = index.get_path(file.path.as_ref(), 0);
                 let staged = entry
                     .map(|entry| read::in_git(git, Version { id: entry.id.to_string(), mode: entry.mode }));
-                self.pairs.push(Pair::new(&file.path, read::in_tree(git, tree.as_ref(), &file.path), staged));
+                self.files.push(FileChange::new(
+                    &file.path,
+                    read::in_tree(git, tree.as_ref(), &file.path),
+                    staged,
+                ));
             }
         }
         Ok(())
     }
 
     fn add_picked(&mut self, picked: &Picked, scope: Scope<'_>) -> Result<()> {
-        let Pair { path, old_path, old, new } = &picked.pair;
+        let FileChange { path, old_path, old, new } = &picked.file;
         let in_head = match scope.repo.git()? {
             Some(git) => {
                 read::in_tree(&git, Head::read(&git)?.tree(&git)?.as_ref(), old_path.as_ref().unwrap_or(path))
@@ -187,11 +193,11 @@ impl Plan {
         };
         let starts_from_head = in_head.is_none() || bytes(&in_head) == bytes(old);
         let Some(new) = new.as_ref().filter(|_| !(picked.is_whole && starts_from_head)) else {
-            self.whole.extend(picked.pair.paths().map(str::to_owned));
+            self.whole.extend(picked.file.paths().map(str::to_owned));
             return Ok(());
         };
         // In "this run", the old side may hold edits of the user's. They stay out of the commit.
-        let chosen = diff::apply(bytes(old), bytes(&picked.pair.new), &picked.chosen);
+        let chosen = diff::apply(bytes(old), bytes(&picked.file.new), &picked.chosen);
         let content =
             if starts_from_head { Some(chosen) } else { diff::merge(bytes(old), bytes(&in_head), &chosen) };
         let content = content.ok_or_else(|| {
@@ -199,7 +205,7 @@ impl Plan {
                 .hint("Pick from the Uncommitted diff.")
         })?;
         let new = Some(Content::new(content, new.version.mode));
-        self.pairs.push(Pair { path: path.clone(), old_path: old_path.clone(), old: in_head, new });
+        self.files.push(FileChange { path: path.clone(), old_path: old_path.clone(), old: in_head, new });
         Ok(())
     }
 }
@@ -232,12 +238,12 @@ fn leads_from_head<'c>(
     Ok(false)
 }
 
-fn nothing_to_commit(wanted: &Wanted, left_out: &[String]) -> Error {
+fn nothing_to_commit(wanted: &CommitScope, left_out: &[String]) -> Error {
     let error = |why: &str| Error::failed(format!("There is nothing to commit: {why}."));
     let paths = text::some_of(left_out, 10);
     match wanted {
         _ if left_out.is_empty() => error("no file has changed"),
-        Wanted::Session => error("this session has no uncommitted changes of its own")
+        CommitScope::Session => error("this session has no uncommitted changes of its own")
             .hint(format!("If the user wants their own changes committed, name them in `paths`: {paths}.")),
         _ => error("those files have not changed, or are ignored").hint(format!("These have: {paths}.")),
     }

@@ -5,7 +5,7 @@ pub(crate) mod calls;
 pub(super) mod commit;
 mod commit_plan;
 pub(crate) mod github;
-pub(crate) mod look;
+pub(crate) mod inspect;
 mod pull;
 pub(super) mod push;
 
@@ -21,15 +21,15 @@ use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, 
 use crate::types::event::{Card, CardKind};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
-use commit_plan::Wanted;
+use commit_plan::CommitScope;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 const NAME: &str = "git";
 
-pub(super) struct Git;
+pub(super) struct GitTool;
 
-impl Tool for Git {
+impl Tool for GitTool {
     fn name(&self) -> &str {
         NAME
     }
@@ -107,7 +107,7 @@ enum GitAction {
 }
 
 #[derive(Deserialize)]
-struct Args {
+struct GitArgs {
     action: GitAction,
     message: Option<String>,
     paths: Option<Vec<String>>,
@@ -130,8 +130,8 @@ struct Args {
 }
 
 async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let spelt = first_text(&arguments, &["action"]).to_owned();
-    let args: Args = parse(NAME, arguments)?;
+    let action = first_text(&arguments, &["action"]).to_owned();
+    let args: GitArgs = parse(NAME, arguments)?;
     let force = args.force == Some(true);
     let delete = args.delete == Some(true);
     // `deny` names commands, and these are the ones that the action stands for.
@@ -143,42 +143,42 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         &[""]
     };
     let is_denied = |prefix: &&String| {
-        flags.iter().any(|flag| intent::starts_with(&["git", &spelt, flag].map(str::to_owned), prefix))
+        flags.iter().any(|flag| intent::starts_with(&["git", &action, flag].map(str::to_owned), prefix))
     };
     if let Some(prefix) = scope.install.config.deny.iter().find(is_denied) {
         return Err(super::tool::forbidden(prefix));
     }
-    let only_looks =
+    let is_read_only =
         matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
     let is_for_user_only = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
     let unknown = args.unknown.keys().next().map(String::as_str).or(is_for_user_only.then_some("all"));
-    if !only_looks && let Some(key) = unknown {
-        return Err(Error::failed(format!("git {spelt} has no argument `{key}`, so it did not run."))
+    if !is_read_only && let Some(key) = unknown {
+        return Err(Error::failed(format!("git {action} has no argument `{key}`, so it did not run."))
             .hint("Send the call again without it."));
     }
     let paths = args.paths.iter().flatten().map(|path| in_repo(path, scope)).collect::<Result<Vec<_>>>()?;
     let message = args.message.as_deref().unwrap_or_default().trim();
     let name = args.name.filter(|name| !name.is_empty());
     match args.action {
-        GitAction::Status => Ok(Effect::look(async move { look::status(scope.repo) })),
+        GitAction::Status => Ok(Effect::look(async move { inspect::status(scope.repo) })),
         GitAction::Diff => {
-            Ok(Effect::look(async move { look::diff(args.reference.as_deref(), &paths, scope) }))
+            Ok(Effect::look(async move { inspect::diff(args.reference.as_deref(), &paths, scope) }))
         }
         GitAction::Log => Ok(Effect::look(async move {
-            look::log(scope.repo, args.reference.as_deref(), args.limit, &paths, true)
+            inspect::log(scope.repo, args.reference.as_deref(), args.limit, &paths, true)
         })),
         GitAction::Commit => {
             let wanted = match (args.kept, args.all) {
-                (Some(kept), _) => Wanted::Kept(kept),
-                (None, Some(true)) => Wanted::All,
-                _ if paths.is_empty() => Wanted::Session,
-                _ => Wanted::Named(paths),
+                (Some(kept), _) => CommitScope::Kept(kept),
+                (None, Some(true)) => CommitScope::All,
+                _ if paths.is_empty() => CommitScope::Session,
+                _ => CommitScope::Named(paths),
             };
             commit::prepare(message, wanted, scope).await
         }
         GitAction::Push => push::prepare(name.as_deref(), force, scope),
         GitAction::Pull => pull::prepare(scope),
-        GitAction::Checks => Ok(Effect::look(github::looks::checks_in_detail(scope))),
+        GitAction::Checks => Ok(Effect::look(github::queries::checks_in_detail(scope))),
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
             Err(Error::failed("Refused: a scheduled run stays on its own branch."))
         }
@@ -212,7 +212,7 @@ fn is_under(path: &str, named: &str) -> bool {
     std::path::Path::new(path).starts_with(named)
 }
 
-/// A forced push or a deleted branch can drop commits.
+/// A forced push or a deleted branch can drop commits. A secret also raises the risk, in `guard_secrets`.
 fn risk(may_drop_commits: bool) -> Risk {
     if may_drop_commits { Risk::Grave } else { Risk::Act }
 }

@@ -3,9 +3,9 @@
 use super::{guard_secrets, risk};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
+use crate::clients::git::changes;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::pairs;
-use crate::clients::git::program::GitFailure;
+use crate::clients::git::program::GitErrorKind;
 use crate::clients::git::status::{self, Head};
 use crate::state::policy::secret_scan;
 use crate::tools::effect::Effect;
@@ -61,13 +61,13 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     }
     if !outgoing.is_empty() {
         let base = history::outgoing_base(&git, &outgoing, &target);
-        card.diff = pairs::diffs(&pairs::between(&git, base, tip)?);
+        card.diff = changes::diffs(&changes::between(&git, base, tip)?);
     }
     let mut findings = secret_scan::find_and_mask(&mut card.diff);
     if findings.is_empty() && outgoing.len() > 1 {
         for commit in outgoing.iter().take(SCANNED_COMMITS).filter(|commit| commit.parent_count() < 2) {
             scope.check_cancelled()?;
-            let mut diff = pairs::diffs(&pairs::between(&git, commit.parent_id(0).ok(), commit.id())?);
+            let mut diff = changes::diffs(&changes::between(&git, commit.parent_id(0).ok(), commit.id())?);
             for finding in secret_scan::find_and_mask(&mut diff) {
                 findings.push(format!("{finding} in {}", status::short(commit.id())));
             }
@@ -111,18 +111,18 @@ async fn execute(
     let never_connected = ["Could not resolve host", "Failed to connect", "Couldn't connect"]
         .iter()
         .any(|sign| failed.error.message.contains(sign));
-    match failed.trouble {
+    match failed.kind {
         _ if failed.error.kind == ErrorKind::Cancelled => {
             Err(Error::new(ErrorKind::Unknown, "The push was stopped on its way."))
         }
-        GitFailure::Network if !never_connected => match examine(target, commit, known_tip, scope).await? {
+        GitErrorKind::Network if !never_connected => match examine(target, commit, known_tip, scope).await? {
             (Outcome::Succeeded, _) => Ok(()),
             (Outcome::Failed, _) => Err(failed.error),
             (Outcome::Unknown, found) => {
                 Err(Error::new(ErrorKind::Unknown, format!("{}\n{}", failed.error.message, found.text)))
             }
         },
-        GitFailure::Behind => {
+        GitErrorKind::Behind => {
             // Then the status row shows how far behind, and a forced push can name what it would drop.
             let _ = scope.git().remote(url, &["fetch", "--quiet", "--", &target.remote]).await;
             let rejected =

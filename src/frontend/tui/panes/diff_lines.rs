@@ -13,7 +13,7 @@ use unicode_segmentation::UnicodeSegmentation;
 const MAX_COMPARED_BYTES: usize = 1000;
 
 /// The line that this one replaces or is replaced by: the nth removed line pairs with the nth added.
-fn partner(lines: &[diff::Line], index: usize) -> Option<&diff::Line> {
+fn partner(lines: &[diff::DiffLine], index: usize) -> Option<&diff::DiffLine> {
     let run_before =
         |end: usize, kind| lines[..end].iter().rev().take_while(|line| line.kind == kind).count();
     let position = run_before(index, lines[index].kind);

@@ -1,13 +1,13 @@
 //! Work on GitHub itself: publishing, pull requests, reviews, checks and issues.
 
-pub(crate) mod looks;
 mod pull_request;
+pub(crate) mod queries;
 
 pub(crate) use pull_request::LineComment;
 pub(super) use pull_request::prepare_open as prepare_pull_request;
 
 use crate::base::error::{Error, Result};
-use crate::clients::git::clone::Source;
+use crate::clients::git::clone::RepoSource;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
@@ -41,9 +41,9 @@ pub(crate) enum GitHubAction {
 
 pub(super) const NAME: &str = "github";
 
-pub(crate) struct GitHub;
+pub(crate) struct GitHubTool;
 
-impl Tool for GitHub {
+impl Tool for GitHubTool {
     fn name(&self) -> &str {
         NAME
     }
@@ -106,9 +106,9 @@ fn prepare_publish<'a>(target: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
         return Err(Error::failed(format!("This repo already has the remote {remote}.")).hint("Say `push`."));
     }
     if target.contains(['/', ':']) {
-        let url = match Source::parse(target, &install.dirs.home, &install.dirs, &install.github)? {
-            Source::Remote { url, .. } => url,
-            Source::Folder(folder) => folder.to_string_lossy().into_owned(),
+        let url = match RepoSource::parse(target, &install.dirs.home, &install.dirs, &install.github)? {
+            RepoSource::Remote { url, .. } => url,
+            RepoSource::Folder(folder) => folder.to_string_lossy().into_owned(),
         };
         let card = Card { body: url.clone(), ..Card::titled("Add the remote origin") };
         let action = async move { add_origin(&url, scope).await };

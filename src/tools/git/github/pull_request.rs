@@ -1,9 +1,9 @@
 //! Opening a pull request, checking one out, and reviewing it.
 
-use super::{head_label, looks, repo_name};
+use super::{head_label, queries, repo_name};
 use crate::base::error::{Error, Result};
+use crate::clients::git::changes;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::pairs;
 use crate::clients::git::status::current_branch;
 use crate::tools::effect::Effect;
 use crate::tools::git::branch::switch;
@@ -43,7 +43,7 @@ pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Res
     }
     let mut card = Card::titled(format!("Open a pull request into {}", base.branch));
     card.body = format!("{title}\n\n{body}").trim().to_owned();
-    card.diff = pairs::diffs(&pairs::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
+    card.diff = changes::diffs(&changes::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
     crate::state::policy::secret_scan::find_and_mask(&mut card.diff);
     let from = if head.remote == base.remote { head.branch } else { head_label(&git, &head, scope)? };
     Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
@@ -51,7 +51,7 @@ pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Res
         let request = json!({"title": title, "body": body, "head": from, "base": base.branch});
         let (opened, verb) = match api.create_pull(&name, &request).await {
             Err(failed) if failed.is_duplicate => {
-                (looks::current_pull(&api, scope).await?.ok_or(failed.error)?, "Already open")
+                (queries::current_pull(&api, scope).await?.ok_or(failed.error)?, "Already open")
             }
             other => (other?, "Opened"),
         };
@@ -123,7 +123,7 @@ pub(super) async fn prepare_review(
             .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
     }
     let api = scope.install.github.api(scope.launcher).await?;
-    let pull = looks::current_pull(&api, scope).await?;
+    let pull = queries::current_pull(&api, scope).await?;
     let pull = pull.ok_or_else(|| {
         Error::failed(format!("{branch} has no open pull request.")).hint("Check one out with `/pr NUMBER`.")
     })?;

@@ -6,7 +6,7 @@ use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::wrap;
 use crate::tools::git::github::LineComment;
-use crate::tools::git::github::looks::Discussion;
+use crate::tools::git::github::queries::Discussion;
 use crate::tools::review::{DiffScope, Pick, Selection};
 use crate::types::diff::FileDiff;
 use ratatui::style::Style;

@@ -1,6 +1,6 @@
 //! The stream parser against recorded and made-up responses, split at arbitrary bytes.
 
-use super::stream::{Delta, Ending, Parser};
+use super::stream::{Delta, Parser, StreamEnd};
 use crate::types::message::{Part, Reply};
 use crate::types::settings::Wire;
 use proptest::prelude::*;
@@ -15,7 +15,7 @@ fn shared(folder: &str) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
-fn parse(wire: Wire, mut bytes: &[u8], mut next_size: impl FnMut() -> usize) -> (Reply, Ending) {
+fn parse(wire: Wire, mut bytes: &[u8], mut next_size: impl FnMut() -> usize) -> (Reply, StreamEnd) {
     let mut shown = String::new();
     let mut emit = |delta| {
         if let Delta::Text(piece) = delta {
@@ -34,7 +34,7 @@ fn parse(wire: Wire, mut bytes: &[u8], mut next_size: impl FnMut() -> usize) -> 
 }
 
 /// Parses whole, byte by byte, in random pieces and with CRLF, and checks that all agree.
-fn parse_every_way(wire: Wire, bytes: &[u8]) -> (Reply, Ending) {
+fn parse_every_way(wire: Wire, bytes: &[u8]) -> (Reply, StreamEnd) {
     let whole = parse(wire, bytes, || usize::MAX);
     assert_eq!(parse(wire, bytes, || 1), whole);
     let mut random = fastrand::Rng::with_seed(7);
@@ -63,8 +63,8 @@ fn hosted_streams_match_their_index() {
         assert_eq!(calls(&reply), case["tool_calls"], "{file}");
         assert_eq!(json!(reply.stop), case["stop"], "{file}");
         match ending {
-            Ending::Error(error) => assert_eq!(error["message"], case["error"], "{file}"),
-            other => assert_eq!((other, &case["error"]), (Ending::Complete, &Value::Null), "{file}"),
+            StreamEnd::Error(error) => assert_eq!(error["message"], case["error"], "{file}"),
+            other => assert_eq!((other, &case["error"]), (StreamEnd::Complete, &Value::Null), "{file}"),
         }
         if file == "anthropic-thinking-signature.sse" {
             assert!(
@@ -81,12 +81,12 @@ fn llama_streams_parse() {
     for (wire, file) in [(Wire::OpenAi, "tool-call.sse"), (Wire::Anthropic, "anthropic-tool-call.sse")] {
         let (reply, ending) = read(wire, file);
         assert_eq!(calls(&reply), json!([{"name": "read_file", "arguments": {"path": "README.md"}}]));
-        assert_eq!((ending, reply.usage.prompt(), reply.usage.output), (Ending::Complete, 128, 34));
+        assert_eq!((ending, reply.usage.prompt(), reply.usage.output), (StreamEnd::Complete, 128, 34));
     }
     let (reply, _) = read(Wire::OpenAi, "text.sse");
     assert!(reply.text().ends_with("famous for") && reply.ran_out_of_tokens());
     let (reply, ending) = read(Wire::OpenAi, "ollama-overflow.sse");
-    assert_eq!((ending, reply.parts.len(), reply.usage.prompt()), (Ending::Complete, 0, 2048));
+    assert_eq!((ending, reply.parts.len(), reply.usage.prompt()), (StreamEnd::Complete, 0, 2048));
     let overflow = serde_json::from_slice(&std::fs::read(folder.join("overflow.json")).unwrap()).unwrap();
     let failure = super::Failure::from_body("llama-server", Some(400), &Default::default(), &overflow);
     assert_eq!(failure.kind, super::FailureKind::Overflow);
@@ -137,10 +137,10 @@ proptest! {
         for wire in [Wire::Anthropic, Wire::OpenAi] {
             let bytes = call_stream(wire, &text);
             let (reply, ending) = parse(wire, &bytes, || size);
-            prop_assert_eq!(ending, Ending::Complete);
+            prop_assert_eq!(ending, StreamEnd::Complete);
             prop_assert_eq!(calls(&reply), json!([{"name": "write", "arguments": {"content": text}}]));
             let kept = ((bytes.len() - 2) as f64 * cut) as usize;
-            prop_assert_eq!(parse(wire, &bytes[..kept], || size).1, Ending::Cut);
+            prop_assert_eq!(parse(wire, &bytes[..kept], || size).1, StreamEnd::Cut);
         }
     }
 

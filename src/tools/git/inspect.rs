@@ -4,7 +4,7 @@ use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::status::{self, Head};
-use crate::clients::git::{Repo, history, pairs};
+use crate::clients::git::{Repo, changes, history};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
 use crate::types::diff::{self, FileDiff};
@@ -64,7 +64,7 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
     let mut changed = match reference.filter(|reference| !reference.is_empty()) {
         None => {
             let dirty = uncommitted_paths(scope.repo)?;
-            pairs::uncommitted(scope.repo, dirty.iter().filter(|path| is_wanted(path)))?
+            changes::uncommitted(scope.repo, dirty.iter().filter(|path| is_wanted(path)))?
         }
         Some(reference) => {
             let git = scope.repo.require_git()?;
@@ -73,11 +73,11 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
                 Some(from) => git.merge_base(from, tip),
                 None => git.find_commit(tip).and_then(|commit| commit.parent_id(0)),
             };
-            pairs::between(&git, base.ok(), tip)?
+            changes::between(&git, base.ok(), tip)?
         }
     };
-    changed.retain(|pair| pair.paths().any(is_wanted));
-    let files = for_model(pairs::diffs(&changed), scope.repo);
+    changed.retain(|file| file.paths().any(is_wanted));
+    let files = for_model(changes::diffs(&changed), scope.repo);
     let mut text = render(&files);
     if text.len() > scope.output_limit {
         let listing: Vec<String> =

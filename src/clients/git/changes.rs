@@ -1,4 +1,4 @@
-//! The two sides of a set of changed files, from which every diff is made.
+//! Changed files with their old and new contents, from which every diff is made.
 
 use super::history::setting;
 use super::status::Head;
@@ -11,11 +11,11 @@ use std::collections::HashSet;
 
 /// Past this much content, the remaining files are listed without their lines.
 const MAX_TOTAL_BYTES: usize = 24 << 20;
-/// Similar files are compared pair by pair, so only this many deleted ones are tried.
+/// Similar files are compared two at a time, so only this many deleted ones are tried.
 const MAX_RENAME_CANDIDATES: usize = 30;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Pair {
+pub(crate) struct FileChange {
     pub(crate) path: String,
     /// Where the old side was, for a rename.
     pub(crate) old_path: Option<String>,
@@ -23,7 +23,7 @@ pub(crate) struct Pair {
     pub(crate) new: Option<Content>,
 }
 
-impl Pair {
+impl FileChange {
     pub(crate) fn new(path: &str, old: Option<Content>, new: Option<Content>) -> Self {
         Self { path: path.to_owned(), old_path: None, old, new }
     }
@@ -89,7 +89,7 @@ fn converts_line_ends(git: &Repository, path: &str) -> bool {
 pub(crate) fn uncommitted(
     repo: &Repo,
     paths: impl IntoIterator<Item = impl AsRef<str>>,
-) -> Result<Vec<Pair>> {
+) -> Result<Vec<FileChange>> {
     let git = repo.git()?;
     let tree = git.as_deref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
     let index = git.as_deref().map(Repository::index).transpose()?;
@@ -107,12 +107,12 @@ pub(crate) fn uncommitted(
         } else {
             read::in_worktree(repo, path)?.or_else(|| read::of_submodule(repo, path))
         };
-        Ok(Pair::new(path, old, new).normalized(git.as_deref()))
+        Ok(FileChange::new(path, old, new).normalized(git.as_deref()))
     }))
 }
 
 /// From one commit or tree, or from nothing, to another.
-pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<Pair>> {
+pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<FileChange>> {
     let tree = |id| git.find_object(id, None)?.peel_to_tree();
     let old = old.map(tree).transpose()?;
     let mut options = git2::DiffOptions::new();
@@ -124,34 +124,34 @@ pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Ve
     };
     collect(diff.deltas().map(|delta| {
         let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default());
-        Ok(Pair::new(&path, content(delta.old_file()), content(delta.new_file())))
+        Ok(FileChange::new(&path, content(delta.old_file()), content(delta.new_file())))
     }))
 }
 
-pub(crate) fn collect(pairs: impl Iterator<Item = Result<Pair>>) -> Result<Vec<Pair>> {
+pub(crate) fn collect(files: impl Iterator<Item = Result<FileChange>>) -> Result<Vec<FileChange>> {
     let mut changed = Vec::new();
     let mut total = 0;
-    for pair in pairs {
-        let mut pair = pair?;
-        if pair.is_changed() {
-            for content in [&mut pair.old, &mut pair.new].into_iter().flatten() {
+    for file in files {
+        let mut file = file?;
+        if file.is_changed() {
+            for content in [&mut file.old, &mut file.new].into_iter().flatten() {
                 let size = content.bytes.as_ref().map_or(0, Vec::len);
                 total += size;
                 if total > MAX_TOTAL_BYTES && size > 4096 {
                     content.bytes = None;
                 }
             }
-            changed.push(pair);
+            changed.push(file);
         }
     }
-    Ok(pair_renames(changed))
+    Ok(detect_renames(changed))
 }
 
-fn pair_renames(pairs: Vec<Pair>) -> Vec<Pair> {
-    let (mut deleted, mut others): (Vec<Pair>, Vec<Pair>) =
-        pairs.into_iter().partition(|pair| pair.new.is_none());
+fn detect_renames(files: Vec<FileChange>) -> Vec<FileChange> {
+    let (mut deleted, mut others): (Vec<FileChange>, Vec<FileChange>) =
+        files.into_iter().partition(|file| file.new.is_none());
     for is_exact in [true, false] {
-        for added in others.iter_mut().filter(|pair| pair.old.is_none()) {
+        for added in others.iter_mut().filter(|file| file.old.is_none()) {
             let most = if is_exact { usize::MAX } else { MAX_RENAME_CANDIDATES };
             let source = deleted.iter().take(most).position(|gone| match (&gone.old, &added.new) {
                 (Some(old), Some(new)) if is_exact => {
@@ -183,14 +183,15 @@ fn are_alike(old: &[u8], new: &[u8]) -> bool {
     old.intersection(&new).count() * 2 > old.len().max(new.len())
 }
 
-pub(crate) fn diffs(pairs: &[Pair]) -> Vec<FileDiff> {
-    pairs.iter().map(Pair::diff).collect()
+pub(crate) fn diffs(files: &[FileChange]) -> Vec<FileDiff> {
+    files.iter().map(FileChange::diff).collect()
 }
 
 /// A digest of exactly these changes.
-pub(crate) fn fingerprint(pairs: &[Pair]) -> String {
-    let sides =
-        |pair: &Pair| [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
-    let listed: Vec<_> = pairs.iter().map(|pair| (&pair.path, &pair.old_path, sides(pair))).collect();
+pub(crate) fn fingerprint(files: &[FileChange]) -> String {
+    let sides = |file: &FileChange| {
+        [&file.old, &file.new].map(|side| side.as_ref().map(|content| content.version.clone()))
+    };
+    let listed: Vec<_> = files.iter().map(|file| (&file.path, &file.old_path, sides(file))).collect();
     crate::base::text::digest(&[&serde_json::to_vec(&listed).unwrap_or_default()])
 }

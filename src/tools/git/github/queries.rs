@@ -6,7 +6,7 @@ use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::status::current_branch;
 use crate::clients::github::Api;
-use crate::clients::github::replies::{Comment, PullRequest, Run};
+use crate::clients::github::replies::{CiRun, Comment, PullRequest};
 use crate::tools::scope::Scope;
 use crate::types::event::Output;
 
@@ -23,7 +23,7 @@ pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Opti
     Ok(api.open_pull_from(&name, &head_label(&git, &head, scope)?).await?)
 }
 
-fn said(comment: &Comment) -> String {
+fn attributed(comment: &Comment) -> String {
     // GitHub's own name for a deleted account.
     let author = comment.user.as_ref().map_or("ghost", |user| &user.login);
     format!("{author}: {}", comment.body.as_deref().unwrap_or_default().trim())
@@ -41,14 +41,14 @@ pub(crate) async fn discussion(scope: Scope<'_>) -> Result<Option<Discussion>> {
     let Ok(name) = repo_name(&*scope.repo.require_git()?, None, scope) else { return Ok(None) };
     let api = scope.install.github.api(scope.launcher).await?;
     let Some(pull) = current_pull(&api, scope).await? else { return Ok(None) };
-    let mut general = vec![format!("#{} {}", pull.number, pull.title), said(&pull.description)];
-    general.extend(api.comments(&name, pull.number).await?.iter().map(said));
+    let mut general = vec![format!("#{} {}", pull.number, pull.title), attributed(&pull.description)];
+    general.extend(api.comments(&name, pull.number).await?.iter().map(attributed));
     let mut on_lines = Vec::new();
     for review in api.review_comments(&name, pull.number).await? {
         // A comment on a removed or since-changed line is shown with its file.
         let is_removed = review.side.as_deref() == Some("LEFT");
         let line = if is_removed { 0 } else { review.line.unwrap_or(0) };
-        on_lines.push(LineComment { path: review.path, line, body: said(&review.comment) });
+        on_lines.push(LineComment { path: review.path, line, body: attributed(&review.comment) });
     }
     Ok(Some(Discussion { general, on_lines }))
 }
@@ -77,8 +77,8 @@ pub(crate) async fn issue(number: u64, scope: Scope<'_>) -> Result<Option<String
     };
     let api = scope.install.github.api(scope.launcher).await?;
     let issue = api.issue(&name, number).await?;
-    let mut parts = vec![format!("{} ({})", issue.title, issue.state), said(&issue.description)];
-    parts.extend(api.comments(&name, number).await?.iter().map(said));
+    let mut parts = vec![format!("{} ({})", issue.title, issue.state), attributed(&issue.description)];
+    parts.extend(api.comments(&name, number).await?.iter().map(attributed));
     Ok(Some(parts.join("\n\n")))
 }
 
@@ -168,7 +168,7 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
 }
 
 /// A check run's report and annotations, or a workflow's failed steps.
-async fn failure_details(api: &Api<'_>, repo: &str, run: Run) -> String {
+async fn failure_details(api: &Api<'_>, repo: &str, run: CiRun) -> String {
     let mut lines = Vec::new();
     let fetched: Result<()> = async {
         if let Some(output) = run.output {

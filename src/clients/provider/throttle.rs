@@ -11,7 +11,7 @@ const GRACE: Duration = Duration::from_millis(300);
 const TRICKLE: Range<Duration> = Duration::from_millis(2)..Duration::from_millis(40);
 
 /// Passes on what one pause has gathered as one delta, so that it takes one frame.
-pub(super) struct Pace<'a> {
+pub(super) struct Throttle<'a> {
     emit: &'a mut dyn FnMut(Delta),
     held: String,
     began: Instant,
@@ -19,7 +19,7 @@ pub(super) struct Pace<'a> {
     last_wait: Duration,
 }
 
-impl<'a> Pace<'a> {
+impl<'a> Throttle<'a> {
     pub(super) fn new(emit: &'a mut dyn FnMut(Delta)) -> Self {
         let now = Instant::now();
         Self { emit, held: String::new(), began: now, last_sent: now, last_wait: Duration::ZERO }
@@ -29,7 +29,7 @@ impl<'a> Pace<'a> {
     pub(super) async fn next<T>(&mut self, piece: impl Future<Output = T>) -> T {
         let is_young = self.began.elapsed() < GRACE;
         if is_young || self.last_wait >= TRICKLE.start || self.last_sent.elapsed() > 2 * PAUSE {
-            self.send();
+            self.flush();
         }
         if !is_young && TRICKLE.contains(&self.last_wait) {
             // The event loop would wake for each packet, so the whole thread rests. Any op unparks it.
@@ -41,7 +41,7 @@ impl<'a> Pace<'a> {
         let piece = match soon {
             Some(piece) => piece,
             None => {
-                self.send();
+                self.flush();
                 piece.await
             }
         };
@@ -49,17 +49,17 @@ impl<'a> Pace<'a> {
         piece
     }
 
-    pub(super) fn take(&mut self, delta: Delta) {
+    pub(super) fn push(&mut self, delta: Delta) {
         if let Delta::Text(text) = delta {
             self.held += &text;
         } else {
-            self.send();
+            self.flush();
             (self.emit)(delta);
         }
     }
 
     /// Passes on the text that is held.
-    pub(super) fn send(&mut self) {
+    pub(super) fn flush(&mut self) {
         if !self.held.is_empty() {
             (self.emit)(Delta::Text(std::mem::take(&mut self.held)));
             self.last_sent = Instant::now();
@@ -75,18 +75,18 @@ mod tests {
     fn held_text_comes_out_in_order_and_before_a_silence() {
         let shown = std::cell::RefCell::new(Vec::new());
         let mut emit = |delta| shown.borrow_mut().push(delta);
-        let mut pace = Pace::new(&mut emit);
-        pace.began -= GRACE;
+        let mut throttle = Throttle::new(&mut emit);
+        throttle.began -= GRACE;
         let text = |text: &str| Delta::Text(text.to_owned());
         for delta in [text("a"), text("b"), Delta::Thinking, text("c")] {
-            pace.take(delta);
+            throttle.push(delta);
         }
         let silence = async {
             tokio::time::sleep(TRICKLE.end * 2).await;
             tokio::task::yield_now().await;
             shown.take()
         };
-        let meanwhile = crate::base::runtime::new().unwrap().block_on(pace.next(silence));
+        let meanwhile = crate::base::runtime::new().unwrap().block_on(throttle.next(silence));
         assert_eq!(meanwhile, [text("ab"), Delta::Thinking, text("c")]);
     }
 }

@@ -1,7 +1,7 @@
-//! Sharing an open repository through one stretch of work.
+//! A cache of open repositories, for one thread.
 //!
 //! Opening one takes some fifty system calls, and each is dear under proot. An open one holds its config and
-//! its index as they were, so it is forgotten whenever they may have changed: when the thread waits, when a
+//! its index as they were, so the cache is cleared whenever they may have changed: when the thread waits, when a
 //! child ends, and before each op and each time a call is prepared.
 
 use crate::base::error::Result;
@@ -13,29 +13,29 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 thread_local! {
-    /// `None` on a thread that shares nothing.
-    static SHARED: RefCell<Option<HashMap<PathBuf, Rc<Repository>>>> = const { RefCell::new(None) };
+    /// `None` on a thread that caches nothing.
+    static CACHE: RefCell<Option<HashMap<PathBuf, Rc<Repository>>>> = const { RefCell::new(None) };
     static CHILDREN_SEEN: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Only for a thread that calls `forget` each time it waits.
-pub(crate) fn share_on_this_thread() {
-    SHARED.set(Some(HashMap::new()));
+/// Only for a thread that calls `clear` each time it waits.
+pub(crate) fn enable_on_this_thread() {
+    CACHE.set(Some(HashMap::new()));
 }
 
-pub(crate) fn forget() {
-    SHARED.with_borrow_mut(|shared| {
-        if let Some(shared) = shared {
-            shared.clear();
+pub(crate) fn clear() {
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(cache) = cache {
+            cache.clear();
         }
     });
 }
 
-pub(super) fn at(root: &Path) -> Result<Option<Rc<Repository>>> {
+pub(super) fn open(root: &Path) -> Result<Option<Rc<Repository>>> {
     if CHILDREN_SEEN.replace(process::children_ended()) != process::children_ended() {
-        forget();
+        clear();
     }
-    if let Some(git) = SHARED.with_borrow(|shared| shared.as_ref()?.get(root).cloned()) {
+    if let Some(git) = CACHE.with_borrow(|cache| cache.as_ref()?.get(root).cloned()) {
         return Ok(Some(git));
     }
     if !root.join(".git").exists() {
@@ -44,9 +44,9 @@ pub(super) fn at(root: &Path) -> Result<Option<Rc<Repository>>> {
     let git = Rc::new(Repository::open(root)?);
     // Otherwise libgit2 looks at every config file again for each setting that it reads.
     git.set_config(&git.config()?.snapshot()?)?;
-    SHARED.with_borrow_mut(|shared| {
-        if let Some(shared) = shared {
-            shared.insert(root.to_owned(), git.clone());
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(cache) = cache {
+            cache.insert(root.to_owned(), git.clone());
         }
     });
     Ok(Some(git))
