@@ -13,7 +13,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 /// With someone watching, only money and going in circles need a limit.
-const WATCHED: Limits = Limits {
+const INTERACTIVE: Limits = Limits {
     max_steps: None,
     max_tool_calls: None,
     max_seconds: None,
@@ -21,10 +21,10 @@ const WATCHED: Limits = Limits {
     max_cost: Some(10.0),
     max_failures: Some(8),
 };
-const UNWATCHED: Limits =
-    Limits { max_steps: Some(1000), max_tool_calls: Some(2000), max_seconds: Some(7200), ..WATCHED };
+const UNATTENDED: Limits =
+    Limits { max_steps: Some(1000), max_tool_calls: Some(2000), max_seconds: Some(7200), ..INTERACTIVE };
 /// Each touch of the screen takes two steps, one to act and one to look.
-const ON_SCREEN: Limits = Limits { max_steps: Some(3000), max_tool_calls: Some(6000), ..UNWATCHED };
+const ON_SCREEN: Limits = Limits { max_steps: Some(3000), max_tool_calls: Some(6000), ..UNATTENDED };
 
 /// Only the clock is kept here, and the run's ending logs that.
 pub(super) struct Budget {
@@ -47,30 +47,31 @@ impl Budget {
         self.started.elapsed().saturating_sub(self.waited.get()).as_secs()
     }
 
-    fn standing(&self, log: Log<'_>) -> (Limits, Spending) {
+    fn limits_and_spending(&self, log: Log<'_>) -> (Limits, Spending) {
         let (own, events) = log.budget().unwrap_or((Limits::default(), Log(&[])));
-        let used_screen = |event: &Event| matches!(event, Event::Result(result) if result.outcome == Outcome::Succeeded && android::was_used(&result.output));
+        let used_screen = |event: &Event| match event {
+            Event::Result(result) => {
+                result.outcome == Outcome::Succeeded && android::was_used(&result.output)
+            }
+            _ => false,
+        };
         let defaults = if self.policy == RunPolicy::Interactive {
-            WATCHED
+            INTERACTIVE
         } else if events.iter().any(used_screen) {
             ON_SCREEN
         } else {
-            UNWATCHED
+            UNATTENDED
         };
         (own.or(defaults), Spending::of(events.iter()))
     }
 
     pub(super) fn check_step(&self, log: Log<'_>) -> Result<()> {
-        let (limits, spent) = self.standing(log);
+        let (limits, spent) = self.limits_and_spending(log);
         check(spent.steps, limits.max_steps, "step", "max-steps")?;
         check(spent.tokens, limits.max_total_tokens, "token", "max-total-tokens")?;
         check(spent.seconds + self.seconds_worked(), limits.max_seconds, "second", "max-seconds")?;
-        check(
-            spent.failures,
-            limits.max_failures.map(|most| most.max(1)),
-            "repeated failure",
-            "max-failures",
-        )?;
+        let max_failures = limits.max_failures.map(|most| most.max(1));
+        check(spent.failures, max_failures, "repeated failure", "max-failures")?;
         match limits.max_cost {
             Some(limit) if spent.cost >= limit && spent.cost > 0.0 => {
                 Err(reached(&format!("${limit} in cost"), "max-cost"))
@@ -80,7 +81,7 @@ impl Budget {
     }
 
     pub(super) fn check_call(&self, log: Log<'_>) -> Result<()> {
-        let (limits, spent) = self.standing(log);
+        let (limits, spent) = self.limits_and_spending(log);
         check(spent.calls, limits.max_tool_calls, "tool call", "max-tool-calls")
     }
 }
@@ -129,7 +130,7 @@ mod tests {
                 json!({"type": "result", "call": "c", "outcome": outcome, "drive": {tool: {}}}),
             ];
             let events = rows.map(|row| Arc::new(Event::decode(&row.to_string()).unwrap()));
-            Budget::start(RunPolicy::Embedded).standing(Log(&events)).0.max_steps.unwrap()
+            Budget::start(RunPolicy::Embedded).limits_and_spending(Log(&events)).0.max_steps.unwrap()
         };
         assert_eq!([steps(None, "screen", "succeeded"), steps(Some(7), "screen", "succeeded")], [3000, 7]);
         assert_eq!([steps(None, "web", "succeeded"), steps(None, "screen", "failed")], [1000, 1000]);

@@ -91,11 +91,18 @@ impl Pipeline<'_> {
             return Ok(Attempt::without_receipt(effect.execute().await));
         };
         let kind = self.session.tools.kind(&next.call);
-        let before = if kind == ToolKind::Command && effect.risk > Risk::Look {
-            Some(self.checkpoint(&mut evidence)?)
-        } else {
-            None
-        };
+        let mut before = None;
+        if kind == ToolKind::Command && effect.risk > Risk::Look {
+            before = Some(match self.session.checkpoint(self.cancel) {
+                Ok((id, snapshot)) => {
+                    evidence = Evidence::Command { snapshot: id };
+                    Ok(snapshot)
+                }
+                // A repo that cannot be read must not stop the command that might mend it.
+                Err(error) if error.kind == ErrorKind::Failed => Err(error),
+                Err(error) => return Err(error),
+            });
+        }
         let starting = Starting {
             effect: &effect,
             kind,
@@ -129,20 +136,6 @@ impl Pipeline<'_> {
             }
         }
         Ok(Attempt { output, receipt: Some(receipt.to_owned()), changes, denial: None })
-    }
-
-    /// The inner error is a repo that cannot be read, which must not stop the command that might mend it.
-    fn checkpoint(&self, evidence: &mut Evidence) -> Result<Result<Snapshot>> {
-        let workspace = &self.session.workspace;
-        match checkpoints::take(&workspace.repo, &workspace.store, self.cancel) {
-            Ok(before) => {
-                let snapshot = workspace.store.save_snapshot(&workspace.repo.key(), &before)?;
-                *evidence = Evidence::Command { snapshot };
-                Ok(Ok(before))
-            }
-            Err(error) if error.kind == ErrorKind::Failed => Ok(Err(error)),
-            Err(error) => Err(error),
-        }
     }
 
     fn changes_since(&self, before: Result<Snapshot>, output: &mut Result<Output>) -> Result<Vec<Change>> {
@@ -197,14 +190,10 @@ impl Pipeline<'_> {
         if let Some(error) = unknown
             && !self.cancel.is_cancelled()
         {
-            let message = format!(
-                "It is unknown whether \"{}\" happened. {}",
-                registry::title(&call.call),
-                error.message
-            );
-            return Err(
-                Error::new(error.kind, message).hint(recovery::how_to_settle(&receipt.unwrap_or_default()))
-            );
+            let title = registry::title(&call.call);
+            let message = format!("It is unknown whether \"{title}\" happened. {}", error.message);
+            let hint = recovery::how_to_settle(&receipt.unwrap_or_default());
+            return Err(Error::new(error.kind, message).hint(hint));
         }
         if denial.is_some() {
             self.skip_the_rest("the user denied an earlier call")?;

@@ -3,6 +3,7 @@
 use super::budget::Budget;
 use super::hooks::{self, Hook};
 use super::mailbox::Mailbox;
+use super::protocol::RunSettings;
 use super::recovery;
 use super::run::Run;
 use super::session::Session;
@@ -12,19 +13,8 @@ use crate::base::stop::StopSignal;
 use crate::clients::provider::Model;
 use crate::state::store::Request;
 use crate::types::event::{Decision, Event};
-use crate::types::permission::Mode;
-use crate::types::settings::Limits;
 use std::rc::Rc;
 use tokio::task::JoinHandle;
-
-/// What the next run starts with.
-#[derive(Clone)]
-pub(crate) struct RunSettings {
-    pub(crate) model: Rc<Model>,
-    pub(crate) mode: Mode,
-    /// Those that flags set.
-    pub(crate) limits: Limits,
-}
 
 pub(crate) struct Agent {
     pub(crate) session: Rc<Session>,
@@ -82,11 +72,9 @@ impl Agent {
         self.mailbox.model.take();
         let run = Run {
             session: self.session.clone(),
-            model: self.settings.model.clone(),
+            settings: self.settings.clone(),
             hooks: self.hooks.clone(),
             mailbox: self.mailbox.clone(),
-            mode: self.settings.mode,
-            limits: self.settings.limits,
             budget: Budget::start(self.session.policy),
             cancel: self.stop.renew(),
         };

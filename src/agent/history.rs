@@ -6,7 +6,7 @@
 use crate::tools::registry;
 use crate::types::event::{CallResult, Event, Outcome, Source};
 use crate::types::log::Log;
-use crate::types::message::Message;
+use crate::types::message::{Call, Message};
 use std::collections::HashMap;
 
 const NO_RESULT: &str = "This call has no recorded result. Check the state of things before repeating it.";
@@ -14,46 +14,50 @@ const PLANNING: &str = "[Plan mode: look, but change nothing. End with a short p
 
 /// What has not been sent yet comes last, as the next `Step` would send it.
 pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
-    let results: HashMap<&str, &CallResult> = log
-        .iter()
-        .filter_map(|event| {
-            if let Event::Result(result) = event { Some((result.call.as_str(), result)) } else { None }
-        })
-        .collect();
+    let results: HashMap<&str, &CallResult> =
+        log.results().map(|result| (result.call.as_str(), result)).collect();
+    let result_text = |call: &str| results.get(call).map_or(NO_RESULT, |result| &result.output.text);
     let mut sent: Vec<Message<'_>> = Vec::new();
     // What arrives during a reply must come after it, and context before the prompt that it is for.
-    let (mut context, mut prompts) = (Vec::new(), Vec::new());
-    let (mut is_planning, mut memory) = (false, Vec::new());
+    let mut context = Vec::new();
+    let mut prompts = Vec::new();
     // Sent, but refused or not yet answered. A summary must not stand in for these.
-    let (mut unanswered_context, mut unanswered_prompts) = (Vec::new(), Vec::new());
+    let mut unanswered_context = Vec::new();
+    let mut unanswered_prompts = Vec::new();
+    let mut memory = Vec::new();
+    let mut is_planning = false;
     for event in log.iter() {
-        match event {
-            Event::Prompt { text } => unanswered_prompts.push(Message::User(text.into())),
-            Event::Context { source: Source::Attachment, text, .. } => {
-                unanswered_context.push(Message::User(text.into()))
-            }
-            Event::Context { source: Source::Instructions | Source::Memory, text, .. } => {
-                memory.push(Message::User(text.into()))
-            }
-            Event::Image { image, .. } => unanswered_context.push(Message::Image(image)),
-            Event::Reconciled { .. } => unanswered_context.extend(reconciled(event)),
-            Event::Reply(_) | Event::RunEnded { .. } => {
-                unanswered_context.retain(|message| context.contains(message));
-                unanswered_prompts.retain(|message| prompts.contains(message));
-            }
-            _ => {}
+        if matches!(event, Event::Reply(_) | Event::RunEnded { .. }) {
+            unanswered_context.retain(|message| context.contains(message));
+            unanswered_prompts.retain(|message| prompts.contains(message));
         }
         match event {
-            Event::Prompt { text } => prompts.push(Message::User(text.into())),
-            Event::Context { text, .. } => context.push(Message::User(text.into())),
-            Event::Image { image, .. } => context.push(Message::Image(image)),
-            Event::Phrase { call, .. } => {
-                let result = results.get(call.id.as_str()).map_or(NO_RESULT, |result| &result.output.text);
-                context.push(Message::User(
-                    format!("[The user did this themselves: {}]\n{result}", registry::title(call)).into(),
-                ));
+            Event::Prompt { text } => {
+                prompts.push(Message::User(text.into()));
+                unanswered_prompts.push(Message::User(text.into()));
             }
-            Event::Reconciled { .. } => context.extend(reconciled(event)),
+            Event::Context { source, text, .. } => {
+                context.push(Message::User(text.into()));
+                match source {
+                    Source::Attachment => unanswered_context.push(Message::User(text.into())),
+                    Source::Instructions | Source::Memory => memory.push(Message::User(text.into())),
+                    Source::RepoState | Source::Note => {}
+                }
+            }
+            Event::Image { image, .. } => {
+                context.push(Message::Image(image));
+                unanswered_context.push(Message::Image(image));
+            }
+            Event::Phrase { call, .. } => {
+                let title = registry::title(call);
+                let text = format!("[The user did this themselves: {title}]\n{}", result_text(&call.id));
+                context.push(Message::User(text.into()));
+            }
+            Event::Reconciled { title, outcome, note, .. } => {
+                let text = format!("[\"{title}\", whose outcome was unknown, {}: {note}]", outcome.name());
+                context.push(Message::User(text.clone().into()));
+                unanswered_context.push(Message::User(text.into()));
+            }
             Event::Planning { on } => {
                 is_planning = *on;
                 context.push(Message::User(if *on { PLANNING } else { "[Plan mode is over.]" }.into()));
@@ -61,20 +65,19 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
             Event::Step => sent.extend(context.drain(..).chain(prompts.drain(..))),
             Event::Reply(reply) if reply.calls().next().is_some() || !reply.text().trim().is_empty() => {
                 sent.push(Message::Assistant { reply, thinking: true });
-                sent.extend(reply.calls().map(|call| {
-                    let result = results.get(call.id.as_str());
-                    let is_error = result.is_none_or(|result| result.outcome != Outcome::Succeeded);
-                    Message::Result {
-                        call: &call.id,
-                        text: result.map_or(NO_RESULT, |result| &result.output.text),
-                        is_error,
-                    }
-                }));
+                for Call { id, .. } in reply.calls() {
+                    let is_error =
+                        results.get(id.as_str()).is_none_or(|result| result.outcome != Outcome::Succeeded);
+                    sent.push(Message::Result { call: id, text: result_text(id), is_error });
+                }
             }
             Event::Compacted { summary, .. } => {
                 sent = vec![Message::User(summary.into())];
-                (context, prompts) = (unanswered_context.clone(), unanswered_prompts.clone());
-                sent.extend(is_planning.then(|| Message::User(PLANNING.into())));
+                if is_planning {
+                    sent.push(Message::User(PLANNING.into()));
+                }
+                context = unanswered_context.clone();
+                prompts = unanswered_prompts.clone();
             }
             Event::ThinkingDropped => drop_thinking(&mut sent),
             Event::MemoryDropped => {
@@ -97,13 +100,6 @@ fn drop_thinking(sent: &mut [Message<'_>]) {
             *thinking = false;
         }
     }
-}
-
-fn reconciled(event: &Event) -> Option<Message<'_>> {
-    let Event::Reconciled { title, outcome, note, .. } = event else { return None };
-    Some(Message::User(
-        format!("[\"{title}\", whose outcome was unknown, {}: {note}]", outcome.name()).into(),
-    ))
 }
 
 #[cfg(test)]

@@ -3,8 +3,7 @@
 mod authorize;
 mod budget;
 mod call;
-mod context;
-pub(crate) mod context_report;
+pub(crate) mod context;
 pub(crate) mod control;
 mod history;
 pub(crate) mod hooks;

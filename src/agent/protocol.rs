@@ -1,10 +1,22 @@
 //! How an agent is run, and what it reports.
 
-use crate::clients::provider::Delta;
+use crate::clients::provider::{Delta, Model};
 use crate::types::ending::Ending;
 use crate::types::event::Event;
+use crate::types::permission::Mode;
+use crate::types::settings::Limits;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// What a run starts with.
+#[derive(Clone)]
+pub(crate) struct RunSettings {
+    pub(crate) model: Rc<Model>,
+    pub(crate) mode: Mode,
+    /// Those that flags set.
+    pub(crate) limits: Limits,
+}
 
 /// Who is there for a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

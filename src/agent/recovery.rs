@@ -43,10 +43,8 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     process::end_strays(&receipts, Duration::from_secs(2));
     repo_cache::clear();
     if let Some(ask) = log.waiting() {
-        return Ok(closing_events(
-            log,
-            &Ending::new(Status::NeedsApproval, format!("Waiting for you: {}", ask.card.title)),
-        ));
+        let text = format!("Waiting for you: {}", ask.card.title);
+        return Ok(closing_events(log, &Ending::new(Status::NeedsApproval, text)));
     }
     let mut ending =
         Ending { interruption: Some(Interruption::Killed), ..Ending::new(Status::Failed, KILLED) };
@@ -58,21 +56,16 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     if let Some(cleared) = cleared {
         output.text += &format!(" {cleared}");
     }
-    let found = output.text.clone();
-    output.text = match outcome {
-        Outcome::Unknown => {
-            format!("Outcome unknown: thumb was cut off during this call. {} {DO_NOT_REPEAT}", output.text)
-        }
-        _ => format!("thumb was cut off during this call, and has checked: {}", output.text),
-    };
+    let found = &output.text;
     if outcome == Outcome::Unknown {
+        let next_step = how_to_settle(&receipt.id);
+        ending.status = Status::Unknown;
+        ending.text +=
+            &format!(" It is unknown whether \"{}\" finished. {found}\n{next_step}", receipt.title);
         output.summary = "unknown".to_owned();
-        let text = format!(
-            "{KILLED} It is unknown whether \"{}\" finished. {found}\n{}",
-            receipt.title,
-            how_to_settle(&receipt.id)
-        );
-        ending = Ending { status: Status::Unknown, text, ..ending };
+        output.text = format!("Outcome unknown: thumb was cut off during this call. {found} {DO_NOT_REPEAT}");
+    } else {
+        output.text = format!("thumb was cut off during this call, and has checked: {found}");
     }
     let result = Event::Result(CallResult {
         call: receipt.call.clone(),
@@ -94,7 +87,7 @@ pub(super) async fn settle_own(session: &Session, cancel: &CancellationToken) ->
 pub(crate) async fn settle(journal: &mut Journal, repo: &str, scope: Scope<'_>) -> Result<()> {
     let repo = scope.repo.moved_to(repo);
     let events = settlement(Log(&journal.events), Scope { repo: &repo, ..scope }).await?;
-    events.into_iter().try_for_each(|event| journal.append(scope.store, event).map(drop))
+    journal.append_all(scope.store, events)
 }
 
 /// Settles every session that died in an effect, and that no live process has. `only` names one repo.

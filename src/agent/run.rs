@@ -5,21 +5,19 @@ use super::budget::{self, Budget};
 use super::call::Pipeline;
 use super::hooks::{Finished, Hook};
 use super::mailbox::Mailbox;
-use super::protocol::Activity;
+use super::protocol::{Activity, RunSettings};
 use super::recovery;
 use super::session::Session;
 use super::step::Step;
 use super::task::Task;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
-use crate::clients::provider::Model;
+use crate::state::schedule;
 use crate::state::store::Request;
-use crate::state::{checkpoints, schedule};
 use crate::tools::plan;
 use crate::types::ending::{self, Conclusion, Ending};
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
-use crate::types::permission::Mode;
 use crate::types::settings::Limits;
 use crate::types::snapshot::Snapshot;
 use std::rc::Rc;
@@ -31,12 +29,9 @@ const BURST: Duration = Duration::from_secs(8 * 60);
 
 pub(super) struct Run {
     pub(super) session: Rc<Session>,
-    pub(super) model: Rc<Model>,
+    pub(super) settings: RunSettings,
     pub(super) hooks: Rc<[Box<dyn Hook>]>,
     pub(super) mailbox: Rc<Mailbox>,
-    pub(super) mode: Mode,
-    /// Those that flags set.
-    pub(super) limits: Limits,
     pub(super) budget: Budget,
     pub(super) cancel: CancellationToken,
 }
@@ -87,7 +82,7 @@ impl Run {
         let mut worktree = self.snapshot(cancel)?;
         let began = Instant::now();
         loop {
-            let model = &*mailbox.model.borrow().clone().unwrap_or_else(|| self.model.clone());
+            let model = &*mailbox.model.borrow().clone().unwrap_or_else(|| self.settings.model.clone());
             if cancel.is_cancelled() {
                 return Err(Error::cancelled());
             } else if let Some(next) = session.with_log(|log| log.unanswered().into_iter().next()) {
@@ -117,9 +112,8 @@ impl Run {
         if !self.session.policy.is_scheduled() {
             return Ok(());
         }
-        let steps = self
-            .session
-            .with_log(|log| log.open_turn().iter().filter(|event| **event == Event::Step).count());
+        let is_step = |event: &&Event| **event == Event::Step;
+        let steps = self.session.with_log(|log| log.open_turn().iter().filter(is_step).count());
         let most = self.session.workspace.install.config.schedule.burst_steps.get();
         if steps >= most || began.elapsed() >= BURST { Err(budget::paused()) } else { Ok(()) }
     }
@@ -130,10 +124,10 @@ impl Run {
         recovery::settle_own(session, &self.cancel).await?;
         let is_resuming = *task == Task::Resume;
         let takes_up_card = is_resuming && session.with_log(|log| log.waiting().is_some());
-        let turn = match &request {
-            _ if takes_up_card => session.with_log(|log| log.turn().map(str::to_owned)),
-            Some(request) => Some(request.turn.clone()),
-            None => None,
+        let turn = if takes_up_card {
+            session.with_log(|log| log.turn().map(str::to_owned))
+        } else {
+            request.as_ref().map(|request| request.turn.clone())
         };
         if let Some(request) = request {
             self.claim(&request)?;
@@ -145,8 +139,8 @@ impl Run {
         }
         session.log(Event::RunStarted {
             turn: turn.unwrap_or_else(text::new_id),
-            mode: self.mode,
-            flags: self.model.flags().clone(),
+            mode: self.settings.mode,
+            flags: self.settings.model.flags().clone(),
             wants_reply: is_resuming && !takes_up_card,
             limits: self.new_limits(takes_up_card)?,
         })
@@ -165,13 +159,13 @@ impl Run {
 
     /// A run that takes up a card goes on with the budget of the run that asked, unless flags give it a new one.
     fn new_limits(&self, takes_up_card: bool) -> Result<Option<Limits>> {
+        let mut limits = self.settings.limits;
         if takes_up_card
             && let Some(earlier) = self.session.with_log(|log| log.budget().map(|(limits, _)| limits))
         {
-            return Ok((self.limits != Limits::default()).then(|| self.limits.or(earlier)));
+            return Ok((limits != Limits::default()).then(|| limits.or(earlier)));
         }
         let workspace = &self.session.workspace;
-        let mut limits = self.limits;
         if let Some(occurrence) = workspace.store.occurrence(&self.session.id())?
             && occurrence.status.is_none()
         {
@@ -182,10 +176,8 @@ impl Run {
 
     /// `None`, with a notice, if the repo cannot be read: the model may still be able to mend it.
     fn snapshot(&self, cancel: &CancellationToken) -> Result<Option<Snapshot>> {
-        let workspace = &self.session.workspace;
-        match checkpoints::take(&workspace.repo, &workspace.store, cancel) {
-            Ok(snapshot) => {
-                let id = workspace.store.save_snapshot(&workspace.repo.key(), &snapshot)?;
+        match self.session.checkpoint(cancel) {
+            Ok((id, snapshot)) => {
                 self.session.log(Event::Snapshot { id })?;
                 Ok(Some(snapshot))
             }

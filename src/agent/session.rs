@@ -2,6 +2,7 @@
 
 use super::protocol::{Activity, RunPolicy};
 use crate::base::error::Result;
+use crate::state::checkpoints;
 use crate::state::journal::Journal;
 use crate::state::memory::Memory;
 use crate::state::workspace::Workspace;
@@ -11,6 +12,7 @@ use crate::tools::registry::Registry;
 use crate::tools::scope::Scope;
 use crate::types::event::Event;
 use crate::types::log::Log;
+use crate::types::snapshot::Snapshot;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -61,6 +63,13 @@ impl Session {
     pub(super) fn log_prompt(&self, text: &str, attachments: &[Event]) -> Result<()> {
         self.log(Event::Prompt { text: text.trim().to_owned() })?;
         self.log_all(attachments.iter().cloned())
+    }
+
+    /// Takes a snapshot of the worktree and stores it. Returns it with its id.
+    pub(super) fn checkpoint(&self, cancel: &CancellationToken) -> Result<(i64, Snapshot)> {
+        let Workspace { repo, store, .. } = &*self.workspace;
+        let snapshot = checkpoints::take(repo, store, cancel)?;
+        Ok((store.save_snapshot(&repo.key(), &snapshot)?, snapshot))
     }
 
     pub(super) fn launcher<'a>(

@@ -70,12 +70,11 @@ async fn prompt_to_fix_checks(session: &Session, cancel: &CancellationToken) -> 
     if failed.is_empty() {
         return Err(Error::failed("No check has failed on the last push."));
     }
-    let attachment = |check: &queries::Check| Event::Context {
-        source: Source::Attachment,
-        text: format!("<failed_check name={:?}>\n{}\n</failed_check>", check.name, check.details),
-        note: format!("check {}", check.name),
+    let describe = |check: &queries::Check| {
+        let text = format!("<failed_check name={:?}>\n{}\n</failed_check>", check.name, check.details);
+        Event::Context { source: Source::Attachment, text, note: format!("check {}", check.name) }
     };
-    let attachments: Vec<Event> = failed.iter().take(MAX_FAILED_CHECKS).map(attachment).collect();
+    let attachments: Vec<Event> = failed.iter().take(MAX_FAILED_CHECKS).map(describe).collect();
     let names: Vec<&str> = failed.iter().map(|check| check.name.as_str()).collect();
     let names = text::some_of(&names, MAX_FAILED_CHECKS);
     session.log_prompt(&format!("Fix the failed checks: {names}. Reproduce each here first."), &attachments)
@@ -86,14 +85,15 @@ async fn attach_issues(prompt: &str, session: &Session, cancel: &CancellationTok
         session.emit(Activity::Progress(format!("Reading #{number}")));
         match queries::issue(number, session.scope(cancel)).await {
             Ok(None) => {}
-            Ok(Some(issue)) => session.log(Event::Context {
-                source: Source::Attachment,
-                text: format!(
-                    "<issue number=\"{number}\">\n{}\n</issue>",
-                    text::clip(&issue, MAX_ISSUE_BYTES)
-                ),
-                note: format!("issue #{number}"),
-            })?,
+            Ok(Some(issue)) => {
+                let issue = text::clip(&issue, MAX_ISSUE_BYTES);
+                let text = format!("<issue number=\"{number}\">\n{issue}\n</issue>");
+                session.log(Event::Context {
+                    source: Source::Attachment,
+                    text,
+                    note: format!("issue #{number}"),
+                })?;
+            }
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
             Err(error) => session.log(Event::Notice {
                 text: format!("#{number} could not be read, so the agent has only its number. {error}"),

@@ -1,5 +1,6 @@
 //! What tree-sitter knows about source files: their definitions, and what to highlight.
 
+use crate::base::text::headline;
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 use tree_sitter::{Language, Node, ParseOptions, Parser, Tree};
@@ -108,12 +109,12 @@ fn label(node: Node<'_>, source: &[u8], with_keys: bool) -> Option<String> {
         "macro_definition" => "macro",
         "impl_item" => {
             let of_trait = field("trait").map(|name| format!("{name} for ")).unwrap_or_default();
-            return Some(crate::base::text::headline(&format!("impl {of_trait}{}", field("type")?), 80));
+            return Some(headline(&format!("impl {of_trait}{}", field("type")?), 80));
         }
-        "pair" if with_keys => return field("key").map(|key| crate::base::text::headline(key, 80)),
+        "pair" if with_keys => return field("key").map(|key| headline(key, 80)),
         _ => return None,
     };
-    Some(crate::base::text::headline(&format!("{keyword} {}", field("name")?), 80))
+    Some(headline(&format!("{keyword} {}", field("name")?), 80))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -132,9 +133,10 @@ pub(crate) fn tokens(language: &Language, source: &str) -> Vec<(Range<usize>, To
     let Some(tree) = parse(language, source.as_bytes()) else { return found };
     walk(&tree, |node, _| {
         let token = match node.kind() {
-            kind if !node.is_named() => (kind.len() > 1
-                && kind.bytes().all(|byte| byte.is_ascii_lowercase()))
-            .then_some(Token::Keyword),
+            kind if !node.is_named() => {
+                let is_word = kind.len() > 1 && kind.bytes().all(|byte| byte.is_ascii_lowercase());
+                is_word.then_some(Token::Keyword)
+            }
             kind if kind.ends_with("comment") => Some(Token::Comment),
             kind if kind.ends_with("string")
                 || kind.ends_with("string_literal")
@@ -148,7 +150,9 @@ pub(crate) fn tokens(language: &Language, source: &str) -> Vec<(Range<usize>, To
             "self" | "this" | "mutable_specifier" => Some(Token::Keyword),
             _ => None,
         };
-        found.extend(token.map(|token| (node.byte_range(), token)));
+        if let Some(token) = token {
+            found.push((node.byte_range(), token));
+        }
         token.is_none()
     });
     found

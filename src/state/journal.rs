@@ -27,23 +27,21 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
+    fn empty(session: &str, repo: &str) -> Self {
+        let session = session.to_owned();
+        Self { session, repo: repo.to_owned(), events: Vec::new(), lock: None, is_whole: true }
+    }
+
     pub(crate) fn choose(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
         let mut journal = Self::glimpse(store, repo, choice)?;
-        journal.read_all(store).map(|_| journal)
+        journal.read_all(store)?;
+        Ok(journal)
     }
 
     /// Enough of the session for a first frame, however long it is. The agent reads the rest as it starts.
     pub(crate) fn glimpse(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
         let found = match choice {
-            SessionChoice::New => {
-                return Ok(Self {
-                    session: text::new_id(),
-                    repo: repo.to_owned(),
-                    events: Vec::new(),
-                    lock: None,
-                    is_whole: true,
-                });
-            }
+            SessionChoice::New => return Ok(Self::empty(&text::new_id(), repo)),
             SessionChoice::Last => store.last_session(repo)?.ok_or_else(|| {
                 Error::usage("This repo has no session to continue.")
                     .hint("Leave out --continue, or see `thumb sessions`.")
@@ -62,23 +60,19 @@ impl Journal {
 
     /// Returns whether there was more to read.
     pub(crate) fn read_all(&mut self, store: &Store) -> Result<bool> {
-        if !self.is_whole {
-            self.events = shared(store.events(&self.session)?);
+        if self.is_whole {
+            return Ok(false);
         }
-        Ok(!std::mem::replace(&mut self.is_whole, true))
+        self.events = shared(store.events(&self.session)?);
+        self.is_whole = true;
+        Ok(true)
     }
 
     /// `None` while another process has the session.
     pub(crate) fn try_open(store: &Store, session: &str, repo: &str) -> Result<Option<Self>> {
         let Some(lock) = store.lock(session)? else { return Ok(None) };
         let events = shared(store.events(session)?);
-        Ok(Some(Self {
-            session: session.to_owned(),
-            repo: repo.to_owned(),
-            events,
-            lock: Some(lock),
-            is_whole: true,
-        }))
+        Ok(Some(Self { events, lock: Some(lock), ..Self::empty(session, repo) }))
     }
 
     pub(crate) fn own(&mut self, store: &Store) -> Result<()> {
@@ -90,28 +84,24 @@ impl Journal {
 
     pub(crate) fn append(&mut self, store: &Store, event: Event) -> Result<Arc<Event>> {
         self.own(store)?;
-        let stored = Arc::new(store.append(
-            &self.session,
-            &self.repo,
-            Log(&self.events).turn().unwrap_or_default(),
-            event,
-        )?);
+        let log = Log(&self.events);
+        let stored =
+            Arc::new(store.append(&self.session, &self.repo, log.turn().unwrap_or_default(), event)?);
         // Whoever approved a card that was then withdrawn waits to learn what took its place.
-        if matches!(
-            self.events.last().map(Arc::as_ref),
-            Some(Event::Decided { decision: Decision::Withdrawn, .. })
-        ) {
+        if matches!(log.iter().next_back(), Some(Event::Decided { decision: Decision::Withdrawn, .. })) {
             store.ring();
         }
         self.events.push(stored.clone());
         Ok(stored)
     }
 
+    pub(crate) fn append_all(&mut self, store: &Store, events: Vec<Event>) -> Result<()> {
+        events.into_iter().try_for_each(|event| self.append(store, event).map(drop))
+    }
+
     /// Ends the run of the waiting card, if there is one, without deciding it.
     pub(crate) fn drop_card(&mut self, store: &Store, why: &str) -> Result<()> {
-        ending::dropping_events(Log(&self.events), why)
-            .into_iter()
-            .try_for_each(|event| self.append(store, event).map(drop))
+        self.append_all(store, ending::dropping_events(Log(&self.events), why))
     }
 }
 

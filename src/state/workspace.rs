@@ -34,7 +34,9 @@ impl Install {
         vault.names()?;
         let mut own = table::key_variables(&config, choice);
         own.extend(github::TOKEN_VARIABLES.map(str::to_owned));
-        own.iter().filter_map(|name| var(name)).for_each(|value| drop(secrets::guard(&value)));
+        for value in own.iter().filter_map(|name| var(name)) {
+            secrets::guard(&value);
+        }
         let hidden = process::secret_variables(&own, &config.pass_env);
         Ok(Self { github: GitHub::from_env(&dirs)?, dirs, config, vault, hidden })
     }
@@ -42,19 +44,20 @@ impl Install {
     /// Whether a key can be stored under `name`.
     pub(crate) fn check_key_name(&self, name: &str) -> Result<()> {
         let names = [table::names(&self.config), vec![github::NAME]].concat();
-        let unknown =
-            || Error::usage("There is no provider of that name.").hint(text::choose_from(name, &names));
-        if names.contains(&name) { Ok(()) } else { Err(unknown()) }
+        if names.contains(&name) {
+            return Ok(());
+        }
+        Err(Error::usage("There is no provider of that name.").hint(text::choose_from(name, &names)))
     }
 
     /// Which key `name` needs, and where to get it.
     pub(crate) fn key_advice(&self, name: &str) -> String {
+        if name == github::NAME {
+            return "Make a fine-grained token at github.com/settings/personal-access-tokens, with write access \
+                    to Contents and Pull requests."
+                .to_owned();
+        }
         match table::row(name).and_then(|row| row.key_page) {
-            _ if name == github::NAME => {
-                "Make a fine-grained token at github.com/settings/personal-access-tokens, with write access \
-                                          to Contents and Pull requests."
-                    .to_owned()
-            }
             Some(page) => format!("Get an API key at {page}. A chat subscription is not an API key."),
             None => format!("Give the API key for {name}."),
         }

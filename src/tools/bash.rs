@@ -116,9 +116,10 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         return Ok(Effect::look(async move { run(&command, timeout, scope).await }));
     }
     let mut card = Card { body: command.clone(), is_code: true, ..Card::titled("Run a command") };
-    match risk {
-        Risk::Grave => card.warnings.push("This deletes or overwrites a branch.".to_owned()),
-        _ => card.grant = intent::grantable_prefix(&command),
+    if risk == Risk::Grave {
+        card.warnings.push("This deletes or overwrites a branch.".to_owned());
+    } else {
+        card.grant = intent::grantable_prefix(&command);
     }
     let grant_scope = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
     let effect = Effect::new(risk, card, "", async move { run(&command, timeout, scope).await });
@@ -147,10 +148,8 @@ fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
     if command.contains("thumb/credentials") || invocations.iter().flatten().any(is_credentials) {
         return Err(Error::failed("Refused: this command names thumb's own credentials."));
     }
-    if let Some(action) = invocations
-        .iter()
-        .find_map(|invocation| intent::bypassed_review(invocation))
-        .filter(|_| !scope.by_user)
+    if !scope.by_user
+        && let Some(action) = invocations.iter().find_map(|words| intent::bypassed_review(words))
     {
         return Err(Error::failed(format!("Nothing ran: a {action} cannot go through bash, where the user could not review it."))
             .hint(format!("Use the git tool with action \"{action}\"; it stages the files itself. Run any other commands on their own.")));

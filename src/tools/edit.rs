@@ -145,23 +145,22 @@ fn prepare_edit(args: EditArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     if everywhere && growth as u64 > 2 * MAX_FILE_BYTES {
         return Err(too_large(&path));
     }
-    let edited =
-        splice::replace(bytes, &args.old_string, &args.new_string, everywhere).map_err(
-            |miss| match miss {
-                Miss::Absent => Error::failed(format!("old_string was not found in {}.", path.name))
-                    .hint("Read the file again and copy the text exactly."),
-                Miss::Whitespace(line) => Error::failed(format!(
-                    "old_string differs from {} at line {line} only in tabs and spaces.",
-                    path.name
-                ))
-                .hint("Copy the file's own indentation: a tab is not spaces."),
-                Miss::Ambiguous(count) => {
-                    Error::failed(format!("old_string matches {count} times in {}.", path.name))
-                        .hint("Add surrounding lines to make it match once, or set replace_all.")
-                }
-            },
-        )?;
+    let edited = splice::replace(bytes, &args.old_string, &args.new_string, everywhere)
+        .map_err(|miss| not_replaced(&path.name, miss))?;
     effect(&path, Some(old), edited, false, scope)
+}
+
+fn not_replaced(name: &str, miss: Miss) -> Error {
+    match miss {
+        Miss::Absent => Error::failed(format!("old_string was not found in {name}."))
+            .hint("Read the file again and copy the text exactly."),
+        Miss::Whitespace(line) => {
+            Error::failed(format!("old_string differs from {name} at line {line} only in tabs and spaces."))
+                .hint("Copy the file's own indentation: a tab is not spaces.")
+        }
+        Miss::Ambiguous(count) => Error::failed(format!("old_string matches {count} times in {name}."))
+            .hint("Add surrounding lines to make it match once, or set replace_all."),
+    }
 }
 
 fn current(path: &Located, scope: Scope<'_>) -> Result<Option<Content>> {
@@ -199,11 +198,8 @@ fn effect<'a>(
     let placeholders = |bytes: &[u8]| memchr::memmem::find_iter(bytes, secrets::REDACTED).count();
     let old_bytes = old.as_ref().and_then(|old| old.bytes.as_deref()).unwrap_or_default();
     if secrets::appear_in(old_bytes) && placeholders(&bytes) > placeholders(old_bytes) {
-        return Err(Error::failed(format!(
-            "This would replace a secret in {} with its placeholder.",
-            path.name
-        ))
-        .hint("Edit around that line."));
+        let message = format!("This would replace a secret in {} with its placeholder.", path.name);
+        return Err(Error::failed(message).hint("Edit around that line."));
     } else if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(too_large(path));
     }
@@ -212,12 +208,9 @@ fn effect<'a>(
     let verb = if old.is_some() { "Edit" } else { "Create" };
     let pair = FileChange::new(&path.name, old, Some(new));
     if !pair.is_changed() {
-        return Ok(Effect::look(async {
-            Ok(Output::new(
-                "no change",
-                "The file already has that content. Its line ends are always kept: convert them with a command.",
-            ))
-        }));
+        let text =
+            "The file already has that content. Its line ends are always kept: convert them with a command.";
+        return Ok(Effect::look(async move { Ok(Output::new("no change", text)) }));
     }
     let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };
     let steers_git = scope.repo.configures_git(&path.absolute);

@@ -3,12 +3,12 @@
 use super::git::{commit, push};
 use super::scope::Scope;
 use crate::base::error::Result;
-use crate::base::files;
+use crate::base::{files, text};
 use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::read;
 use crate::clients::git::status::{self, Head};
 use crate::state::checkpoints;
-use crate::types::content::Change;
+use crate::types::content::{Change, Version};
 use crate::types::event::{Evidence, Outcome, Output};
 
 /// The outcome, and an output whose text says what shows it.
@@ -36,12 +36,9 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             if let Some(before) = scope.store.snapshot(*snapshot)? {
                 // The user may have worked since the kill, so these stay out of undo and of the next commit.
                 let now = checkpoints::take(scope.repo, scope.store, scope.launcher.cancel)?;
-                let paths: Vec<String> = checkpoints::changes_between(&before, &now, scope.repo)?
-                    .into_iter()
-                    .map(|change| change.path)
-                    .collect();
-                let changed =
-                    if paths.is_empty() { "none".to_owned() } else { crate::base::text::some_of(&paths, 20) };
+                let changes = checkpoints::changes_between(&before, &now, scope.repo)?;
+                let paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
+                let changed = if paths.is_empty() { "none".to_owned() } else { text::some_of(&paths, 20) };
                 output.text += &format!(" Files changed since it began, by it or by the user: {changed}.");
             }
             Ok((Outcome::Unknown, output))
@@ -51,27 +48,26 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             let target = RemoteBranch { remote: remote.clone(), branch: branch.clone() };
             push::examine(&target, commit, known_tip.as_deref(), scope).await
         }
-        Evidence::Branch { name }
-            if Head::read(&*scope.repo.require_git()?)?.branch.as_ref() == Some(name) =>
-        {
-            found(Outcome::Succeeded, &format!("The repo is on {name}."))
-        }
         Evidence::Branch { name } => {
-            found(Outcome::Unknown, &format!("The repo is not on {name}; check git status."))
+            if Head::read(&*scope.repo.require_git()?)?.branch.as_ref() == Some(name) {
+                found(Outcome::Succeeded, &format!("The repo is on {name}."))
+            } else {
+                found(Outcome::Unknown, &format!("The repo is not on {name}; check git status."))
+            }
         }
     }
 }
 
 fn examine_files(changes: &[Change], scope: Scope<'_>) -> Result<(Outcome, Output)> {
-    let (mut done, mut untouched) = (Vec::new(), 0);
+    let mut done = Vec::new();
+    let mut untouched = 0;
     for change in changes {
         let _ = std::fs::remove_file(files::staging_path(&scope.repo.root.join(&change.path)));
         let now = read::in_worktree(scope.repo, &change.path)?.map(|content| content.version.id);
-        let [before, after] =
-            [&change.before, &change.after].map(|side| side.as_ref().map(|version| version.id.clone()));
-        if now == after {
+        let is_now = |side: &Option<Version>| side.as_ref().map(|version| &version.id) == now.as_ref();
+        if is_now(&change.after) {
             done.push(change.clone());
-        } else if now == before {
+        } else if is_now(&change.before) {
             untouched += 1;
         }
     }

@@ -11,9 +11,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub(super) fn change_of(pair: &FileChange) -> Change {
-    let [before, after] =
-        [&pair.old, &pair.new].map(|side| side.as_ref().map(|content| content.version.clone()));
-    Change { path: pair.path.clone(), before, after, is_moved_in: false }
+    let version = |side: &Option<Content>| side.as_ref().map(|content| content.version.clone());
+    Change {
+        path: pair.path.clone(),
+        before: version(&pair.old),
+        after: version(&pair.new),
+        is_moved_in: false,
+    }
 }
 
 pub(crate) fn changed_meanwhile(path: &str) -> Error {
@@ -35,25 +39,22 @@ pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
     }
     let Some(new) = &pair.new else {
         std::fs::remove_file(&path).map_err(|error| Error::io("delete", &path, &error))?;
-        folder
-            .ancestors()
-            .take_while(|folder| *folder != scope.repo.root)
-            .all(|folder| std::fs::remove_dir(folder).is_ok());
+        for folder in folder.ancestors() {
+            if folder == scope.repo.root || std::fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
         return Ok(());
     };
-    let bytes = new
-        .bytes
-        .as_deref()
-        .ok_or_else(|| Error::failed(format!("The content of {} was not kept.", pair.path)))?;
+    let Some(bytes) = &new.bytes else {
+        return Err(Error::failed(format!("The content of {} was not kept.", pair.path)));
+    };
     if new.version.mode == SYMLINK {
         return link(&path, bytes).map_err(|error| Error::io("write", &path, &error));
     }
     let keeps_mode = current.as_ref().is_some_and(|version| version.mode == new.version.mode);
-    let own = path
-        .symlink_metadata()
-        .ok()
-        .filter(|meta| meta.is_file())
-        .map(|meta| meta.permissions().mode() & 0o666);
+    let meta = path.symlink_metadata().ok().filter(|meta| meta.is_file());
+    let own = meta.map(|meta| meta.permissions().mode() & 0o666);
     let mode = match (new.version.mode, own) {
         _ if keeps_mode => None,
         (EXECUTABLE, own) => Some(own.map_or(0o755, |own| own | (own & 0o444) >> 2)),
@@ -86,9 +87,7 @@ pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_
     {
         return Ok(content);
     }
-    let bytes = scope
-        .git()
-        .feed(&["cat-file", "--filters", &format!("--path={path}"), &content.version.id], b"")
-        .await?;
+    let path_flag = format!("--path={path}");
+    let bytes = scope.git().feed(&["cat-file", "--filters", &path_flag, &content.version.id], b"").await?;
     Ok(Content::new(bytes, content.version.mode))
 }

@@ -30,7 +30,9 @@ impl Job {
 impl Drop for Job {
     fn drop(&mut self) {
         self.group.terminate();
-        self.receipt.as_deref().inspect(|receipt| process::end_strays(&[receipt], Duration::from_millis(60)));
+        if let Some(receipt) = &self.receipt {
+            process::end_strays(&[receipt], Duration::from_millis(60));
+        }
     }
 }
 
@@ -86,14 +88,15 @@ impl Jobs {
         let mut reports = Vec::new();
         for (index, slot) in self.list.borrow_mut().iter_mut().enumerate() {
             let Some(job) = slot else { continue };
-            let state = if job.group.is_alive() { "running" } else { "ended" };
+            let is_alive = job.group.is_alive();
+            let state = if is_alive { "running" } else { "ended" };
             reports.push(format!("%{} {state}: {}\n{}", index + 1, job.command, job.take_output()));
-            slot.take_if(|_| state == "ended");
+            if !is_alive {
+                *slot = None;
+            }
         }
-        Output::new(
-            text::count(reports.len(), "job"),
-            if reports.is_empty() { "No jobs.".to_owned() } else { reports.join("\n") },
-        )
+        let listing = if reports.is_empty() { "No jobs.".to_owned() } else { reports.join("\n") };
+        Output::new(text::count(reports.len(), "job"), listing)
     }
 
     pub(super) fn stop(&self, number: usize) -> Result<Output> {

@@ -30,7 +30,16 @@ impl Tool for Plan {
     }
 
     fn prepare<'a>(&self, arguments: Value, _: Scope<'a>) -> Preparing<'a> {
-        Box::pin(async move { Ok(prepare(parse(NAME, arguments)?)) })
+        Box::pin(async move {
+            let Args { plan } = parse(NAME, arguments)?;
+            let card = Card { kind: CardKind::Plan, body: plan, ..Card::titled("Start on this plan?") };
+            let accepted = Output {
+                ends_planning: true,
+                follow_up: Some("I accept the plan. Carry it out.".to_owned()),
+                ..Output::new("accepted", "Planning is over: files may be changed again.")
+            };
+            Ok(Effect::question(card, accepted))
+        })
     }
 }
 
@@ -41,14 +50,4 @@ pub(crate) fn call(plan: &str) -> UserCall {
 #[derive(Deserialize)]
 struct Args {
     plan: String,
-}
-
-fn prepare<'a>(args: Args) -> Effect<'a> {
-    let card = Card { kind: CardKind::Plan, body: args.plan, ..Card::titled("Start on this plan?") };
-    let accepted = Output {
-        ends_planning: true,
-        follow_up: Some("I accept the plan. Carry it out.".to_owned()),
-        ..Output::new("accepted", "Planning is over: files may be changed again.")
-    };
-    Effect::question(card, accepted)
 }

@@ -120,12 +120,8 @@ pub(super) fn not_text(path: &Located, start: &[u8]) -> Error {
 fn read(path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
     let size = path.absolute.metadata().map_err(|_| missing(path))?.len();
     if size > MAX_FILE_BYTES {
-        return excerpt(
-            BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?),
-            path,
-            args,
-            scope,
-        );
+        let reader = BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?);
+        return excerpt(reader, path, args, scope);
     }
     let whole = files::read_optional(&path.absolute, MAX_FILE_BYTES)?.ok_or_else(|| missing(path))?;
     let seen = Some((path.name.clone(), content::blob_id(&whole)));
@@ -142,7 +138,11 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &Args, scope: Scope<'
     let last = first.saturating_add(args.limit.unwrap_or(DEFAULT_LINES).max(1) - 1);
     let keep = MAX_LINE_BYTES.min(scope.output_limit / 2);
     let deadline = Instant::now() + SCAN_DEADLINE;
-    let (mut out, mut number, mut shown, mut is_lossy) = (String::new(), 0, 0, false);
+    let must_stop = || scope.launcher.cancel.is_cancelled() || Instant::now() > deadline;
+    let mut out = String::new();
+    let mut number = 0;
+    let mut shown = 0;
+    let mut is_lossy = false;
     let mut line = Vec::new();
     while !reader.fill_buf().map_err(unreadable)?.is_empty() {
         if number >= last || out.len() + keep + 200 > scope.output_limit {
@@ -151,9 +151,7 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &Args, scope: Scope<'
         }
         number += 1;
         line.clear();
-        let length = next_line(&mut reader, &mut line, if number < first { 0 } else { keep }, || {
-            scope.launcher.cancel.is_cancelled() || Instant::now() > deadline
-        });
+        let length = next_line(&mut reader, &mut line, if number < first { 0 } else { keep }, must_stop);
         scope.check_cancelled()?;
         let length = length.map_err(unreadable)?;
         if number >= first {
@@ -194,7 +192,8 @@ fn next_line(
         let piece = &buffer[..end.unwrap_or(buffer.len())];
         line.extend_from_slice(&piece[..piece.len().min(keep - line.len())]);
         length += piece.len() as u64;
-        let (used, is_last) = (piece.len() + usize::from(end.is_some()), end.is_some() || buffer.is_empty());
+        let used = piece.len() + usize::from(end.is_some());
+        let is_last = end.is_some() || buffer.is_empty();
         let drains_buffer = used == buffer.len();
         reader.consume(used);
         if drains_buffer && must_stop() {

@@ -31,7 +31,7 @@ const RESERVED: &[&dyn Tool] = &[
 ];
 
 /// A new tool goes here. Each gives way to an embedded tool of its name.
-const OTHERS: &[&dyn Tool] = &[&schedule::Schedule, &host::Host, &web::Web, &screen::ScreenTool];
+const OTHERS: &[&dyn Tool] = &[&schedule::ScheduleTool, &host::Host, &web::Web, &screen::ScreenTool];
 
 /// The tool that has this name in every session.
 pub(crate) fn reserved(name: &str) -> Option<&'static dyn Tool> {
@@ -154,10 +154,11 @@ mod tests {
         git.commit(Some("HEAD"), &author, &author, "First", &tree, &[]).unwrap();
         git.remote("origin", "../shown.git").unwrap();
         let install = Install::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
-        let (repo, (store, _)) =
-            (install.repo(git.workdir().unwrap()).unwrap(), Store::open(&install.dirs).unwrap());
-        let (workspace, cancel, jobs) =
-            (Workspace { install, repo, store }, CancellationToken::new(), Jobs::default());
+        let repo = install.repo(git.workdir().unwrap()).unwrap();
+        let (store, _) = Store::open(&install.dirs).unwrap();
+        let workspace = Workspace { install, repo, store };
+        let cancel = CancellationToken::new();
+        let jobs = Jobs::default();
         let launcher = Launcher { hidden: &[], receipt: None, cancel: &cancel, progress: &drop };
         let push = Call { name: "git".into(), arguments: r#"{"action": "push"}"#.into(), ..Call::default() };
         let hash = async || {

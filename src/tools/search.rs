@@ -65,26 +65,26 @@ struct Args {
 
 fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     let start = scope.repo.readable(args.path.as_deref().unwrap_or("."))?;
-    let matcher = args.pattern.filter(|pattern| !pattern.is_empty()).map(|pattern| {
-        let built = RegexMatcherBuilder::new()
-            .multi_line(true)
-            .crlf(true)
-            .line_terminator(Some(b'\n'))
-            .build(&pattern);
-        built.map_err(|error| {
-            Error::failed(format!("The pattern is not a valid regex: {error}"))
-                .hint("Escape ( [ { . * + ? with a backslash.")
-        })
-    });
-    let glob = args.glob.filter(|glob| !glob.is_empty()).map(|glob| {
-        let anywhere = format!("**/{}", glob.trim_start_matches("./"));
-        let built = globset::GlobBuilder::new(&anywhere).literal_separator(true).build();
-        built
-            .map(|glob| glob.compile_matcher())
-            .map_err(|error| Error::failed(format!("The glob is not valid: {}.", error.kind())))
-    });
-    let (matcher, glob) = (matcher.transpose()?, glob.transpose()?);
+    let matcher = args.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(regex).transpose()?;
+    let glob = args.glob.as_deref().filter(|glob| !glob.is_empty()).map(glob_anywhere).transpose()?;
     Ok(Effect::look_at(&start.clone(), async move { search(&start, matcher.as_ref(), glob.as_ref(), scope) }))
+}
+
+fn regex(pattern: &str) -> Result<RegexMatcher> {
+    let built =
+        RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(pattern);
+    built.map_err(|error| {
+        Error::failed(format!("The pattern is not a valid regex: {error}"))
+            .hint("Escape ( [ { . * + ? with a backslash.")
+    })
+}
+
+fn glob_anywhere(glob: &str) -> Result<globset::GlobMatcher> {
+    let anywhere = format!("**/{}", glob.trim_start_matches("./"));
+    match globset::GlobBuilder::new(&anywhere).literal_separator(true).build() {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(Error::failed(format!("The glob is not valid: {}.", error.kind()))),
+    }
 }
 
 fn search(
@@ -109,8 +109,9 @@ fn search(
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(MAX_LINE_BYTES))
         .build();
-    let (mut out, mut found, mut unread) = (String::new(), 0, Vec::new());
-    let is_full = |out: &str| out.len() + 700 > scope.output_limit;
+    let mut out = String::new();
+    let mut found = 0;
+    let mut unread = Vec::new();
     let mut is_cut = false;
     for entry in walk.build().flatten().take_while(|_| !must_stop()) {
         let path = entry.path();
@@ -125,7 +126,7 @@ fn search(
             continue;
         }
         let mut add = |line: String| {
-            is_cut = is_full(&out);
+            is_cut = out.len() + 700 > scope.output_limit;
             if !is_cut {
                 out += &line;
                 found += 1;
@@ -150,21 +151,17 @@ fn search(
         }
     }
     scope.check_cancelled()?;
-    let noun = if matcher.is_some() { "match" } else { "file" };
+    let summary = text::count(found, if matcher.is_some() { "match" } else { "file" });
     if is_cut || must_stop() {
         let why = if is_cut { "there are more" } else { "the search ran for 20 s" };
-        let _ = writeln!(
-            out,
-            "[cut after {}: {why}. Narrow it with path, glob or pattern]",
-            text::count(found, noun)
-        );
+        let _ = writeln!(out, "[cut after {summary}: {why}. Narrow it with path, glob or pattern]");
     } else if found == 0 {
         out += if matcher.is_some() { "No matches.\n" } else { "No files.\n" };
     }
     if !unread.is_empty() {
         let _ = writeln!(out, "[unreadable, or a line is over 16 MB: {}]", text::some_of(&unread, 3));
     }
-    Ok(Output::new(text::count(found, noun), out))
+    Ok(Output::new(summary, out))
 }
 
 fn around_match(matcher: &RegexMatcher, line: &[u8]) -> String {

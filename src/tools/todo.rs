@@ -38,7 +38,12 @@ impl Tool for Todo {
     }
 
     fn prepare<'a>(&self, arguments: Value, _: Scope<'a>) -> Preparing<'a> {
-        Box::pin(async move { Ok(prepare(parse(NAME, arguments)?)) })
+        Box::pin(async move {
+            let Args { items } = parse(NAME, arguments)?;
+            let done = items.iter().filter(|line| item(line).state == TodoState::Done).count();
+            let output = Output::new(format!("{done}/{}", items.len()), "Shown to the user.");
+            Ok(Effect::look(async { Ok(output) }))
+        })
     }
 }
 
@@ -60,21 +65,13 @@ pub(crate) struct TodoItem {
     pub(crate) text: String,
 }
 
-impl Args {
-    fn list(&self) -> Vec<TodoItem> {
-        let item = |line: &String| {
-            let line = line.trim().trim_start_matches("- ");
-            let done = line.strip_prefix("[x]").or_else(|| line.strip_prefix("[X]"));
-            let state = if done.is_some() { TodoState::Done } else { TodoState::Open };
-            TodoItem { state, text: done.unwrap_or(line.trim_start_matches("[ ]")).trim().to_owned() }
-        };
-        self.items.iter().map(item).collect()
-    }
-}
-
-fn prepare<'a>(args: Args) -> Effect<'a> {
-    let done = args.list().iter().filter(|item| item.state == TodoState::Done).count();
-    Effect::look(async move { Ok(Output::new(format!("{done}/{}", args.items.len()), "Shown to the user.")) })
+fn item(line: &str) -> TodoItem {
+    let line = line.trim().trim_start_matches("- ");
+    let (state, text) = match line.strip_prefix("[x]").or_else(|| line.strip_prefix("[X]")) {
+        Some(text) => (TodoState::Done, text),
+        None => (TodoState::Open, line.trim_start_matches("[ ]")),
+    };
+    TodoItem { state, text: text.trim().to_owned() }
 }
 
 /// The list, if `call` is a valid call to `todo`.
@@ -82,5 +79,6 @@ pub(crate) fn todo_list(call: &Call) -> Option<Vec<TodoItem>> {
     if call.name != NAME {
         return None;
     }
-    serde_json::from_str::<Args>(&call.arguments).ok().map(|args| args.list())
+    let Args { items } = serde_json::from_str(&call.arguments).ok()?;
+    Some(items.iter().map(|line| item(line)).collect())
 }

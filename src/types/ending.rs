@@ -60,7 +60,7 @@ pub(crate) fn conclusion(log: Log<'_>) -> Conclusion {
         Event::Result(result) => result.not_run != Some(NotRun::Skipped),
         other => matches!(other, Event::Reply(_)),
     });
-    let had_calls = log.open_turn().iter().any(|event| matches!(event, Event::Result(_)));
+    let had_calls = log.open_turn().results().next().is_some();
     Conclusion::Ending(match last {
         Some(Event::Reply(reply)) if reply.was_refused() => Ending::new(
             Status::Failed,

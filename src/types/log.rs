@@ -1,10 +1,9 @@
 //! Questions to a session's events. The loop keeps no other state, so any process can take a run up.
 
-use crate::types::event::{Ask, Decision, Event, Receipt, Status};
+use crate::types::event::{Ask, CallResult, Decision, Event, Receipt, Status};
 use crate::types::message::{Call, Reply, ToolSpec};
 use crate::types::permission::Mode;
 use crate::types::settings::{Limits, ModelChoice};
-use std::collections::HashSet;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -38,27 +37,25 @@ impl<'a> Log<'a> {
         )
     }
 
-    pub(crate) fn turn(self) -> Option<&'a str> {
-        self.iter().rev().find_map(|event| {
-            if let Event::RunStarted { turn, .. } = event { Some(turn.as_str()) } else { None }
+    /// The turn, the mode and the model flags of the last run.
+    fn last_run(self) -> Option<(&'a str, Mode, &'a ModelChoice)> {
+        self.iter().rev().find_map(|event| match event {
+            Event::RunStarted { turn, mode, flags, .. } => Some((turn.as_str(), *mode, flags)),
+            _ => None,
         })
     }
 
-    /// The last run's mode.
-    pub(crate) fn mode(self) -> Mode {
-        self.iter()
-            .rev()
-            .find_map(|event| if let Event::RunStarted { mode, .. } = event { Some(*mode) } else { None })
-            .unwrap_or_default()
+    pub(crate) fn turn(self) -> Option<&'a str> {
+        self.last_run().map(|(turn, _, _)| turn)
     }
 
-    /// The model flags of the last run, if it had any.
+    pub(crate) fn mode(self) -> Mode {
+        self.last_run().map(|(_, mode, _)| mode).unwrap_or_default()
+    }
+
+    /// `None` if the last run had none.
     pub(crate) fn flags(self) -> Option<&'a ModelChoice> {
-        let all = self
-            .iter()
-            .rev()
-            .filter_map(|event| if let Event::RunStarted { flags, .. } = event { Some(flags) } else { None });
-        all.take(1).find(|flags| **flags != ModelChoice::default())
+        self.last_run().map(|(_, _, flags)| flags).filter(|flags| **flags != ModelChoice::default())
     }
 
     pub(crate) fn is_running(self) -> bool {
@@ -99,6 +96,10 @@ impl<'a> Log<'a> {
         self.iter().filter_map(|event| if let Event::Receipt(receipt) = event { Some(receipt) } else { None })
     }
 
+    pub(crate) fn results(self) -> impl Iterator<Item = &'a CallResult> {
+        self.iter().filter_map(|event| if let Event::Result(result) = event { Some(result) } else { None })
+    }
+
     pub(crate) fn last_reply(self) -> Option<&'a Reply> {
         self.iter().rev().find_map(|event| if let Event::Reply(reply) = event { Some(reply) } else { None })
     }
@@ -114,12 +115,6 @@ impl<'a> Log<'a> {
             }
         }
         open.into_iter().map(|(call, by_user)| Unanswered { call: call.clone(), by_user }).collect()
-    }
-
-    pub(crate) fn call_ids(self) -> HashSet<&'a str> {
-        let replies =
-            self.iter().filter_map(|event| if let Event::Reply(reply) = event { Some(reply) } else { None });
-        replies.flat_map(Reply::calls).map(|call| call.id.as_str()).collect()
     }
 
     pub(crate) fn waiting(self) -> Option<&'a Ask> {
@@ -138,12 +133,16 @@ impl<'a> Log<'a> {
 
     /// Whether the model has something to answer: a prompt, or the results of its calls.
     pub(crate) fn owes_reply(self) -> bool {
-        let (mut is_owed, mut has_prompt) = (false, false);
+        let mut is_owed = false;
+        let mut has_prompt = false;
         for event in self.open_turn().iter() {
             match event {
                 Event::RunStarted { wants_reply, .. } => is_owed |= wants_reply,
                 Event::Prompt { .. } => has_prompt = true,
-                Event::Step => (is_owed, has_prompt) = (true, false),
+                Event::Step => {
+                    is_owed = true;
+                    has_prompt = false;
+                }
                 Event::Reply(reply) => is_owed = reply.wants_another_step(),
                 _ => {}
             }

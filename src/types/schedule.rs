@@ -1,7 +1,7 @@
 //! Schedules and their occurrences. They are a stored format: add fields with defaults, and never change one.
 
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::{clock, text};
 use crate::types::event::Status;
 use crate::types::permission::Mode;
 use crate::types::settings::{Limits, ModelChoice};
@@ -97,11 +97,8 @@ pub(crate) struct Schedule {
 impl Schedule {
     /// The first time that has come, and passed its window, without a turn.
     pub(crate) fn overdue(&self) -> Option<i64> {
-        self.plan
-            .timing()
-            .ok()?
-            .next(self.cursor)
-            .filter(|due| crate::base::clock::now() - due > self.plan.window_seconds)
+        let due = self.plan.timing().ok()?.next(self.cursor)?;
+        (clock::now() - due > self.plan.window_seconds).then_some(due)
     }
 }
 

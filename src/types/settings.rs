@@ -1,13 +1,13 @@
 //! The settings that flags can give too, and that runs and schedules store.
 
 use crate::base::error::{Error, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const DEFAULT_PROVIDER: &str = "anthropic";
 /// The name under which `--local` can be stored as `provider`.
 pub(crate) const LOCAL: &str = "local";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Wire {
     Anthropic,
@@ -15,7 +15,7 @@ pub(crate) enum Wire {
 }
 
 /// Which model to use, as flags or the UI name it. What is unset comes from the config, then the table.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelChoice {
@@ -43,7 +43,7 @@ impl ModelChoice {
 }
 
 /// Budgets for one run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Budgets for one run")]
 pub(crate) struct Limits {

@@ -1,5 +1,6 @@
 //! When a schedule is due, and when the phone should stay quiet.
 
+use crate::base::clock;
 use crate::base::error::{Error, Result};
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
@@ -15,9 +16,8 @@ pub(crate) struct Timing {
 /// This device's zone, by name, since a schedule must not move when the phone travels.
 pub(crate) fn own_zone() -> Result<String> {
     let zone = TimeZone::system();
-    let is_utc = [0, 15_000_000]
-        .into_iter()
-        .all(|later| zoned(crate::base::clock::now() + later, &zone).offset().seconds() == 0);
+    let is_utc =
+        [0, 15_000_000].into_iter().all(|later| zoned(clock::now() + later, &zone).offset().seconds() == 0);
     zone.iana_name().or(is_utc.then_some("UTC")).map(str::to_owned).ok_or_else(|| {
         Error::usage("This device's time zone has no name.").hint("Give one, such as --zone Europe/Berlin.")
     })
@@ -70,7 +70,8 @@ impl Timing {
     }
 
     pub(crate) fn is_quiet(&self, hours: QuietHours, time: i64) -> bool {
-        let (QuietHours(from, until), now) = (hours, zoned(time, &self.zone).time());
+        let QuietHours(from, until) = hours;
+        let now = zoned(time, &self.zone).time();
         if from <= until { from <= now && now < until } else { from <= now || now < until }
     }
 }

@@ -94,23 +94,15 @@ fn unread_results(log: Log<'_>, room: usize) -> String {
     let calls: Vec<_> = log.last_reply().into_iter().flat_map(|reply| reply.calls()).collect();
     let mut results = String::new();
     let mut is_cut = false;
-    for event in log.since(|event| matches!(event, Event::Reply(_))).iter() {
-        let Event::Result(result) = event else { continue };
+    for result in log.since(|event| matches!(event, Event::Reply(_))).results() {
         let Some(call) = calls.iter().find(|call| call.id == result.call) else { continue };
         let share = room / calls.len();
         is_cut |= result.output.text.len() > share;
-        results += &format!(
-            "
-
-[Result of your call: {}]
-{}",
-            registry::title(call),
-            text::clip(&result.output.text, share)
-        );
+        let shown = text::clip(&result.output.text, share);
+        results += &format!("\n\n[Result of your call: {}]\n{shown}", registry::title(call));
     }
     if is_cut {
-        results += "
-[The window is small: ask for less at a time.]";
+        results += "\n[The window is small: ask for less at a time.]";
     }
     results
 }

@@ -36,7 +36,7 @@ impl Step<'_> {
         let session = self.session;
         let mut client = self.connect().await?;
         if session.with_log(|log| log.preamble().is_none()) {
-            session.log(context::preamble(&session.tools, &session.workspace.install.config))?;
+            session.log(context::preamble(session))?;
         }
         if session
             .with_log(|log| size::estimate(log) > size::budget(&client.endpoint) && has_new_history(log))
@@ -101,10 +101,9 @@ impl Step<'_> {
         if has_news {
             let worktree = worktree.take();
             let window = client.endpoint.context;
-            session
-                .log_all(session.with_log(|log| {
-                    context::refresh(log, &session.workspace, worktree.as_ref(), window)
-                })?)?;
+            let changed =
+                session.with_log(|log| context::refresh(log, session, worktree.as_ref(), window))?;
+            session.log_all(changed)?;
         }
         if session.with_log(|log| matches!(history::messages(log).last(), Some(Message::Assistant { .. }))) {
             self.note("Continue.")?;
@@ -129,8 +128,9 @@ impl Step<'_> {
 
     fn log_reply(&self, mut reply: Reply, client: &Client) -> Result<()> {
         // Some servers send no id, or the same one every time.
-        let mut taken: HashSet<String> =
-            self.session.with_log(|log| log.call_ids().into_iter().map(str::to_owned).collect());
+        let mut taken: HashSet<String> = self
+            .session
+            .with_log(|log| log.iter().flat_map(Event::calls).map(|call| call.id.clone()).collect());
         for part in &mut reply.parts {
             if let Part::Call(call) = part
                 && (call.id.is_empty() || !taken.insert(call.id.clone()))
@@ -156,9 +156,8 @@ impl Step<'_> {
             && let Some(Ok(models)) = self.cancel.run_until_cancelled(client.models()).await
             && !models.is_empty()
         {
-            return Ok(failure
-                .error
-                .hint(format!("Pick one with --model or `/model`: {}.", text::some_of(&models, 12))));
+            let hint = format!("Pick one with --model or `/model`: {}.", text::some_of(&models, 12));
+            return Ok(failure.error.hint(hint));
         }
         let has_image =
             |log: Log<'_>| history::messages(log).iter().any(|message| matches!(message, Message::Image(_)));

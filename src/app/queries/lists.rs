@@ -19,7 +19,6 @@ use crate::types::command::{Listing, QueryCommand, ScheduleCommand, TaskCommand,
 use crate::types::schedule::Job;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use tokio_util::sync::CancellationToken;
 
 const USUAL_TIMES: [(&str, &str); 4] = [
     ("each morning", "0 8 * * *"),
@@ -36,9 +35,12 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub(super) async fn list(listing: Listing, session: &Session, model: &Model) -> Result<Vec<Item>> {
-    let never = CancellationToken::new();
-    let scope = session.scope(&never);
+pub(super) async fn list(
+    listing: Listing,
+    session: &Session,
+    model: &Model,
+    scope: Scope<'_>,
+) -> Result<Vec<Item>> {
     let Scope { store, repo, install, .. } = scope;
     let mut items = Vec::new();
     match listing {
@@ -58,12 +60,9 @@ pub(super) async fn list(listing: Listing, session: &Session, model: &Model) -> 
         }
         Listing::Models => {
             let current = model.endpoint().model;
-            for id in model.list(&never).await? {
-                items.push(item(
-                    id.clone(),
-                    if id == current { "current" } else { "" },
-                    Ui(UiCommand::UseModel(id)),
-                ));
+            for id in model.list(scope.launcher.cancel).await? {
+                let mark = if id == current { "current" } else { "" };
+                items.push(item(id.clone(), mark, Ui(UiCommand::UseModel(id))));
             }
         }
         Listing::Pulls => {
@@ -97,11 +96,8 @@ pub(super) async fn list(listing: Listing, session: &Session, model: &Model) -> 
         Listing::Unknowns => {
             for unknown in store.unknown_receipts()?.into_iter().filter(|unknown| unknown.repo == repo.key())
             {
-                items.push(item(
-                    unknown.title,
-                    text::ago(unknown.time),
-                    Ui(UiCommand::Recover(unknown.id, None)),
-                ));
+                let when = text::ago(unknown.time);
+                items.push(item(unknown.title, when, Ui(UiCommand::Recover(unknown.id, None))));
             }
         }
         Listing::Schedules => return schedules(scope),
@@ -178,11 +174,8 @@ fn schedules(scope: Scope<'_>) -> Result<Vec<Item>> {
         let Some(last) = scope.store.occurrences(Some(&found.id))?.pop() else { continue };
         let progress = schedule::progress(&last, scope.store)?;
         if !matches!(progress, Progress::Over(..)) {
-            add(
-                "  Stop its run",
-                &progress.name().replace('_', " "),
-                ScheduleCommand::Stop(found.id.clone()),
-            );
+            let detail = progress.name().replace('_', " ");
+            add("  Stop its run", &detail, ScheduleCommand::Stop(found.id.clone()));
         }
     }
     for (when, cron) in USUAL_TIMES {

@@ -4,7 +4,7 @@ pub(super) mod lists;
 pub(super) mod repo_status;
 
 use crate::agent::session::Session;
-use crate::agent::{context_report, control};
+use crate::agent::{context, control};
 use crate::app::protocol::{Answer, Query};
 use crate::base::error::Result;
 use crate::clients::git::{changes, walk};
@@ -27,7 +27,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
     Ok(match query {
         Query::Status => Answer::Text(inspect::status(repo)?.text),
         Query::Log => Answer::Text(inspect::log(repo, None, None, &[], false)?.text),
-        Query::Context => Answer::Text(context_report::report(session, &model.endpoint())?),
+        Query::Context => Answer::Text(context::report(session, &model.endpoint())?),
         Query::Memory => memory(session, None)?,
         Query::Skills => Answer::Skills(session.memory().skills()?),
         Query::Checks => Answer::Checks(queries::checks(scope).await?),
@@ -36,7 +36,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
         Query::Diff(Some(wanted)) => Answer::Diff(wanted, changes::diffs(&wanted.changes(repo, store)?)),
         Query::Diff(None) => first_diff(scope)?,
         Query::Card(id) => find_card(&id, session)?,
-        Query::List(listing) => Answer::List(listing, lists::list(listing, session, model).await?),
+        Query::List(listing) => Answer::List(listing, lists::list(listing, session, model, scope).await?),
     })
 }
 

@@ -10,8 +10,8 @@ pub(crate) use remote::{Handle, Remote};
 
 use super::launch::Opened;
 use super::protocol::{Envelope, Op, RequestId, Update};
-use crate::agent::control::{Agent, RunSettings};
-use crate::agent::protocol::{Activity, RunPolicy};
+use crate::agent::control::Agent;
+use crate::agent::protocol::{Activity, RunPolicy, RunSettings};
 use crate::agent::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::runtime;
@@ -58,7 +58,7 @@ pub(crate) fn spawn(
         // A DNS lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
     });
-    let thread = thread.map_err(|error| Error::failed(format!("Cannot start the agent: {error}.")))?;
+    let thread = thread.map_err(|error| Error::cannot("start the agent", error))?;
     let remote = Remote { ops, stops, thread: thread.thread().clone() };
     Ok(Handle { remote, thread: Some(thread) })
 }
@@ -173,8 +173,9 @@ impl Sessions {
         let outbox = self.outbox(&journal.session);
         let run_request = Rc::new(Cell::new(None));
         let report = {
-            let (outbox, run_request, workspace) =
-                (outbox.clone(), run_request.clone(), self.workspace.clone());
+            let outbox = outbox.clone();
+            let run_request = run_request.clone();
+            let workspace = self.workspace.clone();
             let is_interactive = self.policy == RunPolicy::Interactive;
             move |activity: Activity| {
                 let has_ended = matches!(activity, Activity::Ended(_));

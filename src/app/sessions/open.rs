@@ -84,8 +84,8 @@ impl OpenSession {
                 }
             }
             Op::Query(query) => {
-                let (session, model, outbox) =
-                    (session.clone(), self.agent.settings.model.clone(), self.outbox.clone());
+                let model = self.agent.settings.model.clone();
+                let outbox = self.outbox.clone();
                 tokio::task::spawn_local(async move {
                     let answer = queries::answer(query, &session, &model).await;
                     outbox.send(request, answer.map_or_else(Update::Problem, Update::Answer));

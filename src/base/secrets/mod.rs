@@ -24,9 +24,13 @@ pub(crate) fn guard(value: &str) -> SecretString {
 
 pub(crate) fn redact(text: &str) -> Cow<'_, str> {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    known.iter().map(ExposeSecret::expose_secret).fold(Cow::Borrowed(text), |text, secret| {
-        if text.contains(secret) { Cow::Owned(text.replace(secret, REDACTED)) } else { text }
-    })
+    let mut text = Cow::Borrowed(text);
+    for secret in known.iter().map(ExposeSecret::expose_secret) {
+        if text.contains(secret) {
+            text = text.replace(secret, REDACTED).into();
+        }
+    }
+    text
 }
 
 /// Bytes that nobody can guess.

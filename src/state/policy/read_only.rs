@@ -69,10 +69,9 @@ impl Place<'_> {
         let is_simple = !is_glob && !folder.is_empty() && !folder.starts_with('-') && !folder.contains("..");
         let entered: Option<Vec<PathBuf>> =
             self.folders.iter().map(|from| self.inside(&from.join(folder))).collect();
-        entered.is_some_and(|entered| {
-            self.folders.extend(entered);
-            is_simple && self.folders.len() <= 8
-        })
+        let Some(entered) = entered else { return false };
+        self.folders.extend(entered);
+        is_simple && self.folders.len() <= 8
     }
 
     /// A flag's value is judged as an operand too. That can only make thumb ask more, and it means
@@ -131,10 +130,13 @@ impl Place<'_> {
             for path in &paths {
                 for entry in self.inside(path)?.read_dir().into_iter().flatten().flatten() {
                     let name = entry.file_name().to_string_lossy().into_owned();
-                    if matcher.is_match(&name) && !name.starts_with('.') {
-                        (!name.starts_with('-') && matches.len() < MAX_GLOB_MATCHES)
-                            .then(|| matches.push(entry.path()))?;
+                    if !matcher.is_match(&name) || name.starts_with('.') {
+                        continue;
                     }
+                    if name.starts_with('-') || matches.len() >= MAX_GLOB_MATCHES {
+                        return None;
+                    }
+                    matches.push(entry.path());
                 }
             }
             paths = matches;

@@ -21,10 +21,10 @@ pub(crate) fn find_and_mask(diff: &mut [FileDiff]) -> Vec<String> {
             in_private_key |= found == Some(PRIVATE_KEY);
             let ends_private_key = line.text.contains("-----END ");
             if is_env {
-                line.text = line
-                    .text
-                    .split_once('=')
-                    .map_or(format!("{MASK}\n"), |(name, _)| format!("{name}={MASK}\n"));
+                line.text = match line.text.split_once('=') {
+                    Some((name, _)) => format!("{name}={MASK}\n"),
+                    None => format!("{MASK}\n"),
+                };
             } else if in_private_key {
                 line.text = format!("{MASK}\n");
             } else if found.is_some() {

@@ -9,8 +9,8 @@ use rusqlite::params;
 const IS_LIVE: &str = "(uses IS NULL OR uses > 0) AND (expires IS NULL OR expires > unixepoch())";
 
 impl Store {
-    pub(crate) fn add_grant(&self, repo: &str, reach: &GrantScope, term: GrantTerm) -> Result<Grant> {
-        let (bash, push) = match reach.clone() {
+    pub(crate) fn add_grant(&self, repo: &str, scope: &GrantScope, term: GrantTerm) -> Result<Grant> {
+        let (bash, push) = match scope.clone() {
             GrantScope::Bash(prefix) => (Some(prefix), None),
             GrantScope::Push(branches) => (None, Some(branches)),
         };
@@ -19,7 +19,8 @@ impl Store {
             Grant { id: text::new_id(), repo: repo.to_owned(), bash, push, uses: Some(term.uses), expires };
         self.execute(&format!("DELETE FROM grants WHERE NOT ({IS_LIVE})"), [])?;
         let values = params![grant.id, grant.repo, grant.bash, grant.push, grant.uses, grant.expires];
-        self.execute("INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)", values).map(|_| grant.clone())
+        self.execute("INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)", values)?;
+        Ok(grant)
     }
 
     /// Those that still stand: of one repo, or all.

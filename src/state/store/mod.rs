@@ -51,56 +51,47 @@ impl Store {
         // Two first starts must not both set up the file, nor both set a damaged one aside.
         let _opening = files::lock(&dirs.data).map_err(storage)?;
         match Self::connect(&path) {
-            Ok(store) => Ok((store, None)),
-            Err(Problem::Other(error)) => Err(error),
-            Err(Problem::Damaged) => {
+            Err(error) if is_damage(&error) => {
                 let kept = set_aside(&path).map_err(storage)?;
                 let notice = format!(
                     "The session database was damaged. It is kept as {}, and a new one is in use.",
                     kept.display()
                 );
-                match Self::connect(&path) {
-                    Ok(store) => Ok((store, Some(notice))),
-                    Err(Problem::Other(error)) => Err(error),
-                    Err(Problem::Damaged) => {
-                        Err(storage(Error::failed(format!("Cannot create {}.", path.display()))))
-                    }
-                }
+                Ok((Self::connect(&path)?, Some(notice)))
             }
+            connected => Ok((connected?, None)),
         }
     }
 
-    fn connect(path: &Path) -> Result<Self, Problem> {
-        let sort = |error: rusqlite::Error| match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Problem::Damaged,
-            _ => Problem::Other(explain(path, error)),
-        };
+    fn connect(path: &Path) -> Result<Self> {
+        let failed = |error| explain(path, error);
         // Made here for its mode, which SQLite copies to the files beside it.
         let _ = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
-        let db = Connection::open(path).map_err(sort)?;
+        let db = Connection::open(path).map_err(failed)?;
         // Until the file is known to be ours to change, even closing it must write nothing.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sort)?;
-        db.busy_timeout(BUSY_DEADLINE).map_err(sort)?;
-        let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(sort)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(failed)?;
+        db.busy_timeout(BUSY_DEADLINE).map_err(failed)?;
+        let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)?;
         let Some(pending) = MIGRATIONS.get(version as usize..) else {
             let message = format!(
                 "{} is from a newer thumb (format {version}; this one reads {}).",
                 path.display(),
                 MIGRATIONS.len()
             );
-            return Err(Problem::Other(Error::usage(message).hint("It was left untouched. Upgrade thumb.")));
+            return Err(Error::usage(message).hint("It was left untouched. Upgrade thumb."));
         };
         if version == 0 {
-            db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL").map_err(sort)?;
+            db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+                .map_err(failed)?;
         }
         db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
-            .map_err(sort)?;
+            .map_err(failed)?;
         for (migration, next) in pending.iter().zip(version + 1..) {
             db.execute_batch(&format!("BEGIN IMMEDIATE; {migration}; PRAGMA user_version = {next}; COMMIT"))
-                .map_err(sort)?;
+                .map_err(failed)?;
         }
-        db.execute_batch("SELECT 1 FROM sessions, events LIMIT 1").map_err(sort)?;
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map_err(sort)?;
+        db.execute_batch("SELECT 1 FROM sessions, events LIMIT 1").map_err(failed)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map_err(failed)?;
         let store = Self { db, path: path.to_owned() };
         if !pending.is_empty() {
             store.empty_the_log();
@@ -182,18 +173,17 @@ impl Store {
     }
 
     fn unreadable(&self, error: serde_json::Error) -> Error {
-        Error::new(
-            ErrorKind::Storage,
-            format!("A record in {} cannot be read: {error}.", self.path.display()),
-        )
-        .hint("Start a new session; the others are not affected.")
-        .caused_by(error)
+        let message = format!("A record in {} cannot be read: {error}.", self.path.display());
+        Error::new(ErrorKind::Storage, message)
+            .hint("Start a new session; the others are not affected.")
+            .caused_by(error)
     }
 }
 
-enum Problem {
-    Damaged,
-    Other(Error),
+fn is_damage(error: &Error) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<rusqlite::Error>());
+    let code = cause.and_then(rusqlite::Error::sqlite_error_code);
+    matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
 }
 
 fn encode(value: &impl serde::Serialize) -> Result<String> {
@@ -206,29 +196,25 @@ fn explain(path: &Path, error: rusqlite::Error) -> Error {
         rustix::fs::statvfs(path.parent().unwrap_or(path))
             .is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 18)
     };
+    let disk_full = ("the disk is full", "Free some space, then try again.");
+    let own_words = error.to_string();
     let (cause, hint) = match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => ("the disk is full".to_owned(), "Free some space, then try again."),
-        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) if is_full() => {
-            ("the disk is full".to_owned(), "Free some space, then try again.")
-        }
+        Some(ErrorCode::DiskFull) => disk_full,
+        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) if is_full() => disk_full,
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => (
-            "it is read-only or cannot be opened".to_owned(),
+            "it is read-only or cannot be opened",
             "Make it writable, or point XDG_DATA_HOME at a folder that is.",
         ),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            ("it is damaged".to_owned(), "Move it aside, and thumb will start a new one.")
+            ("it is damaged", "Move it aside, and thumb will start a new one.")
         }
         Some(ErrorCode::DatabaseBusy) => {
-            ("another program keeps it locked".to_owned(), "Close that program, then try again.")
+            ("another program keeps it locked", "Close that program, then try again.")
         }
-        _ => (error.to_string(), "Check the storage; `thumb doctor` may say more."),
+        _ => (own_words.as_str(), "Check the storage; `thumb doctor` may say more."),
     };
-    Error::new(
-        ErrorKind::Storage,
-        format!("Cannot use {}: {cause}. Nothing runs without a record.", path.display()),
-    )
-    .hint(hint)
-    .caused_by(error)
+    let message = format!("Cannot use {}: {cause}. Nothing runs without a record.", path.display());
+    Error::new(ErrorKind::Storage, message).hint(hint).caused_by(error)
 }
 
 fn set_aside(path: &Path) -> Result<PathBuf> {

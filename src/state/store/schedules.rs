@@ -27,7 +27,8 @@ impl Store {
         let id = id.map_or_else(text::new_id, str::to_owned);
         let sql = "INSERT INTO schedules (id, plan, cursor) VALUES (?1, ?2, unixepoch()) \
                    ON CONFLICT DO UPDATE SET plan = ?2, cursor = max(cursor, unixepoch())";
-        self.execute(sql, [&id, &encode(plan)?]).map(|_| id.clone())
+        self.execute(sql, [&id, &encode(plan)?])?;
+        Ok(id)
     }
 
     pub(crate) fn remove_schedule(&self, id: &str) -> Result<()> {

@@ -68,14 +68,14 @@ impl Store {
     }
 
     fn index(&self, session: &str, repo: &str, turn: &str, event: &Event) -> Result<()> {
-        let name = |title: &str, talked: bool| {
+        let set_title = |title: &str, talked: bool| {
             let sql = "UPDATE sessions SET title = ?2, talked = ?3 WHERE id = ?1 AND talked = 0";
             self.execute(sql, params![session, text::headline(title, 100), talked])
         };
         let close = |receipt: &str| self.execute("DELETE FROM receipts WHERE id = ?", [receipt]);
         match event {
-            Event::Prompt { text } => name(text, true)?,
-            Event::Phrase { said, .. } if !said.is_empty() => name(said, false)?,
+            Event::Prompt { text } => set_title(text, true)?,
+            Event::Phrase { said, .. } if !said.is_empty() => set_title(said, false)?,
             Event::Asked(ask) => {
                 self.execute("UPDATE sessions SET talked = 1 WHERE id = ?", [session])?;
                 self.execute(
@@ -134,11 +134,10 @@ impl Store {
     }
 
     pub(crate) fn last_turn(&self, session: &str) -> Result<String> {
-        Ok(if let Some(Event::RunStarted { turn, .. }) = self.last_event(session, "run_started")? {
-            turn
-        } else {
-            String::new()
-        })
+        match self.last_event(session, "run_started")? {
+            Some(Event::RunStarted { turn, .. }) => Ok(turn),
+            _ => Ok(String::new()),
+        }
     }
 
     fn sessions_where(&self, rest: &str, params: impl rusqlite::Params) -> Result<Vec<SessionInfo>> {
