@@ -5,7 +5,7 @@ use super::mailbox::Mailbox;
 use super::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
-use crate::state::policy::{Demand, grant};
+use crate::state::policy::{PolicyInput, grant};
 use crate::tools::effect::Effect;
 use crate::tools::file_change::changed_meanwhile;
 use crate::tools::scope::Scope;
@@ -128,14 +128,14 @@ impl Authorizer<'_> {
             return Err(Error::failed("Not run: in plan mode nothing may be changed.")
                 .hint("Finish looking, then answer with your plan."));
         }
-        let demand = Demand {
+        let input = PolicyInput {
             mode: self.session.with_log(|log| log.mode()),
             risk: effect.risk,
             is_commanded: effect.is_commanded && next.by_user,
             takes_grants: self.session.tools.kind(&next.call).takes_grants(),
         };
         for authority in [Authority::User, Authority::Mode] {
-            if demand.is_met_by(&authority) {
+            if input.is_met_by(&authority) {
                 return Ok(Some(authority));
             }
         }
@@ -143,7 +143,7 @@ impl Authorizer<'_> {
         let workspace = &self.session.workspace;
         for held in workspace.store.grants(Some(&workspace.repo.home()))? {
             let authority = Authority::Grant(held.id.clone());
-            if demand.is_met_by(&authority)
+            if input.is_met_by(&authority)
                 && grant::covers(&held, needed)
                 && workspace.store.spend_grant(&held.id)?
             {

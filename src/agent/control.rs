@@ -11,12 +11,12 @@ use super::task::Task;
 use crate::base::error::{Error, Result};
 use crate::base::stop::StopSignal;
 use crate::clients::provider::Model;
-use crate::state::store::Request;
+use crate::state::store::RunRequest;
 use crate::types::event::{Decision, Event};
 use std::rc::Rc;
 use tokio::task::JoinHandle;
 
-pub(crate) struct Agent {
+pub(crate) struct SessionAgent {
     pub(crate) session: Rc<Session>,
     pub(crate) settings: RunSettings,
     hooks: Rc<[Box<dyn Hook>]>,
@@ -25,7 +25,7 @@ pub(crate) struct Agent {
     run: Option<JoinHandle<()>>,
 }
 
-impl Agent {
+impl SessionAgent {
     /// `more_hooks` run after the built-in ones.
     pub(crate) fn new(
         session: Session,
@@ -52,7 +52,7 @@ impl Agent {
 
     /// Starts a run. During one, a prompt reaches the model at its next step, and `Resume` ends a wait.
     /// After an error, nothing of the task has been logged.
-    pub(crate) fn start(&mut self, mut task: Task, request: Option<Request>) -> Result<()> {
+    pub(crate) fn start(&mut self, mut task: Task, request: Option<RunRequest>) -> Result<()> {
         if let Task::Prompt { text, .. } = &mut task {
             for hook in self.hooks.iter() {
                 *text = hook.before_prompt(&self.session, std::mem::take(text))?;

@@ -3,7 +3,7 @@
 use super::authorize::Authorizer;
 use super::budget::{self, Budget};
 use super::call::Pipeline;
-use super::hooks::{Finished, Hook};
+use super::hooks::{EndedRun, Hook};
 use super::mailbox::Mailbox;
 use super::protocol::{Activity, RunSettings};
 use super::recovery;
@@ -13,7 +13,7 @@ use super::task::Task;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::state::schedule;
-use crate::state::store::Request;
+use crate::state::store::RunRequest;
 use crate::tools::plan;
 use crate::types::ending::{self, Conclusion, Ending};
 use crate::types::event::{Event, Status};
@@ -37,7 +37,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) async fn run(self, task: Task, request: Option<Request>) {
+    pub(super) async fn run(self, task: Task, request: Option<RunRequest>) {
         let outcome = match self.open(&task, request).await {
             Ok(()) => self.work_until_deadline(&task).await,
             Err(error) => Err(error),
@@ -118,7 +118,7 @@ impl Run {
         if steps >= most || began.elapsed() >= BURST { Err(budget::paused()) } else { Ok(()) }
     }
 
-    async fn open(&self, task: &Task, request: Option<Request>) -> Result<()> {
+    async fn open(&self, task: &Task, request: Option<RunRequest>) -> Result<()> {
         let session = &self.session;
         // An earlier run may have been cut short by a full disk.
         recovery::settle_own(session, &self.cancel).await?;
@@ -146,7 +146,7 @@ impl Run {
         })
     }
 
-    fn claim(&self, request: &Request) -> Result<()> {
+    fn claim(&self, request: &RunRequest) -> Result<()> {
         let store = &self.session.workspace.store;
         // Locked first, so that a second process never takes a run that is starting for a dead one.
         self.session.journal.borrow_mut().own(store)?;
@@ -199,7 +199,7 @@ impl Run {
         let turn = log.open_turn();
         let had_effect = turn.receipts().next().is_some();
         let worktree = if had_effect { self.snapshot(&CancellationToken::new())? } else { None };
-        let finished = Finished { turn, worktree: worktree.as_ref() };
+        let finished = EndedRun { turn, worktree: worktree.as_ref() };
         self.hooks.iter().try_for_each(|hook| hook.after_run(&self.session, &finished))
     }
 }

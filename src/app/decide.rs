@@ -61,7 +61,7 @@ impl Handover<'_> {
     /// The thumb that has the session either logs the decision, which wakes this one, or lets go of its lock.
     async fn post_and_wait(&self) -> Result<Delivery> {
         // Where none can be made, the other thumb has none either, and has said so.
-        let mut wakeup = self.store.bell().ok();
+        let mut wakeup = self.store.listen().ok();
         if !self.store.post(self.ask, self.decision)? {
             return Err(Error::failed(TOO_LATE));
         }

@@ -8,7 +8,7 @@ use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
 use crate::state::memory::{self, MemoryEntry};
-use crate::state::store::Request;
+use crate::state::store::RunRequest;
 use crate::tools::git::github::queries::{Check, Discussion};
 use crate::tools::review::DiffScope;
 use crate::types::command::{Intent, Listing};
@@ -38,7 +38,7 @@ pub(crate) enum Op {
     /// Starts a run or, during one, reaches the model at its next step.
     Start(Task),
     /// Like `Start`, at most once for the request's id.
-    Once(Task, Request),
+    Once(Task, RunRequest),
     /// Like `Start`, in plan mode.
     Planned(Task),
     Decide {

@@ -24,7 +24,7 @@ pub(crate) enum ErrorKind {
 }
 
 /// Shared, so that `Error` is `Clone`. It is only ever read, so a panic cannot leave it half changed.
-type Source = Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>;
+type SharedSource = Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>;
 
 /// What went wrong and, where there is one, the next step.
 ///
@@ -34,7 +34,7 @@ pub struct Error {
     pub(crate) kind: ErrorKind,
     pub(crate) message: String,
     pub(crate) hint: Option<String>,
-    pub(crate) source: Option<Source>,
+    pub(crate) source: Option<SharedSource>,
 }
 
 impl Error {

@@ -11,7 +11,7 @@ use crate::clients::git::status::{self, Head};
 use crate::clients::git::walk::{MAX_FILES, plain_files};
 use crate::state::store::Store;
 use crate::types::content::{self, Change, Content, Version};
-use crate::types::snapshot::{Entry, Snapshot};
+use crate::types::snapshot::{Snapshot, SnapshotFile};
 use git2::{Oid, Repository};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -70,14 +70,14 @@ pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
             let version = if let Some(entry) = known {
                 entry.version.clone()
             } else if has_room && let Ok(Some(content)) = read::in_worktree(repo, &path) {
-                store.keep(&content)?;
+                store.save_blob(&content)?;
                 content.version
             } else {
                 Version { id: stamp.clone(), mode: read::mode_of(&meta) }
             };
             let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
             let stamp = if is_settled { stamp } else { String::new() };
-            snapshot.files.insert(path, Some(Entry { version, stamp }));
+            snapshot.files.insert(path, Some(SnapshotFile { version, stamp }));
         }
         Ok(())
     })?;

@@ -33,13 +33,13 @@ impl Journal {
     }
 
     pub(crate) fn choose(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
-        let mut journal = Self::glimpse(store, repo, choice)?;
+        let mut journal = Self::choose_tail(store, repo, choice)?;
         journal.read_all(store)?;
         Ok(journal)
     }
 
     /// Enough of the session for a first frame, however long it is. The agent reads the rest as it starts.
-    pub(crate) fn glimpse(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
+    pub(crate) fn choose_tail(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
         let found = match choice {
             SessionChoice::New => return Ok(Self::empty(&text::new_id(), repo)),
             SessionChoice::Last => store.last_session(repo)?.ok_or_else(|| {
@@ -89,7 +89,7 @@ impl Journal {
             Arc::new(store.append(&self.session, &self.repo, log.turn().unwrap_or_default(), event)?);
         // Whoever approved a card that was then withdrawn waits to learn what took its place.
         if matches!(log.iter().next_back(), Some(Event::Decided { decision: Decision::Withdrawn, .. })) {
-            store.ring();
+            store.wake_listeners();
         }
         self.events.push(stored.clone());
         Ok(stored)

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 const MAX_CHOICES: usize = 9;
 
-pub(super) struct Ask;
+pub(super) struct AskTool;
 
-impl Tool for Ask {
+impl Tool for AskTool {
     fn name(&self) -> &str {
         "ask"
     }
@@ -45,13 +45,13 @@ impl Tool for Ask {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct AskArgs {
     question: String,
     choices: Option<Vec<String>>,
 }
 
 /// The user's answer is the result, so the effect itself has nothing to do.
-fn prepare<'a>(args: Args) -> Result<Effect<'a>> {
+fn prepare<'a>(args: AskArgs) -> Result<Effect<'a>> {
     let choices = args.choices.unwrap_or_default();
     if args.question.trim().is_empty()
         || choices.len() > MAX_CHOICES

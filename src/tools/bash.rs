@@ -87,7 +87,7 @@ fn job_control(command: &str) -> Option<JobControl> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct BashArgs {
     command: String,
     timeout: Option<f64>,
     /// Models trained on other agents send this.
@@ -95,7 +95,7 @@ struct Args {
     _description: Option<String>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let command = args.command.trim_matches([' ', '\n']).to_owned();
     let seconds = args.timeout.unwrap_or(if scope.by_user { MAX_SECONDS } else { DEFAULT_SECONDS });
     if command.is_empty() || command.contains('\0') || seconds <= 0.0 {
@@ -111,7 +111,7 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         None => {}
     }
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
-    let risk = judge(&command, scope)?;
+    let risk = risk_of(&command, scope)?;
     if risk == Risk::Look {
         return Ok(Effect::look(async move { run(&command, timeout, scope).await }));
     }
@@ -126,7 +126,7 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
     Ok(effect.with_grant_scope(grant_scope).commanded_if(scope.by_user))
 }
 
-fn judge(command: &str, scope: Scope<'_>) -> Result<Risk> {
+fn risk_of(command: &str, scope: Scope<'_>) -> Result<Risk> {
     let alias = |name: &str| setting(&*scope.repo.git().ok()??, &format!("alias.{name}"));
     let invocations = intent::invocations(command, &alias);
     let denied =

@@ -53,14 +53,14 @@ impl ToolContext {
 }
 
 /// A call with its arguments checked, ready to run on a thread of its own.
-pub(crate) type Bound = Box<dyn FnOnce(&ToolContext) -> ToolOutcome + Send>;
+pub(crate) type BoundCall = Box<dyn FnOnce(&ToolContext) -> ToolOutcome + Send>;
 
 #[derive(Clone)]
 pub(crate) struct Embedded {
     pub(crate) spec: ToolSpec,
     pub(crate) is_read_only: bool,
     pub(crate) timeout: Duration,
-    pub(crate) bind: Arc<dyn Fn(Value) -> Result<Bound> + Send + Sync>,
+    pub(crate) bind: Arc<dyn Fn(Value) -> Result<BoundCall> + Send + Sync>,
 }
 
 impl Embedded {
@@ -74,7 +74,7 @@ impl Embedded {
         let bind = Arc::new(move |arguments| {
             let arguments = parse::<A>(&name, arguments)?;
             let run = run.clone();
-            Ok(Box::new(move |context: &ToolContext| run(arguments, context)) as Bound)
+            Ok(Box::new(move |context: &ToolContext| run(arguments, context)) as BoundCall)
         });
         Self { spec, is_read_only: false, timeout, bind }
     }
@@ -113,7 +113,7 @@ pub(super) fn title(name: &str, arguments: &Value) -> String {
     format!("{name} {}", first_text(arguments, &["pattern", "glob", "path", "question", "capability"]))
 }
 
-async fn execute(bound: Bound, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
+async fn execute(bound: BoundCall, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
     let cancel = scope.launcher.cancel.child_token();
     let key = scope.launcher.receipt.unwrap_or_default().to_owned();
     let context = ToolContext { key, deadline: Instant::now() + timeout, cancel: cancel.clone() };

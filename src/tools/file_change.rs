@@ -28,7 +28,7 @@ pub(crate) fn changed_meanwhile(path: &str) -> Error {
 /// Takes the file from `pair.old` to `pair.new`, unless it no longer is `pair.old`.
 pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
     scope.store.batch(|| {
-        [&pair.old, &pair.new].into_iter().flatten().try_for_each(|content| scope.store.keep(content))
+        [&pair.old, &pair.new].into_iter().flatten().try_for_each(|content| scope.store.save_blob(content))
     })?;
     let path = scope.repo.root.join(&pair.path);
     let folder = path.parent().unwrap_or(&path);

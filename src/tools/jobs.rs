@@ -14,20 +14,20 @@ use tokio::net::unix::pipe;
 const MAX_JOBS: usize = 8;
 const KEPT_BYTES: usize = 8000;
 
-struct Job {
+struct BackgroundJob {
     command: String,
     receipt: Option<String>,
     group: Group,
     unread: Arc<Mutex<Capture>>,
 }
 
-impl Job {
+impl BackgroundJob {
     fn take_output(&self) -> String {
         self.unread.lock().unwrap_or_else(PoisonError::into_inner).take().text()
     }
 }
 
-impl Drop for Job {
+impl Drop for BackgroundJob {
     fn drop(&mut self) {
         self.group.terminate();
         if let Some(receipt) = &self.receipt {
@@ -39,7 +39,7 @@ impl Drop for Job {
 /// A job's number is its position, from 1, and is never used again.
 #[derive(Default)]
 pub(crate) struct Jobs {
-    list: RefCell<Vec<Option<Job>>>,
+    list: RefCell<Vec<Option<BackgroundJob>>>,
     pub(super) browser: crate::clients::automation::browser::Browser,
 }
 
@@ -53,7 +53,7 @@ impl Jobs {
         mut pipe: pipe::Receiver,
     ) -> String {
         let unread = Arc::new(Mutex::new(Capture::new(KEPT_BYTES)));
-        let job = Job {
+        let job = BackgroundJob {
             command: text::headline(command, 80),
             receipt: receipt.map(str::to_owned),
             group,

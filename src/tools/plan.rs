@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 const NAME: &str = "plan";
 
-pub(super) struct Plan;
+pub(super) struct PlanTool;
 
-impl Tool for Plan {
+impl Tool for PlanTool {
     fn name(&self) -> &str {
         NAME
     }
@@ -31,7 +31,7 @@ impl Tool for Plan {
 
     fn prepare<'a>(&self, arguments: Value, _: Scope<'a>) -> Preparing<'a> {
         Box::pin(async move {
-            let Args { plan } = parse(NAME, arguments)?;
+            let PlanArgs { plan } = parse(NAME, arguments)?;
             let card = Card { kind: CardKind::Plan, body: plan, ..Card::titled("Start on this plan?") };
             let accepted = Output {
                 ends_planning: true,
@@ -48,6 +48,6 @@ pub(crate) fn call(plan: &str) -> UserCall {
 }
 
 #[derive(Deserialize)]
-struct Args {
+struct PlanArgs {
     plan: String,
 }

@@ -56,14 +56,14 @@ impl Tool for Read {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct ReadArgs {
     path: String,
     offset: Option<u64>,
     limit: Option<u64>,
     outline: Option<bool>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: ReadArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let path = scope.repo.readable(&args.path)?;
     Ok(Effect::look_at(&path.clone(), async move {
         if path.absolute.is_dir() {
@@ -117,7 +117,7 @@ pub(super) fn not_text(path: &Located, start: &[u8]) -> Error {
     Error::failed(format!("{} is {kind}.", path.name)).hint("Use a command that knows its format.")
 }
 
-fn read(path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
+fn read(path: &Located, args: &ReadArgs, scope: Scope<'_>) -> Result<Output> {
     let size = path.absolute.metadata().map_err(|_| missing(path))?.len();
     if size > MAX_FILE_BYTES {
         let reader = BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?);
@@ -128,7 +128,7 @@ fn read(path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
     Ok(Output { seen, ..excerpt(whole.as_slice(), path, args, scope)? })
 }
 
-fn excerpt(mut reader: impl BufRead, path: &Located, args: &Args, scope: Scope<'_>) -> Result<Output> {
+fn excerpt(mut reader: impl BufRead, path: &Located, args: &ReadArgs, scope: Scope<'_>) -> Result<Output> {
     let unreadable = |error: io::Error| Error::io("read", &path.absolute, &error);
     let start = reader.fill_buf().map_err(unreadable)?;
     if content::is_binary(start) {

@@ -74,7 +74,7 @@ enum ScheduleAction {
 }
 
 #[derive(Deserialize)]
-struct Args {
+struct ScheduleArgs {
     action: ScheduleAction,
     id: Option<String>,
     max_steps: Option<u64>,
@@ -84,7 +84,7 @@ struct Args {
     unknown: Map<String, Value>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: ScheduleArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     if let Some(key) = args.unknown.keys().next() {
         return Err(Error::failed(format!("schedule has no argument `{key}`, so it did not run."))
             .hint("Send the call again without it."));
@@ -135,7 +135,7 @@ fn remove(old: Schedule, scope: Scope<'_>) -> Effect<'_> {
     })
 }
 
-fn save(old: Option<Schedule>, args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn save(old: Option<Schedule>, args: ScheduleArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let Scope { install, repo, .. } = scope;
     let before = old.as_ref().map(|old| json!([old.id, old.plan]));
     let flags = Log(scope.events).flags().cloned().unwrap_or_default();

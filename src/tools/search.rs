@@ -57,13 +57,13 @@ impl Tool for Search {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct SearchArgs {
     pattern: Option<String>,
     path: Option<String>,
     glob: Option<String>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: SearchArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let start = scope.repo.readable(args.path.as_deref().unwrap_or("."))?;
     let matcher = args.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(regex).transpose()?;
     let glob = args.glob.as_deref().filter(|glob| !glob.is_empty()).map(glob_anywhere).transpose()?;

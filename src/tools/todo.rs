@@ -39,7 +39,7 @@ impl Tool for Todo {
 
     fn prepare<'a>(&self, arguments: Value, _: Scope<'a>) -> Preparing<'a> {
         Box::pin(async move {
-            let Args { items } = parse(NAME, arguments)?;
+            let TodoArgs { items } = parse(NAME, arguments)?;
             let done = items.iter().filter(|line| item(line).state == TodoState::Done).count();
             let output = Output::new(format!("{done}/{}", items.len()), "Shown to the user.");
             Ok(Effect::look(async { Ok(output) }))
@@ -49,7 +49,7 @@ impl Tool for Todo {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct TodoArgs {
     items: Vec<String>,
 }
 
@@ -79,6 +79,6 @@ pub(crate) fn todo_list(call: &Call) -> Option<Vec<TodoItem>> {
     if call.name != NAME {
         return None;
     }
-    let Args { items } = serde_json::from_str(&call.arguments).ok()?;
+    let TodoArgs { items } = serde_json::from_str(&call.arguments).ok()?;
     Some(items.iter().map(|line| item(line)).collect())
 }

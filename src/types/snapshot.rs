@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct SnapshotFile {
     #[serde(flatten)]
     pub(crate) version: Version,
     /// Lets the next snapshot skip the read. Empty if the file was too fresh for its times to be trusted.
@@ -17,7 +17,7 @@ pub(crate) struct Snapshot {
     /// HEAD's tree.
     pub(crate) base: Option<String>,
     /// `None` is a deleted file.
-    pub(crate) files: BTreeMap<String, Option<Entry>>,
+    pub(crate) files: BTreeMap<String, Option<SnapshotFile>>,
     /// The listing stopped at `MAX_FILES`.
     pub(crate) is_partial: bool,
     /// Ignored files and folders, which are not new if they turn up later.

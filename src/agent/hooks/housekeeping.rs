@@ -1,6 +1,6 @@
 //! Clearing up after effects and runs.
 
-use super::{AfterEffect, Finished, Hook, Starting};
+use super::{AfterEffect, EndedRun, Hook, Starting};
 use crate::agent::session::Session;
 use crate::base::error::Result;
 use crate::clients::automation::captures;
@@ -37,7 +37,7 @@ impl Hook for ClearLocks {
 pub(super) struct Prune;
 
 impl Hook for Prune {
-    fn after_run(&self, session: &Session, _: &Finished<'_>) -> Result<()> {
+    fn after_run(&self, session: &Session, _: &EndedRun<'_>) -> Result<()> {
         captures::expire(&session.workspace.install.dirs);
         session.workspace.store.prune(&session.workspace.repo.key())
     }

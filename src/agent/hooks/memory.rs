@@ -1,6 +1,6 @@
 //! Where the loop meets memory: at each prompt, around each effect, and as a run ends.
 
-use super::{AfterEffect, Finished, Hook, Starting};
+use super::{AfterEffect, EndedRun, Hook, Starting};
 use crate::agent::lessons;
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
@@ -72,7 +72,7 @@ fn report_candidates(session: &Session, executed: &mut Result<Output>) -> Result
 pub(super) struct LearnLessons;
 
 impl Hook for LearnLessons {
-    fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
+    fn after_run(&self, session: &Session, finished: &EndedRun<'_>) -> Result<()> {
         lessons::record(
             &session.workspace.store,
             session.memory().repo(),

@@ -26,7 +26,7 @@ pub(crate) struct Starting<'a> {
 pub(crate) type AfterEffect<'a> = Box<dyn FnOnce(&mut Result<Output>) -> Result<()> + 'a>;
 
 /// A run whose ending has been logged.
-pub(crate) struct Finished<'a> {
+pub(crate) struct EndedRun<'a> {
     /// Its events, and those of the runs that it took up at a card.
     pub(crate) turn: Log<'a>,
     /// The worktree now, if the run had an effect.
@@ -47,7 +47,7 @@ pub(crate) trait Hook {
         Ok(None)
     }
 
-    fn after_run(&self, _session: &Session, _finished: &Finished<'_>) -> Result<()> {
+    fn after_run(&self, _session: &Session, _finished: &EndedRun<'_>) -> Result<()> {
         Ok(())
     }
 }

@@ -85,7 +85,8 @@ async fn post(desk: &Desk, standing: &Standing, alerts: bool) -> Result<()> {
         return Ok(());
     }
     let presses: Vec<&Press> = note.buttons.iter().filter_map(|(_, press)| press.as_ref()).collect();
-    let mut tokens = Store::open(&desk.install.dirs)?.0.offer(&standing.session, &presses)?.into_iter();
+    let mut tokens =
+        Store::open(&desk.install.dirs)?.0.replace_buttons(&standing.session, &presses)?.into_iter();
     let button = |(label, press): &(String, Option<Press>)| {
         let token = press.as_ref().and_then(|_| tokens.next());
         Ok((

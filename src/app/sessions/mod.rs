@@ -1,16 +1,16 @@
 //! The open sessions. They share one thread, on which their runs and any queries take turns.
 
 mod open;
-mod outbox;
 mod remote;
 #[cfg(test)]
 mod tests;
+mod updates;
 
 pub(crate) use remote::{Handle, Remote};
 
 use super::launch::Opened;
 use super::protocol::{Envelope, Op, RequestId, Update};
-use crate::agent::control::Agent;
+use crate::agent::control::SessionAgent;
 use crate::agent::protocol::{Activity, RunPolicy, RunSettings};
 use crate::agent::session::Session;
 use crate::base::error::{Error, Result};
@@ -23,7 +23,6 @@ use crate::state::workspace::Workspace;
 use crate::tools::jobs::Jobs;
 use crate::tools::registry::Registry;
 use open::OpenSession;
-use outbox::Outbox;
 use remote::StopSignals;
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -31,6 +30,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
+use updates::UpdateSender;
 
 pub(crate) fn spawn(
     first: Opened,
@@ -81,10 +81,10 @@ impl Sessions {
         settings: RunSettings,
         mut ops: mpsc::UnboundedReceiver<Option<Envelope<Op>>>,
     ) {
-        let outbox = self.outbox(&first.session);
-        let mut wakeup = self.listen(&outbox);
+        let sender = self.sender(&first.session);
+        let mut wakeup = self.listen(&sender);
         if let Err(error) = self.open_first(first, settings).await {
-            outbox.send(None, Update::Problem(error));
+            sender.send(None, Update::Problem(error));
         }
         loop {
             tokio::select! {
@@ -106,21 +106,21 @@ impl Sessions {
         }
     }
 
-    fn outbox(&self, session: &str) -> Outbox {
-        Outbox { session: session.into(), sink: self.sink.clone() }
+    fn sender(&self, session: &str) -> UpdateSender {
+        UpdateSender { session: session.into(), sink: self.sink.clone() }
     }
 
     /// For the decisions and Stops that other processes leave in the database.
-    fn listen(&self, outbox: &Outbox) -> Option<Wakeup> {
+    fn listen(&self, sender: &UpdateSender) -> Option<Wakeup> {
         if self.policy == RunPolicy::Embedded {
             return None;
         }
-        let wakeup = self.workspace.store.bell();
+        let wakeup = self.workspace.store.listen();
         // Only a thumb that waits at a card is the worse for having none.
         if let Err(error) = &wakeup
             && self.policy.approval_wait() != Some(Duration::ZERO)
         {
-            outbox.send(None, Update::Notice(error.to_string()));
+            sender.send(None, Update::Notice(error.to_string()));
         }
         wakeup.ok()
     }
@@ -131,12 +131,12 @@ impl Sessions {
         if had_more.is_err() {
             journal = Journal::choose(&self.workspace.store, &journal.repo, &SessionChoice::New)?;
         }
-        let outbox = self.outbox(&journal.session);
+        let sender = self.sender(&journal.session);
         if !matches!(had_more, Ok(false)) {
-            outbox.send(None, Update::Opened(journal.events.clone()));
+            sender.send(None, Update::Opened(journal.events.clone()));
         }
         if let Err(error) = had_more {
-            outbox.send(None, Update::Problem(error));
+            sender.send(None, Update::Problem(error));
         }
         self.add(journal, settings).await;
         Ok(())
@@ -153,7 +153,7 @@ impl Sessions {
         if let SessionChoice::Named(id) = choice
             && let Some(known) = self.open.get(id.as_str())
         {
-            known.outbox.send(request, Update::Opened(known.agent.session.events()));
+            known.sender.send(request, Update::Opened(known.agent.session.events()));
             return Ok(());
         }
         if replaces {
@@ -164,25 +164,25 @@ impl Sessions {
         if replaces && let Some(replaced) = self.open.remove(from) {
             replaced.agent.close().await;
         }
-        self.outbox(&journal.session).send(request, Update::Opened(journal.events.clone()));
+        self.sender(&journal.session).send(request, Update::Opened(journal.events.clone()));
         self.add(journal, settings).await;
         Ok(())
     }
 
     async fn add(&mut self, journal: Journal, settings: RunSettings) {
-        let outbox = self.outbox(&journal.session);
+        let sender = self.sender(&journal.session);
         let run_request = Rc::new(Cell::new(None));
         let report = {
-            let outbox = outbox.clone();
+            let sender = sender.clone();
             let run_request = run_request.clone();
             let workspace = self.workspace.clone();
             let is_interactive = self.policy == RunPolicy::Interactive;
             move |activity: Activity| {
                 let has_ended = matches!(activity, Activity::Ended(_));
-                outbox.send(run_request.get(), activity.into());
+                sender.send(run_request.get(), activity.into());
                 if has_ended && is_interactive {
                     // The UI now waits for its user, which is when Android kills it.
-                    workspace.store.empty_the_log();
+                    workspace.store.truncate_wal();
                 }
             }
         };
@@ -194,11 +194,15 @@ impl Sessions {
             journal: journal.into(),
             report: Box::new(report),
         };
-        let agent =
-            Agent::new(session, settings, vec![Box::new(outbox.clone())], self.stops.of(&outbox.session));
-        let mut open = OpenSession { agent, outbox, run_request };
-        open.take_up().await;
-        self.open.insert(open.outbox.session.clone(), open);
+        let agent = SessionAgent::new(
+            session,
+            settings,
+            vec![Box::new(sender.clone())],
+            self.stops.of(&sender.session),
+        );
+        let mut open = OpenSession { agent, sender, run_request };
+        open.restore().await;
+        self.open.insert(open.sender.session.clone(), open);
     }
 
     async fn route(&mut self, Envelope { session, request, body }: Envelope<Op>) {
@@ -212,7 +216,7 @@ impl Sessions {
             (_, None) => Err(closed()),
         };
         if let Err(error) = handled {
-            self.outbox(&session).send(request, Update::Problem(error));
+            self.sender(&session).send(request, Update::Problem(error));
         }
     }
 }

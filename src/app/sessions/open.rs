@@ -1,7 +1,7 @@
 //! One open session, and the ops that go to it.
 
-use super::outbox::Outbox;
-use crate::agent::control::{self, Agent};
+use super::updates::UpdateSender;
+use crate::agent::control::{self, SessionAgent};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::recovery;
 use crate::agent::task::Task;
@@ -9,25 +9,25 @@ use crate::app::protocol::{Op, RequestId, Update};
 use crate::app::{brief, queries};
 use crate::base::error::Result;
 use crate::state::schedule;
-use crate::state::store::Request;
+use crate::state::store::RunRequest;
 use crate::state::workspace::Workspace;
 use std::cell::Cell;
 use std::rc::Rc;
 
 pub(super) struct OpenSession {
-    pub(super) agent: Agent,
-    pub(super) outbox: Outbox,
+    pub(super) agent: SessionAgent,
+    pub(super) sender: UpdateSender,
     /// The op that started the latest run.
     pub(super) run_request: Rc<Cell<Option<RequestId>>>,
 }
 
 impl OpenSession {
     /// Settles what a killed process left, and puts a waiting card back on screen.
-    pub(super) async fn take_up(&mut self) {
+    pub(super) async fn restore(&mut self) {
         let session = self.agent.session.clone();
         let recovered = self.agent.recover().await;
-        if let Err(error) = recovered.and_then(|()| self.outbox.send_status(&session, None)) {
-            self.outbox.send(None, Update::Problem(error));
+        if let Err(error) = recovered.and_then(|()| self.sender.send_status(&session, None)) {
+            self.sender.send(None, Update::Problem(error));
         }
         if session.policy != RunPolicy::Interactive {
             return;
@@ -37,24 +37,24 @@ impl OpenSession {
         } else if session.with_log(|log| log.0.is_empty()) {
             let lines =
                 brief::gather(&session.workspace).map(|all| all.iter().map(brief::Concern::line).collect());
-            self.outbox.send(None, lines.map_or_else(Update::Problem, Update::Brief));
+            self.sender.send(None, lines.map_or_else(Update::Problem, Update::Brief));
         }
     }
 
     pub(super) fn check_posted(&self) {
         let checked =
-            self.agent.check_posted().and_then(|()| self.outbox.send_inbox_size(&self.agent.session));
+            self.agent.check_posted().and_then(|()| self.sender.send_inbox_size(&self.agent.session));
         if let Err(error) = checked {
-            self.outbox.send(None, Update::Problem(error));
+            self.sender.send(None, Update::Problem(error));
         }
     }
 
-    fn start(&mut self, task: Task, once: Option<Request>, request: Option<RequestId>) {
+    fn start(&mut self, task: Task, once: Option<RunRequest>, request: Option<RequestId>) {
         if !self.agent.is_running() {
             self.run_request.set(request);
         }
         if let Err(error) = self.agent.start(task.clone(), once) {
-            self.outbox.send(request, Update::Refused(task, error));
+            self.sender.send(request, Update::Refused(task, error));
         }
     }
 
@@ -80,15 +80,15 @@ impl OpenSession {
             Op::Stop => {
                 self.agent.stop();
                 if !self.agent.is_running() && schedule::stop_paused(store, &session.id())? {
-                    self.outbox.send(request, Update::Notice(schedule::STOPPED.to_owned()));
+                    self.sender.send(request, Update::Notice(schedule::STOPPED.to_owned()));
                 }
             }
             Op::Query(query) => {
                 let model = self.agent.settings.model.clone();
-                let outbox = self.outbox.clone();
+                let sender = self.sender.clone();
                 tokio::task::spawn_local(async move {
                     let answer = queries::answer(query, &session, &model).await;
-                    outbox.send(request, answer.map_or_else(Update::Problem, Update::Answer));
+                    sender.send(request, answer.map_or_else(Update::Problem, Update::Answer));
                 });
             }
             Op::Plan(on) => self.agent.set_planning(on)?,
@@ -101,13 +101,13 @@ impl OpenSession {
             Op::Open { .. } => {}
             Op::Reconcile { receipt, outcome, note } => {
                 recovery::reconcile_from(&session, &receipt, outcome, &note)?;
-                self.outbox.send_status(&session, None)?;
+                self.sender.send_status(&session, None)?;
             }
             Op::Revoke(grant) => _ = store.revoke(&grant)?,
             Op::Memory { id, choice } => {
                 let done = session.memory().decide(&id, choice).unwrap_or_else(|error| error.message);
-                self.outbox.send(request, Update::Answer(queries::memory(&session, Some(done))?));
-                self.outbox.send_status(&session, None)?;
+                self.sender.send(request, Update::Answer(queries::memory(&session, Some(done))?));
+                self.sender.send_status(&session, None)?;
             }
             Op::SaveDraft(draft) => store.save_draft(&repo.key(), &draft)?,
             Op::SaveReview(json) => store.save_review(&repo.key(), &json)?,

@@ -2,7 +2,7 @@
 
 use super::{Line, Record, VERSION};
 use crate::base::error::{Error, Result};
-use crate::state::policy::Demand;
+use crate::state::policy::PolicyInput;
 use crate::tools::registry;
 use crate::tools::tool::ToolKind;
 use crate::types::event::{Authority, Outcome, Status};
@@ -78,9 +78,9 @@ fn require(holds: bool, why: &'static str) -> Result<(), &'static str> {
 
 impl OpenCall {
     /// The least that the policy can have been asked for. An embedded tool may have had any name that is not reserved.
-    fn demand(&self, mode: Mode, recorded: Option<Risk>) -> Demand {
+    fn demand(&self, mode: Mode, recorded: Option<Risk>) -> PolicyInput {
         let least = registry::reserved(&self.name).map(|tool| tool.least_risk(&self.arguments));
-        Demand {
+        PolicyInput {
             mode,
             risk: least.max(recorded).unwrap_or(Risk::Look),
             is_commanded: self.by_user,

@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::frontend::output;
 use crate::state::schedule;
-use crate::state::store::Request;
+use crate::state::store::RunRequest;
 use crate::system::attach;
 use crate::tools::registry;
 use crate::types::command::{self, Intent, Said};
@@ -94,7 +94,7 @@ pub(super) fn run(
         match (op, request_id) {
             (Ok(Op::Start(task)), Some(id)) => {
                 let request =
-                    Request { id, prompt: digest, session: printer.session.clone(), turn: text::new_id() };
+                    RunRequest { id, prompt: digest, session: printer.session.clone(), turn: text::new_id() };
                 drive(opened, Op::Once(task, request), approval_wait, front)
             }
             (Ok(Op::Planned(_)), Some(_)) => Err(Error::usage("--request-id does not go with /plan.")

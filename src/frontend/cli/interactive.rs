@@ -85,7 +85,7 @@ fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<Str
     let (store, notice) = Store::open(&install.dirs)?;
     notices.extend(notice);
     // The rest of a long session replaces the transcript when it arrives, and would take notices with it.
-    let read = if notices.is_empty() { Journal::glimpse } else { Journal::choose };
+    let read = if notices.is_empty() { Journal::choose_tail } else { Journal::choose };
     let opened = launch.clone().open_by(read, install.clone(), store)?;
     // A notification has told the user that opening thumb is enough.
     let (store, key) = (&opened.workspace.store, opened.workspace.repo.key());

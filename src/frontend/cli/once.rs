@@ -6,7 +6,7 @@ use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::state::journal::{self, Journal};
-use crate::state::store::{Request, Store};
+use crate::state::store::{RunRequest, Store};
 use crate::state::workspace::{Install, Workspace};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
@@ -19,7 +19,7 @@ pub(super) fn fingerprint(prompt: &str, op: &Result<Op, Ending>) -> String {
 
 /// Reads the log as it stands; only a run with no ending needs its session, to be settled.
 pub(super) fn recorded_result(
-    request: &Request,
+    request: &RunRequest,
     repo: &str,
     install: Install,
     store: Store,

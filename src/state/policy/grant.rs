@@ -22,9 +22,9 @@ pub(crate) fn checked(scope: GrantScope) -> Result<GrantScope> {
                 Ok(GrantScope::Bash(prefix))
             } else {
                 Err(Error::usage(format!("No grant can cover `{prefix}`.")).hint(
-                        "Give the first words of one plain command, such as \"cargo test\": no quotes, pipes or \
-                         redirections, and neither thumb nor a program that runs others, such as env or xargs.",
-                    ))
+                    "Give the first words of one plain command, such as \"cargo test\": no quotes, pipes or \
+                     redirections, and neither thumb nor a program that runs others, such as env or xargs.",
+                ))
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::types::event::Authority;
 use crate::types::permission::{Mode, Risk};
 
 /// What the policy goes by. A run fills it from a prepared effect, and `replay` from an export.
-pub(crate) struct Demand {
+pub(crate) struct PolicyInput {
     pub(crate) mode: Mode,
     pub(crate) risk: Risk,
     /// The user's own words said all there is to see.
@@ -19,7 +19,7 @@ pub(crate) struct Demand {
     pub(crate) takes_grants: bool,
 }
 
-impl Demand {
+impl PolicyInput {
     /// Whether that kind of authority is enough. A grant must also cover the effect, and an approval match its hash.
     pub(crate) fn is_met_by(&self, authority: &Authority) -> bool {
         match authority {

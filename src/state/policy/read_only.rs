@@ -10,8 +10,8 @@ const MAX_GLOB_MATCHES: usize = 5000;
 pub(crate) fn is_read_only(source: &str, repo: &Repo) -> bool {
     let Some(commands) = shell::plain_commands(source) else { return false };
     // After `cd`, a command may run in any folder seen so far, as `cd` can fail or sit in a pipe.
-    let mut place = Place { repo, folders: vec![repo.root.clone()] };
-    commands.iter().all(|words| place.allows(words))
+    let mut dirs = WorkingDirs { repo, folders: vec![repo.root.clone()] };
+    commands.iter().all(|words| dirs.allows(words))
 }
 
 /// Whether `source` is read-only in some repo: all that can be said of it away from its own.
@@ -26,12 +26,12 @@ pub(crate) fn may_be_read_only(source: &str) -> bool {
     })
 }
 
-struct Place<'a> {
+struct WorkingDirs<'a> {
     repo: &'a Repo,
     folders: Vec<PathBuf>,
 }
 
-impl Place<'_> {
+impl WorkingDirs<'_> {
     fn allows(&mut self, words: &[Word]) -> bool {
         let mut words = words.to_vec();
         if words[0].text == "git" && words.get(1).is_some_and(|word| word.text == "--no-pager") {

@@ -10,7 +10,7 @@ use rusqlite::params;
 
 impl Store {
     /// A file that holds one of thumb's own keys is not kept, and so cannot be restored.
-    pub(crate) fn keep(&self, content: &Content) -> Result<()> {
+    pub(crate) fn save_blob(&self, content: &Content) -> Result<()> {
         let Some(bytes) = content.bytes.as_ref().filter(|bytes| !secrets::appear_in(bytes)) else {
             return Ok(());
         };

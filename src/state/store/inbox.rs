@@ -28,7 +28,7 @@ impl Store {
         let sql = "UPDATE asks SET decision = ? WHERE id = ? AND decision IS NULL";
         let json = secrets::redact(&encode(decision)?).into_owned();
         let is_first = self.durably(|| self.execute(sql, [&json, ask]))? == 1;
-        self.ring();
+        self.wake_listeners();
         Ok(is_first)
     }
 
@@ -63,7 +63,7 @@ impl Store {
 
     pub(crate) fn post_stop(&self, session: &str, turn: &str) -> Result<()> {
         self.execute("UPDATE sessions SET stop = ? WHERE id = ?", [turn, session])?;
-        self.ring();
+        self.wake_listeners();
         Ok(())
     }
 
@@ -72,15 +72,15 @@ impl Store {
     }
 
     /// Replaces the session's buttons, and returns a token for each.
-    pub(crate) fn offer(&self, session: &str, presses: &[&Press]) -> Result<Vec<String>> {
+    pub(crate) fn replace_buttons(&self, session: &str, presses: &[&Press]) -> Result<Vec<String>> {
         self.batch(|| {
             self.execute("DELETE FROM buttons WHERE session = ?", [session])?;
-            let offer = |press: &&Press| {
+            let insert = |press: &&Press| {
                 let token = secrets::token()?;
                 self.execute("INSERT INTO buttons VALUES (?, ?, ?)", [&token, session, &encode(press)?])?;
                 Ok(token)
             };
-            presses.iter().map(offer).collect()
+            presses.iter().map(insert).collect()
         })
     }
 

@@ -1,22 +1,22 @@
 //! `thumb.db`: sessions, receipts, checkpoints and grants, in SQLite.
 
-mod bell;
 mod checkpoints;
+mod drafts;
 mod grants;
 mod inbox;
 mod lock;
 mod memory;
-mod preferences;
 mod retention;
 mod schedules;
 mod sessions;
+mod wakeup;
 
-pub(crate) use bell::Wakeup;
 pub(crate) use inbox::Press;
 pub(crate) use lock::SessionLock;
 pub(crate) use memory::{Lesson, MemoryFile};
 pub(crate) use retention::Domain;
-pub(crate) use sessions::{Pending, Request};
+pub(crate) use sessions::{Pending, RunRequest};
+pub(crate) use wakeup::Wakeup;
 
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -94,13 +94,13 @@ impl Store {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map_err(failed)?;
         let store = Self { db, path: path.to_owned() };
         if !pending.is_empty() {
-            store.empty_the_log();
+            store.truncate_wal();
         }
         Ok(store)
     }
 
-    /// Spares the next start from reading SQLite's whole log, as it must after a kill. It waits for nobody.
-    pub(crate) fn empty_the_log(&self) {
+    /// Spares the next start from reading SQLite's whole write-ahead log, as it must after a kill. It waits for nobody.
+    pub(crate) fn truncate_wal(&self) {
         let _ = self.db.busy_timeout(Duration::ZERO);
         let _ = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
         let _ = self.db.busy_timeout(BUSY_DEADLINE);

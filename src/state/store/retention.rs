@@ -116,7 +116,7 @@ mod tests {
         let (store, _) = Store::open(&crate::base::testing::dirs(home.path())).unwrap();
         let content = |turn: u32| Content::new(turn.to_string().into(), PLAIN);
         for turn in 0..TURNS_PER_REPO + 5 {
-            store.keep(&content(turn)).unwrap();
+            store.save_blob(&content(turn)).unwrap();
             let changes = vec![Change {
                 path: "a".into(),
                 before: Some(content(turn).version),

@@ -29,7 +29,7 @@ pub(crate) struct Pending {
 
 /// A `--request-id` and the run that it started.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Request {
+pub(crate) struct RunRequest {
     pub(crate) id: String,
     /// A digest of the prompt and its attachments.
     pub(crate) prompt: String,
@@ -62,7 +62,7 @@ impl Store {
         };
         if matches!(event, Event::Receipt(_)) { self.durably(write) } else { self.batch(write) }?;
         if matches!(event, Event::Asked(_) | Event::Decided { .. }) {
-            self.ring();
+            self.wake_listeners();
         }
         Ok(event)
     }
@@ -203,15 +203,15 @@ impl Store {
         self.pending("receipts", "outcome IS NOT NULL")
     }
 
-    pub(crate) fn request(&self, id: &str) -> Result<Option<Request>> {
+    pub(crate) fn request(&self, id: &str) -> Result<Option<RunRequest>> {
         let read = |row: &rusqlite::Row<'_>| {
-            Ok(Request { id: id.to_owned(), prompt: row.get(0)?, session: row.get(1)?, turn: row.get(2)? })
+            Ok(RunRequest { id: id.to_owned(), prompt: row.get(0)?, session: row.get(1)?, turn: row.get(2)? })
         };
         Ok(self.rows("SELECT prompt, session, turn FROM requests WHERE id = ?", [id], read)?.pop())
     }
 
     /// False if the id is taken.
-    pub(crate) fn claim(&self, request: &Request) -> Result<bool> {
+    pub(crate) fn claim(&self, request: &RunRequest) -> Result<bool> {
         let values = [&request.id, &request.prompt, &request.session, &request.turn];
         self.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", values)
             .map(|inserted| inserted == 1)

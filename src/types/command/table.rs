@@ -10,7 +10,7 @@ use crate::types::event::Outcome;
 use crate::types::permission::Mode;
 use crate::types::schedule::Job;
 
-pub(crate) struct Command {
+pub(crate) struct CommandSpec {
     pub(crate) name: &'static str,
     pub(crate) about: &'static str,
     pub(crate) alone: Intent,
@@ -19,12 +19,12 @@ pub(crate) struct Command {
     pub(super) needs_slash: bool,
 }
 
-const fn word(name: &'static str, about: &'static str, alone: Intent) -> Command {
-    Command { name, about, alone, with_words: None, needs_slash: false }
+const fn word(name: &'static str, about: &'static str, alone: Intent) -> CommandSpec {
+    CommandSpec { name, about, alone, with_words: None, needs_slash: false }
 }
 
-const fn slash(name: &'static str, about: &'static str, alone: Intent) -> Command {
-    Command { name, about, alone, with_words: None, needs_slash: true }
+const fn slash(name: &'static str, about: &'static str, alone: Intent) -> CommandSpec {
+    CommandSpec { name, about, alone, with_words: None, needs_slash: true }
 }
 
 const fn words(
@@ -32,12 +32,12 @@ const fn words(
     about: &'static str,
     alone: Intent,
     read: fn(String) -> Intent,
-) -> Command {
-    Command { name, about, alone, with_words: Some(read), needs_slash: true }
+) -> CommandSpec {
+    CommandSpec { name, about, alone, with_words: Some(read), needs_slash: true }
 }
 
 /// In the order of the help and of More.
-pub(crate) static COMMANDS: &[Command] = &[
+pub(crate) static COMMANDS: &[CommandSpec] = &[
     word("status", "branch and files", Query(Status)),
     word("diff", "review changes", Query(Diff)),
     word("log", "recent commits", Query(Log)),

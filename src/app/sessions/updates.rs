@@ -1,6 +1,6 @@
 //! Sending a session's updates to the front end.
 
-use crate::agent::hooks::{AfterEffect, Finished, Hook, Starting};
+use crate::agent::hooks::{AfterEffect, EndedRun, Hook, Starting};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
 use crate::app::protocol::{Envelope, RequestId, Update};
@@ -11,12 +11,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub(super) struct Outbox {
+pub(super) struct UpdateSender {
     pub(super) session: Arc<str>,
     pub(super) sink: Rc<dyn Fn(Envelope<Update>)>,
 }
 
-impl Outbox {
+impl UpdateSender {
     pub(super) fn send(&self, request: Option<RequestId>, body: Update) {
         (self.sink)(Envelope { session: self.session.clone(), request, body });
     }
@@ -39,7 +39,7 @@ impl Outbox {
 }
 
 /// Keeps the status row up to date. A repo that cannot be read is no reason to fail a run.
-impl Hook for Outbox {
+impl Hook for UpdateSender {
     /// The next card should stand under a status row that knows of a commit.
     fn around_effect<'a>(
         &'a self,
@@ -55,7 +55,7 @@ impl Hook for Outbox {
         })))
     }
 
-    fn after_run(&self, session: &Session, finished: &Finished<'_>) -> Result<()> {
+    fn after_run(&self, session: &Session, finished: &EndedRun<'_>) -> Result<()> {
         match self.send_status(session, finished.worktree.map(|worktree| worktree.paths().len())) {
             Err(error) if error.kind == ErrorKind::Storage => Err(error),
             _ => Ok(()),

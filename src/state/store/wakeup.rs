@@ -1,6 +1,6 @@
 //! Waking the other thumbs when the inbox changes, so that none has to poll.
 //!
-//! A ring carries nothing: what it is about is in the database.
+//! A wakeup carries nothing: what it is about is in the database.
 
 use super::Store;
 use crate::base::error::{Error, Result};
@@ -11,6 +11,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+
+/// Beside the database, with one FIFO for each thumb that listens. Older thumbs look for this name.
+const FOLDER: &str = "bells";
 
 /// A FIFO, since a socket's path may not be long.
 pub(crate) struct Wakeup {
@@ -37,31 +40,31 @@ impl Drop for Wakeup {
 }
 
 impl Store {
-    pub(crate) fn bell(&self) -> Result<Wakeup> {
-        let folder = self.path.with_file_name("bells");
+    pub(crate) fn listen(&self) -> Result<Wakeup> {
+        let folder = self.path.with_file_name(FOLDER);
         files::create_private_dir(&folder)?;
         let path = folder.join(text::new_id());
-        let hang = || -> std::io::Result<pipe::Receiver> {
-            // It gets its name only once it is open: a ringer removes a bell that nobody holds.
-            let unheard = path.with_extension("new");
-            rustix::fs::mknodat(CWD, &unheard, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)?;
-            // Open for writing too, so that a ringer's leaving is not the end of the file.
-            let file = std::fs::OpenOptions::new().read(true).write(true).open(&unheard)?;
-            std::fs::rename(unheard, &path)?;
+        let create = || -> std::io::Result<pipe::Receiver> {
+            // It gets its name only once it is open: `wake_listeners` removes a FIFO that nobody holds.
+            let unopened = path.with_extension("new");
+            rustix::fs::mknodat(CWD, &unopened, FileType::Fifo, Mode::RUSR | Mode::WUSR, 0)?;
+            // Open for writing too, so that a writer's leaving is not the end of the file.
+            let file = std::fs::OpenOptions::new().read(true).write(true).open(&unopened)?;
+            std::fs::rename(unopened, &path)?;
             pipe::Receiver::from_file(file)
         };
-        let pipe = hang().map_err(|error| {
+        let pipe = create().map_err(|error| {
             Error::io("create", &path, &error).hint("Decisions made elsewhere will not reach this thumb.")
         })?;
         Ok(Wakeup { path, pipe })
     }
 
-    pub(crate) fn ring(&self) {
-        let bells = self.path.with_file_name("bells").read_dir().into_iter().flatten().flatten();
-        for path in bells.map(|bell| bell.path()).filter(|path| path.extension().is_none()) {
+    pub(crate) fn wake_listeners(&self) {
+        let entries = self.path.with_file_name(FOLDER).read_dir().into_iter().flatten().flatten();
+        for path in entries.map(|entry| entry.path()).filter(|path| path.extension().is_none()) {
             match std::fs::OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(&path) {
-                // A full pipe has been rung already.
-                Ok(mut bell) => drop(bell.write(b"!")),
+                // A full pipe will wake its reader anyway.
+                Ok(mut fifo) => drop(fifo.write(b"!")),
                 Err(error) if error.raw_os_error() == Some(libc::ENXIO) => drop(std::fs::remove_file(&path)),
                 Err(_) => {}
             }
