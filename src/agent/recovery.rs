@@ -40,7 +40,7 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     }
     // Whatever it left running could still change the evidence.
     let receipts: Vec<&str> = log.open_turn().receipts().map(|receipt| receipt.id.as_str()).collect();
-    process::end_strays(&receipts, Duration::from_secs(2));
+    process::end_orphans(&receipts, Duration::from_secs(2));
     repo_cache::clear();
     if let Some(ask) = log.waiting() {
         let text = format!("Waiting for you: {}", ask.card.title);

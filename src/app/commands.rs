@@ -11,7 +11,7 @@ use crate::tools::undo::Undo;
 use crate::tools::{bash, schedule};
 use crate::types::command::{self, Intent, QueryCommand, ReviewVerdict, Said, TaskCommand, UiCommand};
 use crate::types::ending::Ending;
-use crate::types::event::{Event, Status};
+use crate::types::event::{Ask, CardKind, Decision, Event, Status};
 
 /// `comments` go with a review.
 pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -> Task {
@@ -80,6 +80,21 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
             let error = Error::usage(format!("{} works only in the full-screen UI.", said.trim()));
             Err(error.hint("`thumb --help` lists the flags.").into())
         }
+    }
+}
+
+/// What a prompt means while a card of its session waits. Only `approve` approves.
+pub(crate) fn op_at_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
+    match (command::parse(prompt), &ask.card.kind) {
+        (Said::Phrase(Intent::Stop), _) => Some(Ok(Op::Start(Task::Withdraw))),
+        (Said::Prompt, CardKind::Question(_)) => {
+            Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
+        }
+        _ if command::is_yes(prompt) => Some(Err(Ending::new(
+            Status::NeedsApproval,
+            format!("Still waiting: {}\nRun `thumb approve {}`.", ask.card.title, ask.id),
+        ))),
+        _ => None,
     }
 }
 

@@ -1,10 +1,15 @@
 //! Getting a decision on a card to its run, wherever that is.
 
+use super::launch::Opened;
 use super::pocket::notice;
 use crate::base::error::{Error, Result};
 use crate::base::runtime;
+use crate::clients::git::history;
 use crate::state::journal::Journal;
+use crate::state::schedule;
 use crate::state::store::{Store, Wakeup};
+use crate::state::workspace::Workspace;
+use crate::tools::git;
 use crate::types::ending::Ending;
 use crate::types::event::{Decision, Event, Status};
 use crate::types::log::Log;
@@ -48,12 +53,18 @@ struct Handover<'a> {
 impl Handover<'_> {
     /// `None` if another process has it, or the card no longer waits.
     fn take_session(&self) -> Result<Option<Delivery>> {
-        let Some(journal) = Journal::try_open(self.store, self.session, self.repo)? else { return Ok(None) };
+        let Some(mut journal) = Journal::try_open(self.store, self.session, self.repo)? else {
+            return Ok(None);
+        };
         if Log(&journal.events).waiting().is_none_or(|waiting| waiting.id != self.ask) {
             return Ok(None);
         }
-        if is_repo_gone(&journal, self.decision) {
-            return Ok(Some(Delivery::Over(drop_card(journal, self.store)?)));
+        // A denial has no run to go on with once the repo is gone, but must still clear the card.
+        if matches!(self.decision, Decision::Deny(_)) && !std::path::Path::new(self.repo).is_dir() {
+            let why = format!("{} is gone, so the call and its run were dropped.", self.repo);
+            journal.drop_card(self.store, &why)?;
+            notice::dismiss(self.session);
+            return Ok(Some(Delivery::Over(Ending::new(Status::Done, why))));
         }
         Ok(Some(Delivery::Ours(journal)))
     }
@@ -83,7 +94,7 @@ impl Handover<'_> {
         }
         loop {
             let events = self.store.events(self.session)?.into_iter().map(|(_, event)| event);
-            if let Some(ending) = logged_fate(events, self.ask, self.decision) {
+            if let Some(ending) = logged_ending(events, self.ask, self.decision) {
                 return Ok(Delivery::Over(ending));
             }
             if Instant::now() >= deadline {
@@ -95,7 +106,7 @@ impl Handover<'_> {
 }
 
 /// `None` while the card has been withdrawn and the log does not yet say what takes its place.
-fn logged_fate(mut events: impl Iterator<Item = Event>, ask: &str, decision: &Decision) -> Option<Ending> {
+fn logged_ending(mut events: impl Iterator<Item = Event>, ask: &str, decision: &Decision) -> Option<Ending> {
     let taken = events.find_map(|event| match event {
         Event::Decided { ask: decided, decision } if decided == ask => Some(decision),
         _ => None,
@@ -119,16 +130,27 @@ fn logged_fate(mut events: impl Iterator<Item = Event>, ask: &str, decision: &De
     }
 }
 
-/// A denial has no run to go on with once the repo is gone, but must still clear the card.
-fn is_repo_gone(journal: &Journal, decision: &Decision) -> bool {
-    matches!(decision, Decision::Deny(_)) && !std::path::Path::new(&journal.repo).is_dir()
+/// Whether the waiting calls need a key that the run had only from its environment, which a button's process lacks.
+pub(crate) fn lacks_a_key(opened: &Opened, had_token: bool) -> Result<bool> {
+    let Workspace { install, repo, .. } = &opened.workspace;
+    let open = Log(&opened.journal.events).unanswered();
+    let lacks_model_key = opened.model.check().is_err();
+    let url = repo.git()?.and_then(|git| history::default_remote_url(&git));
+    let is_on_github = url.is_some_and(|url| install.github.serves(&url));
+    let needs_token = had_token && is_on_github && open.iter().any(|open| git::may_use_remote(&open.call));
+    Ok((lacks_model_key && open.iter().any(|open| !open.by_user))
+        || (needs_token && install.github.own_token()?.is_none()))
 }
 
-fn drop_card(mut journal: Journal, store: &Store) -> Result<Ending> {
-    let why = format!("{} is gone, so the call and its run were dropped.", journal.repo);
-    journal.drop_card(store, &why)?;
-    notice::dismiss(&journal.session);
-    Ok(Ending::new(Status::Done, why))
+/// What a notification's Stop button does.
+pub(crate) fn stop(store: &Store, session: &str, turn: &str) -> Result<Ending> {
+    let was_paused = schedule::is_paused(store, session)?;
+    store.post_stop(session, turn)?;
+    if was_paused {
+        // No process has the run, so none would take back the word that it goes on.
+        notice::dismiss(session);
+    }
+    Ok(Ending::new(Status::Done, "Stopping."))
 }
 
 #[cfg(test)]
@@ -137,11 +159,11 @@ mod tests {
     use crate::types::event::Ask;
 
     #[test]
-    fn a_withdrawn_card_has_no_fate_until_the_log_says_what_follows() {
+    fn a_withdrawn_card_has_no_ending_until_the_log_says_what_follows() {
         let after_withdrawal = |next: Option<Event>| {
             let withdrawn = Event::Decided { ask: "old".into(), decision: Decision::Withdrawn };
             let events = [Event::Asked(Ask::default()), withdrawn].into_iter().chain(next);
-            logged_fate(events, "old", &Decision::Approve).map(|ending| ending.status)
+            logged_ending(events, "old", &Decision::Approve).map(|ending| ending.status)
         };
         let stopped = Event::RunEnded {
             status: Status::Cancelled,

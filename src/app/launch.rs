@@ -1,16 +1,47 @@
 //! Opening a repo and a session for a front end.
 
+use crate::agent::recovery;
+use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
+use crate::base::runtime;
 use crate::clients::git::Repo;
 use crate::clients::provider::Model;
 use crate::state::journal::{self, Journal, SessionChoice};
 use crate::state::store::Store;
 use crate::state::workspace::{Install, Workspace};
+use crate::system::process::Launcher;
+use crate::tools::jobs::Jobs;
 use crate::tools::registry::Registry;
+use crate::tools::scope::Scope;
 use crate::types::log::Log;
 use crate::types::permission::Mode;
 use crate::types::settings::{Limits, ModelChoice};
 use std::path::PathBuf;
+
+/// The settings and the database. `warn` is told if a damaged database was moved aside.
+pub(crate) fn load(flags: &ModelChoice, warn: impl FnOnce(&str)) -> Result<(Install, Store)> {
+    let install = Install::load(Dirs::from_env()?, flags)?;
+    let (store, notice) = Store::open(&install.dirs)?;
+    if let Some(notice) = notice {
+        warn(&notice);
+    }
+    Ok((install, store))
+}
+
+/// Waits for `work`, which belongs to no session.
+pub(crate) fn with_scope<T>(
+    workspace: &Workspace,
+    work: impl AsyncFnOnce(Scope<'_>) -> Result<T>,
+) -> Result<T> {
+    let launcher = Launcher::new(&workspace.install.hidden);
+    runtime::new()?.block_on(work(Scope::new(workspace, launcher, &Jobs::default())))
+}
+
+/// Closes whatever a kill left open in `journal`.
+pub(crate) fn settle(workspace: &Workspace, journal: &mut Journal) -> Result<()> {
+    let repo = journal.repo.clone();
+    with_scope(workspace, async |scope| recovery::settle(journal, &repo, scope).await)
+}
 
 /// What the caller asked for. What is unset comes from the session, then the config.
 #[derive(Clone, Default)]

@@ -7,5 +7,7 @@ pub(crate) mod launch;
 pub(crate) mod pocket;
 pub(crate) mod protocol;
 mod queries;
+pub(crate) mod request_id;
+pub(crate) mod scheduler;
 pub(crate) mod sessions;
 pub(crate) mod trace;

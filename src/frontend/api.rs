@@ -3,15 +3,12 @@
 use crate::agent::protocol::RunPolicy;
 use crate::agent::task::Task;
 use crate::app::commands::{self, crashed, ending_of};
-use crate::app::launch::LaunchOptions;
+use crate::app::launch::{self, LaunchOptions};
 use crate::app::protocol::{Envelope, Op, Update};
 use crate::app::sessions::{self, Handle, Remote};
-use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
-use crate::state::store::Store;
-use crate::state::workspace::Install;
 use crate::tools::embedded::{Embedded, ToolContext, ToolOutcome};
 use crate::tools::registry;
 use crate::tools::tool::UserCall;
@@ -112,8 +109,8 @@ impl Builder {
         for tool in self.tools {
             self.launch.tools.add(tool)?;
         }
-        let install = Install::load(Dirs::from_env()?, &self.launch.flags)?;
-        let (store, notice) = Store::open(&install.dirs)?;
+        let mut notice = None;
+        let (install, store) = launch::load(&self.launch.flags, |text| notice = Some(text.to_owned()))?;
         let opened = self.launch.open(install, store)?;
         let session = opened.journal.session.clone();
         let (sender, updates) = mpsc::channel();
@@ -213,10 +210,8 @@ impl Agent {
 
     /// Refuses the waiting call and goes on with the run. `note` reaches the model, and answers a question.
     pub fn deny(&mut self, approval: &str, note: &str, on_event: impl FnMut(Event)) -> RunOutcome {
-        self.finish(
-            Ok(Op::Decide { ask: approval.to_owned(), decision: Decision::Deny(note.to_owned()) }),
-            on_event,
-        )
+        let decision = Decision::Deny(note.to_owned());
+        self.finish(Ok(Op::Decide { ask: approval.to_owned(), decision }), on_event)
     }
 
     fn finish(&mut self, op: Result<Op, Ending>, mut on_event: impl FnMut(Event)) -> RunOutcome {
@@ -258,9 +253,7 @@ impl Agent {
     fn translate(&mut self, event: &event::Event) -> Option<Event> {
         self.titles.extend(event.calls().map(|call| (call.id.clone(), registry::title(call))));
         match event {
-            event::Event::Reply(reply) => {
-                Some(reply.text()).filter(|text| !text.is_empty()).map(Event::Message)
-            }
+            event::Event::Reply(reply) if !reply.text().is_empty() => Some(Event::Message(reply.text())),
             event::Event::Notice { text } => Some(Event::Notice(text.clone())),
             event::Event::Result(result) => {
                 let outcome = match result.outcome {

@@ -1,4 +1,4 @@
-//! Printing. Text from elsewhere is made harmless first, and a closed pipe is no error.
+//! Printing. Text from elsewhere is sanitized first, and a closed pipe is no error.
 
 use crate::base::error::{Error, Result};
 use crate::base::{secrets, text};
@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 
 static FIRST_FAILURE: OnceLock<String> = OnceLock::new();
 
-fn harmless(line: &str) -> String {
+fn sanitize(line: &str) -> String {
     text::visible(&secrets::redact(&line.replace("\r\n", "\n")))
 }
 
 pub(crate) fn out(line: &str) {
-    write(|stdout| writeln!(stdout, "{}", harmless(line.trim_end())));
+    write(|stdout| writeln!(stdout, "{}", sanitize(line.trim_end())));
 }
 
 /// A failure stops no work. `check` reports it at the end.
@@ -26,14 +26,13 @@ pub(crate) fn write(print: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
 }
 
 pub(crate) fn check() -> Result<()> {
-    FIRST_FAILURE.get().map_or(Ok(()), |cause| {
-        Err(Error::failed(format!("The output is not whole: {cause}."))
-            .hint("Free some space, or send it elsewhere."))
-    })
+    let Some(cause) = FIRST_FAILURE.get() else { return Ok(()) };
+    Err(Error::failed(format!("The output is not whole: {cause}."))
+        .hint("Free some space, or send it elsewhere."))
 }
 
 pub(crate) fn err(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", harmless(line.trim_end()));
+    let _ = writeln!(io::stderr(), "{}", sanitize(line.trim_end()));
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) {
@@ -44,6 +43,10 @@ pub(crate) fn json_lines(values: impl IntoIterator<Item = serde_json::Value>) {
     write(|stdout| {
         values.into_iter().try_for_each(|value| writeln!(stdout, "{}", secrets::redact(&value.to_string())))
     });
+}
+
+pub(crate) fn one(item: &impl serde::Serialize, as_json: bool, description: &str) {
+    if as_json { json(item) } else { out(description) }
 }
 
 pub(crate) fn list<T: serde::Serialize>(

@@ -6,7 +6,8 @@ use crate::base::{files, text};
 use crate::types::content::is_binary;
 use crate::types::event::{Event, Source};
 use crate::types::message::Image;
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult};
 use std::io::Cursor;
 use std::os::unix::fs::MetadataExt;
@@ -61,22 +62,16 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
 
 /// The newest screenshots and downloads, each with its time. In Termux, `termux-setup-storage` makes them visible.
 pub(crate) fn recent_pictures(dirs: &Dirs) -> Vec<(PathBuf, i64)> {
-    let shared = Some(dirs.home.join("storage/shared"))
-        .filter(|link| link.exists())
-        .unwrap_or_else(|| "/sdcard".into());
+    let link = dirs.home.join("storage/shared");
+    let shared = if link.exists() { link } else { "/sdcard".into() };
     let folders = ["Pictures/Screenshots", "DCIM/Screenshots", "Download"].map(|folder| shared.join(folder));
-    let entries = folders
-        .into_iter()
-        .chain([dirs.home.join("downloads")])
-        .filter_map(|folder| folder.read_dir().ok())
-        .flatten()
-        .flatten();
-    let pictures = entries
-        .filter(|entry| ImageFormat::from_path(entry.path()).is_ok_and(|format| format.reading_enabled()));
-    let mut found: Vec<_> = pictures
-        .take(10_000)
-        .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.mtime())))
-        .collect();
+    let folders = folders.into_iter().chain([dirs.home.join("downloads")]);
+    let entries = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let is_picture =
+        |path: PathBuf| ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled());
+    let pictures = entries.filter(|entry| is_picture(entry.path())).take(10_000);
+    let mut found: Vec<_> =
+        pictures.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.mtime()))).collect();
     found.sort_by_key(|(_, time)| -time);
     found.truncate(10);
     found
@@ -103,9 +98,7 @@ fn shrink(mut bytes: Vec<u8>, mut format: ImageFormat, side: u32) -> ImageResult
         let pixels = picture.into_rgb8();
         for quality in [85, 60, 30] {
             bytes.clear();
-            pixels.write_with_encoder(image::codecs::jpeg::JpegEncoder::new_with_quality(
-                &mut bytes, quality,
-            ))?;
+            pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
             if bytes.len() <= MAX_IMAGE_BYTES {
                 break;
             }
@@ -116,8 +109,5 @@ fn shrink(mut bytes: Vec<u8>, mut format: ImageFormat, side: u32) -> ImageResult
 }
 
 fn encoded(bytes: &[u8], format: ImageFormat) -> Image {
-    Image {
-        media_type: format.to_mime_type().to_owned(),
-        base64: base64::engine::general_purpose::STANDARD.encode(bytes),
-    }
+    Image { media_type: format.to_mime_type().to_owned(), base64: BASE64_STANDARD.encode(bytes) }
 }

@@ -213,5 +213,5 @@ async fn has_survivors(group: &process::Group, scope: Scope<'_>) -> bool {
     if group.is_alive() {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    group.is_alive() && scope.launcher.receipt.is_none_or(process::has_strays)
+    group.is_alive() && scope.launcher.receipt.is_none_or(process::has_orphans)
 }

@@ -31,7 +31,7 @@ impl Drop for BackgroundJob {
     fn drop(&mut self) {
         self.group.terminate();
         if let Some(receipt) = &self.receipt {
-            process::end_strays(&[receipt], Duration::from_millis(60));
+            process::end_orphans(&[receipt], Duration::from_millis(60));
         }
     }
 }

@@ -5,7 +5,7 @@ use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
-use crate::state::schedule::{self, Terms, plan::describe};
+use crate::state::schedule::{self, ScheduleOptions, plan::describe};
 use crate::system::config::Config;
 use crate::types::command::ScheduleCommand;
 use crate::types::event::{Card, Output};
@@ -79,7 +79,7 @@ struct ScheduleArgs {
     id: Option<String>,
     max_steps: Option<u64>,
     #[serde(flatten)]
-    terms: Terms,
+    terms: ScheduleOptions,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }

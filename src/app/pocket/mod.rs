@@ -2,19 +2,18 @@
 //!
 //! All of it runs on a thread of its own, so no call to the phone can hold up the UI or the loop.
 
-mod errands;
+mod content;
 pub(crate) mod notice;
 mod notifier;
-pub(crate) mod shown;
+mod requests;
 pub(crate) mod spoken;
-mod wake;
+mod wake_lock;
 
-pub(crate) use errands::Errand;
-pub(crate) use wake::tidy;
+pub(crate) use requests::PhoneRequest;
+pub(crate) use wake_lock::clean_up;
 
 use crate::app::launch::Opened;
-use crate::app::protocol::Envelope;
-use crate::app::protocol::Update;
+use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::stop::StopSignal;
@@ -33,7 +32,7 @@ pub(crate) enum Report {
     Problem(String),
     /// Control codes for the terminal.
     Terminal(String),
-    /// A speech has ended or was hushed. If it failed, there has been a `Problem`.
+    /// A speech has ended or was stopped. If it failed, there has been a `Problem`.
     Spoken {
         has_failed: bool,
     },
@@ -43,7 +42,7 @@ pub(crate) enum Report {
         said: Result<String>,
     },
     Picked(Box<Event>),
-    /// How an errand that the user asked for went.
+    /// How one of the user's requests went.
     Done(Result<&'static str>),
 }
 
@@ -66,7 +65,7 @@ enum Phase {
 }
 
 #[derive(Debug, Clone)]
-struct Standing {
+struct PocketState {
     session: String,
     phase: Phase,
     /// When the phase began, which also tells one from the next.
@@ -78,39 +77,45 @@ struct Standing {
     is_closing: bool,
 }
 
+impl PocketState {
+    fn new(phase: Phase, since: Instant) -> Self {
+        Self { session: String::new(), phase, since, is_inherited: false, touched: None, is_closing: false }
+    }
+}
+
 /// What the thread's tasks share.
-struct Desk {
+struct Shared {
     install: Install,
     repo: String,
     may_alert: bool,
     cancel: CancellationToken,
     report: Box<dyn Fn(Report) + Send>,
-    complaints: RefCell<Vec<String>>,
+    warnings: RefCell<Vec<String>>,
 }
 
-impl Desk {
-    fn complain(&self, outcome: Result<()>) {
+impl Shared {
+    fn warn(&self, outcome: Result<()>) {
         let Some(error) = outcome.err().filter(|error| error.kind != ErrorKind::Cancelled) else { return };
         let line = error.to_string().replace('\n', " ");
-        if !self.complaints.borrow().contains(&line) {
-            self.complaints.borrow_mut().push(line.clone());
+        if !self.warnings.borrow().contains(&line) {
+            self.warnings.borrow_mut().push(line.clone());
             (self.report)(Report::Problem(line));
         }
     }
 }
 
 pub(crate) struct Pocket {
-    standing: watch::Sender<Standing>,
-    errands: tokio::sync::mpsc::UnboundedSender<(Errand, CancellationToken)>,
-    /// Drops the errands that were sent so far.
-    pub(crate) hush: StopSignal,
+    state: watch::Sender<PocketState>,
+    requests: tokio::sync::mpsc::UnboundedSender<(PhoneRequest, CancellationToken)>,
+    /// Drops the requests that were sent so far.
+    pub(crate) stop: StopSignal,
     cancel: CancellationToken,
     /// Closes when the thread has ended.
     ended: mpsc::Receiver<()>,
     turn: String,
     task: String,
     /// The run is more than a phrase, which is over before the phone is put away.
-    is_worth_telling: bool,
+    should_notify: bool,
     /// When the screen showed the run as over, which is before its clearing up is.
     shown_over: Option<Instant>,
 }
@@ -121,50 +126,41 @@ impl Pocket {
         may_alert: bool,
         report: impl Fn(Report) + Send + 'static,
     ) -> Result<Self> {
-        let (session, since) = (String::new(), Instant::now());
-        let standing = Standing {
-            session,
-            phase: Phase::Idle,
-            since,
-            is_inherited: false,
-            touched: None,
-            is_closing: false,
-        };
-        let ((standing, watched), (errands, queue)) =
-            (watch::channel(standing), tokio::sync::mpsc::unbounded_channel());
-        let (cancel, (alive, ended)) = (CancellationToken::new(), mpsc::channel());
+        let (state, watched) = watch::channel(PocketState::new(Phase::Idle, Instant::now()));
+        let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
+        let (alive, ended) = mpsc::channel();
+        let cancel = CancellationToken::new();
         let repo = opened.workspace.repo.moved_to(&opened.workspace.repo.home()).name();
-        let desk = Desk {
+        let shared = Shared {
             install: opened.workspace.install.clone(),
             repo,
             may_alert,
             cancel: cancel.clone(),
             report: Box::new(report),
-            complaints: RefCell::default(),
+            warnings: RefCell::default(),
         };
         let runtime = runtime::new()?;
         let thread = std::thread::Builder::new().name("pocket".into()).spawn(move || {
             runtime.block_on(async {
                 tokio::join!(
-                    notifier::serve(&desk, watched.clone()),
-                    wake::serve(&desk, watched),
-                    errands::serve(&desk, queue),
-                    async { desk.complain(desk.install.vault.seal(&desk.cancel).await) },
+                    notifier::serve(&shared, watched.clone()),
+                    wake_lock::serve(&shared, watched),
+                    requests::serve(&shared, queue),
+                    async { shared.warn(shared.install.vault.seal(&shared.cancel).await) },
                 )
             });
             drop(alive);
         });
-        thread.map_err(|error| Error::failed(format!("Cannot start a thread: {error}.")))?;
-        let (turn, task) = Default::default();
+        thread.map_err(|error| Error::cannot("start a thread", error))?;
         let mut pocket = Self {
-            standing,
-            errands,
-            hush: StopSignal::default(),
+            state,
+            requests,
+            stop: StopSignal::default(),
             cancel,
             ended,
-            turn,
-            task,
-            is_worth_telling: false,
+            turn: String::new(),
+            task: String::new(),
+            should_notify: false,
             shown_over: None,
         };
         pocket.open(&opened.journal.session, Log(&opened.journal.events));
@@ -172,26 +168,25 @@ impl Pocket {
     }
 
     fn open(&mut self, session: &str, log: Log<'_>) {
+        self.task = log.latest_prompts().next().unwrap_or_default().to_owned();
         let waiting = log.waiting().map(|ask| Phase::Asking(Arc::new(ask.clone())));
-        let prompt = log
-            .iter()
-            .rev()
-            .find_map(|event| if let Event::Prompt { text } = event { Some(text) } else { None });
-        self.task = prompt.cloned().unwrap_or_default();
-        self.standing.send_modify(|standing| {
-            (standing.session, standing.since, standing.is_inherited) =
-                (session.to_owned(), Instant::now(), waiting.is_some());
-            standing.phase = waiting.unwrap_or(Phase::Idle);
+        self.state.send_modify(|state| {
+            state.session = session.to_owned();
+            state.since = Instant::now();
+            state.is_inherited = waiting.is_some();
+            state.phase = waiting.unwrap_or(Phase::Idle);
         });
     }
 
     pub(crate) fn observe(&mut self, update: &Envelope<Update>) {
-        let is_asking = matches!(self.standing.borrow().phase, Phase::Asking(_));
+        let is_asking = matches!(self.state.borrow().phase, Phase::Asking(_));
         match &update.body {
             Update::Opened(events) => self.open(&update.session, Log(events)),
             Update::Logged(event) => match &**event {
                 Event::RunStarted { turn, .. } => {
-                    (self.turn, self.is_worth_telling, self.shown_over) = (turn.clone(), is_asking, None);
+                    self.turn.clone_from(turn);
+                    self.should_notify = is_asking;
+                    self.shown_over = None;
                     if !is_asking {
                         self.work();
                     }
@@ -203,10 +198,10 @@ impl Pocket {
                     }
                 }
                 Event::RunEnded { .. } => self.shown_over = Some(Instant::now()),
-                Event::Step => self.is_worth_telling = true,
+                Event::Step => self.should_notify = true,
                 Event::Asked(ask) => self.enter(Phase::Asking(Arc::new(ask.clone()))),
                 Event::Decided { .. } => {
-                    self.is_worth_telling = true;
+                    self.should_notify = true;
                     self.work();
                 }
                 _ => {}
@@ -217,7 +212,7 @@ impl Pocket {
                 self.enter(Phase::Paused { turn: self.turn.clone() })
             }
             Update::Ended(ending)
-                if self.is_worth_telling || self.standing.borrow().since.elapsed() > notifier::SETTLE =>
+                if self.should_notify || self.state.borrow().since.elapsed() > notifier::SETTLE =>
             {
                 let since = self.shown_over.take().unwrap_or_else(Instant::now);
                 self.enter_at(Phase::Ended { status: ending.status, text: ending.text.clone() }, since)
@@ -236,26 +231,28 @@ impl Pocket {
     }
 
     fn enter_at(&self, phase: Phase, since: Instant) {
-        self.standing.send_modify(|standing| {
-            (standing.phase, standing.since, standing.is_inherited) = (phase, since, false)
+        self.state.send_modify(|state| {
+            state.phase = phase;
+            state.since = since;
+            state.is_inherited = false;
         });
     }
 
     /// The user is here.
     pub(crate) fn touch(&self) {
-        self.standing.send_modify(|standing| standing.touched = Some(Instant::now()));
+        self.state.send_modify(|state| state.touched = Some(Instant::now()));
     }
 
-    pub(crate) fn send(&self, errand: Errand) {
+    pub(crate) fn send(&self, request: PhoneRequest) {
         // The thread ends only once `close` has taken this sender.
-        let _ = self.errands.send((errand, self.hush.token()));
+        let _ = self.requests.send((request, self.stop.token()));
     }
 
-    /// Lets what is due go out. After `patience`, the calls that are left are ended.
-    pub(crate) fn close(self, patience: Duration) {
-        self.standing.send_modify(|standing| standing.is_closing = true);
-        drop(self.errands);
-        let _ = self.ended.recv_timeout(patience);
+    /// Lets what is due go out. After `timeout`, the calls that are left are ended.
+    pub(crate) fn close(self, timeout: Duration) {
+        self.state.send_modify(|state| state.is_closing = true);
+        drop(self.requests);
+        let _ = self.ended.recv_timeout(timeout);
         self.cancel.cancel();
         let _ = self.ended.recv_timeout(Duration::from_millis(200));
     }

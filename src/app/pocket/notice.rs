@@ -5,8 +5,8 @@ use crate::system::phone::{self, Notification, wording};
 
 /// Silent, with no buttons. It takes the place of the last one about `subject`, which is mostly a session.
 pub(crate) fn about(subject: &str, title: &str, text: &str) -> Notification {
-    let (id, title, text) = (wording::notification_id(subject), wording::safe(title), wording::brief(text));
-    Notification { id, title, text, ..Notification::default() }
+    let id = wording::notification_id(subject);
+    Notification { id, title: wording::safe(title), text: wording::brief(text), ..Notification::default() }
 }
 
 /// Waits for the phone.
@@ -16,5 +16,5 @@ pub(crate) fn post(notification: &Notification) -> Result<()> {
 
 /// If this fails, the notification stays until it is swiped away, and its buttons do nothing.
 pub(crate) fn dismiss(subject: &str) {
-    let _ = phone::wait(async |cancel| phone::dismiss(&wording::notification_id(subject), cancel).await);
+    let _ = phone::wait(async |cancel| phone::dismiss(subject, cancel).await);
 }

@@ -1,8 +1,8 @@
 //! Turning answers and cards into sentences that are worth hearing.
 
-use super::shown;
+use super::content;
 use crate::base::text;
-use crate::system::phone::speech::{in_breaths, sentences};
+use crate::system::phone::speech::{sentences, split_long};
 use crate::system::phone::wording;
 use crate::types::event::{Card, CardKind, Status};
 
@@ -18,22 +18,20 @@ pub(crate) fn ending(status: Status, text: &str) -> Vec<String> {
 
 /// A command is read as it stands, since that is what a yes would run.
 pub(crate) fn card(card: &Card) -> Vec<String> {
-    let mut said = match (&card.kind, shown::whole(card)) {
+    let mut said = match (&card.kind, content::whole(card)) {
         (CardKind::Question(_) | CardKind::Plan, _) => sentences(&card.body),
-        (_, Some(words)) => words.lines().flat_map(in_breaths).collect(),
+        (_, Some(words)) => words.lines().flat_map(split_long).collect(),
         (_, None) => {
             let gist = [&card.title].into_iter().chain(card.warnings.first());
             let look = "There is more than I can read out. Look at the screen before you answer.";
-            gist.flat_map(|line| in_breaths(&wording::safe(line))).chain([look.to_owned()]).collect()
+            gist.flat_map(|line| split_long(&wording::safe(line))).chain([look.to_owned()]).collect()
         }
     };
     let files: Vec<&str> =
         card.diff.iter().map(|file| file.path.rsplit('/').next().unwrap_or_default()).collect();
-    said.extend(sentences(&if files.is_empty() {
-        String::new()
-    } else {
-        format!("It changes {}.", text::some_of(&files, 4))
-    }));
+    if !files.is_empty() {
+        said.extend(sentences(&format!("It changes {}.", text::some_of(&files, 4))));
+    }
     // None of these ends in a word that would approve, should the microphone catch its tail.
     said.extend(match &card.kind {
         CardKind::Question(choices) => sentences(&choices.join(", or ")),

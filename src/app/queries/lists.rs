@@ -1,7 +1,7 @@
 //! The listings, as rows to pick from.
 
 use crate::agent::session::Session;
-use crate::app::brief::{self, Concern, Kind};
+use crate::app::brief::{self, Concern, ConcernKind};
 use crate::app::protocol::Item;
 use crate::base::error::Result;
 use crate::base::text;
@@ -109,15 +109,15 @@ pub(super) async fn list(
 
 fn remedy(concern: Concern, here: &str) -> Intent {
     match concern.kind {
-        Kind::Inbox => Ui(UiCommand::OpenCard(concern.id)),
-        Kind::Scheduled if concern.can_open => Ui(UiCommand::OpenCard(concern.id)),
-        Kind::Scheduled => Ui(UiCommand::List(Listing::Schedules)),
+        ConcernKind::Inbox => Ui(UiCommand::OpenCard(concern.id)),
+        ConcernKind::Scheduled if concern.can_open => Ui(UiCommand::OpenCard(concern.id)),
+        ConcernKind::Scheduled => Ui(UiCommand::List(Listing::Schedules)),
         _ if concern.repo != here => Ui(UiCommand::OpenRepo(concern.repo)),
-        Kind::Unknown => Ui(UiCommand::Recover(concern.id, None)),
-        Kind::FailedChecks => Query(QueryCommand::Checks),
-        Kind::Unpushed => Task(TaskCommand::Push),
-        Kind::Branches => Ui(UiCommand::List(Listing::Branches)),
-        Kind::Memory => Ui(UiCommand::Memory),
+        ConcernKind::Unknown => Ui(UiCommand::Recover(concern.id, None)),
+        ConcernKind::FailedChecks => Query(QueryCommand::Checks),
+        ConcernKind::Unpushed => Task(TaskCommand::Push),
+        ConcernKind::Branches => Ui(UiCommand::List(Listing::Branches)),
+        ConcernKind::Memory => Ui(UiCommand::Memory),
     }
 }
 

@@ -102,7 +102,7 @@ impl Sessions {
         if self.jobs.end_all() {
             let Workspace { install, repo, store } = &*self.workspace;
             // A failure leaves the watch for the next look, which errs towards a candidate.
-            let _ = Memory::new(install, repo, store).settle();
+            let _ = Memory::new(install, repo, store).new_candidates();
         }
     }
 

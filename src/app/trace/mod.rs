@@ -9,6 +9,7 @@ use crate::types::message::{Call, Usage};
 use crate::types::permission::{Mode, Risk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::iter::once;
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -209,7 +210,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
 
 /// A line of an export.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Line {
+pub(crate) struct ExportLine {
     #[serde(flatten)]
     pub(crate) record: Record,
     /// From 0, with no gaps.
@@ -228,15 +229,13 @@ pub(crate) fn export(id: &str, repo: &str, events: &[(i64, Event)]) -> impl Iter
         }
     }
     let time = |event: Option<&(i64, Event)>| event.map_or(0, |(time, _)| *time);
-    let header = (
-        time(events.first()),
-        Record::Session { version: VERSION, id: id.to_owned(), repo: repo.to_owned() },
-    );
+    let header = Record::Session { version: VERSION, id: id.to_owned(), repo: repo.to_owned() };
     let body =
         events.iter().flat_map(|(time, event)| records(event).into_iter().map(|record| (*time, record)));
-    let lines = [header].into_iter().chain(body).chain([(time(events.last()), Record::End)]).enumerate();
-    lines.map(|(seq, (time, record))| {
-        let mut line = serde_json::json!(Line { record, seq, time });
+    let lines =
+        once((time(events.first()), header)).chain(body).chain(once((time(events.last()), Record::End)));
+    lines.enumerate().map(|(seq, (time, record))| {
+        let mut line = serde_json::json!(ExportLine { record, seq, time });
         mask(&mut line);
         line
     })

@@ -1,6 +1,6 @@
 //! Checking an export with no model and no effect.
 
-use super::{Line, Record, VERSION};
+use super::{ExportLine, Record, VERSION};
 use crate::base::error::{Error, Result};
 use crate::state::policy::PolicyInput;
 use crate::tools::registry;
@@ -49,22 +49,14 @@ pub(crate) fn check(mut reader: impl BufRead) -> Result<Totals> {
                 .hint("This is not a whole, unedited export. Export the session again.")
         };
         text.clear();
-        if reader
-            .by_ref()
-            .take(MAX_LINE_BYTES)
-            .read_line(&mut text)
-            .map_err(|error| broken(&error.to_string()))?
-            == 0
-        {
-            return if checker.has_ended {
-                Ok(checker.totals)
-            } else {
-                Err(broken("the file ends before its `end` line"))
-            };
+        let read = reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut text);
+        if read.map_err(|error| broken(&error.to_string()))? == 0 {
+            require(checker.has_ended, "the file ends before its `end` line").map_err(broken)?;
+            break;
         }
         let json = text.trim();
         if !json.is_empty() {
-            let line: Line =
+            let line: ExportLine =
                 serde_json::from_str(json).map_err(|error| broken(&format!("not an event ({error})")))?;
             checker.next(line).map_err(broken)?;
         }
@@ -94,7 +86,7 @@ impl OpenCall {
 }
 
 impl Checker {
-    fn next(&mut self, line: Line) -> Result<(), &'static str> {
+    fn next(&mut self, line: ExportLine) -> Result<(), &'static str> {
         require(
             line.seq == self.totals.events && !self.has_ended,
             "it is out of order, or a line before it is missing",
@@ -130,12 +122,10 @@ impl Checker {
                 self.has_ended = true;
                 require(self.run.is_none(), "the last run has no ending")
             }
-            Record::ToolCall { id, name, arguments, by } => require(
-                self.calls
-                    .insert(id, OpenCall { name, arguments, by_user: by == "user", receipt: None })
-                    .is_none(),
-                "this call is already open",
-            ),
+            Record::ToolCall { id, name, arguments, by } => {
+                let open = OpenCall { name, arguments, by_user: by == "user", receipt: None };
+                require(self.calls.insert(id, open).is_none(), "this call is already open")
+            }
             Record::Approval { id, call, hash, .. } => require(
                 self.calls.contains_key(&call) && self.asked.insert(id, (call, hash)).is_none(),
                 "it asks about no open call",

@@ -3,7 +3,7 @@
 use crate::app::launch::LaunchOptions;
 use crate::base::clock::Span;
 use crate::state::journal::SessionChoice;
-use crate::state::schedule::Terms;
+use crate::state::schedule::ScheduleOptions;
 use crate::state::store::Domain;
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
@@ -23,7 +23,7 @@ pub(super) struct Cli {
     #[command(flatten)]
     pub(super) start: StartArgs,
     #[command(subcommand)]
-    pub(super) command: Option<Command>,
+    pub(super) command: Option<CliCommand>,
 }
 
 #[derive(Args, Default)]
@@ -93,7 +93,7 @@ pub(super) struct DecideArgs {
 
 /// The flags that only `run` has.
 #[derive(Args, Default)]
-pub(super) struct Once {
+pub(super) struct HeadlessArgs {
     /// Run at most once for this id
     #[arg(long, value_name = "ID")]
     pub(super) request_id: Option<String>,
@@ -122,13 +122,13 @@ pub(super) struct GrantArgs {
 }
 
 #[derive(Subcommand)]
-pub(super) enum Command {
+pub(super) enum CliCommand {
     /// One run, in plain output
     Run {
         /// What to do; - reads it from stdin
         prompt: String,
         #[command(flatten)]
-        once: Once,
+        headless: HeadlessArgs,
         #[command(flatten)]
         format: Format,
         #[command(flatten)]
@@ -199,7 +199,7 @@ pub(super) enum Command {
     Press { token: String },
     /// Open thumb on GitHub links that are shared to Termux
     #[command(subcommand)]
-    Share(ShareCommand),
+    Share(ShareSubcommand),
     /// What needs attention, across recent repos
     Brief {
         /// Have the model put it in a few sentences, if it can within four seconds
@@ -212,10 +212,10 @@ pub(super) enum Command {
     },
     /// Work that runs at set times
     #[command(subcommand)]
-    Schedule(ScheduleCommand),
+    Schedule(ScheduleSubcommand),
     /// Standing permissions
     #[command(subcommand)]
-    Grant(GrantCommand),
+    Grant(GrantSubcommand),
     /// Review what the agent wants to remember
     Memory(super::memory::MemoryArgs),
     /// List skills: prompts that run by name or by a phrase
@@ -230,11 +230,11 @@ pub(super) enum Command {
 }
 
 #[derive(Subcommand)]
-pub(super) enum ScheduleCommand {
+pub(super) enum ScheduleSubcommand {
     /// Run a prompt in this repo at set times, on a branch of its own
     Add {
         #[command(flatten)]
-        terms: Terms,
+        options: ScheduleOptions,
         #[command(flatten)]
         format: Format,
         #[command(flatten)]
@@ -251,7 +251,7 @@ pub(super) enum ScheduleCommand {
 }
 
 #[derive(Subcommand)]
-pub(super) enum ShareCommand {
+pub(super) enum ShareSubcommand {
     /// Set Termux up for it, unless you have a hook of your own
     Install,
     /// Undo that
@@ -261,7 +261,7 @@ pub(super) enum ShareCommand {
 }
 
 #[derive(Subcommand)]
-pub(super) enum GrantCommand {
+pub(super) enum GrantSubcommand {
     /// Let a command or a push run unasked in this repo
     Add(GrantArgs),
     /// List them: all, or with -C one repo's

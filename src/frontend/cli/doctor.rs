@@ -1,39 +1,40 @@
 //! `doctor`: each finding with its fix. It uses no network and changes no setting.
 
 use super::args::Format;
-use crate::base::dirs::Dirs;
+use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::status::Head;
 use crate::clients::git::{history, program};
 use crate::clients::provider::local;
-use crate::frontend::output;
-use crate::frontend::tui;
+use crate::frontend::{output, tui};
 use crate::state::store::Store;
 use crate::state::workspace::Install;
+use crate::system::phone::{self, Capability};
 use crate::system::process;
+use crate::system::vault::Vault;
 use crate::types::settings::ModelChoice;
 use serde::Serialize;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Level {
+enum Level {
     Ok,
     Warn,
     Fail,
 }
 
 #[derive(Serialize)]
-pub(super) struct Finding {
+struct Finding {
     id: &'static str,
     status: Level,
     detail: String,
     fix: Option<String>,
 }
 
-pub(super) fn finding(id: &'static str, if_bad: Level, checked: Result<String>) -> Finding {
+fn finding(id: &'static str, if_bad: Level, checked: Result<String>) -> Finding {
     match checked {
         Ok(detail) => Finding { id, status: Level::Ok, detail, fix: None },
         Err(error) => Finding { id, status: if_bad, detail: error.message, fix: error.hint },
@@ -41,15 +42,12 @@ pub(super) fn finding(id: &'static str, if_bad: Level, checked: Result<String>) 
 }
 
 /// All that can be learnt without a call to the phone.
-fn look(flags: &ModelChoice, folder: Option<&Path>) -> Result<(Vec<Finding>, Option<Install>)> {
+fn local_findings(flags: &ModelChoice, folder: &Path) -> Result<(Vec<Finding>, Option<Install>)> {
     let dirs = Dirs::from_env()?;
     let install = Install::load(dirs.clone(), flags);
-    let settings = install
-        .clone()
-        .and_then(|install| tui::Settings::load(&install).map(drop))
-        .map(|()| dirs.abbreviate(&dirs.config_file()));
+    let settings = install.clone().and_then(|install| tui::Settings::load(&install));
     let mut findings = vec![
-        finding("config", Level::Fail, settings),
+        finding("config", Level::Fail, settings.map(|_| dirs.abbreviate(&dirs.config_file()))),
         finding("database", Level::Fail, database(&dirs)),
         finding("git", Level::Fail, program::program().map(|path| path.display().to_string())),
         finding("shell", Level::Warn, shell()),
@@ -68,20 +66,21 @@ fn look(flags: &ModelChoice, folder: Option<&Path>) -> Result<(Vec<Finding>, Opt
 
 /// What would stop a run, for the scheduled self check.
 pub(super) fn faults() -> Result<Vec<String>> {
+    let (findings, _) = local_findings(&ModelChoice::default(), ".".as_ref())?;
     let stops_a_run =
         |found: &Finding| found.status == Level::Fail || (found.status == Level::Warn && found.id == "model");
-    let faults = look(&ModelChoice::default(), None)?.0.into_iter().filter(stops_a_run);
+    let faults = findings.into_iter().filter(stops_a_run);
     Ok(faults.map(|found| format!("{}: {}", found.id, found.detail)).collect())
 }
 
-pub(super) fn run(flags: &ModelChoice, folder: Option<&Path>, format: Format) -> Result<u8> {
+pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<u8> {
     // If this fails, the keys stay as they are and the keystore has a finding of its own.
-    let vault = crate::system::vault::Vault::new(&Dirs::from_env()?);
-    let _ = crate::system::phone::wait(async |cancel| vault.seal(cancel).await);
-    let (mut findings, install) = look(flags, folder)?;
+    let vault = Vault::new(&Dirs::from_env()?);
+    let _ = phone::wait(async |cancel| vault.seal(cancel).await);
+    let (mut findings, install) = local_findings(flags, folder)?;
     if let Some(install) = &install {
         findings.push(finding("screen", Level::Warn, super::screen::check(install)));
-        findings.extend(super::doctor_phone::findings(install, folder));
+        findings.extend(phone_findings(install, folder));
     }
     output::list(&findings, format.json, "", |found| {
         let mark = match found.status {
@@ -89,29 +88,25 @@ pub(super) fn run(flags: &ModelChoice, folder: Option<&Path>, format: Format) ->
             Level::Warn => '!',
             Level::Fail => '✗',
         };
-        format!(
-            "{mark} {}: {}{}",
-            found.id,
-            found.detail,
-            found.fix.as_ref().map(|fix| format!("\n  Fix: {fix}")).unwrap_or_default()
-        )
+        let fix = found.fix.as_ref().map(|fix| format!("\n  Fix: {fix}")).unwrap_or_default();
+        format!("{mark} {}: {}{fix}", found.id, found.detail)
     });
     Ok(u8::from(findings.iter().any(|found| found.status == Level::Fail)))
 }
 
 fn database(dirs: &Dirs) -> Result<String> {
     let (store, notice) = Store::open(dirs)?;
-    let (verdict, unknown) = (store.check()?, store.unknown_receipts()?.len());
-    match notice {
-        Some(notice) => Err(Error::failed(notice).hint("Delete that file once you no longer need it.")),
-        None if verdict != "ok" => {
-            Err(Error::failed(format!("{} is damaged: {verdict}", dirs.database().display()))
-                .hint("Move it aside."))
-        }
-        None if unknown > 0 => {
-            Ok(format!("{} with an unknown outcome: see `thumb recover`", text::count(unknown, "effect")))
-        }
-        None => Ok(dirs.abbreviate(&dirs.database())),
+    let integrity = store.check()?;
+    let unknown = store.unknown_receipts()?.len();
+    let path = dirs.database();
+    if let Some(notice) = notice {
+        Err(Error::failed(notice).hint("Delete that file once you no longer need it."))
+    } else if integrity != "ok" {
+        Err(Error::failed(format!("{} is damaged: {integrity}", path.display())).hint("Move it aside."))
+    } else if unknown > 0 {
+        Ok(format!("{} with an unknown outcome: see `thumb recover`", text::count(unknown, "effect")))
+    } else {
+        Ok(dirs.abbreviate(&path))
     }
 }
 
@@ -120,33 +115,28 @@ fn shell() -> Result<String> {
     process::find("bash").map(|path| path.display().to_string()).ok_or_else(missing)
 }
 
-fn repo(install: &Install, folder: Option<&Path>) -> Result<String> {
-    let repo = install.repo(folder.unwrap_or(".".as_ref()))?;
-    let branch = repo
-        .git()?
-        .map(|git| Head::read(&git))
-        .transpose()?
-        .map_or("no git yet".to_owned(), |head| head.label());
+fn repo(install: &Install, folder: &Path) -> Result<String> {
+    let repo = install.repo(folder)?;
+    let branch = match repo.git()? {
+        Some(git) => Head::read(&git)?.label(),
+        None => "no git yet".to_owned(),
+    };
     Ok(format!("{} ({branch})", install.dirs.abbreviate(&repo.root)))
 }
 
-fn identity(install: &Install, folder: Option<&Path>) -> Result<String> {
-    let git = install.repo(folder.unwrap_or(".".as_ref()))?.git().ok().flatten();
-    let read = |key: &str, variable| {
-        let configured = || {
-            git.as_ref().map_or_else(
-                || git2::Config::open_default().ok()?.get_string(key).ok(),
-                |git| history::setting(git, key),
-            )
-        };
-        crate::base::dirs::var(variable).or_else(configured)
+fn identity(install: &Install, folder: &Path) -> Result<String> {
+    let git = install.repo(folder)?.git().ok().flatten();
+    let configured = |key| match &git {
+        Some(git) => history::setting(git, key),
+        None => git2::Config::open_default().ok()?.get_string(key).ok(),
     };
-    let found = read("user.name", "GIT_AUTHOR_NAME").zip(read("user.email", "GIT_AUTHOR_EMAIL"));
-    found.map(|(name, email)| format!("{name} <{email}>")).ok_or_else(|| {
-        Error::failed("git has no name and email for you.").hint(
-            "git config --global user.name \"Your Name\" && git config --global user.email you@example.com",
-        )
-    })
+    let name = var("GIT_AUTHOR_NAME").or_else(|| configured("user.name"));
+    let email = var("GIT_AUTHOR_EMAIL").or_else(|| configured("user.email"));
+    if let (Some(name), Some(email)) = (name, email) {
+        return Ok(format!("{name} <{email}>"));
+    }
+    let fix = "git config --global user.name \"Your Name\" && git config --global user.email you@example.com";
+    Err(Error::failed("git has no name and email for you.").hint(fix))
 }
 
 fn credentials(install: &Install) -> Result<String> {
@@ -156,11 +146,8 @@ fn credentials(install: &Install) -> Result<String> {
             .hint(format!("chmod 600 {}", path.display())));
     }
     let names = install.vault.names()?;
-    Ok(format!(
-        "kept in {}; stored: {}",
-        install.vault.describe()?,
-        if names.is_empty() { "none".to_owned() } else { names.join(", ") }
-    ))
+    let stored = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    Ok(format!("kept in {}; stored: {stored}", install.vault.describe()?))
 }
 
 fn model(install: &Install, flags: &ModelChoice) -> Result<String> {
@@ -178,4 +165,49 @@ fn github(install: &Install) -> Result<String> {
         Error::failed("No token: git uses your own credentials, SSH or `gh`.")
             .hint("If a push is refused, run `thumb login github`.")
     })
+}
+
+fn phone_findings(install: &Install, folder: &Path) -> Vec<Finding> {
+    if !phone::is_phone() && !Capability::all().any(Capability::is_present) {
+        let speech = if install.config.speech.enabled {
+            Err(Error::failed("speech.enabled is set, but this is not a phone.").hint("Unset it."))
+        } else {
+            Ok("not a phone; thumb uses the terminal's bell, notifications and clipboard".to_owned())
+        };
+        return vec![finding("host", Level::Warn, speech)];
+    }
+    let probe = |capability: Capability| {
+        let found = phone::wait(async |cancel| phone::probe(capability, cancel).await);
+        finding(capability.name(), Level::Warn, found)
+    };
+    // Side by side, so that with no app they all hang at once.
+    let mut findings: Vec<Finding> = std::thread::scope(|scope| {
+        let probes: Vec<_> = Capability::all().map(|each| scope.spawn(move || probe(each))).collect();
+        probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
+    });
+    let phantom =
+        Error::failed("Since Android 12, the phantom process killer may end thumb or its commands.").hint(
+            "Turn on \"Disable child process restrictions\" in developer options. On Android 12 and 13: \
+         adb shell settings put global settings_enable_monitor_phantom_procs false",
+        );
+    let battery =
+        Error::failed("Battery limits can pause a run while the screen is off. thumb cannot see yours.")
+            .hint("In Android's settings, set the battery use of Termux and Termux:API to Unrestricted.");
+    findings.extend([
+        finding("phantom_killer", Level::Warn, Err(phantom)),
+        finding("battery_limits", Level::Warn, Err(battery)),
+        finding("storage", Level::Warn, storage(install, folder)),
+    ]);
+    findings
+}
+
+fn storage(install: &Install, folder: &Path) -> Result<String> {
+    let root = install.repo(folder)?.root;
+    let linked = install.dirs.home.join("storage/shared").canonicalize().ok();
+    let mut shared = ["/sdcard", "/storage", "/mnt/sdcard"].map(PathBuf::from).into_iter().chain(linked);
+    if shared.any(|shared| root.starts_with(shared)) {
+        return Err(Error::failed("This repo is on shared storage, which has no symlinks or executable bits and which other apps can read.")
+            .hint("Move it under $HOME."));
+    }
+    Ok("the repo is on private storage".to_owned())
 }

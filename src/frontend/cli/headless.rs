@@ -1,26 +1,25 @@
 //! `run`: the loop with nobody watching.
 
-use super::args::{Format, Once, StartArgs};
-use super::once::{fingerprint, recorded_result};
+use super::args::{Format, HeadlessArgs, StartArgs};
 use super::printer::Printer;
 use crate::agent::protocol::RunPolicy;
-use crate::agent::task::Task;
 use crate::app::commands::{self, crashed, ending_of};
 use crate::app::launch::Opened;
-use crate::app::pocket::{Errand, Pocket, Report, spoken};
+use crate::app::pocket::{PhoneRequest, Pocket, Report, spoken};
 use crate::app::protocol::{Envelope, Op, Update};
 use crate::app::trace::{self, Record};
-use crate::app::{brief, sessions};
+use crate::app::{brief, request_id, sessions};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::frontend::output;
 use crate::state::schedule;
 use crate::state::store::RunRequest;
+use crate::state::workspace::Workspace;
 use crate::system::attach;
 use crate::tools::registry;
 use crate::types::command::{self, Intent, Said};
 use crate::types::ending::Ending;
-use crate::types::event::{Ask, CardKind, Decision, Event, Status};
+use crate::types::event::{Event, Status};
 use crate::types::log::Log;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::{IsTerminal, Write};
@@ -38,164 +37,145 @@ pub(super) fn was_signalled() -> bool {
     SIGNALLED.load(Ordering::SeqCst)
 }
 
+pub(super) fn run_phrase(phrase: &str, folder: Option<PathBuf>, format: Format) -> u8 {
+    run(phrase, HeadlessArgs::default(), &StartArgs::default(), folder, format)
+}
+
 pub(super) fn run(
     prompt: &str,
-    once: Once,
+    args: HeadlessArgs,
     start: &StartArgs,
     folder: Option<PathBuf>,
     format: Format,
 ) -> u8 {
-    let Once { request_id, approval_wait } = once;
-    report(format, |front| {
-        let printer = &mut front.printer;
+    report(format, |reporter| {
+        let printer = &mut reporter.printer;
         let prompt = if prompt == "-" { read_stdin()? } else { prompt.to_owned() };
         let (install, store) = super::open(&start.run.choice)?;
-        let launch = start.launch(folder);
         let op = commands::op(&prompt, attach::load_all(&start.attach)?);
-        if let Some(recorded) = request_id.as_deref().map(|id| store.request(id)).transpose()?.flatten() {
-            if recorded.prompt != fingerprint(&prompt, &op) {
-                return Err(Error::usage(format!(
-                    "The request id {} was used for another prompt.",
-                    recorded.id
-                ))
-                .hint("Use a new id."));
-            }
-            let gone = || {
-                Error::failed(format!(
-                    "The request {} was taken up before, and its record is gone.",
-                    recorded.id
-                ))
-                .hint("Use a new id.")
-            };
-            let repo = store.session(&recorded.session)?.ok_or_else(gone)?.repo;
-            printer.session.clone_from(&recorded.session);
-            return recorded_result(&recorded, &repo, install, store);
+        let fingerprint = request_id::fingerprint(&prompt, &op);
+        if let Some(id) = &args.request_id
+            && let Some(request) = store.request(id)?
+        {
+            let repo = request_id::check_repeat(&request, &fingerprint, &store)?;
+            printer.session.clone_from(&request.session);
+            return request_id::result(&request, &repo, install, store);
         }
-        let opened = launch.open(install, store)?;
-        let approval_wait = Duration::from_secs(approval_wait.into());
+        let opened = start.launch(folder).open(install, store)?;
+        let Workspace { store, repo, .. } = &opened.workspace;
+        let log = Log(&opened.journal.events);
         printer.session.clone_from(&opened.journal.session);
+        let session = &printer.session;
         if !printer.json
-            && let Some(recap) = brief::recap(Log(&opened.journal.events))
+            && let Some(recap) = brief::recap(log)
         {
             output::err(&recap);
         }
-        if command::parse(&prompt) == Said::Phrase(Intent::Stop)
-            && schedule::stop_paused(&opened.workspace.store, &printer.session)?
-        {
+        if command::parse(&prompt) == Said::Phrase(Intent::Stop) && schedule::stop_paused(store, session)? {
             return Ok(Ending::new(Status::Done, schedule::STOPPED));
         }
-        let digest = fingerprint(&prompt, &op);
-        let op =
-            Log(&opened.journal.events).waiting().and_then(|ask| against_card(ask, &prompt)).unwrap_or(op);
-        let key = opened.workspace.repo.key();
-        if opened.workspace.store.unknown_receipts()?.iter().any(|unknown| unknown.repo == key) {
+        let op = log.waiting().and_then(|ask| commands::op_at_card(ask, &prompt)).unwrap_or(op);
+        if store.unknown_receipts()?.iter().any(|unknown| unknown.repo == repo.key()) {
             output::err("An earlier effect in this repo has an unknown outcome: see `thumb recover`.");
         }
-        match (op, request_id) {
+        let op = match (op, args.request_id) {
+            (Err(ending), _) => return Ok(ending),
             (Ok(Op::Start(task)), Some(id)) => {
-                let request =
-                    RunRequest { id, prompt: digest, session: printer.session.clone(), turn: text::new_id() };
-                drive(opened, Op::Once(task, request), approval_wait, front)
+                let turn = text::new_id();
+                Op::Once(task, RunRequest { id, prompt: fingerprint, session: session.clone(), turn })
             }
-            (Ok(Op::Planned(_)), Some(_)) => Err(Error::usage("--request-id does not go with /plan.")
-                .hint("A plan changes nothing: leave the id out.")),
-            (Ok(op @ Op::Query(_)), _) => {
-                opened.workspace.store.create_session(&printer.session, &opened.workspace.repo.key())?;
-                drive(opened, op, approval_wait, front)
+            (Ok(Op::Planned(_)), Some(_)) => {
+                return Err(Error::usage("--request-id does not go with /plan.")
+                    .hint("A plan changes nothing: leave the id out."));
             }
-            (Ok(op), _) => drive(opened, op, approval_wait, front),
-            (Err(ending), _) => Ok(ending),
+            (Ok(op), _) => op,
+        };
+        if matches!(op, Op::Query(_)) {
+            store.create_session(session, &repo.key())?;
         }
+        drive(opened, op, Duration::from_secs(args.approval_wait.into()), reporter)
     })
 }
 
-/// What a prompt means while a card of its session waits. Only `approve` approves.
-fn against_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
-    match (command::parse(prompt), &ask.card.kind) {
-        (Said::Phrase(Intent::Stop), _) => Some(Ok(Op::Start(Task::Withdraw))),
-        (Said::Prompt, CardKind::Question(_)) => {
-            Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
-        }
-        _ if command::is_yes(prompt) => Some(Err(Ending::new(
-            Status::NeedsApproval,
-            format!("Still waiting: {}\nRun `thumb approve {}`.", ask.card.title, ask.id),
-        ))),
-        _ => None,
-    }
-}
-
 fn read_stdin() -> Result<String> {
-    match files::read_text(std::io::stdin(), "the prompt on stdin", MAX_PROMPT_BYTES)? {
-        Some(prompt) => Ok(prompt.replace("\r\n", "\n")),
-        None => {
-            Err(Error::usage("The prompt is over 4 MB.").hint("Put it in a file in the repo, and name that."))
-        }
-    }
+    let prompt =
+        files::read_text(std::io::stdin(), "the prompt on stdin", MAX_PROMPT_BYTES)?.ok_or_else(|| {
+            Error::usage("The prompt is over 4 MB.").hint("Put it in a file in the repo, and name that.")
+        })?;
+    Ok(prompt.replace("\r\n", "\n"))
 }
 
-/// What a run with nobody watching reports through.
-pub(super) struct Front {
+/// Where a run with nobody watching is reported: the output, and the phone.
+pub(super) struct Reporter {
     pub(super) printer: Printer,
-    pub(super) may_alert: bool,
-    pub(super) may_speak: bool,
+    may_alert: bool,
     pocket: Option<Pocket>,
 }
 
-impl Front {
-    pub(super) fn new(format: Format) -> Self {
-        Self {
-            printer: Printer { json: format.json, ..Printer::default() },
-            may_alert: true,
-            may_speak: true,
-            pocket: None,
-        }
-    }
-
+impl Reporter {
     /// Waits for the last notification and the last sentence, each of which has its own deadline.
-    pub(super) fn close(&mut self) {
-        if let Some(pocket) = self.pocket.take() {
+    fn close(self) {
+        if let Some(pocket) = self.pocket {
             pocket.close(Duration::from_secs(3600));
         }
     }
 }
 
-pub(super) fn report(format: Format, work: impl FnOnce(&mut Front) -> Result<Ending>) -> u8 {
-    let mut front = Front::new(format);
-    let ending = work(&mut front).unwrap_or_else(Ending::from);
-    let printer = &front.printer;
+/// Runs `op` with no output and no speech.
+pub(super) fn run_silently(opened: Opened, op: Op, may_alert: bool) -> Result<Ending> {
+    let printer = Printer { is_silent: true, ..Printer::default() };
+    let mut reporter = Reporter { printer, may_alert, pocket: None };
+    let ending = drive(opened, op, Duration::ZERO, &mut reporter);
+    reporter.close();
+    ending
+}
+
+/// Prints how `work` ended, and returns the exit code.
+pub(super) fn report(format: Format, work: impl FnOnce(&mut Reporter) -> Result<Ending>) -> u8 {
+    let printer = Printer { json: format.json, ..Printer::default() };
+    let mut reporter = Reporter { printer, may_alert: true, pocket: None };
+    let ending = work(&mut reporter).unwrap_or_else(Ending::from);
+    let printer = &reporter.printer;
     if printer.json {
-        let (status, text, session) = (ending.status, ending.text.clone(), printer.session.clone());
-        output::json(&Record::Result { status, text, session });
+        let session = printer.session.clone();
+        output::json(&Record::Result { status: ending.status, text: ending.text.clone(), session });
     }
     match ending.status {
         Status::Done if printer.json || ending.text == printer.last_printed => {}
         Status::Done => output::out(&ending.text),
         _ => output::err(&format!("thumb: {}", ending.text)),
     }
-    front.close();
+    reporter.close();
     ending.exit_code()
 }
 
-pub(super) fn drive(opened: Opened, op: Op, approval_wait: Duration, front: &mut Front) -> Result<Ending> {
+pub(super) fn drive(
+    opened: Opened,
+    op: Op,
+    approval_wait: Duration,
+    reporter: &mut Reporter,
+) -> Result<Ending> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])
         .map_err(|error| Error::cannot("watch for signals", error))?;
-    let (printer, config) = (&mut front.printer, &opened.workspace.install.config);
+    let printer = &mut reporter.printer;
+    let config = &opened.workspace.install.config;
     if printer.json {
-        let (id, repo) = (printer.session.clone(), opened.workspace.repo.key());
-        output::json(&Record::Session { version: trace::VERSION, id, repo });
+        let repo = opened.workspace.repo.key();
+        output::json(&Record::Session { version: trace::VERSION, id: printer.session.clone(), repo });
     }
     let unanswered = Log(&opened.journal.events).unanswered();
     printer.titles.extend(unanswered.iter().map(|open| (open.call.id.clone(), registry::title(&open.call))));
     // Whoever typed the command is still at the terminal for a while.
     let away = Instant::now() + Duration::from_secs(config.notify.away_seconds.into());
-    let speaks = config.speech.enabled && front.may_speak;
-    let pocket = front.pocket.insert(Pocket::start(&opened, front.may_alert, move |report| match report {
+    let speaks = config.speech.enabled && !printer.is_silent;
+    let on_report = move |report| match report {
         Report::Problem(line) => output::err(&format!("thumb: {line}")),
         Report::Terminal(codes) if Instant::now() >= away && std::io::stderr().is_terminal() => {
             let _ = std::io::stderr().write_all(codes.as_bytes());
         }
         _ => {}
-    })?);
+    };
+    let pocket = reporter.pocket.insert(Pocket::start(&opened, reporter.may_alert, on_report)?);
     let (sender, updates) = mpsc::channel();
     let session = opened.journal.session.clone();
     let occurrence = opened.workspace.store.occurrence(&session)?;
@@ -207,7 +187,7 @@ pub(super) fn drive(opened: Opened, op: Op, approval_wait: Duration, front: &mut
     let handle = sessions::spawn(opened, policy, move |update| drop(sender.send(update)))?;
     let request = handle.remote.send(&session, op);
     let remote = handle.remote.clone();
-    let hush = pocket.hush.clone();
+    let stop_speech = pocket.stop.clone();
     std::thread::spawn(move || {
         for signal in signals.forever() {
             SIGNALLED.store(true, Ordering::SeqCst);
@@ -217,7 +197,7 @@ pub(super) fn drive(opened: Opened, op: Op, approval_wait: Duration, front: &mut
             } else {
                 remote.send(&session, Op::Stop);
             }
-            hush.stop_current();
+            stop_speech.stop_current();
         }
     });
     loop {
@@ -229,10 +209,10 @@ pub(super) fn drive(opened: Opened, op: Op, approval_wait: Duration, front: &mut
         pocket.observe(&update);
         match &update.body {
             Update::Ended(ending) if speaks => {
-                pocket.send(Errand::Speak(spoken::ending(ending.status, &ending.text)))
+                pocket.send(PhoneRequest::Speak(spoken::ending(ending.status, &ending.text)))
             }
             Update::Logged(event) if speaks && let Event::Asked(ask) = &**event => {
-                pocket.send(Errand::Speak(spoken::card(&ask.card)))
+                pocket.send(PhoneRequest::Speak(spoken::card(&ask.card)))
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! `inbox` and `grant`.
 
 use super::args::{Format, GrantArgs};
-use super::{data, printer};
+use super::printer;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::frontend::output;
@@ -9,11 +9,12 @@ use crate::state::policy::grant;
 use crate::state::store::Pending;
 use crate::state::workspace::Workspace;
 use crate::types::permission::{Grant, GrantScope, GrantTerm};
+use crate::types::settings::ModelChoice;
 use serde::Serialize;
 use std::path::Path;
 
 #[derive(Serialize)]
-struct Entry {
+struct InboxEntry {
     #[serde(flatten)]
     pending: Pending,
     body: String,
@@ -27,13 +28,13 @@ struct Entry {
 }
 
 pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Result<()> {
-    let (Workspace { store, install, repo }, key) = data::open(only)?;
+    let (Workspace { store, install, repo }, key) = super::open_all(only)?;
     let mut entries = Vec::new();
     for pending in store.waiting_asks()? {
         let is_wanted = key.as_ref().is_none_or(|key| *key == repo.moved_to(&pending.repo).home())
             && id.is_none_or(|id| id == pending.id);
         let Some((_, ask)) = store.ask(&pending.id)?.filter(|_| is_wanted) else { continue };
-        entries.push(Entry {
+        entries.push(InboxEntry {
             body: ask.card.body.clone(),
             warnings: ask.card.warnings.clone(),
             files: ask.card.diff.iter().map(|file| file.path.clone()).collect(),
@@ -47,7 +48,7 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
         return Err(crate::app::decide::gone(id));
     }
     output::list(&entries, format.json, "Nothing is waiting.", |entry| {
-        let Entry { pending, card, .. } = entry;
+        let InboxEntry { pending, card, .. } = entry;
         let state = match entry.expires {
             _ if entry.decided => ", decided and yet to run",
             Some(expires) if expires <= clock::now() => ", expired: it will be asked afresh",
@@ -72,36 +73,29 @@ fn describe(grant: &Grant, workspace: &Workspace) -> String {
     format!("{}  {}\n  {place}, {}", grant.id, grant.label(), grant.left())
 }
 
-pub(super) fn add_grant(args: GrantArgs, folder: Option<&Path>) -> Result<()> {
+pub(super) fn add_grant(args: GrantArgs, folder: &Path) -> Result<()> {
     super::refuse_inside_a_run("grant add")?;
-    let (workspace, _) = data::open(Some(folder.unwrap_or(".".as_ref())))?;
-    let reach = match args.bash {
-        Some(prefix) => grant::checked(GrantScope::Bash(prefix))?,
-        None => grant::checked(GrantScope::Push(args.push.unwrap_or_default()))?,
+    let workspace = super::open_repo(folder, &ModelChoice::default())?;
+    let scope = match args.bash {
+        Some(prefix) => GrantScope::Bash(prefix),
+        None => GrantScope::Push(args.push.unwrap_or_default()),
     };
-    let grant = workspace.store.add_grant(
-        &workspace.repo.home(),
-        &reach,
-        GrantTerm { uses: args.uses, span: args.span },
-    )?;
-    if args.format.json {
-        output::json(&grant)
-    } else {
-        output::out(&describe(&grant, &workspace))
-    }
+    let term = GrantTerm { uses: args.uses, span: args.span };
+    let grant = workspace.store.add_grant(&workspace.repo.home(), &grant::checked(scope)?, term)?;
+    output::one(&grant, args.format.json, &describe(&grant, &workspace));
     Ok(())
 }
 
 pub(super) fn grants(only: Option<&Path>, format: Format) -> Result<()> {
-    let (workspace, key) = data::open(only)?;
-    output::list(&workspace.store.grants(key.as_deref())?, format.json, "No grants.", |grant| {
-        describe(grant, &workspace)
-    });
+    let (workspace, key) = super::open_all(only)?;
+    let grants = workspace.store.grants(key.as_deref())?;
+    output::list(&grants, format.json, "No grants.", |grant| describe(grant, &workspace));
     Ok(())
 }
 
 pub(super) fn revoke(id: &str) -> Result<()> {
-    if !data::open(None)?.0.store.revoke(id)? {
+    let store = super::open_all(None)?.0.store;
+    if !store.revoke(id)? {
         return Err(Error::usage(format!("There is no grant `{id}`.")).hint("`thumb grant list` lists them."));
     }
     output::out("Revoked.");

@@ -23,12 +23,10 @@ use tokio_util::sync::CancellationToken;
 pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs) -> Result<u8> {
     if let Some(word) = repo.filter(|word| !word.contains(['/', ':']) && !matches!(*word, "." | ".." | "~")) {
         let command = Cli::command();
-        let guess = text::nearest(word, command.get_subcommands().map(clap::Command::get_name))
-            .map(|name| format!("Did you mean `thumb {name}`? "));
-        return Err(Error::usage(format!("There is no command `{word}`.")).hint(format!(
-            "{}For a folder, write ./{word}. For a prompt, use `thumb run`.",
-            guess.unwrap_or_default()
-        )));
+        let guess = text::nearest(word, command.get_subcommands().map(clap::Command::get_name));
+        let guess = guess.map(|name| format!("Did you mean `thumb {name}`? ")).unwrap_or_default();
+        return Err(Error::usage(format!("There is no command `{word}`."))
+            .hint(format!("{guess}For a folder, write ./{word}. For a prompt, use `thumb run`.")));
     } else if repo.is_some() && folder.is_some() {
         return Err(Error::usage("Both REPO and -C name a repo.").hint("Give one of them."));
     }
@@ -49,7 +47,8 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         attachments,
         ..tui::Greeting::default()
     };
-    let (mut input, mut startup) = (None, first.map(|repo| (settings, repo.name())));
+    let mut input = None;
+    let mut startup = first.map(|repo| (settings, repo.name()));
     loop {
         let mut open = || open_session(&launch, &install, &mut greeting.notices);
         let (opened, screen) = match startup.take() {
@@ -64,15 +63,13 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
         match tui::run(opened, std::mem::take(&mut greeting), screen, &mut input)? {
             Exit::Quit(code) => return Ok(code),
             Exit::OpenRepo { given, session, mode, had_session } => {
-                (launch.mode, launch.session) =
-                    (Some(mode), session.map_or(SessionChoice::New, SessionChoice::Named));
+                launch.mode = Some(mode);
+                launch.session = session.map_or(SessionChoice::New, SessionChoice::Named);
                 match locate(&given, &install, false) {
                     Ok(folder) => launch.folder = Some(folder),
-                    Err(error) if had_session => {
-                        (greeting.notices, launch.session) = (vec![error.to_string()], SessionChoice::Last)
-                    }
                     Err(error) => {
-                        (greeting.notices, launch.session) = (vec![error.to_string()], SessionChoice::New)
+                        greeting.notices = vec![error.to_string()];
+                        launch.session = if had_session { SessionChoice::Last } else { SessionChoice::New };
                     }
                 }
             }
@@ -88,7 +85,8 @@ fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<Str
     let read = if notices.is_empty() { Journal::choose_tail } else { Journal::choose };
     let opened = launch.clone().open_by(read, install.clone(), store)?;
     // A notification has told the user that opening thumb is enough.
-    let (store, key) = (&opened.workspace.store, opened.workspace.repo.key());
+    let store = &opened.workspace.store;
+    let key = opened.workspace.repo.key();
     if let Some(session) = store.decided_session(&key)?.filter(|_| launch.session == SessionChoice::New)
         && let Some(journal) = Journal::try_open(store, &session, &key)?
     {
@@ -99,12 +97,8 @@ fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<Str
 
 /// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
 fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
-    let (url, folder) = match RepoSource::parse(
-        given,
-        &install.config.clone_dir(&install.dirs),
-        &install.dirs,
-        &install.github,
-    )? {
+    let clone_dir = install.config.clone_dir(&install.dirs);
+    let (url, folder) = match RepoSource::parse(given, &clone_dir, &install.dirs, &install.github)? {
         RepoSource::Remote { url, folder } if !folder.exists() => (url, folder),
         RepoSource::Folder(folder) | RepoSource::Remote { folder, .. } => return Ok(folder),
     };

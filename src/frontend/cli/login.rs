@@ -1,7 +1,7 @@
 //! `login` and `logout`.
 
 use crate::base::dirs::{Dirs, var};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::files;
 use crate::clients::github;
 use crate::clients::provider::table;
@@ -11,21 +11,18 @@ use crate::types::settings::ModelChoice;
 use std::io::IsTerminal;
 
 const MAX_KEY_BYTES: u64 = 16 << 10;
+const HINT: &str = "Paste the key alone.";
 
 pub(super) fn login(name: &str) -> Result<()> {
     let install = Install::load(Dirs::from_env()?, &ModelChoice::default())?;
     install.check_key_name(name)?;
     let pasted = if std::io::stdin().is_terminal() {
         output::err(&install.key_advice(name));
-        rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ").map_err(|error| {
-            Error::usage(format!("Cannot read the key: {error}."))
-                .hint("Paste the key alone.")
-                .caused_by(error)
-        })?
+        let typed = rpassword::prompt_password("Paste it, then press Enter (it stays hidden): ");
+        typed.map_err(|error| Error::cannot("read the key", error).with_kind(ErrorKind::Usage).hint(HINT))?
     } else {
-        files::read_text(std::io::stdin(), "the key on stdin", MAX_KEY_BYTES)?.ok_or_else(|| {
-            Error::usage("That is not a key: it is over 16 KB.").hint("Paste the key alone.")
-        })?
+        files::read_text(std::io::stdin(), "the key on stdin", MAX_KEY_BYTES)?
+            .ok_or_else(|| Error::usage("That is not a key: it is over 16 KB.").hint(HINT))?
     };
     install.vault.set(name, &pasted)?;
     let sealed = crate::system::phone::wait(async |cancel| install.vault.seal(cancel).await);

@@ -32,16 +32,16 @@ pub(super) fn write(command: Command, out: &mut impl Write) -> Result<()> {
 fn write_subcommands(parent: &Command, out: &mut impl Write) -> Result<()> {
     for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
         writeln!(out, ".SS {}", command.get_bin_name().unwrap_or_default())?;
-        let (man, mut sections) = (Man::new(command.clone()), Vec::new());
+        let man = Man::new(command.clone());
+        let mut sections = Vec::new();
         let usage = command.clone().render_usage().to_string().replace('-', r"\-");
         writeln!(out, ".B {}\n.PP", usage.trim_start_matches("Usage:").trim().replace('\n', " "))?;
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
         // Their own headings would end the list of commands.
-        String::from_utf8_lossy(&sections)
-            .lines()
-            .filter(|line| !line.starts_with(".SH"))
-            .try_for_each(|line| writeln!(out, "{line}"))?;
+        for line in String::from_utf8_lossy(&sections).lines().filter(|line| !line.starts_with(".SH")) {
+            writeln!(out, "{line}")?;
+        }
         write_subcommands(command, out)?;
     }
     Ok(())

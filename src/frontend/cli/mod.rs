@@ -5,49 +5,49 @@ mod brief;
 mod data;
 mod decide;
 mod doctor;
-mod doctor_phone;
 mod headless;
 mod inbox;
 mod interactive;
-mod jobs;
 mod login;
 mod manual;
 mod memory;
-mod once;
-mod press;
 mod printer;
 mod schedule;
 mod screen;
 mod share;
-mod tick;
 
+use crate::app::{launch, pocket};
 use crate::base::dirs::{Dirs, var};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::frontend::output;
 use crate::state::store::Store;
-use crate::state::workspace::Install;
+use crate::state::workspace::{Install, Workspace};
 use crate::system::process;
+use crate::types::ending::Ending;
 use crate::types::settings::ModelChoice;
-use args::{Cli, Command, GrantCommand, Once, StartArgs};
+use args::{Cli, CliCommand, GrantSubcommand};
 use clap::{CommandFactory, Parser};
+use std::path::Path;
 use std::process::ExitCode;
 
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
-    // These tidy up as they start, without waiting for it.
-    let has_a_run = matches!(cli.command, None | Some(Command::Run { .. } | Command::Share(_)));
-    let outcome =
-        dispatch(cli).and_then(|code| if code == 0 { output::check().map(|()| code) } else { Ok(code) });
+    // These clean up as they start, without waiting for it.
+    let has_a_run = matches!(cli.command, None | Some(CliCommand::Run { .. } | CliCommand::Share(_)));
+    let outcome = match dispatch(cli) {
+        Ok(0) => output::check().map(|()| 0),
+        other => other,
+    };
     if let Ok(dirs) = Dirs::from_env()
         && !has_a_run
-        && let Err(error) = crate::app::pocket::tidy(&dirs)
+        && let Err(error) = pocket::clean_up(&dirs)
     {
         output::err(&format!("thumb: {error}"));
     }
-    process::leave_nothing();
+    process::kill_children();
     ExitCode::from(outcome.unwrap_or_else(|error| {
         output::err(&format!("thumb: {error}"));
-        if error.kind == ErrorKind::Usage { 2 } else { crate::types::ending::Ending::from(error).exit_code() }
+        Ending::from(error).exit_code()
     }))
 }
 
@@ -55,55 +55,59 @@ fn dispatch(cli: Cli) -> Result<u8> {
     let Cli { repo, folder, start, command } = cli;
     let Some(command) = command else { return interactive::run(repo.as_deref(), folder, &start) };
     let only = folder.as_deref();
+    let here = only.unwrap_or(".".as_ref());
     match command {
-        Command::Run { prompt, once, format, start } => {
-            return Ok(headless::run(&prompt, once, &start, folder, format));
+        CliCommand::Run { prompt, headless, format, start } => {
+            return Ok(headless::run(&prompt, headless, &start, folder, format));
         }
-        Command::Undo(format) => {
-            return Ok(headless::run("undo", Once::default(), &StartArgs::default(), folder, format));
-        }
-        Command::Redo(format) => {
-            return Ok(headless::run("redo", Once::default(), &StartArgs::default(), folder, format));
-        }
-        Command::Approve { is_override, decide } => {
-            return Ok(decide::decide(&decide, decide::Answer::Approve { is_override }));
-        }
-        Command::Deny(decide) => return Ok(decide::decide(&decide, decide::Answer::Deny)),
-        Command::Press { token } => return Ok(press::press(&token)),
-        Command::Share(command) => return share::run(command),
-        Command::Schedule(command) => return schedule::run(command, only),
-        Command::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,
-        Command::Doctor { format, choice } => return doctor::run(&choice, only, format),
-        Command::Login { name } => login::login(&name)?,
-        Command::Logout { name } => login::logout(&name)?,
-        Command::Sessions(format) => data::sessions(only, format)?,
-        Command::Export { session } => data::export(&session)?,
-        Command::Replay { file, format } => data::replay(&file, format)?,
-        Command::Delete { domain, yes } => data::delete(domain, yes)?,
-        Command::Recover(format) => data::recover(only, format)?,
-        Command::Reconcile { id, outcome, note } => data::reconcile(&id, outcome, &note)?,
-        Command::Inbox { id, format } => inbox::list(id.as_deref(), only, format)?,
-        Command::Grant(GrantCommand::Add(args)) => inbox::add_grant(args, only)?,
-        Command::Grant(GrantCommand::List(format)) => inbox::grants(only, format)?,
-        Command::Grant(GrantCommand::Revoke { id }) => inbox::revoke(&id)?,
-        Command::Memory(args) => memory::run(args, only)?,
-        Command::Skills(format) => memory::skills(only, format)?,
-        Command::Screen(command) => screen::run(command)?,
-        Command::Completions { shell } => {
+        CliCommand::Undo(format) => return Ok(headless::run_phrase("undo", folder, format)),
+        CliCommand::Redo(format) => return Ok(headless::run_phrase("redo", folder, format)),
+        CliCommand::Approve { is_override, decide } => return Ok(decide::approve(&decide, is_override)),
+        CliCommand::Deny(decide) => return Ok(decide::deny(&decide)),
+        CliCommand::Press { token } => return Ok(decide::press(&token)),
+        CliCommand::Share(command) => return share::run(command),
+        CliCommand::Schedule(command) => return schedule::run(command, only),
+        CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,
+        CliCommand::Doctor { format, choice } => return doctor::run(&choice, here, format),
+        CliCommand::Login { name } => login::login(&name)?,
+        CliCommand::Logout { name } => login::logout(&name)?,
+        CliCommand::Sessions(format) => data::sessions(only, format)?,
+        CliCommand::Export { session } => data::export(&session)?,
+        CliCommand::Replay { file, format } => data::replay(&file, format)?,
+        CliCommand::Delete { domain, yes } => data::delete(domain, yes)?,
+        CliCommand::Recover(format) => data::recover(only, format)?,
+        CliCommand::Reconcile { id, outcome, note } => data::reconcile(&id, outcome, &note)?,
+        CliCommand::Inbox { id, format } => inbox::list(id.as_deref(), only, format)?,
+        CliCommand::Grant(GrantSubcommand::Add(args)) => inbox::add_grant(args, here)?,
+        CliCommand::Grant(GrantSubcommand::List(format)) => inbox::grants(only, format)?,
+        CliCommand::Grant(GrantSubcommand::Revoke { id }) => inbox::revoke(&id)?,
+        CliCommand::Memory(args) => memory::run(args, only)?,
+        CliCommand::Skills(format) => memory::skills(only, format)?,
+        CliCommand::Screen(command) => screen::run(command)?,
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "thumb", &mut script);
             output::write(|stdout| stdout.write_all(&script));
         }
-        Command::Man => output::write(|mut stdout| manual::write(Cli::command(), &mut stdout)),
+        CliCommand::Man => output::write(|mut stdout| manual::write(Cli::command(), &mut stdout)),
     }
     Ok(0)
 }
 
 fn open(flags: &ModelChoice) -> Result<(Install, Store)> {
-    let install = Install::load(Dirs::from_env()?, flags)?;
-    let (store, notice) = Store::open(&install.dirs)?;
-    notice.as_deref().map(output::err);
-    Ok((install, store))
+    launch::load(flags, output::err)
+}
+
+fn open_repo(folder: &Path, flags: &ModelChoice) -> Result<Workspace> {
+    let (install, store) = open(flags)?;
+    Ok(Workspace { repo: install.repo(folder)?, install, store })
+}
+
+/// For a command that spans all repos. Also returns the repo's key if `-C` named one.
+fn open_all(only: Option<&Path>) -> Result<(Workspace, Option<String>)> {
+    let workspace = open_repo(only.unwrap_or("/".as_ref()), &ModelChoice::default())?;
+    let key = only.map(|_| workspace.repo.key());
+    Ok((workspace, key))
 }
 
 /// The agent must not decide for the user by running thumb itself.
@@ -112,7 +116,7 @@ fn refuse_inside_a_run(command: &str) -> Result<()> {
 }
 
 fn refuse_under_a_receipt(command: &str) -> Result<()> {
-    var(process::RECEIPT_VARIABLE).map_or(Ok(()), |_| Err(refusal(command)))
+    if var(process::RECEIPT_VARIABLE).is_some() { Err(refusal(command)) } else { Ok(()) }
 }
 
 fn refusal(command: &str) -> Error {

@@ -8,7 +8,7 @@ use crate::app::trace::{self, Record};
 use crate::base::text;
 use crate::frontend::output;
 use crate::tools::registry;
-use crate::types::event::{Card, Event, Outcome};
+use crate::types::event::{Card, Event, Outcome, Output};
 use std::collections::HashMap;
 use std::time::Instant;
 
@@ -40,12 +40,11 @@ impl Printer {
             Update::Offline { until, reason } => {
                 let seconds =
                     (until.saturating_duration_since(Instant::now()).as_secs_f64() * 10.0).ceil() / 10.0;
-                match self.json {
-                    true => output::json(&Record::Retry { seconds, reason: reason.clone() }),
-                    false => output::err(&format!(
-                        "{} Retrying in {seconds} s.",
-                        reason.lines().next().unwrap_or_default()
-                    )),
+                if self.json {
+                    output::json(&Record::Retry { seconds, reason: reason.clone() });
+                } else {
+                    let reason = reason.lines().next().unwrap_or_default();
+                    output::err(&format!("{reason} Retrying in {seconds} s."));
                 }
             }
             Update::Progress(line) if self.titles.is_empty() && self.json => {
@@ -69,13 +68,12 @@ impl Printer {
             Event::Notice { text } => output::err(text),
             Event::Result(result) => {
                 let title = self.titles.get(&result.call).map_or("", String::as_str);
+                let Output { summary, text, .. } = &result.output;
                 let (mark, detail) = match result.outcome {
-                    Outcome::Succeeded => ('✓', result.output.summary.clone()),
-                    Outcome::Failed if result.output.summary.is_empty() => {
-                        ('✗', text::headline(&result.output.text, 200))
-                    }
-                    Outcome::Failed => ('✗', result.output.summary.clone()),
-                    Outcome::Unknown => ('?', result.output.summary.clone()),
+                    Outcome::Succeeded => ('✓', summary),
+                    Outcome::Failed if summary.is_empty() => ('✗', &text::headline(text, 200)),
+                    Outcome::Failed => ('✗', summary),
+                    Outcome::Unknown => ('?', summary),
                 };
                 output::err(&format!("{mark} {title}  {detail}"));
                 result.output.surprise.iter().for_each(|file| output::err(&file.unified()));
@@ -87,12 +85,11 @@ impl Printer {
 
 pub(super) fn describe(card: &Card) -> String {
     let diff = text::clip(&card.diff.iter().map(|file| file.unified()).collect::<String>(), MAX_CARD_BYTES);
-    let warnings = card.warnings.iter().map(|warning| format!("! {warning}"));
-    let parts = [format!("── {} ──", card.title)]
-        .into_iter()
-        .chain(warnings)
-        .chain([card.body.clone()])
-        .chain(card.notes.clone())
-        .chain([diff]);
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    let mut parts = vec![format!("── {} ──", card.title)];
+    parts.extend(card.warnings.iter().map(|warning| format!("! {warning}")));
+    parts.push(card.body.clone());
+    parts.extend(card.notes.clone());
+    parts.push(diff);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }

@@ -1,160 +1,126 @@
-//! `schedule add`, `list`, `stop` and `remove`.
+//! `schedule add`, `list`, `stop`, `remove` and `tick`.
 
-use super::args::{Format, RunArgs, ScheduleCommand};
-use super::{data, tick};
+use super::args::{Format, RunArgs, ScheduleSubcommand};
+use super::{doctor, headless, open_all};
+use crate::app::scheduler::{self, RunSummary, Runner};
 use crate::base::error::Result;
-use crate::base::{clock, text};
+use crate::base::{clock, runtime, text};
 use crate::frontend::output;
 use crate::state::journal::SessionChoice;
-use crate::state::schedule::{self, Progress, Terms, worktree};
+use crate::state::schedule::{self, Context, ScheduleOptions, plan};
 use crate::state::workspace::Workspace;
 use crate::types::schedule::{Plan, Schedule};
-use serde::Serialize;
+use std::io::IsTerminal;
 use std::path::Path;
 
-#[derive(Serialize)]
-struct Listed {
+#[derive(serde::Serialize)]
+struct ListedSchedule {
     id: String,
     #[serde(flatten)]
     plan: Plan,
     next: Option<i64>,
     overdue: bool,
-    last: Option<Outcome>,
+    last: Option<RunSummary>,
 }
 
-/// An occurrence as users see it.
-#[derive(Serialize)]
-pub(super) struct Outcome {
-    /// Also its session's.
-    pub(super) id: String,
-    pub(super) schedule: String,
-    due: i64,
-    pub(super) status: &'static str,
-    pub(super) text: String,
-    branch: Option<String>,
-    worktree: Option<String>,
-}
-
-impl Outcome {
-    pub(super) fn of(id: &str, workspace: &Workspace) -> Result<Option<Self>> {
-        let Some(occurrence) = workspace.store.occurrence(id)? else { return Ok(None) };
-        let progress = schedule::progress(&occurrence, &workspace.store)?;
-        let folder = worktree::folder(&occurrence, &workspace.install.dirs);
-        Ok(Some(Self {
-            status: progress.name(),
-            text: if let Progress::Over(_, text) = progress { text } else { String::new() },
-            worktree: occurrence.branch.as_ref().map(|_| folder.display().to_string()),
-            id: occurrence.id,
-            schedule: occurrence.schedule,
-            due: occurrence.due,
-            branch: occurrence.branch,
-        }))
-    }
-
-    pub(super) fn waiting(schedule: &Schedule, due: i64, text: String) -> Self {
-        let id = schedule.id.clone();
-        Self { schedule: id.clone(), id, due, status: "deferred", text, branch: None, worktree: None }
-    }
-
-    pub(super) fn describe(&self) -> String {
-        let branch = self.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
-        let text = Some(text::one_line(&self.text, 400))
-            .filter(|text| !text.is_empty())
-            .map(|text| format!(": {text}"));
-        format!("{}{branch}{}", self.status.replace('_', " "), text.unwrap_or_default())
-    }
-}
-
-pub(super) fn run(command: ScheduleCommand, folder: Option<&Path>) -> Result<u8> {
-    if !matches!(command, ScheduleCommand::List(_)) {
+pub(super) fn run(command: ScheduleSubcommand, folder: Option<&Path>) -> Result<u8> {
+    if !matches!(command, ScheduleSubcommand::List(_)) {
         super::refuse_inside_a_run("schedule")?;
     }
     match command {
-        ScheduleCommand::Tick(format) => return tick::run(format),
-        ScheduleCommand::Add { terms, format, run } => add(terms, &run, folder, format)?,
-        ScheduleCommand::List(format) => {
-            let (workspace, key) = data::open(folder)?;
-            let here = workspace
-                .store
-                .schedules()?
-                .into_iter()
-                .filter(|found| key.as_ref().is_none_or(|key| *key == found.plan.repo));
-            let all: Vec<Listed> = here.map(|found| listed(found, &workspace)).collect::<Result<_>>()?;
+        ScheduleSubcommand::Tick(format) => return tick(format),
+        ScheduleSubcommand::Add { options, format, run } => add(options, &run, folder, format)?,
+        ScheduleSubcommand::List(format) => {
+            let (workspace, key) = open_all(folder)?;
+            let mut all = Vec::new();
+            for found in workspace.store.schedules()? {
+                if key.as_ref().is_none_or(|key| *key == found.plan.repo) {
+                    all.push(listed(found, &workspace)?);
+                }
+            }
             output::list(&all, format.json, "No schedules.", |found| describe(found, &workspace));
         }
-        ScheduleCommand::Stop { id } => {
-            let (workspace, _) = data::open(None)?;
+        ScheduleSubcommand::Stop { id } => {
+            let (workspace, _) = open_all(None)?;
             schedule::find(&workspace.store, &id)?;
-            let has_stopped = data::with_scope(&workspace, async |scope| {
-                schedule::stop(&id, schedule::STOPPED, scope.for_schedules()).await
-            })?;
-            output::out(if has_stopped {
-                "Stopped for good. Its next time still stands."
+            if runtime::new()?.block_on(schedule::stop(&id, schedule::STOPPED, Context::new(&workspace)))? {
+                output::out("Stopped for good. Its next time still stands.");
             } else {
-                "It has no unfinished run."
-            });
+                output::out("It has no unfinished run.");
+            }
         }
-        ScheduleCommand::Remove { id } => {
-            let (workspace, _) = data::open(None)?;
+        ScheduleSubcommand::Remove { id } => {
+            let (workspace, _) = open_all(None)?;
             schedule::find(&workspace.store, &id)?;
-            let notes = data::with_scope(&workspace, async |scope| {
-                schedule::remove(&[id], scope.for_schedules()).await
-            })?;
-            output::out(&[vec!["Removed.".to_owned()], notes].concat().join("\n"));
+            let notes = runtime::new()?.block_on(schedule::remove(&[id], Context::new(&workspace)))?;
+            output::out(&format!("Removed.\n{}", notes.join("\n")));
         }
     }
     Ok(0)
 }
 
-fn add(terms: Terms, run: &RunArgs, folder: Option<&Path>, format: Format) -> Result<()> {
-    let (install, store) = super::open(&run.choice)?;
-    let workspace = Workspace { repo: install.repo(folder.unwrap_or(".".as_ref()))?, install, store };
-    let (launch, config) = (run.launch(None, SessionChoice::New), &workspace.install.config);
-    let blank = schedule::plan::blank(
-        &workspace.repo,
-        launch.mode.unwrap_or(config.mode),
-        launch.flags,
-        launch.limits.or(config.limits).checked()?,
-    );
-    let plan = schedule::plan::revise(blank, terms, &workspace.install)?;
-    let (id, notes) =
-        data::with_scope(&workspace, async |scope| schedule::save(None, &plan, scope.for_schedules()).await)?;
+fn tick(format: Format) -> Result<u8> {
+    let tick = scheduler::tick(Runner {
+        run: headless::run_silently,
+        faults: doctor::faults,
+        warn: output::err,
+        is_exiting: headless::was_signalled,
+    })?;
+    // cron mails whatever is printed.
+    if format.json || !tick.runs.is_empty() || std::io::stdout().is_terminal() {
+        output::list(&tick.runs, format.json, "Nothing is due.", |run| {
+            format!("{}  {}", run.schedule, describe_run(run))
+        });
+    }
+    Ok(u8::from(tick.had_errors))
+}
+
+fn add(options: ScheduleOptions, run: &RunArgs, folder: Option<&Path>, format: Format) -> Result<()> {
+    let workspace = super::open_repo(folder.unwrap_or(".".as_ref()), &run.choice)?;
+    let config = &workspace.install.config;
+    let launch = run.launch(None, SessionChoice::New);
+    let limits = launch.limits.or(config.limits).checked()?;
+    let blank = plan::blank(&workspace.repo, launch.mode.unwrap_or(config.mode), launch.flags, limits);
+    let plan = plan::revise(blank, options, &workspace.install)?;
+    let (id, notes) = runtime::new()?.block_on(schedule::save(None, &plan, Context::new(&workspace)))?;
     let added = listed(schedule::find(&workspace.store, &id)?, &workspace)?;
     if format.json {
         output::json(&added);
         notes.iter().for_each(|note| output::err(note));
     } else {
-        output::out(&[vec![describe(&added, &workspace)], notes].concat().join("\n"));
+        output::out(&format!("{}\n{}", describe(&added, &workspace), notes.join("\n")));
     }
     Ok(())
 }
 
-fn listed(schedule: Schedule, workspace: &Workspace) -> Result<Listed> {
+fn listed(schedule: Schedule, workspace: &Workspace) -> Result<ListedSchedule> {
     let last = workspace.store.occurrences(Some(&schedule.id))?.pop();
-    Ok(Listed {
+    Ok(ListedSchedule {
         next: schedule.plan.timing().ok().and_then(|timing| timing.next(clock::now())),
         overdue: schedule.overdue().is_some(),
-        last: last.map(|last| Outcome::of(&last.id, workspace)).transpose()?.flatten(),
+        last: last.map(|last| RunSummary::new(last, workspace)).transpose()?,
         id: schedule.id,
         plan: schedule.plan,
     })
 }
 
-fn describe(listed: &Listed, workspace: &Workspace) -> String {
-    let next = listed
-        .plan
-        .timing()
-        .ok()
-        .zip(listed.next)
-        .map(|(timing, next)| format!("Next: {}", timing.format(next, "%a %d %b %H:%M")));
-    let overdue =
-        listed.overdue.then(|| "Overdue: its conditions do not hold, or nothing runs the tick.".to_owned());
-    let last = listed.last.as_ref().map(|last| format!("Last: {}", last.describe()));
-    let lines: Vec<String> = [schedule::plan::describe(&listed.plan, &workspace.install)]
-        .into_iter()
-        .chain(next)
-        .chain(overdue)
-        .chain(last)
-        .collect();
-    format!("{}  {}", listed.id, lines.join("\n").replace('\n', "\n  "))
+fn describe(listed: &ListedSchedule, workspace: &Workspace) -> String {
+    let mut lines = plan::describe(&listed.plan, &workspace.install);
+    if let (Ok(timing), Some(next)) = (listed.plan.timing(), listed.next) {
+        lines += &format!("\nNext: {}", timing.format(next, "%a %d %b %H:%M"));
+    }
+    if listed.overdue {
+        lines += "\nOverdue: its conditions do not hold, or nothing runs the tick.";
+    }
+    if let Some(last) = &listed.last {
+        lines += &format!("\nLast: {}", describe_run(last));
+    }
+    format!("{}  {}", listed.id, lines.replace('\n', "\n  "))
+}
+
+fn describe_run(run: &RunSummary) -> String {
+    let branch = run.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+    let text = text::one_line(&run.text, 400);
+    let colon = if text.is_empty() { "" } else { ": " };
+    format!("{}{branch}{colon}{text}", run.status.replace('_', " "))
 }

@@ -8,7 +8,7 @@ use super::session::{RunState, Shipped};
 use super::{commit, markdown, menus, pages, voice};
 use crate::agent::task::Task;
 use crate::app::commands;
-use crate::app::pocket::Errand;
+use crate::app::pocket::PhoneRequest;
 use crate::app::protocol::{Answer, Op};
 use crate::base::text;
 use crate::state::journal::SessionChoice;
@@ -123,12 +123,12 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::ReadAloud(is_on) => voice::set_read_aloud(app, is_on),
         UiCommand::Share => match app.session.last_answer.trim() {
             "" => app.complain("There is no answer to share yet."),
-            answer => app.outbox.push(UiEffect::Phone(Errand::Share(answer.to_owned()))),
+            answer => app.outbox.push(UiEffect::Phone(PhoneRequest::Share(answer.to_owned()))),
         },
         UiCommand::Copy(which) => copy(app, which),
         UiCommand::Attach(path) => app.outbox.push(UiEffect::Attach(path)),
-        UiCommand::PickFile => ask_phone(app, Errand::PickFile),
-        UiCommand::TakePhoto => ask_phone(app, Errand::TakePhoto),
+        UiCommand::PickFile => ask_phone(app, PhoneRequest::PickFile),
+        UiCommand::TakePhoto => ask_phone(app, PhoneRequest::TakePhoto),
     }
 }
 
@@ -163,10 +163,10 @@ fn copy(app: &mut App, which: Option<usize>) {
     if copied.is_empty() {
         return app.complain("There is nothing like that to copy.");
     }
-    app.outbox.push(UiEffect::Phone(Errand::Copy(copied.to_owned())));
+    app.outbox.push(UiEffect::Phone(PhoneRequest::Copy(copied.to_owned())));
 }
 
-fn ask_phone(app: &mut App, request: Errand) {
+fn ask_phone(app: &mut App, request: PhoneRequest) {
     app.flash("Waiting for the phone. Say stop to give up.");
     app.outbox.push(UiEffect::Phone(request));
 }

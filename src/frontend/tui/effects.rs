@@ -6,7 +6,7 @@ use super::outbox::UiEffect;
 use super::panes::Pane;
 use super::panes::key::KeyPane;
 use super::{Exit, load_theme, menus, terminal};
-use crate::app::pocket::{Errand, Pocket};
+use crate::app::pocket::{PhoneRequest, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::clients::git::clone::RepoSource;
@@ -53,7 +53,7 @@ impl EffectRunner {
                 app.front_mut().scroller().forget(0);
                 Config::save(dirs, "theme", &name)?;
             }
-            UiEffect::Attach(_) | UiEffect::Phone(Errand::PickFile | Errand::TakePhoto)
+            UiEffect::Attach(_) | UiEffect::Phone(PhoneRequest::PickFile | PhoneRequest::TakePhoto)
                 if app.composer.attachments.len() >= attach::MAX_ATTACHMENTS =>
             {
                 return Err(attach::too_many());
@@ -62,7 +62,7 @@ impl EffectRunner {
                 app.composer.attachments.push(attach::load(&self.root.join(dirs.expand(path)))?)
             }
             UiEffect::Phone(request) => self.pocket.send(request),
-            UiEffect::StopSpeech => self.pocket.hush.stop_current(),
+            UiEffect::StopSpeech => self.pocket.stop.stop_current(),
             UiEffect::WriteControlCodes(codes) => terminal::write(&codes),
         }
         Ok(None)
@@ -87,7 +87,7 @@ impl EffectRunner {
 
     fn store_key(&mut self, name: String, key: &str, app: &mut App) -> Result<()> {
         let place = self.install.vault.set(&name, key)?;
-        self.pocket.send(Errand::SealKeys);
+        self.pocket.send(PhoneRequest::SealKeys);
         app.close();
         app.session.transcript.note(&format!("Stored the key for {name} in {place}."));
         let is_wanted = app.setup.lacks_key || self.wanted_provider.take().as_ref() == Some(&name);

@@ -160,7 +160,7 @@ pub(crate) fn run(
     }
     let exit = event_loop::run(&mut app, &mut effects, &mut screen.display, queue);
     drop(sessions);
-    effects.pocket.hush.stop_current();
+    effects.pocket.stop.stop_current();
     effects.pocket.close(LAST_CALLS);
     Ok(exit)
 }

@@ -1,7 +1,7 @@
 //! What the UI wants done. It touches no disk, clock or terminal itself.
 
 use super::app::App;
-use crate::app::pocket::Errand;
+use crate::app::pocket::PhoneRequest;
 use crate::app::protocol::{Answer, Op};
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ pub(super) enum UiEffect {
     UseTheme(String),
     OpenRepo { given: String, session: Option<String> },
     Attach(PathBuf),
-    Phone(Errand),
+    Phone(PhoneRequest),
     StopSpeech,
     WriteControlCodes(String),
     Quit,

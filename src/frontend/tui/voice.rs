@@ -5,7 +5,7 @@ use super::app::App;
 use super::outbox::UiEffect;
 use super::session::RunState;
 use super::submit;
-use crate::app::pocket::{Errand, Report, spoken};
+use crate::app::pocket::{PhoneRequest, Report, spoken};
 use crate::app::protocol::{Answer, Op, Update};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::text;
@@ -50,14 +50,14 @@ impl Voice {
 pub(super) fn listen(app: &mut App) {
     interrupt(app);
     app.voice.listening = Some(app.now);
-    app.outbox.push(UiEffect::Phone(Errand::Listen(app.now)));
+    app.outbox.push(UiEffect::Phone(PhoneRequest::Listen(app.now)));
 }
 
 fn speak(app: &mut App, sentences: Vec<String>) {
     if app.voice.speaks() && !sentences.is_empty() {
         app.voice.speeches += 1;
         app.voice.is_interrupted = false;
-        app.outbox.push(UiEffect::Phone(Errand::Speak(sentences)));
+        app.outbox.push(UiEffect::Phone(PhoneRequest::Speak(sentences)));
     }
 }
 

@@ -61,7 +61,7 @@ impl Activity {
         let mut activity = Self { watches: Vec::new(), commits: Vec::new() };
         for (receipt, mut watch) in store.watches::<Watch>(&folder.root)? {
             let has_returned = lock(store, &receipt)?.is_some();
-            if has_returned && !(watch.lingers && process::has_strays(&receipt)) {
+            if has_returned && !(watch.lingers && process::has_orphans(&receipt)) {
                 store.end_watch(&folder.root, &receipt)?;
             }
             // A run that was killed accepts nothing more.

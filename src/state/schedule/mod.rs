@@ -7,13 +7,13 @@ pub(crate) mod timer;
 pub(crate) mod worktree;
 
 pub(crate) use occurrence::{Progress, limits_left, progress};
-pub(crate) use plan::Terms;
+pub(crate) use plan::ScheduleOptions;
 
 use crate::base::error::{Error, Result};
 use crate::state::journal::Journal;
 use crate::state::store::Store;
-use crate::state::workspace::Install;
-use crate::system::phone::{self, wording};
+use crate::state::workspace::{Install, Workspace};
+use crate::system::phone;
 use crate::system::process::Launcher;
 use crate::types::event::Status;
 use crate::types::schedule::{Plan, Schedule};
@@ -27,6 +27,14 @@ pub(crate) struct Context<'a> {
     pub(crate) install: &'a Install,
     pub(crate) store: &'a Store,
     pub(crate) launcher: Launcher<'a>,
+}
+
+impl<'a> Context<'a> {
+    /// For work outside any run.
+    pub(crate) fn new(workspace: &'a Workspace) -> Self {
+        let Workspace { install, store, .. } = workspace;
+        Self { install, store, launcher: Launcher::new(&install.hidden) }
+    }
 }
 
 pub(crate) fn find(store: &Store, id: &str) -> Result<Schedule> {
@@ -52,7 +60,7 @@ pub(crate) async fn save(
         stop(id, "Its schedule was changed.", context).await?;
     }
     let id = context.store.save_schedule(id, plan)?;
-    let mut notes = Vec::from_iter(timer::keep_in_step(context).await);
+    let mut notes = Vec::from_iter(timer::sync(context).await);
     notes.extend(plan::key_warning(plan, context.install));
     Ok((id, notes))
 }
@@ -67,7 +75,7 @@ pub(crate) async fn remove(ids: &[String], context: Context<'_>) -> Result<Vec<S
         }
     }
     if !ids.is_empty() && context.store.schedules()?.is_empty() {
-        notes.extend(timer::keep_in_step(context).await);
+        notes.extend(timer::sync(context).await);
     }
     Ok(notes)
 }
@@ -90,9 +98,7 @@ pub(crate) fn stop_paused(store: &Store, session: &str) -> Result<bool> {
 pub(crate) async fn stop(id: &str, why: &str, context: Context<'_>) -> Result<bool> {
     let store = context.store;
     let mut has_stopped = false;
-    for occurrence in
-        store.occurrences(Some(id))?.into_iter().filter(|occurrence| occurrence.status.is_none())
-    {
+    for occurrence in store.occurrences(Some(id))?.into_iter().filter(|run| run.status.is_none()) {
         if let Progress::Over(status, text) = progress(&occurrence, store)? {
             store.end_occurrence(&occurrence.id, status, &text)?;
             continue;
@@ -104,7 +110,7 @@ pub(crate) async fn stop(id: &str, why: &str, context: Context<'_>) -> Result<bo
             Some(mut journal) => {
                 journal.drop_card(store, why)?;
                 // If this fails, the notification stays until it is swiped away, and its buttons do nothing.
-                let _ = phone::dismiss(&wording::notification_id(&session.id), context.launcher.cancel).await;
+                let _ = phone::dismiss(&session.id, context.launcher.cancel).await;
             }
             None => store.post_stop(&session.id, &store.last_turn(&session.id)?)?,
         }

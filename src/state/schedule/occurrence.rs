@@ -33,16 +33,23 @@ pub(crate) fn progress(occurrence: &Occurrence, store: &Store) -> Result<Progres
         return Ok(Progress::Over(status, occurrence.text.clone()));
     }
     // The user may have looked in with a phrase, whose run is not this one's.
-    let (mut turn, mut own_turn, mut ending, mut has_reply) = (String::new(), None, None, false);
+    let mut turn = String::new();
+    let mut own_turn = None;
+    let mut ending = None;
+    let mut has_reply = false;
     for (_, event) in store.events(&occurrence.id)? {
         match event {
             Event::RunStarted { turn: started, wants_reply, .. } => {
                 turn = started;
                 if wants_reply || own_turn.as_ref().is_none_or(|own| *own == turn) {
-                    (own_turn, ending) = (Some(turn.clone()), None);
+                    own_turn = Some(turn.clone());
+                    ending = None;
                 }
             }
-            Event::Prompt { .. } => (own_turn, ending) = (Some(turn.clone()), None),
+            Event::Prompt { .. } => {
+                own_turn = Some(turn.clone());
+                ending = None;
+            }
             Event::Reply(_) => has_reply = true,
             Event::RunEnded { status, text, interruption, .. } if own_turn.as_ref() == Some(&turn) => {
                 ending = Some((status, text, interruption));

@@ -27,7 +27,7 @@ const DEFAULT_LIMITS: Limits = Limits {
 
 /// A schedule as the user or the agent words it. What is unset stays as it was, or takes its default.
 #[derive(Debug, Clone, Default, Deserialize, clap::Args)]
-pub(crate) struct Terms {
+pub(crate) struct ScheduleOptions {
     /// What to do each time
     #[arg(required_unless_present = "job", conflicts_with = "job")]
     pub(crate) prompt: Option<String>,
@@ -83,10 +83,10 @@ pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits)
     }
 }
 
-/// With `terms` applied, unless it could then never run.
-pub(crate) fn revise(mut plan: Plan, terms: Terms, install: &Install) -> Result<Plan> {
-    plan.job = terms.job.or(plan.job);
-    plan.prompt = terms.prompt.unwrap_or(plan.prompt).trim().to_owned();
+/// With `options` applied, unless it could then never run.
+pub(crate) fn revise(mut plan: Plan, options: ScheduleOptions, install: &Install) -> Result<Plan> {
+    plan.job = options.job.or(plan.job);
+    plan.prompt = options.prompt.unwrap_or(plan.prompt).trim().to_owned();
     if let Some(job) = plan.job {
         plan.repo.clear();
         plan.prompt.clear();
@@ -94,17 +94,17 @@ pub(crate) fn revise(mut plan: Plan, terms: Terms, install: &Install) -> Result<
             plan.cron = job.usual_cron().to_owned();
         }
     }
-    plan.cron = terms.cron.unwrap_or(plan.cron).split_whitespace().collect::<Vec<_>>().join(" ");
-    if let Some(zone) = terms.zone {
+    plan.cron = options.cron.unwrap_or(plan.cron).split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some(zone) = options.zone {
         plan.zone = zone;
     } else if plan.zone.is_empty() {
         plan.zone = timing::own_zone()?;
     }
-    plan.window_seconds = terms.window.map_or(plan.window_seconds, |window| window.0);
-    plan.missed = terms.missed.unwrap_or(plan.missed);
-    plan.charging = terms.charging.unwrap_or(plan.charging);
-    plan.min_battery = terms.min_battery.unwrap_or(plan.min_battery);
-    plan.network = terms.network.unwrap_or(plan.network);
+    plan.window_seconds = options.window.map_or(plan.window_seconds, |window| window.0);
+    plan.missed = options.missed.unwrap_or(plan.missed);
+    plan.charging = options.charging.unwrap_or(plan.charging);
+    plan.min_battery = options.min_battery.unwrap_or(plan.min_battery);
+    plan.network = options.network.unwrap_or(plan.network);
     check(&plan, install)?;
     Ok(plan)
 }
@@ -114,23 +114,16 @@ fn check(plan: &Plan, install: &Install) -> Result<()> {
         Error::usage(format!("`{}` names a time that never comes.", plan.cron))
             .hint("Check the day and the month.")
     })?;
-    let needs = [
-        (plan.charging || plan.min_battery > 0, Capability::Battery),
-        (plan.network == Network::Wifi, Capability::Network),
-    ];
-    if let Some((_, missing)) =
-        needs.into_iter().find(|(is_needed, capability)| *is_needed && !capability.is_present())
-    {
-        return Err(Error::usage(format!(
-            "thumb cannot read the {} here, so that condition would never hold.",
-            missing.name()
-        ))
-        .hint("Leave it out, or in Termux run `pkg install termux-api`."));
-    } else if plan.min_battery > 100 {
+    if plan.charging || plan.min_battery > 0 {
+        require(Capability::Battery)?;
+    }
+    if plan.network == Network::Wifi {
+        require(Capability::Network)?;
+    }
+    let Limits { max_steps, max_seconds, max_total_tokens, .. } = plan.limits;
+    if plan.min_battery > 100 {
         return Err(Error::usage("The battery level is a percentage.").hint("Give 0 to 100."));
-    } else if [plan.limits.max_steps, plan.limits.max_seconds, plan.limits.max_total_tokens]
-        .contains(&Some(0))
-    {
+    } else if [max_steps, max_seconds, max_total_tokens].contains(&Some(0)) {
         return Err(Error::usage("With a budget of 0 it could do nothing.").hint("Give it more."));
     } else if plan.job.is_some() {
         return Ok(());
@@ -147,6 +140,15 @@ fn check(plan: &Plan, install: &Install) -> Result<()> {
         _ => Err(Error::usage("A scheduled run starts its branch from a commit, and this folder has none.")
             .hint("Commit first.")),
     }
+}
+
+fn require(capability: Capability) -> Result<()> {
+    if capability.is_present() {
+        return Ok(());
+    }
+    let name = capability.name();
+    Err(Error::usage(format!("thumb cannot read the {name} here, so that condition would never hold."))
+        .hint("Leave it out, or in Termux run `pkg install termux-api`."))
 }
 
 /// All that the user is asked to agree to. The prompt's later lines are marked, so none can pass for a term.

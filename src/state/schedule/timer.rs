@@ -3,12 +3,12 @@
 use super::Context;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::system::phone::{self, Capability, entry};
+use crate::system::phone::{self, Capability, relaunch};
 
 const TICK: [&str; 2] = ["schedule", "tick"];
 
 /// Registers the job while there is a schedule and removes it with the last. Returns what to tell the user.
-pub(crate) async fn keep_in_step(context: Context<'_>) -> Option<String> {
+pub(crate) async fn sync(context: Context<'_>) -> Option<String> {
     set(context).await.unwrap_or_else(|error| {
         Some(format!(
             "Android's job for schedules could not be set. {error} `thumb schedule tick` tries again."
@@ -19,7 +19,7 @@ pub(crate) async fn keep_in_step(context: Context<'_>) -> Option<String> {
 /// Whether the job's script is there and still starts this thumb.
 pub(crate) fn is_set(context: Context<'_>) -> Result<bool> {
     let script = std::fs::read_to_string(job(context)?.1).unwrap_or_default();
-    Ok(script.contains(&*entry::own_program()?.to_string_lossy()))
+    Ok(script.contains(&*relaunch::own_program()?.to_string_lossy()))
 }
 
 /// Its id and its script. Each install has its own, so one in a proot does not replace Termux's.
@@ -37,7 +37,7 @@ async fn set(context: Context<'_>) -> Result<Option<String>> {
         if !is_wanted {
             return Ok(Some("No schedule is left, so its line can go from your crontab.".to_owned()));
         }
-        let line = format!("*/5 * * * * {}", entry::command(&TICK)?.replace('%', r"\%"));
+        let line = format!("*/5 * * * * {}", relaunch::command(&TICK)?.replace('%', r"\%"));
         return Ok(Some(format!("Nothing runs until this line is in your crontab (`crontab -e`):\n{line}")));
     }
     let (id, script) = job(context)?;
@@ -48,7 +48,7 @@ async fn set(context: Context<'_>) -> Result<Option<String>> {
     }
     let was_registered = script.exists();
     let mark = "Written by thumb, and removed with its last schedule.";
-    entry::write_script(&script, mark, &entry::working_command(&TICK)?)?;
+    relaunch::write_script(&script, mark, &relaunch::working_command(&TICK)?)?;
     let registered = phone::register_job(&id, &script, cancel).await;
     // With no script, a tick tries again. But a job that Android already has must keep its own.
     if registered.is_err() && !was_registered {

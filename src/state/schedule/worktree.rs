@@ -18,7 +18,7 @@ pub(crate) fn folder(occurrence: &Occurrence, dirs: &Dirs) -> PathBuf {
 }
 
 /// Starts from the commit that the user has checked out.
-pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Result<PathBuf> {
+pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Result<()> {
     let repo = context.install.repo(occurrence.plan.repo.as_ref())?;
     if repo.key() != occurrence.plan.repo || !repo.has_git() {
         return Err(Error::failed(format!("{} is no longer a git repo.", occurrence.plan.repo))
@@ -32,7 +32,7 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
     context.store.set_branch(&occurrence.id, Some(&branch))?;
     let add = ["worktree", "add", "--quiet", "--no-track", "-b", &branch, &folder.to_string_lossy(), "HEAD"];
     context.install.git(&repo.root, context.launcher).run(&add).await?;
-    Ok(folder)
+    Ok(())
 }
 
 /// Whether removing it loses only what a command left among ignored files, which is mostly a build.
@@ -41,7 +41,10 @@ fn holds_nothing(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -
     let is_ignored = |change: &Change| {
         own.is_path_ignored(&change.path).unwrap_or(true) && folder.join(&change.path).exists()
     };
-    let wrote_ignored = |(_, event): &(i64, Event)| matches!(event, Event::Result(result) if result.output.changes.iter().any(is_ignored));
+    let wrote_ignored = |(_, event): &(i64, Event)| match event {
+        Event::Result(result) => result.output.changes.iter().any(is_ignored),
+        _ => false,
+    };
     Ok(Head::read(&own)?.branch == occurrence.branch
         && status::dirty(&own)?.is_empty()
         && !context.store.events(&occurrence.id)?.iter().any(wrote_ignored))
@@ -53,9 +56,7 @@ pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<St
     let Context { store, install, .. } = context;
     let unknowns = store.unknown_receipts()?;
     let mut kept = Vec::new();
-    for occurrence in
-        store.occurrences(Some(schedule))?.iter().filter(|occurrence| occurrence.status.is_some())
-    {
+    for occurrence in store.occurrences(Some(schedule))?.iter().filter(|run| run.status.is_some()) {
         let Some(branch) = &occurrence.branch else { continue };
         let folder = folder(occurrence, &install.dirs);
         let git = install.git(occurrence.plan.repo.as_ref(), context.launcher);

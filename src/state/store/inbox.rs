@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// What a notification's button does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Press {
+pub(crate) enum ButtonAction {
     Decide {
         ask: String,
         decision: Decision,
@@ -72,10 +72,10 @@ impl Store {
     }
 
     /// Replaces the session's buttons, and returns a token for each.
-    pub(crate) fn replace_buttons(&self, session: &str, presses: &[&Press]) -> Result<Vec<String>> {
+    pub(crate) fn replace_buttons(&self, session: &str, presses: &[&ButtonAction]) -> Result<Vec<String>> {
         self.batch(|| {
             self.execute("DELETE FROM buttons WHERE session = ?", [session])?;
-            let insert = |press: &&Press| {
+            let insert = |press: &&ButtonAction| {
                 let token = secrets::token()?;
                 self.execute("INSERT INTO buttons VALUES (?, ?, ?)", [&token, session, &encode(press)?])?;
                 Ok(token)
@@ -85,7 +85,7 @@ impl Store {
     }
 
     /// The session and the meaning of a button that is still good.
-    pub(crate) fn button(&self, token: &str) -> Result<Option<(String, Press)>> {
+    pub(crate) fn button(&self, token: &str) -> Result<Option<(String, ButtonAction)>> {
         let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get::<_, String>(1)?));
         let found = self.rows("SELECT session, action FROM buttons WHERE token = ?", [token], read)?.pop();
         found.map(|(session, action)| Ok((session, self.decode(&action)?))).transpose()

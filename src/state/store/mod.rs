@@ -11,7 +11,7 @@ mod schedules;
 mod sessions;
 mod wakeup;
 
-pub(crate) use inbox::Press;
+pub(crate) use inbox::ButtonAction;
 pub(crate) use lock::SessionLock;
 pub(crate) use memory::{Lesson, MemoryFile};
 pub(crate) use retention::Domain;

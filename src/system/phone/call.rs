@@ -18,15 +18,15 @@ const WITHOUT_APP: [&str; 3] = ["termux-wake-lock", "termux-wake-unlock", "termu
 
 static LAST_HANG: Mutex<Option<Instant>> = Mutex::new(None);
 
-pub(super) struct Call<'a> {
+pub(super) struct TermuxCall<'a> {
     program: &'static str,
     args: &'a [&'a str],
     input: &'a [u8],
     deadline: Duration,
 }
 
-pub(super) fn call<'a>(program: &'static str, args: &'a [&'a str]) -> Call<'a> {
-    Call { program, args, input: b"", deadline: PROMPT_REPLY }
+pub(super) fn call<'a>(program: &'static str, args: &'a [&'a str]) -> TermuxCall<'a> {
+    TermuxCall { program, args, input: b"", deadline: PROMPT_REPLY }
 }
 
 pub(super) fn missing(program: &str) -> Error {
@@ -43,7 +43,7 @@ fn hung(program: &str) -> Error {
         .hint("Install it from where you got Termux, open it once, and set its battery use to Unrestricted.")
 }
 
-impl<'a> Call<'a> {
+impl<'a> TermuxCall<'a> {
     pub(super) fn input(self, input: &'a [u8]) -> Self {
         Self { input, ..self }
     }

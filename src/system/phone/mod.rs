@@ -4,8 +4,8 @@
 //! UI's thread.
 
 mod call;
-pub(crate) mod entry;
 mod proot;
+pub(crate) mod relaunch;
 pub(crate) mod speech;
 pub(crate) mod terminal;
 mod termux;
@@ -16,17 +16,19 @@ pub(crate) use termux::*;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::system::process;
+use clap::ValueEnum;
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
 const TERMUX_PREFIX: &str = "/data/data/com.termux/files/usr";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// In the order that `doctor` lists them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Capability {
-    Speak,
-    Listen,
     Notify,
     Vibrate,
+    Speak,
+    Listen,
     Clipboard,
     Share,
     OpenUrl,
@@ -41,23 +43,9 @@ pub(crate) enum Capability {
 }
 
 impl Capability {
-    pub(crate) const ALL: [Self; 15] = [
-        Self::Notify,
-        Self::Vibrate,
-        Self::Speak,
-        Self::Listen,
-        Self::Clipboard,
-        Self::Share,
-        Self::OpenUrl,
-        Self::PickFile,
-        Self::TakePhoto,
-        Self::Battery,
-        Self::Network,
-        Self::WakeLock,
-        Self::Keystore,
-        Self::Fingerprint,
-        Self::Jobs,
-    ];
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        Self::value_variants().iter().copied()
+    }
 
     pub(crate) fn name(self) -> &'static str {
         self.row().0
@@ -104,7 +92,7 @@ pub(crate) fn is_phone() -> bool {
 
 /// Termux's prefix, which has the same path inside a proot and outside it.
 fn prefix() -> PathBuf {
-    let program = Capability::ALL.into_iter().find_map(Capability::program);
+    let program = Capability::all().find_map(Capability::program);
     program.and_then(|program| Some(program.parent()?.parent()?.to_owned())).unwrap_or(TERMUX_PREFIX.into())
 }
 

@@ -16,9 +16,7 @@ pub(super) struct Proot {
 
 /// proot works by tracing, so the kernel knows which process it is, whoever started it and how.
 pub(super) fn tracer() -> Option<Proot> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let pid = status.lines().find_map(|line| line.strip_prefix("TracerPid:")?.trim().parse().ok());
-    let pid: u32 = pid.filter(|pid| *pid != 0)?;
+    let pid = process::status_pid("self", "TracerPid:").filter(|pid| *pid != 0)?;
     let folder = std::path::PathBuf::from(format!("/proc/{pid}"));
     let mut words = options(process::strings_of(&folder, "cmdline"))?;
     let environment = process::strings_of(&folder, "environ");

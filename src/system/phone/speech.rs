@@ -39,7 +39,7 @@ pub(crate) fn sentences(markdown: &str) -> Vec<String> {
         .map(|line| line.split_whitespace().map(plain).collect::<Vec<_>>().join(" "))
         .collect();
     let mut all: Vec<String> =
-        lines.iter().flat_map(|line| line.unicode_sentences()).flat_map(in_breaths).collect();
+        lines.iter().flat_map(|line| line.unicode_sentences()).flat_map(split_long).collect();
     if all.len() > MAX_SENTENCES {
         all.truncate(MAX_SENTENCES);
         all.push("The rest is on the screen.".to_owned());
@@ -65,16 +65,16 @@ fn is_file_name(code: &str) -> bool {
     })
 }
 
-pub(crate) fn in_breaths(sentence: &str) -> Vec<String> {
+pub(crate) fn split_long(sentence: &str) -> Vec<String> {
     let mut rest = sentence.trim();
-    let mut breaths = Vec::new();
+    let mut parts = Vec::new();
     while !rest.is_empty() {
         let most = rest.floor_char_boundary(MAX_SENTENCE_BYTES);
         let end = if most == rest.len() { most } else { rest[..most].rfind(' ').unwrap_or(most) };
-        breaths.push(rest[..end].to_owned());
+        parts.push(rest[..end].to_owned());
         rest = rest[end..].trim_start();
     }
-    breaths
+    parts
 }
 
 #[cfg(test)]

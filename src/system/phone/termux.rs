@@ -2,6 +2,7 @@
 
 use super::Capability;
 use super::call::{call, missing, refused};
+use super::wording::notification_id;
 use crate::base::error::{Error, Result};
 use crate::system::process;
 use std::path::Path;
@@ -43,7 +44,7 @@ pub(crate) struct Notification {
     pub(crate) title: String,
     pub(crate) text: String,
     pub(crate) alerts: bool,
-    /// Up to three labels, each with a command from `entry`.
+    /// Up to three labels, each with a command from `relaunch`.
     pub(crate) buttons: Vec<(String, String)>,
 }
 
@@ -54,7 +55,7 @@ pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Resu
         ["--button3", "--button3-action"],
     ];
     let Notification { id, title, text, alerts, buttons } = notification;
-    let open = super::entry::open_terminal();
+    let open = super::relaunch::open_terminal();
     let mut args = vec!["--id", id, "-t", title, "-c", text, "--action", &open];
     args.extend(if *alerts { &["--priority", "high"][..] } else { &["--alert-once", "--priority", "low"] });
     for ([label_flag, command_flag], (label, command)) in BUTTONS.into_iter().zip(buttons) {
@@ -65,8 +66,8 @@ pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Resu
     if *alerts && Capability::Vibrate.is_present() { vibrate(300, cancel).await } else { Ok(()) }
 }
 
-pub(crate) async fn dismiss(id: &str, cancel: &Cancel) -> Result<()> {
-    call("termux-notification-remove", &[id]).silent(cancel).await
+pub(crate) async fn dismiss(subject: &str, cancel: &Cancel) -> Result<()> {
+    call("termux-notification-remove", &[&notification_id(subject)]).silent(cancel).await
 }
 
 async fn vibrate(milliseconds: u32, cancel: &Cancel) -> Result<()> {
@@ -201,13 +202,13 @@ pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<Str
         _ if !capability.is_present() => Err(missing(capability.row().1[0])),
         Capability::Notify => {
             let test = Notification {
-                id: "thumb-doctor".to_owned(),
+                id: notification_id("doctor"),
                 title: "thumb".to_owned(),
                 text: "A test.".to_owned(),
                 ..Notification::default()
             };
             notify(&test, cancel).await?;
-            dismiss(&test.id, cancel).await.map(works)
+            dismiss("doctor", cancel).await.map(works)
         }
         Capability::Vibrate => vibrate(1, cancel).await.map(works),
         Capability::Speak => speak(" ", cancel).await.map(works),

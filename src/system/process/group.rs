@@ -1,6 +1,6 @@
 //! Making sure that children end: when dropped, when thumb is killed, and after a crash.
 
-use super::table::strays;
+use super::procfs::orphans;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use std::io::Write;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -36,7 +36,7 @@ impl Watched {
             command.args(["-c", WATCHDOG_SCRIPT]).env_clear();
             command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            // Without a watchdog, `end_strays` still ends what a killed thumb left, at the next start.
+            // Without a watchdog, `end_orphans` still ends what a killed thumb left, at the next start.
             self.watchdog = command.current_dir("/").process_group(0).spawn().ok();
         }
         self.watchdog.as_mut()?.stdin.as_mut()
@@ -55,7 +55,7 @@ impl Watched {
 }
 
 /// Ends what is left and waits for the watchdog, as proot may report the exit code of whichever process ends last.
-pub(crate) fn leave_nothing() {
+pub(crate) fn kill_children() {
     let mut watched = Watched::lock();
     for group in watched.groups.drain(..) {
         let _ = kill_process_group(group, Signal::KILL);
@@ -130,16 +130,16 @@ impl Drop for Group {
 
 /// Ends every process that the effects with these receipts started, even one that left its group.
 /// They get up to `grace` between TERM and KILL.
-pub(crate) fn end_strays(receipts: &[&str], grace: Duration) {
+pub(crate) fn end_orphans(receipts: &[&str], grace: Duration) {
     const POLL: Duration = Duration::from_millis(20);
     let signal_all =
-        |signal| strays(receipts).into_iter().filter(|pid| kill_process(*pid, signal).is_ok()).count();
+        |signal| orphans(receipts).into_iter().filter(|pid| kill_process(*pid, signal).is_ok()).count();
     if signal_all(Signal::TERM) == 0 {
         return;
     }
     for _ in 0..grace.as_millis() / POLL.as_millis() {
         std::thread::sleep(POLL);
-        if strays(receipts).is_empty() {
+        if orphans(receipts).is_empty() {
             return;
         }
     }

@@ -2,11 +2,13 @@
 
 mod capture;
 mod group;
-mod table;
+mod procfs;
 
 pub(crate) use capture::Capture;
-pub(crate) use group::{Group, end_strays, leave_nothing};
-pub(crate) use table::{descends_from_a_command, has_strays, is_git_running_in, is_held_open, strings_of};
+pub(crate) use group::{Group, end_orphans, kill_children};
+pub(crate) use procfs::{
+    descends_from_a_command, has_orphans, is_git_running_in, is_held_open, status_pid, strings_of,
+};
 
 use crate::base::dirs::absolute_var;
 use crate::base::error::{Error, Result};
@@ -16,6 +18,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -44,22 +47,21 @@ pub(crate) fn shell() -> PathBuf {
     find("bash").or_else(|| find("sh")).unwrap_or_else(|| "/bin/sh".into())
 }
 
+/// Whether `value` is a URL with a password in it.
+pub(crate) fn has_password(value: &str) -> bool {
+    reqwest::Url::parse(value).is_ok_and(|url| url.password().is_some())
+}
+
 /// The variables that no child may see: thumb's own keys, and whatever is named like a secret.
 pub(crate) fn secret_variables(own: &[String], pass: &[String]) -> Vec<OsString> {
     const MARKS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
-    let has_password = |value: &OsStr| {
-        value
-            .to_str()
-            .and_then(|url| reqwest::Url::parse(url).ok())
-            .is_some_and(|url| url.password().is_some())
-    };
     let is_secret = |name: &str, value: &OsStr| {
         let upper = name.to_uppercase();
         own.iter().any(|known| known == name)
             || upper.ends_with("_KEY")
             || upper.contains("API_KEY")
             || upper.split('_').skip(1).any(|word| ["PASS", "PWD", "PAT"].contains(&word))
-            || (!upper.ends_with("PROXY") && has_password(value))
+            || (!upper.ends_with("PROXY") && value.to_str().is_some_and(has_password))
             || upper.split('_').any(|word| MARKS.iter().any(|mark| word.ends_with(mark)))
             || secrets::appear_in(value.as_encoded_bytes())
     };
@@ -85,7 +87,7 @@ pub(crate) enum End {
     Cancelled,
 }
 
-pub(crate) struct Finished {
+pub(crate) struct Completed {
     pub(crate) end: End,
     /// Standard error and, unless it was sent elsewhere, standard output, in the order written.
     pub(crate) output: Capture,
@@ -110,7 +112,13 @@ pub(crate) struct Spawned {
     pub(crate) pipe: pipe::Receiver,
 }
 
-impl Launcher<'_> {
+impl<'a> Launcher<'a> {
+    /// For work outside any run: it has no receipt, shows no progress and is never cancelled.
+    pub(crate) fn new(hidden: &'a [OsString]) -> Self {
+        static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
+        Self { hidden, receipt: None, cancel: &NEVER, progress: &drop }
+    }
+
     pub(crate) fn command(&self, program: &Path, folder: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(folder).stdin(Stdio::null());
@@ -140,15 +148,14 @@ impl Launcher<'_> {
             let (reader, writer) = std::io::pipe()?;
             command.stdout(if split { Stdio::piped() } else { writer.try_clone()?.into() }).stderr(writer);
             let (child, group) = Group::spawn(command)?;
-            table::note_a_start();
-
+            procfs::note_a_start();
             Ok(Spawned { child, group, pipe: pipe::Receiver::from_owned_fd(reader.into())? })
         };
         start().map_err(|error| Error::io("start", &program, &error))
     }
 
     /// Runs `command` to its end, keeping about `keep` bytes of its output.
-    pub(crate) async fn run(&self, command: Command, deadline: Deadline, keep: usize) -> Result<Finished> {
+    pub(crate) async fn run(&self, command: Command, deadline: Deadline, keep: usize) -> Result<Completed> {
         Ok(self.supervise(self.spawn(command, false)?, deadline, keep).await)
     }
 
@@ -158,7 +165,7 @@ impl Launcher<'_> {
         command: Command,
         deadline: Deadline,
         keep: usize,
-    ) -> Result<(Finished, Capture)> {
+    ) -> Result<(Completed, Capture)> {
         let mut spawned = self.spawn(command, true)?;
         let stdout = spawned.child.stdout.take();
         let mut captured = Capture::new(keep);
@@ -184,7 +191,7 @@ impl Launcher<'_> {
         Ok((finished, captured))
     }
 
-    async fn supervise(&self, spawned: Spawned, deadline: Deadline, keep: usize) -> Finished {
+    async fn supervise(&self, spawned: Spawned, deadline: Deadline, keep: usize) -> Completed {
         let Spawned { mut child, mut group, mut pipe } = spawned;
         let (Deadline::Total(allowed) | Deadline::Quiet(allowed)) = deadline;
         let mut expires = Instant::now() + allowed;
@@ -221,10 +228,10 @@ impl Launcher<'_> {
             group.terminate();
             let _ = timeout(GRACE, child.wait()).await;
             group.kill();
-            // Otherwise the search for strays would find it dying, and be made twice.
+            // Otherwise the search for orphans would find it dying, and be made twice.
             let _ = timeout(GRACE, child.wait()).await;
             if let Some(receipt) = self.receipt {
-                end_strays(&[receipt], Duration::ZERO);
+                end_orphans(&[receipt], Duration::ZERO);
             }
         }
         CHILDREN_ENDED.set(CHILDREN_ENDED.get() + 1);
@@ -233,7 +240,7 @@ impl Launcher<'_> {
             let Ok(length @ 1..) = rustix::io::read(&pipe, buffer.as_mut_slice()) else { break };
             output.push(&buffer[..length]);
         }
-        Finished { end, output, group, pipe }
+        Completed { end, output, group, pipe }
     }
 }
 
@@ -248,8 +255,6 @@ pub(crate) fn children_ended() -> u64 {
 
 fn last_line(chunk: &[u8]) -> Option<String> {
     let recent = text::clean(&String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(512)..]));
-    recent
-        .lines()
-        .rfind(|line| !line.trim().is_empty())
-        .map(|line| text::headline(&secrets::redact(line), 200))
+    let line = recent.lines().rfind(|line| !line.trim().is_empty())?;
+    Some(text::headline(&secrets::redact(line), 200))
 }

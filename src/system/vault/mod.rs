@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "in", rename_all = "snake_case")]
-enum Entry {
+enum StoredKey {
     File { secret: String },
     Keyring,
     Keystore { alias: String, sealed: String },
@@ -40,7 +40,7 @@ impl Vault {
     pub(crate) fn describe(&self) -> Result<String> {
         let entries = self.load()?;
         let is_sealed =
-            !entries.is_empty() && entries.values().all(|entry| matches!(entry, Entry::Keystore { .. }));
+            !entries.is_empty() && entries.values().all(|entry| matches!(entry, StoredKey::Keystore { .. }));
         let place = self.place(os_keyring::is_available());
         Ok(if is_sealed { format!("{place}, sealed by the Android keystore") } else { place })
     }
@@ -60,9 +60,9 @@ impl Vault {
     pub(crate) fn get(&self, name: &str) -> Result<Option<SecretString>> {
         let value = match self.load()?.remove(name) {
             None => None,
-            Some(Entry::File { secret }) => Some(secret),
-            Some(Entry::Keyring) => os_keyring::get(name)?,
-            Some(Entry::Keystore { alias, sealed }) => {
+            Some(StoredKey::File { secret }) => Some(secret),
+            Some(StoredKey::Keyring) => os_keyring::get(name)?,
+            Some(StoredKey::Keystore { alias, sealed }) => {
                 let key = phone::wait(async |cancel| keystore::key(&alias, cancel).await);
                 let secret = key.and_then(|key| keystore::open(&key, name, &sealed));
                 Some(secret.map_err(|error| locked(name, error))?)
@@ -85,13 +85,14 @@ impl Vault {
     }
 
     fn sealing_alias(&self, name: &str) -> Option<String> {
-        if let Entry::Keystore { alias, .. } = self.load().ok()?.remove(name)? { Some(alias) } else { None }
+        let StoredKey::Keystore { alias, .. } = self.load().ok()?.remove(name)? else { return None };
+        Some(alias)
     }
 
     /// Seals each key that is stored as plain text, if there is a keystore. On any failure they stay as they are.
     pub(crate) async fn seal(&self, cancel: &CancellationToken) -> Result<()> {
         let entries = self.load()?;
-        if !entries.values().any(|entry| matches!(entry, Entry::File { .. }))
+        if !entries.values().any(|entry| matches!(entry, StoredKey::File { .. }))
             || !Capability::Keystore.is_present()
         {
             return Ok(());
@@ -107,9 +108,9 @@ impl Vault {
         };
         self.change(|entries| {
             for (name, entry) in entries {
-                if let Entry::File { secret } = entry {
+                if let StoredKey::File { secret } = entry {
                     let sealed = keystore::seal(&key, name, secret)?;
-                    *entry = Entry::Keystore { alias: alias.clone(), sealed };
+                    *entry = StoredKey::Keystore { alias: alias.clone(), sealed };
                 }
             }
             Ok(())
@@ -123,18 +124,16 @@ impl Vault {
             return Err(Error::usage("No key was given.").hint("Paste the key, then press Enter."));
         }
         if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::usage(
-                "That is not a key: it holds a space, a line break or a non-ASCII character.",
-            )
-            .hint("Copy the key alone and paste it again."));
+            let message = "That is not a key: it holds a space, a line break or a non-ASCII character.";
+            return Err(Error::usage(message).hint("Copy the key alone and paste it again."));
         }
         guard(secret);
         let in_keyring = os_keyring::is_available();
         let entry = if in_keyring {
             os_keyring::set(name, secret)?;
-            Entry::Keyring
+            StoredKey::Keyring
         } else {
-            Entry::File { secret: secret.to_owned() }
+            StoredKey::File { secret: secret.to_owned() }
         };
         self.change(|entries| Ok(entries.insert(name.to_owned(), entry)))?;
         Ok(self.place(in_keyring))
@@ -144,40 +143,40 @@ impl Vault {
     pub(crate) fn remove(&self, name: &str) -> Result<bool> {
         match self.load()?.get(name) {
             None => return Ok(false),
-            Some(Entry::Keyring) => os_keyring::remove(name)?,
-            Some(Entry::File { .. } | Entry::Keystore { .. }) => {}
+            Some(StoredKey::Keyring) => os_keyring::remove(name)?,
+            Some(StoredKey::File { .. } | StoredKey::Keystore { .. }) => {}
         }
         self.change(|entries| Ok(entries.remove(name).is_some()))
     }
 
-    fn load(&self) -> Result<BTreeMap<String, Entry>> {
+    fn load(&self) -> Result<BTreeMap<String, StoredKey>> {
         let Some(bytes) = files::read_optional(&self.path, 1 << 20)? else { return Ok(BTreeMap::new()) };
         // The parser's error can quote a key, so it is not kept as the source.
-        let entries: BTreeMap<String, Entry> = serde_json::from_slice(&bytes).map_err(|error| {
+        let entries: BTreeMap<String, StoredKey> = serde_json::from_slice(&bytes).map_err(|error| {
             Error::usage(format!("{} is damaged at line {}.", self.path.display(), error.line()))
                 .hint("Move it aside, then run `thumb login` again.")
         })?;
         for (name, entry) in &entries {
             match entry {
-                Entry::File { secret } => drop(guard(secret)),
-                Entry::Keystore { alias, sealed } => {
+                StoredKey::File { secret } => drop(guard(secret)),
+                StoredKey::Keystore { alias, sealed } => {
                     if let Some(key) = keystore::known(alias)
                         && let Ok(secret) = keystore::open(&key, name, sealed)
                     {
                         guard(&secret);
                     }
                 }
-                Entry::Keyring => {}
+                StoredKey::Keyring => {}
             }
         }
         Ok(entries)
     }
 
     /// Under a lock, so that two thumbs cannot drop each other's change.
-    fn change<T>(&self, change: impl FnOnce(&mut BTreeMap<String, Entry>) -> Result<T>) -> Result<T> {
+    fn change<T>(&self, change: impl FnOnce(&mut BTreeMap<String, StoredKey>) -> Result<T>) -> Result<T> {
         let folder = self.path.parent().unwrap_or(Path::new("/"));
         files::create_private_dir(folder)?;
-        let _alone = files::lock(folder)?;
+        let _lock = files::lock(folder)?;
         let mut entries = self.load()?;
         let outcome = change(&mut entries)?;
         let bytes =

@@ -3,7 +3,7 @@
 use crate::base::dirs::var;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, text};
-use crate::system::process::{self, Deadline, End, Finished, Launcher};
+use crate::system::process::{self, Completed, Deadline, End, Launcher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -137,7 +137,7 @@ async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Resu
     command
         .args(arguments)
         .env("RISH_APPLICATION_ID", var("RISH_APPLICATION_ID").as_deref().unwrap_or("com.termux"));
-    let Finished { end, output, mut group, .. } = launcher.run(command, DEADLINE, MAX_BYTES).await?;
+    let Completed { end, output, mut group, .. } = launcher.run(command, DEADLINE, MAX_BYTES).await?;
     group.release();
     let failed =
         |cause: &str| Error::failed(format!("{} {cause}.", program.display())).hint("Run `thumb doctor`.");

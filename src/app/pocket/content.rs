@@ -5,18 +5,20 @@ use crate::base::dirs::var;
 use crate::base::secrets;
 use crate::clients::github;
 use crate::state::schedule::PAUSED;
-use crate::state::store::Press;
+use crate::state::store::ButtonAction;
 use crate::system::phone::wording::{COLUMNS, ROWS, brief, safe};
 use crate::types::event::{Ask, Card, CardKind, Decision, Lapse, Status};
 use unicode_width::UnicodeWidthStr;
 
 const MAX_CHOICE_CELLS: usize = 14;
 
-pub(super) struct Note {
+/// A label, and what it does. With nothing, it brings Termux to the front.
+pub(super) type NotificationButton = (String, Option<ButtonAction>);
+
+pub(super) struct Content {
     pub(super) title: String,
     pub(super) text: String,
-    /// A label, and what it does. With nothing, it brings Termux to the front.
-    pub(super) buttons: Vec<(String, Option<Press>)>,
+    pub(super) buttons: Vec<NotificationButton>,
 }
 
 /// All that the card says in words, if that is short and holds no secret.
@@ -28,24 +30,19 @@ pub(super) fn whole(card: &Card) -> Option<String> {
     (rows <= ROWS && !words.contains(secrets::REDACTED) && safe(&words) == words).then_some(words)
 }
 
-pub(super) fn of(phase: &Phase, repo: &str) -> Note {
-    let note =
-        |state: &str, text: String, buttons| Note { title: safe(&format!("{repo}: {state}")), text, buttons };
-    let stop = |turn: &String| vec![("Stop".to_owned(), Some(Press::Stop { turn: turn.clone() }))];
-    match phase {
-        Phase::Idle => note("idle", String::new(), Vec::new()),
-        Phase::Working { turn, task } => note("working", brief(task), stop(turn)),
+pub(super) fn of(phase: &Phase, repo: &str) -> Content {
+    let stop = |turn: &String| vec![("Stop".to_owned(), Some(ButtonAction::Stop { turn: turn.clone() }))];
+    let (state, text, buttons) = match phase {
+        Phase::Idle => ("idle", String::new(), Vec::new()),
+        Phase::Working { turn, task } => ("working", brief(task), stop(turn)),
         Phase::Asking(ask) => {
             let text =
                 whole(&ask.card).unwrap_or_else(|| brief(&format!("{}\n{}", ask.card.title, ask.card.body)));
             // Termux:API lets a notification open out only if its text has a line break.
-            note(
-                "needs you",
-                if text.contains('\n') { text } else { format!("{text}\nIn {}", safe(repo)) },
-                buttons(ask),
-            )
+            let text = if text.contains('\n') { text } else { format!("{text}\nIn {}", safe(repo)) };
+            ("needs you", text, buttons(ask))
         }
-        Phase::Paused { turn } => note("paused", PAUSED.to_owned(), stop(turn)),
+        Phase::Paused { turn } => ("paused", PAUSED.to_owned(), stop(turn)),
         Phase::Ended { status, text } => {
             let state = match status {
                 Status::Done => "done",
@@ -53,18 +50,20 @@ pub(super) fn of(phase: &Phase, repo: &str) -> Note {
                 Status::Limit => "reached a limit",
                 _ => "failed",
             };
-            note(state, brief(if text.trim().is_empty() { state } else { text }), Vec::new())
+            (state, brief(if text.trim().is_empty() { state } else { text }), Vec::new())
         }
-    }
+    };
+    Content { title: safe(&format!("{repo}: {state}")), text, buttons }
 }
 
-fn buttons(ask: &Ask) -> Vec<(String, Option<Press>)> {
+fn buttons(ask: &Ask) -> Vec<NotificationButton> {
     let had_token = github::TOKEN_VARIABLES.into_iter().any(|name| var(name).is_some());
     let decide = |label: &str, decision| {
-        (label.to_owned(), Some(Press::Decide { ask: ask.id.clone(), decision, had_token }))
+        (label.to_owned(), Some(ButtonAction::Decide { ask: ask.id.clone(), decision, had_token }))
     };
-    let (card, open, deny) =
-        (&ask.card, ("Open".to_owned(), None), decide("Deny", Decision::Deny(String::new())));
+    let card = &ask.card;
+    let open = ("Open".to_owned(), None);
+    let deny = decide("Deny", Decision::Deny(String::new()));
     let is_whole = whole(card).is_some();
     // A push is judged by its list of commits. Any other diff has to be read, and so has a warning.
     let harmless_warnings = usize::from(matches!(ask.lapse, Some(Lapse::Changed | Lapse::Expired)));
@@ -90,7 +89,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn note(card: Card) -> Note {
+    fn note(card: Card) -> Content {
         of(&Phase::Asking(Ask { card, ..Ask::default() }.into()), "notes")
     }
 

@@ -45,13 +45,11 @@ fn assignment(name: &str, value: &str) -> String {
 
 pub(crate) fn own_program() -> Result<PathBuf> {
     let running = std::env::current_exe().ok().filter(|path| !path.ends_with("linker64") && path.is_file());
-    running
-        .or_else(|| absolute_var("TERMUX_EXEC__PROC_SELF_EXE"))
-        .or_else(|| process::find("thumb"))
-        .ok_or_else(|| {
-            Error::failed("thumb cannot find its own program.")
-                .hint("If you have upgraded it, start it again.")
-        })
+    let found =
+        running.or_else(|| absolute_var("TERMUX_EXEC__PROC_SELF_EXE")).or_else(|| process::find("thumb"));
+    found.ok_or_else(|| {
+        Error::failed("thumb cannot find its own program.").hint("If you have upgraded it, start it again.")
+    })
 }
 
 /// A shell command that runs `thumb` with these words, as this process was run.
@@ -69,22 +67,14 @@ pub(crate) fn working_command(words: &[&str]) -> Result<String> {
             && !CARRIED.contains(&name.as_str())
             && absolute_var(name).is_some_and(|path| path.is_dir())
     };
-    with_variables(
-        std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_wanted).collect(),
-        words,
-    )
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    with_variables(names.filter(is_wanted).collect(), words)
 }
 
 fn with_variables(more: Vec<String>, words: &[&str]) -> Result<String> {
-    let holds_no_key = |value: &String| {
-        !secrets::scan::holds_secret(value)
-            && reqwest::Url::parse(value).map_or(true, |url| url.password().is_none())
-    };
-    let variables = CARRIED
-        .iter()
-        .copied()
-        .chain(more.iter().map(String::as_str))
-        .filter_map(|name| Some(assignment(name, &var(name).filter(holds_no_key)?)));
+    let holds_no_key = |value: &String| !secrets::scan::holds_secret(value) && !process::has_password(value);
+    let names = CARRIED.iter().copied().chain(more.iter().map(String::as_str));
+    let variables = names.filter_map(|name| Some(assignment(name, &var(name).filter(holds_no_key)?)));
     let mut parts = Vec::new();
     if let Some(proot) = proot::tracer() {
         parts.extend(proot.folder.map(|folder| format!("cd {};", quote(&folder))));
@@ -110,10 +100,8 @@ pub(crate) fn write_script(path: &Path, mark: &str, command: &str) -> Result<()>
 
 /// Brings Termux to the front.
 pub(crate) fn open_terminal() -> String {
-    format!(
-        "{} start -n com.termux/.app.TermuxActivity",
-        quote(&super::prefix().join("bin/am").to_string_lossy())
-    )
+    let am = quote(&super::prefix().join("bin/am").to_string_lossy());
+    format!("{am} start -n com.termux/.app.TermuxActivity")
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::RECEIPT_VARIABLE;
 use rustix::process::Pid;
+use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -21,16 +22,19 @@ pub(crate) fn strings_of(process: &Path, file: &str) -> Vec<String> {
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
+/// A field of `/proc/PROCESS/status` that names a process, such as `PPid:`.
+pub(crate) fn status_pid(process: impl Display, field: &str) -> Option<u32> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix(field)?.trim().parse().ok())
+}
+
 fn program(arguments: &[String]) -> Option<&str> {
     arguments.first()?.rsplit('/').next()
 }
 
 /// Whether thumb started one of this process's ancestors. Unlike the variable, that cannot be unset.
 pub(crate) fn descends_from_a_command() -> bool {
-    let parent = |pid: &u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok()).filter(|pid| *pid > 1)
-    };
+    let parent = |pid: &u32| status_pid(pid, "PPid:").filter(|pid| *pid > 1);
     let mark = format!("{RECEIPT_VARIABLE}=");
     std::iter::successors(parent(&std::process::id()), parent).take(64).any(|pid| {
         let process = PathBuf::from(format!("/proc/{pid}"));
@@ -51,13 +55,13 @@ pub(super) fn note_a_start() {
 }
 
 /// For an effect that has returned. A look costs three system calls for each process on the machine.
-pub(crate) fn has_strays(receipt: &str) -> bool {
+pub(crate) fn has_orphans(receipt: &str) -> bool {
     let is_known = none_running().iter().any(|known| known == receipt);
-    !is_known && !strays(&[receipt]).is_empty()
+    !is_known && !orphans(&[receipt]).is_empty()
 }
 
 /// The processes that the effects with these receipts started.
-pub(super) fn strays(receipts: &[&str]) -> Vec<Pid> {
+pub(super) fn orphans(receipts: &[&str]) -> Vec<Pid> {
     const MOST_BYTES: u64 = 4 << 20;
     let marks: Vec<String> = receipts.iter().map(|receipt| format!("{RECEIPT_VARIABLE}={receipt}")).collect();
     let mut environment = Vec::with_capacity(1 << 15);
@@ -66,10 +70,8 @@ pub(super) fn strays(receipts: &[&str]) -> Vec<Pid> {
         // `fs::read` would ask for a size, which these files lack, and then read a few bytes at a time.
         let read = std::fs::File::open(folder.join("environ"))
             .and_then(|file| file.take(MOST_BYTES).read_to_end(&mut environment));
-        read.is_ok()
-            && environment
-                .split(|byte| *byte == 0)
-                .any(|pair| marks.iter().any(|mark| pair == mark.as_bytes()))
+        let mut pairs = environment.split(|byte| *byte == 0);
+        read.is_ok() && pairs.any(|pair| marks.iter().any(|mark| pair == mark.as_bytes()))
     };
     let found: Vec<Pid> = others().filter(|(_, folder)| is_marked(folder)).map(|(pid, _)| pid).collect();
     if found.is_empty() {

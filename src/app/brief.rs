@@ -1,8 +1,4 @@
-//! What needs attention, from the disk alone.
-
-mod recap;
-
-pub(crate) use recap::recap;
+//! What needs attention, and where a session stood, from the disk alone.
 
 use crate::base::error::Result;
 use crate::base::{clock, secrets, text};
@@ -12,15 +8,18 @@ use crate::state::memory::Memory;
 use crate::state::schedule::{self, Progress, worktree};
 use crate::state::store::Store;
 use crate::state::workspace::Workspace;
+use crate::tools::todo::{TodoState, todo_list};
+use crate::types::event::{Event, Status};
+use crate::types::log::Log;
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 const RECENT_REPOS: usize = 10;
 const RESULT_SECONDS: i64 = 3 * 86_400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum ConcernKind {
     Inbox,
     Unknown,
     FailedChecks,
@@ -34,7 +33,7 @@ pub(crate) enum Kind {
 pub(crate) struct Concern {
     /// It changes when there is something new to say.
     pub(crate) id: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: ConcernKind,
     pub(crate) repo: String,
     pub(crate) text: String,
     /// The command that deals with it.
@@ -45,9 +44,9 @@ pub(crate) struct Concern {
 }
 
 impl Concern {
-    fn new(kind: Kind, id: &str, repo: &str, text: &str, next: impl Into<String>) -> Self {
-        let (id, repo, text) = (id.to_owned(), repo.to_owned(), secrets::scan::mask(text));
-        Self { id, kind, repo, text, next: next.into(), can_open: false }
+    fn new(kind: ConcernKind, id: &str, repo: &str, text: &str, next: impl Into<String>) -> Self {
+        let text = secrets::scan::mask(text);
+        Self { id: id.to_owned(), kind, repo: repo.to_owned(), text, next: next.into(), can_open: false }
     }
 
     pub(crate) fn line(&self) -> String {
@@ -83,8 +82,9 @@ fn cards(store: &Store) -> Result<Vec<Concern>> {
     let mut found = Vec::new();
     for waiting in store.waiting_asks()? {
         let gist = store.ask(&waiting.id)?.map_or(waiting.title, |(_, ask)| ask.card.gist());
-        let (text, next) = (format!("waits for you: {gist}"), format!("thumb inbox {}", waiting.id));
-        found.push(Concern::new(Kind::Inbox, &waiting.id, &waiting.repo, &text, next));
+        let text = format!("waits for you: {gist}");
+        let next = format!("thumb inbox {}", waiting.id);
+        found.push(Concern::new(ConcernKind::Inbox, &waiting.id, &waiting.repo, &text, next));
     }
     Ok(found)
 }
@@ -99,7 +99,7 @@ fn unknown_outcomes(store: &Store) -> Result<Vec<Concern>> {
     }
     let concerns = unknowns.iter().map(|unknown| {
         let text = format!("outcome unknown: {}", unknown.title);
-        Concern::new(Kind::Unknown, &unknown.id, &unknown.repo, &text, "thumb recover")
+        Concern::new(ConcernKind::Unknown, &unknown.id, &unknown.repo, &text, "thumb recover")
     });
     Ok(concerns.collect())
 }
@@ -111,24 +111,25 @@ fn overdue_schedules(store: &Store) -> Result<Vec<Concern>> {
         let id = format!("{}-{due}", late.id);
         let text =
             format!("a schedule has not run since it was due {}: {}", text::ago(due), late.plan.title());
-        found.push(Concern::new(Kind::Scheduled, &id, &late.plan.repo, &text, "thumb schedule list"));
+        found.push(Concern::new(ConcernKind::Scheduled, &id, &late.plan.repo, &text, "thumb schedule list"));
     }
     Ok(found)
 }
 
 /// Those that are paused or left files, and each schedule's last while it is recent.
 fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
-    let (store, mut found, mut told) = (&workspace.store, Vec::new(), HashSet::new());
+    let store = &workspace.store;
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
     for run in store.occurrences(None)?.into_iter().rev().filter(|run| run.plan.job.is_none()) {
-        let is_recent = told.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
+        let is_recent = seen.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
         let folder = run.branch.as_ref().map(|_| worktree::folder(&run, &workspace.install.dirs));
         let changed = folder
             .and_then(|folder| status::dirty(&git2::Repository::open(folder).ok()?).ok())
             .map_or(0, |files| files.len());
-        let left = if changed == 0 {
-            String::new()
-        } else {
-            format!(", {} to review", text::count(changed, "file"))
+        let left = match changed {
+            0 => String::new(),
+            _ => format!(", {} to review", text::count(changed, "file")),
         };
         let text = match schedule::progress(&run, store)? {
             Progress::Paused => format!("scheduled run paused: {}", run.plan.title()),
@@ -140,49 +141,59 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
         let can_open = run.branch.is_some() && store.session(&run.id)?.is_some();
         let next =
             if can_open { format!("thumb --session {}", run.id) } else { "thumb schedule list".to_owned() };
-        found.push(Concern {
-            can_open,
-            ..Concern::new(Kind::Scheduled, &run.id, &run.plan.repo, &text, next)
-        });
+        let concern = Concern::new(ConcernKind::Scheduled, &run.id, &run.plan.repo, &text, next);
+        found.push(Concern { can_open, ..concern });
     }
     Ok(found)
 }
 
 fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
-    let (store, mut found) = (&workspace.store, Vec::new());
-    let (key, place) = (repo.key(), workspace.install.dirs.abbreviate(&repo.root));
+    let store = &workspace.store;
+    let key = repo.key();
+    let place = workspace.install.dirs.abbreviate(&repo.root);
+    let mut found = Vec::new();
     let mut add = |kind, state: &str, text: &str, next: String| {
         let id = text::digest(&[key.as_bytes(), state.as_bytes()]);
         found.push(Concern::new(kind, &id[..8], &key, text, next));
     };
     if let waiting @ 1.. = Memory::new(&workspace.install, repo, store).waiting()? {
         let text = format!("{} to review", text::count(waiting, "memory candidate"));
-        add(Kind::Memory, &text, &text, format!("thumb memory -C {place}"));
+        add(ConcernKind::Memory, &text, &text, format!("thumb memory -C {place}"));
     }
     // A repo that cannot be read says so when it is opened.
     let Some(git) = repo.git().ok().flatten() else { return Ok(found) };
     for [reference, tip, names] in store.failed_checks(&key)? {
         if git.refname_to_id(&reference).is_ok_and(|now| now.to_string() == tip) {
             let text = format!("checks failed on {}: {names}", reference.trim_start_matches("refs/remotes/"));
-            add(Kind::FailedChecks, &format!("{tip} {names}"), &text, format!("thumb run /fix -C {place}"));
+            add(
+                ConcernKind::FailedChecks,
+                &format!("{tip} {names}"),
+                &text,
+                format!("thumb run /fix -C {place}"),
+            );
         }
     }
-    let stranded = stranded_branches(&git).unwrap_or_default();
-    if !stranded.is_empty() {
-        let text = format!("neither merged nor pushed: {}", text::some_of(&stranded, 2));
-        add(Kind::Branches, &stranded.join(" "), &text, format!("git -C {place} branch --no-merged"));
+    let unmerged = unmerged_branches(&git).unwrap_or_default();
+    if !unmerged.is_empty() {
+        let text = format!("neither merged nor pushed: {}", text::some_of(&unmerged, 2));
+        add(ConcernKind::Branches, &unmerged.join(" "), &text, format!("git -C {place} branch --no-merged"));
     }
     if let Ok(head) = Head::read(&git)
         && let Ok((ahead @ 1.., _)) = history::ahead_behind(&git, &head)
     {
         let text = format!("{} to push on {}", text::count(ahead, "commit"), head.label());
-        add(Kind::Unpushed, &format!("{:?}", head.commit), &text, format!("thumb run push -C {place}"));
+        add(
+            ConcernKind::Unpushed,
+            &format!("{:?}", head.commit),
+            &text,
+            format!("thumb run push -C {place}"),
+        );
     }
     Ok(found)
 }
 
 /// Scheduled runs' branches whose commits are nowhere else.
-fn stranded_branches(git: &git2::Repository) -> Result<Vec<String>> {
+fn unmerged_branches(git: &git2::Repository) -> Result<Vec<String>> {
     let mut names = Vec::new();
     let branches: Vec<_> = git.references_glob("refs/heads/thumb/*")?.flatten().take(50).collect();
     if !branches.is_empty() {
@@ -197,4 +208,39 @@ fn stranded_branches(git: &git2::Repository) -> Result<Vec<String>> {
         }
     }
     Ok(names)
+}
+
+/// A few lines on where a session stood, if it has had a task.
+pub(crate) fn recap(log: Log<'_>) -> Option<String> {
+    let task = text::headline(log.latest_prompts().next()?, 60);
+    let mut state = "was cut off".to_owned();
+    let mut changed = BTreeSet::new();
+    let mut todos = None;
+    for event in log.since(|event| matches!(event, Event::Prompt { .. })).iter() {
+        match event {
+            Event::Result(result) => changed.extend(result.output.changes.iter().map(|change| &change.path)),
+            Event::Reply(reply) => todos = reply.calls().filter_map(todo_list).last().or(todos),
+            Event::RunStarted { .. } => state = "was cut off".to_owned(),
+            Event::RunEnded { status: Status::Done, .. } => {
+                state = "finished".to_owned();
+                todos = None;
+            }
+            Event::RunEnded { status: Status::Cancelled, .. } => state = "was stopped".to_owned(),
+            Event::RunEnded { text, .. } => {
+                state = format!("ended: {}", text::headline(text, 60).trim_end_matches('.'))
+            }
+            _ => {}
+        }
+    }
+    if let Some(ask) = log.waiting() {
+        state = format!("waits for you: {}", text::headline(&ask.card.gist(), 60));
+    }
+    let mut recap = format!("Last task: {task}\nIt {state}.");
+    if !changed.is_empty() {
+        recap += &format!("\nChanged: {}", text::some_of(&Vec::from_iter(changed), 3));
+    }
+    if let Some(next) = todos.into_iter().flatten().find(|item| item.state == TodoState::Open) {
+        recap += &format!("\nNext: {}", text::headline(&next.text, 60));
+    }
+    Some(recap)
 }
