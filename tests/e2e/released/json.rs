@@ -81,10 +81,11 @@ fn number_ids(lines: &[Value]) -> String {
     text
 }
 
-/// With a phone and `screen.enabled`, every tool is offered. Descriptions are free to change.
+/// With a phone, a `chromium` and `screen.enabled`, every tool is offered. Descriptions are free to change.
 fn offered_tools() -> Vec<Value> {
     let world = World::new([]);
     let _phone = Phone::of(&world);
+    world.put_script("../bin/chromium", "exit 1");
     world.configure("screen.enabled = true");
     world.thumb(&["run", "hello"]).exits(0);
     let request = &world.model.requests()[0];
