@@ -16,7 +16,7 @@ const MAX_FIX_STEPS: usize = 3;
 const ERROR_WORDS: [&str; 9] =
     ["error", "not found", "no such", "cannot", "denied", "missing", "fail", "panic", "exception"];
 
-struct Failure {
+struct FailedCommand {
     command: String,
     error: String,
     /// What has been done since: its exact form, and its words.
@@ -57,7 +57,7 @@ fn is_variant(failed: &str, other: &str) -> bool {
     !is_lookup && (same_but_program || is_extended || has_more_flags)
 }
 
-impl Failure {
+impl FailedCommand {
     fn trace(&self, turn: &str) -> Trace {
         // Line numbers, ports and times differ from run to run.
         let kind: String = self.error.chars().filter(|c| !c.is_ascii_digit()).collect();
@@ -94,7 +94,7 @@ fn step(detail: &CallDetail) -> (String, String) {
 }
 
 /// Follows one result, and returns the failures that it ends.
-fn follow(open: &mut Vec<Failure>, detail: &CallDetail, result: &CallResult) -> Vec<Failure> {
+fn follow(open: &mut Vec<FailedCommand>, detail: &CallDetail, result: &CallResult) -> Vec<FailedCommand> {
     let mut ended = Vec::new();
     if let CallDetail::Command(command) = detail
         && !command.trim().is_empty()
@@ -104,7 +104,7 @@ fn follow(open: &mut Vec<Failure>, detail: &CallDetail, result: &CallResult) -> 
         if result.output.exit_code.is_some() {
             open.retain(|failure| failure.command != command);
             let error = error_line(&result.output.text).to_owned();
-            open.push(Failure { command: command.to_owned(), error, steps: Vec::new() });
+            open.push(FailedCommand { command: command.to_owned(), error, steps: Vec::new() });
         } else if result.outcome == Outcome::Succeeded {
             ended.extend(open.extract_if(.., |failure| {
                 failure.command == command || is_variant(&failure.command, command)

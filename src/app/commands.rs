@@ -9,7 +9,7 @@ use crate::tools::git::github::{GitHubAction, LineComment};
 use crate::tools::git::{calls, inspect};
 use crate::tools::undo::Undo;
 use crate::tools::{bash, schedule};
-use crate::types::command::{self, Intent, QueryCommand, ReviewVerdict, Said, TaskCommand, UiCommand};
+use crate::types::command::{self, Intent, Parsed, QueryCommand, ReviewVerdict, TaskCommand, UiCommand};
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, CardKind, Decision, Event, Status};
 
@@ -54,12 +54,12 @@ impl From<QueryCommand> for Query {
 pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
     let prompt = |text: &str| Task::Prompt { text: text.to_owned(), attachments };
     let intent = match command::parse(said) {
-        Said::Prompt if said.trim().is_empty() => {
+        Parsed::Prompt if said.trim().is_empty() => {
             return Err(Error::usage("The prompt is empty.").hint("Say what to do.").into());
         }
         // An unknown /name may be a skill's. If not, the agent refuses it.
-        Said::Prompt | Said::Mistake(_) => return Ok(Op::Start(prompt(said))),
-        Said::Phrase(intent) => intent,
+        Parsed::Prompt | Parsed::Mistake(_) => return Ok(Op::Start(prompt(said))),
+        Parsed::Phrase(intent) => intent,
     };
     match intent {
         Intent::Task(command) => Ok(Op::Start(task(said, command, &[]))),
@@ -86,8 +86,8 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
 /// What a prompt means while a card of its session waits. Only `approve` approves.
 pub(crate) fn op_at_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> {
     match (command::parse(prompt), &ask.card.kind) {
-        (Said::Phrase(Intent::Stop), _) => Some(Ok(Op::Start(Task::Withdraw))),
-        (Said::Prompt, CardKind::Question(_)) => {
+        (Parsed::Phrase(Intent::Stop), _) => Some(Ok(Op::Start(Task::Withdraw))),
+        (Parsed::Prompt, CardKind::Question(_)) => {
             Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
         }
         _ if command::is_yes(prompt) => Some(Err(Ending::new(

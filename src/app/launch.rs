@@ -8,7 +8,7 @@ use crate::clients::git::Repo;
 use crate::clients::provider::Model;
 use crate::state::journal::{self, Journal, SessionChoice};
 use crate::state::store::Store;
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::process::Launcher;
 use crate::tools::jobs::Jobs;
 use crate::tools::registry::Registry;
@@ -19,8 +19,8 @@ use crate::types::settings::{Limits, ModelChoice};
 use std::path::PathBuf;
 
 /// The settings and the database. `warn` is told if a damaged database was moved aside.
-pub(crate) fn load(flags: &ModelChoice, warn: impl FnOnce(&str)) -> Result<(Install, Store)> {
-    let install = Install::load(Dirs::from_env()?, flags)?;
+pub(crate) fn load(flags: &ModelChoice, warn: impl FnOnce(&str)) -> Result<(Installation, Store)> {
+    let install = Installation::load(Dirs::from_env()?, flags)?;
     let (store, notice) = Store::open(&install.dirs)?;
     if let Some(notice) = notice {
         warn(&notice);
@@ -65,14 +65,14 @@ pub(crate) struct Opened {
 }
 
 impl LaunchOptions {
-    pub(crate) fn open(self, install: Install, store: Store) -> Result<Opened> {
+    pub(crate) fn open(self, install: Installation, store: Store) -> Result<Opened> {
         self.open_by(Journal::choose, install, store)
     }
 
     pub(crate) fn open_by(
         self,
         read: fn(&Store, &str, &SessionChoice) -> Result<Journal>,
-        install: Install,
+        install: Installation,
         store: Store,
     ) -> Result<Opened> {
         let folder = match (&self.folder, &self.session) {
@@ -95,13 +95,13 @@ impl LaunchOptions {
     }
 
     /// Like `open_with`, but in the session's own mode unless another was asked for.
-    pub(crate) fn resume(self, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+    pub(crate) fn resume(self, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
         let mode = self.mode.or(Some(Log(&journal.events).mode()));
         Self { mode, ..self }.open_with(install, store, journal)
     }
 
     /// For a caller that already holds the session.
-    pub(crate) fn open_with(self, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+    pub(crate) fn open_with(self, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
         let repo = install.repo(journal.repo.as_ref())?;
         if repo.key() != journal.repo {
             return Err(Error::usage(format!("{} is no longer a repo of its own.", journal.repo)));
@@ -109,11 +109,11 @@ impl LaunchOptions {
         self.open_in(repo, install, store, journal)
     }
 
-    fn open_in(self, repo: Repo, install: Install, store: Store, journal: Journal) -> Result<Opened> {
+    fn open_in(self, repo: Repo, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
         let remembered = Log(&journal.events).flags().filter(|_| self.flags == ModelChoice::default());
         let flags = remembered.cloned().unwrap_or(self.flags);
         // The session may name a variable whose key must be hidden too.
-        let install = if remembered.is_some() { Install::load(install.dirs, &flags)? } else { install };
+        let install = if remembered.is_some() { Installation::load(install.dirs, &flags)? } else { install };
         let model = install.model(&flags)?;
         self.limits.or(install.config.limits).checked()?;
         let mode = self.mode.unwrap_or(install.config.mode);

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::state::journal::{self, Journal};
 use crate::state::store::{RunRequest, Store};
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
 
@@ -31,7 +31,12 @@ pub(crate) fn check_repeat(request: &RunRequest, fingerprint: &str, store: &Stor
 }
 
 /// Reads the log as it stands; only a run with no ending needs its session, to be settled.
-pub(crate) fn result(request: &RunRequest, repo: &str, install: Install, store: Store) -> Result<Ending> {
+pub(crate) fn result(
+    request: &RunRequest,
+    repo: &str,
+    install: Installation,
+    store: Store,
+) -> Result<Ending> {
     let workspace = Workspace { repo: install.repo("/".as_ref())?, install, store };
     let store = &workspace.store;
     if logged_ending(request, store)?.is_none() {

@@ -17,7 +17,7 @@ use std::path::Path;
 
 /// This user's install of thumb, apart from any repo.
 #[derive(Debug, Clone)]
-pub(crate) struct Install {
+pub(crate) struct Installation {
     pub(crate) dirs: Dirs,
     pub(crate) config: Config,
     pub(crate) vault: Vault,
@@ -26,7 +26,7 @@ pub(crate) struct Install {
     pub(crate) hidden: Vec<OsString>,
 }
 
-impl Install {
+impl Installation {
     /// Also learns every secret within reach, so that each is hidden before anything is recorded.
     pub(crate) fn load(dirs: Dirs, choice: &ModelChoice) -> Result<Self> {
         let config = Config::load(&dirs)?;
@@ -77,7 +77,7 @@ impl Install {
 }
 
 pub(crate) struct Workspace {
-    pub(crate) install: Install,
+    pub(crate) install: Installation,
     pub(crate) repo: Repo,
     pub(crate) store: Store,
 }

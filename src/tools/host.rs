@@ -70,15 +70,15 @@ enum HostAction {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct HostArgs {
     capability: HostAction,
     text: Option<String>,
     title: Option<String>,
     url: Option<String>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let Args { capability, text, title, url } = args;
+fn prepare(args: HostArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let HostArgs { capability, text, title, url } = args;
     let text = text.filter(|text| !text.is_empty());
     if text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
         return Err(Error::failed("`text` is over 100 KB.").hint("Send less."));

@@ -140,7 +140,7 @@ impl Registry {
 mod tests {
     use super::*;
     use crate::state::store::Store;
-    use crate::state::workspace::{Install, Workspace};
+    use crate::state::workspace::{Installation, Workspace};
     use crate::system::process::Launcher;
     use crate::tools::jobs::Jobs;
     use tokio_util::sync::CancellationToken;
@@ -153,7 +153,8 @@ mod tests {
         let tree = git.find_tree(git.index().unwrap().write_tree().unwrap()).unwrap();
         git.commit(Some("HEAD"), &author, &author, "First", &tree, &[]).unwrap();
         git.remote("origin", "../shown.git").unwrap();
-        let install = Install::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
+        let install =
+            Installation::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
         let repo = install.repo(git.workdir().unwrap()).unwrap();
         let (store, _) = Store::open(&install.dirs).unwrap();
         let workspace = Workspace { install, repo, store };

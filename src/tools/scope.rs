@@ -6,7 +6,7 @@ use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
 use crate::state::schedule;
 use crate::state::store::Store;
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::process::Launcher;
 use crate::types::event::Event;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub(crate) const MAX_OUTPUT_BYTES: usize = 24_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
-    pub(crate) install: &'a Install,
+    pub(crate) install: &'a Installation,
     pub(crate) repo: &'a Repo,
     pub(crate) store: &'a Store,
     pub(crate) launcher: Launcher<'a>,

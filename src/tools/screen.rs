@@ -68,7 +68,7 @@ impl Tool for ScreenTool {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct ScreenArgs {
     action: String,
     snapshot: Option<String>,
     element: Option<usize>,
@@ -83,8 +83,9 @@ struct Args {
     seconds: Option<f64>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let Args { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } = args;
+fn prepare(args: ScreenArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let ScreenArgs { action: name, snapshot, element, x, y, text, target, evidence, screenshot, seconds } =
+        args;
     let driver =
         Driver::resume(scope.events, &scope.install.dirs, scope.launcher, |_| Phone::new(scope.launcher));
     let text = required(text.filter(|text| !text.is_empty()), &name, "`text`");

@@ -69,7 +69,7 @@ impl Tool for Web {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Args {
+struct WebArgs {
     url: Option<String>,
     action: Option<String>,
     snapshot: Option<String>,
@@ -83,7 +83,7 @@ struct Args {
     show: Option<bool>,
 }
 
-fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
+fn prepare(args: WebArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let offset = args.offset.unwrap_or(0);
     let name = match (args.action.as_deref(), &args.url) {
         (None | Some("fetch"), _) | (Some("read"), Some(_)) => {
@@ -102,7 +102,7 @@ fn prepare(args: Args, scope: Scope<'_>) -> Result<Effect<'_>> {
         let last_address = seen.and_then(|screen| screen.app.clone());
         Page { browser, dirs, launcher: scope.launcher, last_address }
     });
-    let Args { url, snapshot, element, text, key, target, evidence, show, .. } = args;
+    let WebArgs { url, snapshot, element, text, key, target, evidence, show, .. } = args;
     Ok(match name {
         "open" => {
             let url = fetch::parse(&required(url, name, "`url`")?)?;

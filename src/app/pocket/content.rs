@@ -15,7 +15,7 @@ const MAX_CHOICE_CELLS: usize = 14;
 /// A label, and what it does. With nothing, it brings Termux to the front.
 pub(super) type NotificationButton = (String, Option<ButtonAction>);
 
-pub(super) struct Content {
+pub(super) struct NotificationContent {
     pub(super) title: String,
     pub(super) text: String,
     pub(super) buttons: Vec<NotificationButton>,
@@ -30,7 +30,7 @@ pub(super) fn whole(card: &Card) -> Option<String> {
     (rows <= ROWS && !words.contains(secrets::REDACTED) && safe(&words) == words).then_some(words)
 }
 
-pub(super) fn of(phase: &Phase, repo: &str) -> Content {
+pub(super) fn of(phase: &Phase, repo: &str) -> NotificationContent {
     let stop = |turn: &String| vec![("Stop".to_owned(), Some(ButtonAction::Stop { turn: turn.clone() }))];
     let (state, text, buttons) = match phase {
         Phase::Idle => ("idle", String::new(), Vec::new()),
@@ -53,7 +53,7 @@ pub(super) fn of(phase: &Phase, repo: &str) -> Content {
             (state, brief(if text.trim().is_empty() { state } else { text }), Vec::new())
         }
     };
-    Content { title: safe(&format!("{repo}: {state}")), text, buttons }
+    NotificationContent { title: safe(&format!("{repo}: {state}")), text, buttons }
 }
 
 fn buttons(ask: &Ask) -> Vec<NotificationButton> {
@@ -89,7 +89,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn note(card: Card) -> Content {
+    fn note(card: Card) -> NotificationContent {
         of(&Phase::Asking(Ask { card, ..Ask::default() }.into()), "notes")
     }
 

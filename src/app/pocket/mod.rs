@@ -17,7 +17,7 @@ use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::stop::StopSignal;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::types::event::{Ask, Event, Status};
 use crate::types::log::Log;
 use std::cell::RefCell;
@@ -85,7 +85,7 @@ impl PocketState {
 
 /// What the thread's tasks share.
 struct Shared {
-    install: Install,
+    install: Installation,
     repo: String,
     may_alert: bool,
     cancel: CancellationToken,

@@ -1,6 +1,6 @@
 //! One notification a session, kept in step with its run, and silent while the user is in thumb.
 
-use super::content::{self, Content, NotificationButton};
+use super::content::{self, NotificationButton, NotificationContent};
 use super::{Phase, PocketState, Report, Shared};
 use crate::base::error::Result;
 use crate::state::store::Store;
@@ -81,7 +81,7 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
 }
 
 async fn post(shared: &Shared, state: &PocketState, alerts: bool) -> Result<()> {
-    let Content { title, text, buttons } = content::of(&state.phase, &shared.repo);
+    let NotificationContent { title, text, buttons } = content::of(&state.phase, &shared.repo);
     let alert = Report::Terminal(phone::terminal::alert(&title));
     let mut posted = Ok(());
     if phone::is_phone() {

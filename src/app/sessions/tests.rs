@@ -3,7 +3,7 @@ use crate::agent::task::Task;
 use crate::app::launch::LaunchOptions;
 use crate::app::protocol::Query;
 use crate::state::store::Store;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::types::event::{Event, Status};
 
 #[test]
@@ -11,7 +11,7 @@ fn two_sessions_run_side_by_side_and_each_update_names_its_own() {
     let home = tempfile::tempdir().unwrap();
     let folder = home.path().join("repo");
     std::fs::create_dir(&folder).unwrap();
-    let install = Install::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
+    let install = Installation::load(crate::base::testing::dirs(home.path()), &Default::default()).unwrap();
     let (store, _) = Store::open(&install.dirs).unwrap();
     let opened =
         LaunchOptions { folder: Some(folder), ..LaunchOptions::default() }.open(install, store).unwrap();

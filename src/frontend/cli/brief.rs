@@ -5,7 +5,7 @@ use crate::app::brief;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
 use crate::frontend::output;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::process::Launcher;
 use crate::types::message::{Message, Request};
 use crate::types::settings::ModelChoice;
@@ -42,7 +42,7 @@ pub(super) fn run(rewords: bool, flags: &ModelChoice, only: Option<&Path>, forma
     Ok(())
 }
 
-async fn reword(list: &str, flags: &ModelChoice, install: &Install) -> Result<String> {
+async fn reword(list: &str, flags: &ModelChoice, install: &Installation) -> Result<String> {
     let model = install.model(flags)?;
     if model.is_local() {
         return Err(Error::failed("An on-device model takes too long to load."));

@@ -9,7 +9,7 @@ use crate::clients::git::{history, program};
 use crate::clients::provider::local;
 use crate::frontend::{output, tui};
 use crate::state::store::Store;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::phone::{self, Capability};
 use crate::system::process;
 use crate::system::vault::Vault;
@@ -42,9 +42,9 @@ fn finding(id: &'static str, if_bad: Level, checked: Result<String>) -> Finding 
 }
 
 /// All that can be learnt without a call to the phone.
-fn local_findings(flags: &ModelChoice, folder: &Path) -> Result<(Vec<Finding>, Option<Install>)> {
+fn local_findings(flags: &ModelChoice, folder: &Path) -> Result<(Vec<Finding>, Option<Installation>)> {
     let dirs = Dirs::from_env()?;
-    let install = Install::load(dirs.clone(), flags);
+    let install = Installation::load(dirs.clone(), flags);
     let settings = install.clone().and_then(|install| tui::Settings::load(&install));
     let mut findings = vec![
         finding("config", Level::Fail, settings.map(|_| dirs.abbreviate(&dirs.config_file()))),
@@ -115,7 +115,7 @@ fn shell() -> Result<String> {
     process::find("bash").map(|path| path.display().to_string()).ok_or_else(missing)
 }
 
-fn repo(install: &Install, folder: &Path) -> Result<String> {
+fn repo(install: &Installation, folder: &Path) -> Result<String> {
     let repo = install.repo(folder)?;
     let branch = match repo.git()? {
         Some(git) => Head::read(&git)?.label(),
@@ -124,7 +124,7 @@ fn repo(install: &Install, folder: &Path) -> Result<String> {
     Ok(format!("{} ({branch})", install.dirs.abbreviate(&repo.root)))
 }
 
-fn identity(install: &Install, folder: &Path) -> Result<String> {
+fn identity(install: &Installation, folder: &Path) -> Result<String> {
     let git = install.repo(folder)?.git().ok().flatten();
     let configured = |key| match &git {
         Some(git) => history::setting(git, key),
@@ -139,7 +139,7 @@ fn identity(install: &Install, folder: &Path) -> Result<String> {
     Err(Error::failed("git has no name and email for you.").hint(fix))
 }
 
-fn credentials(install: &Install) -> Result<String> {
+fn credentials(install: &Installation) -> Result<String> {
     let path = install.dirs.credentials();
     if path.metadata().is_ok_and(|meta| meta.permissions().mode() & 0o077 != 0) {
         return Err(Error::failed(format!("Others can read {}.", path.display()))
@@ -150,7 +150,7 @@ fn credentials(install: &Install) -> Result<String> {
     Ok(format!("kept in {}; stored: {stored}", install.vault.describe()?))
 }
 
-fn model(install: &Install, flags: &ModelChoice) -> Result<String> {
+fn model(install: &Installation, flags: &ModelChoice) -> Result<String> {
     let model = install.model(flags)?;
     model.check()?;
     let endpoint = model.endpoint();
@@ -160,14 +160,14 @@ fn model(install: &Install, flags: &ModelChoice) -> Result<String> {
     Ok(format!("{} at {}", endpoint.author(), endpoint.base))
 }
 
-fn github(install: &Install) -> Result<String> {
+fn github(install: &Installation) -> Result<String> {
     install.github.own_token()?.map(|_| format!("a token for {}", install.github.web)).ok_or_else(|| {
         Error::failed("No token: git uses your own credentials, SSH or `gh`.")
             .hint("If a push is refused, run `thumb login github`.")
     })
 }
 
-fn phone_findings(install: &Install, folder: &Path) -> Vec<Finding> {
+fn phone_findings(install: &Installation, folder: &Path) -> Vec<Finding> {
     if !phone::is_phone() && !Capability::all().any(Capability::is_present) {
         let speech = if install.config.speech.enabled {
             Err(Error::failed("speech.enabled is set, but this is not a phone.").hint("Unset it."))
@@ -201,7 +201,7 @@ fn phone_findings(install: &Install, folder: &Path) -> Vec<Finding> {
     findings
 }
 
-fn storage(install: &Install, folder: &Path) -> Result<String> {
+fn storage(install: &Installation, folder: &Path) -> Result<String> {
     let root = install.repo(folder)?.root;
     let linked = install.dirs.home.join("storage/shared").canonicalize().ok();
     let mut shared = ["/sdcard", "/storage", "/mnt/sdcard"].map(PathBuf::from).into_iter().chain(linked);

@@ -17,7 +17,7 @@ use crate::state::store::RunRequest;
 use crate::state::workspace::Workspace;
 use crate::system::attach;
 use crate::tools::registry;
-use crate::types::command::{self, Intent, Said};
+use crate::types::command::{self, Intent, Parsed};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
@@ -71,7 +71,7 @@ pub(super) fn run(
         {
             output::err(&recap);
         }
-        if command::parse(&prompt) == Said::Phrase(Intent::Stop) && schedule::stop_paused(store, session)? {
+        if command::parse(&prompt) == Parsed::Phrase(Intent::Stop) && schedule::stop_paused(store, session)? {
             return Ok(Ending::new(Status::Done, schedule::STOPPED));
         }
         let op = log.waiting().and_then(|ask| commands::op_at_card(ask, &prompt)).unwrap_or(op);

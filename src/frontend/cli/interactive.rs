@@ -12,7 +12,7 @@ use crate::frontend::output;
 use crate::frontend::tui::{self, Exit};
 use crate::state::journal::{Journal, SessionChoice};
 use crate::state::store::Store;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::attach;
 use crate::system::process::Launcher;
 use clap::CommandFactory;
@@ -30,7 +30,7 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
     } else if repo.is_some() && folder.is_some() {
         return Err(Error::usage("Both REPO and -C name a repo.").hint("Give one of them."));
     }
-    let mut install = Install::load(Dirs::from_env()?, &start.run.choice)?;
+    let mut install = Installation::load(Dirs::from_env()?, &start.run.choice)?;
     let settings = tui::Settings::load(&install)?;
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(
@@ -74,11 +74,11 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
                 }
             }
         }
-        install = Install::load(install.dirs, &start.run.choice)?;
+        install = Installation::load(install.dirs, &start.run.choice)?;
     }
 }
 
-fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<String>) -> Result<Opened> {
+fn open_session(launch: &LaunchOptions, install: &Installation, notices: &mut Vec<String>) -> Result<Opened> {
     let (store, notice) = Store::open(&install.dirs)?;
     notices.extend(notice);
     // The rest of a long session replaces the transcript when it arrives, and would take notices with it.
@@ -96,7 +96,7 @@ fn open_session(launch: &LaunchOptions, install: &Install, notices: &mut Vec<Str
 }
 
 /// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
-fn locate(given: &str, install: &Install, may_ask: bool) -> Result<PathBuf> {
+fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf> {
     let clone_dir = install.config.clone_dir(&install.dirs);
     let (url, folder) = match RepoSource::parse(given, &clone_dir, &install.dirs, &install.github)? {
         RepoSource::Remote { url, folder } if !folder.exists() => (url, folder),

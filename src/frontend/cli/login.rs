@@ -6,7 +6,7 @@ use crate::base::files;
 use crate::clients::github;
 use crate::clients::provider::table;
 use crate::frontend::output;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::types::settings::ModelChoice;
 use std::io::IsTerminal;
 
@@ -14,7 +14,7 @@ const MAX_KEY_BYTES: u64 = 16 << 10;
 const HINT: &str = "Paste the key alone.";
 
 pub(super) fn login(name: &str) -> Result<()> {
-    let install = Install::load(Dirs::from_env()?, &ModelChoice::default())?;
+    let install = Installation::load(Dirs::from_env()?, &ModelChoice::default())?;
     install.check_key_name(name)?;
     let pasted = if std::io::stdin().is_terminal() {
         output::err(&install.key_advice(name));
@@ -35,7 +35,7 @@ pub(super) fn login(name: &str) -> Result<()> {
 }
 
 pub(super) fn logout(name: &str) -> Result<()> {
-    let install = Install::load(Dirs::from_env()?, &ModelChoice::default())?;
+    let install = Installation::load(Dirs::from_env()?, &ModelChoice::default())?;
     if install.vault.remove(name)? {
         output::out(&format!("Removed the key for {name}."));
     } else {

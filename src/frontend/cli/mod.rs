@@ -21,7 +21,7 @@ use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::frontend::output;
 use crate::state::store::Store;
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::process;
 use crate::types::ending::Ending;
 use crate::types::settings::ModelChoice;
@@ -94,7 +94,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
     Ok(0)
 }
 
-fn open(flags: &ModelChoice) -> Result<(Install, Store)> {
+fn open(flags: &ModelChoice) -> Result<(Installation, Store)> {
     launch::load(flags, output::err)
 }
 

@@ -6,7 +6,7 @@ use crate::base::{files, runtime, text};
 use crate::clients::automation::android::{Phone, dump};
 use crate::clients::automation::readiness;
 use crate::frontend::output;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::process::Launcher;
 use serde_json::json;
 use std::path::PathBuf;
@@ -46,7 +46,7 @@ pub(super) fn run(ScreenCommand::Classify { file, format }: ScreenCommand) -> Re
 }
 
 /// The doctor's finding. Each error's hint is the next step of pairing.
-pub(super) fn check(install: &Install) -> Result<String> {
+pub(super) fn check(install: &Installation) -> Result<String> {
     if !install.config.screen.enabled {
         return Ok("off; screen.enabled = true in config.toml turns it on".to_owned());
     }

@@ -28,7 +28,8 @@ fn thousands(tokens: u64) -> String {
 
 /// What matters least gives way first, and the branch last.
 pub(super) fn status(app: &App, columns: usize) -> Row {
-    let (repo, Meter { tokens, window, cost }) = (&app.repo, &app.session.meter);
+    let repo = &app.repo;
+    let Meter { tokens, window, cost } = &app.session.meter;
     let branch = repo.status.as_ref().map(|status| status.git.label()).unwrap_or_default();
     let mode = match app.setup.mode {
         _ if app.session.is_planning => "plan",

@@ -15,7 +15,7 @@ use crate::state::journal::SessionChoice;
 use crate::state::memory::skills;
 use crate::tools::git::github::queries::Check;
 use crate::types::command::{
-    self, Intent, Listing, QueryCommand, Said, ScheduleCommand, TaskCommand, UiCommand,
+    self, Intent, Listing, Parsed, QueryCommand, ScheduleCommand, TaskCommand, UiCommand,
 };
 use crate::types::permission::Mode;
 
@@ -23,10 +23,10 @@ pub(super) const BUSY: &str = "The agent is working. Say `stop` first.";
 
 pub(super) fn say(app: &mut App, said: &str) {
     match command::parse(said) {
-        Said::Phrase(Intent::Task(command)) => run_task(app, said, command),
-        Said::Phrase(intent) => run(app, intent),
-        Said::Mistake(mistake) if skills::find(app.repo.skills(), said).is_none() => app.complain(&mistake),
-        Said::Prompt | Said::Mistake(_) => prompt(app, said),
+        Parsed::Phrase(Intent::Task(command)) => run_task(app, said, command),
+        Parsed::Phrase(intent) => run(app, intent),
+        Parsed::Mistake(mistake) if skills::find(app.repo.skills(), said).is_none() => app.complain(&mistake),
+        Parsed::Prompt | Parsed::Mistake(_) => prompt(app, said),
     }
 }
 

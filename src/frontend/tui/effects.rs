@@ -11,7 +11,7 @@ use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::clients::git::clone::RepoSource;
 use crate::clients::github;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::attach;
 use crate::system::config::Config;
 use crate::types::command::Listing;
@@ -19,7 +19,7 @@ use crate::types::settings::{LOCAL, ModelChoice};
 use std::path::PathBuf;
 
 pub(super) struct EffectRunner {
-    pub(super) install: Install,
+    pub(super) install: Installation,
     pub(super) root: PathBuf,
     pub(super) flags: ModelChoice,
     pub(super) link: SessionLink,
@@ -30,7 +30,7 @@ pub(super) struct EffectRunner {
 
 impl EffectRunner {
     pub(super) fn run(&mut self, effect: UiEffect, app: &mut App) -> Result<Option<Exit>> {
-        let Install { config, dirs, github, .. } = &self.install;
+        let Installation { config, dirs, github, .. } = &self.install;
         match effect {
             UiEffect::Quit => return Ok(Some(Exit::Quit(0))),
             UiEffect::OpenRepo { given, session } => {

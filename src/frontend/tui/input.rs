@@ -98,7 +98,8 @@ impl EventQueue {
         let signals = UnixStream::pair()
             .and_then(|(read, write)| SignalDelivery::with_pipe(read, write, SignalOnly, watched))
             .map_err(|error| Error::failed(format!("Cannot watch for signals: {error}.")))?;
-        let [for_signals, for_keys] = [(); 2].map(|()| sender.clone());
+        let for_signals = sender.clone();
+        let for_keys = sender.clone();
         std::thread::spawn(move || watch_for_the_end(signals, &for_signals));
         std::thread::spawn(move || {
             read_events(&for_keys).or_else(|| for_keys.send(UiEvent::Signal(SIGHUP)).ok())

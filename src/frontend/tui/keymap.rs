@@ -39,7 +39,7 @@ const NAMED: [(&str, KeyCode); 15] = [
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Key {
+pub(super) enum KeyBinding {
     Send,
     Newline,
     Complete,
@@ -77,16 +77,16 @@ pub(super) enum Key {
 #[serde(deny_unknown_fields)]
 struct Layer {
     #[serde(default)]
-    keys: BTreeMap<Spanned<String>, Key>,
+    keys: BTreeMap<Spanned<String>, KeyBinding>,
     #[serde(default)]
-    browse: BTreeMap<Spanned<String>, Key>,
+    browse: BTreeMap<Spanned<String>, KeyBinding>,
 }
 
 /// By a key's name, such as "ctrl-a".
 #[derive(Debug, Clone, Default)]
 pub(super) struct Keymap {
-    keys: BTreeMap<String, Key>,
-    browse: BTreeMap<String, Key>,
+    keys: BTreeMap<String, KeyBinding>,
+    browse: BTreeMap<String, KeyBinding>,
 }
 
 impl Keymap {
@@ -117,7 +117,7 @@ impl Keymap {
         Ok(keymap)
     }
 
-    pub(super) fn find(&self, event: KeyEvent, is_browsing: bool) -> Option<Key> {
+    pub(super) fn find(&self, event: KeyEvent, is_browsing: bool) -> Option<KeyBinding> {
         let named = NAMED.iter().find(|(_, code)| *code == event.code).map(|(name, _)| (*name).to_owned());
         let prefix = |modifier, prefix| if event.modifiers.contains(modifier) { prefix } else { "" };
         let bare = named.or_else(|| event.code.as_char().map(String::from))?;
@@ -128,19 +128,20 @@ impl Keymap {
             .filter(|_| is_browsing)
             .or(self.keys.get(&name))
             .copied()
-            .filter(|key| *key != Key::None)
+            .filter(|key| *key != KeyBinding::None)
     }
 
     /// Each action with its keys: those always in force, or those for browsing.
     pub(super) fn help(&self, is_browsing: bool) -> Vec<(String, String)> {
-        let mut by_action: BTreeMap<Key, Vec<&str>> = BTreeMap::new();
+        let mut by_action: BTreeMap<KeyBinding, Vec<&str>> = BTreeMap::new();
         for (name, action) in if is_browsing { &self.browse } else { &self.keys }
             .iter()
-            .filter(|(_, action)| **action != Key::None)
+            .filter(|(_, action)| **action != KeyBinding::None)
         {
             by_action.entry(*action).or_default().push(name);
         }
-        let name = |action: Key| serde_json::json!(action).as_str().unwrap_or_default().replace('_', " ");
+        let name =
+            |action: KeyBinding| serde_json::json!(action).as_str().unwrap_or_default().replace('_', " ");
         by_action.into_iter().map(|(action, keys)| (name(action), keys.join(" "))).collect()
     }
 }

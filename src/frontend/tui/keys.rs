@@ -4,7 +4,7 @@ use super::action::UiAction;
 use super::app::{App, Overlay};
 use super::chrome::LEAD_CELLS;
 use super::composer::completion;
-use super::keymap::Key;
+use super::keymap::KeyBinding;
 use super::panes::Pane;
 use super::session::RunState;
 use super::{commands, submit, type_ahead, voice};
@@ -59,40 +59,44 @@ fn key_event(app: &mut App, event: KeyEvent) {
     }
 }
 
-fn press_key(app: &mut App, key: Key) {
+fn press_key(app: &mut App, key: KeyBinding) {
     app.flash = None;
     let focus = app.controls.focus.take();
     let is_idle = app.session.is_idle();
     let is_talking = app.voice.listening.is_some() || (is_idle && app.voice.is_speaking());
     match key {
-        Key::Send => enter(app, focus),
-        Key::Newline => type_text(app, "\n"),
-        Key::Complete => match completion::offered(app).into_iter().next() {
+        KeyBinding::Send => enter(app, focus),
+        KeyBinding::Newline => type_text(app, "\n"),
+        KeyBinding::Complete => match completion::offered(app).into_iter().next() {
             Some((first, _)) => UiAction::Complete(first).run(app),
             None => {
                 let next = focus.map_or(0, |focus| focus + 1);
                 app.controls.focus = (next < app.controls.buttons.len()).then_some(next);
             }
         },
-        Key::Back if focus.is_some() => {}
-        Key::Back | Key::Interrupt if is_talking => voice::silence(app),
-        Key::Back if app.session.card.is_some() || !app.shows_transcript() || !app.composer.is_prompt() => {
+        KeyBinding::Back if focus.is_some() => {}
+        KeyBinding::Back | KeyBinding::Interrupt if is_talking => voice::silence(app),
+        KeyBinding::Back
+            if app.session.card.is_some() || !app.shows_transcript() || !app.composer.is_prompt() =>
+        {
             UiAction::Back.run(app)
         }
-        Key::Back | Key::Interrupt if !is_idle && app.session.run != RunState::Stopping => {
+        KeyBinding::Back | KeyBinding::Interrupt if !is_idle && app.session.run != RunState::Stopping => {
             commands::run(app, Intent::Stop)
         }
-        Key::Interrupt if !app.composer.buffer.is_empty() => _ = app.composer.take(),
-        Key::Interrupt | Key::Quit if app.composer.buffer.is_empty() => commands::run(app, Intent::Quit),
-        Key::Type => app.composer.is_typing = true,
-        Key::PageUp => app.front_mut().scroller().page(-1),
-        Key::PageDown => app.front_mut().scroller().page(1),
-        Key::Top => app.front_mut().scroller().go_to(0),
-        Key::Bottom => app.front_mut().scroller().go_to_end(),
+        KeyBinding::Interrupt if !app.composer.buffer.is_empty() => _ = app.composer.take(),
+        KeyBinding::Interrupt | KeyBinding::Quit if app.composer.buffer.is_empty() => {
+            commands::run(app, Intent::Quit)
+        }
+        KeyBinding::Type => app.composer.is_typing = true,
+        KeyBinding::PageUp => app.front_mut().scroller().page(-1),
+        KeyBinding::PageDown => app.front_mut().scroller().page(1),
+        KeyBinding::Top => app.front_mut().scroller().go_to(0),
+        KeyBinding::Bottom => app.front_mut().scroller().go_to_end(),
         _ if app.composer.buffer.edit(key) => app.composer.last_edit = Some(app.now),
         _ if let Some(action) = app.front().key(key, app) => action.run(app),
-        Key::Up => arrow(app, -1),
-        Key::Down => arrow(app, 1),
+        KeyBinding::Up => arrow(app, -1),
+        KeyBinding::Down => arrow(app, 1),
         _ => {}
     }
 }
@@ -102,7 +106,7 @@ fn enter(app: &mut App, focus: Option<usize>) {
     if let Some(button) = focused.filter(|_| app.controls.buttons == app.buttons()) {
         press(app, button.action.clone());
     } else if app.composer.is_prompt() && app.composer.buffer.word().ends_with('\\') {
-        app.composer.buffer.edit(Key::Backspace);
+        app.composer.buffer.edit(KeyBinding::Backspace);
         type_text(app, "\n");
     } else {
         submit::submit(app);

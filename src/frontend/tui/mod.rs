@@ -46,7 +46,7 @@ use crate::app::pocket::Pocket;
 use crate::app::sessions;
 use crate::base::error::Result;
 use crate::clients::provider::table;
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::phone::Capability;
 use crate::types::command::Listing;
 use crate::types::event::Event;
@@ -87,7 +87,7 @@ pub(crate) struct Greeting {
     pub(crate) attachments: Vec<Event>,
 }
 
-fn load_theme(name: Option<&str>, install: &Install) -> Result<Theme> {
+fn load_theme(name: Option<&str>, install: &Installation) -> Result<Theme> {
     Theme::load(name, &install.dirs, std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
 }
 
@@ -97,7 +97,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn load(install: &Install) -> Result<Self> {
+    pub(crate) fn load(install: &Installation) -> Result<Self> {
         Ok(Self {
             theme: load_theme(install.config.theme.as_deref(), install)?,
             keymap: Keymap::load(install.config.keymap.as_deref(), &install.dirs)?,
@@ -106,12 +106,12 @@ impl Settings {
 }
 
 /// The terminal in full-screen mode, and what it shows.
-pub(crate) struct Screen {
+pub(crate) struct Terminal {
     display: Display,
     _mode: FullScreen,
 }
 
-impl Screen {
+impl Terminal {
     fn enter() -> Result<Self> {
         Ok(Self { display: Display::default(), _mode: FullScreen::enter()? })
     }
@@ -121,7 +121,7 @@ impl Screen {
 pub(crate) fn run(
     opened: Opened,
     greeting: Greeting,
-    screen: Option<Screen>,
+    screen: Option<Terminal>,
     queue: &mut Option<EventQueue>,
 ) -> Result<Exit> {
     let mut app = restore(&opened)?;
@@ -131,9 +131,10 @@ pub(crate) fn run(
     }
     let queue = EventQueue::started(queue)?;
     queue.keep_only_the_users();
-    let mut screen = screen.map_or_else(Screen::enter, Ok)?;
+    let mut screen = screen.map_or_else(Terminal::enter, Ok)?;
 
-    let (reports, updates) = (queue.sender.clone(), queue.sender.clone());
+    let reports = queue.sender.clone();
+    let updates = queue.sender.clone();
     let pocket = Pocket::start(&opened, true, move |report| drop(reports.send(UiEvent::Pocket(report))))?;
     pocket.touch();
     let install = opened.workspace.install.clone();

@@ -24,10 +24,11 @@ impl Presets {
     pub(super) fn layers(&self, name: Option<&str>, dirs: &Dirs) -> Result<Vec<(PathBuf, String)>> {
         let name = name.unwrap_or(self.built_in[0].0);
         let path = dirs.config.join(self.folder).join(format!("{name}.toml"));
-        let (built_in, own) =
-            (self.built_in.iter().find(|(known, _)| *known == name), toml_file::read(&path)?);
+        let built_in = self.built_in.iter().find(|(known, _)| *known == name);
+        let own = toml_file::read(&path)?;
         if built_in.is_none() && own.is_none() {
-            let (names, key) = (self.names(dirs), self.folder.trim_end_matches('s'));
+            let names = self.names(dirs);
+            let key = self.folder.trim_end_matches('s');
             let config = toml_file::read(&dirs.config_file())?.unwrap_or_default();
             let what = format!("there is no {key} `{name}`");
             let error =

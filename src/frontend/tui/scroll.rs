@@ -24,11 +24,11 @@ pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&
 pub(super) struct Window {
     pub(super) rows: Vec<(usize, Row)>,
     pub(super) has_more: bool,
-    place: Option<Place>,
+    position: Option<ScrollPosition>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct ScrollPosition {
     /// An item and a row in it, so that it holds through a resize and as items are added.
     top: (usize, usize),
     /// Stays at the end as items arrive, until the user scrolls away.
@@ -41,7 +41,7 @@ struct Place {
 
 #[derive(Default)]
 pub(super) struct Scroller {
-    place: Place,
+    position: ScrollPosition,
     may_follow: bool,
     /// Rows to move, at the next layout. A turn starts a new move, as the last may have run past an end.
     pending: Vec<isize>,
@@ -51,7 +51,11 @@ pub(super) struct Scroller {
 
 impl Scroller {
     pub(super) fn following() -> Self {
-        Self { place: Place { follows: true, ..Place::default() }, may_follow: true, ..Self::default() }
+        Self {
+            position: ScrollPosition { follows: true, ..ScrollPosition::default() },
+            may_follow: true,
+            ..Self::default()
+        }
     }
 
     pub(super) fn scroll(&mut self, rows: isize) {
@@ -64,23 +68,23 @@ impl Scroller {
     }
 
     pub(super) fn page(&mut self, pages: isize) {
-        self.scroll(pages * self.place.height.saturating_sub(2).max(1).cast_signed());
+        self.scroll(pages * self.position.height.saturating_sub(2).max(1).cast_signed());
     }
 
     pub(super) fn go_to(&mut self, item: usize) {
-        self.place.top = (item, 0);
-        self.place.follows = false;
+        self.position.top = (item, 0);
+        self.position.follows = false;
         self.pending.clear();
     }
 
     pub(super) fn go_to_end(&mut self) {
-        self.place.follows = true;
+        self.position.follows = true;
         self.pending.clear();
     }
 
     /// Keeps the top where it is, while an item on screen grows.
     pub(super) fn hold(&mut self) {
-        self.place.follows = false;
+        self.position.follows = false;
     }
 
     /// The items from `first` on have changed.
@@ -90,8 +94,8 @@ impl Scroller {
 
     /// The user now sees this window, so the next move starts from it.
     pub(super) fn settle(&mut self, window: &Window) {
-        if let Some(place) = window.place {
-            self.place = place;
+        if let Some(position) = window.position {
+            self.position = position;
             self.pending.clear();
         }
     }
@@ -112,22 +116,22 @@ impl Scroller {
             cache.clear();
         }
         let mut rows_of = |item: usize| cache.entry(item).or_insert_with(|| render(item).into()).clone();
-        let mut place = Place { columns, height, ..self.place };
-        if columns != self.place.columns && place.top.1 > 0 && place.top.0 < items {
-            place.top.1 = place.top.1 * rows_of(place.top.0).len() / place.top_rows.max(1);
+        let mut position = ScrollPosition { columns, height, ..self.position };
+        if columns != self.position.columns && position.top.1 > 0 && position.top.0 < items {
+            position.top.1 = position.top.1 * rows_of(position.top.0).len() / position.top_rows.max(1);
         }
         let end = (items - 1, rows_of(items - 1).len());
         let last_top = moved(end, -height.cast_signed(), items, &mut rows_of);
-        let from = if place.follows { last_top } else { place.top.min(last_top) };
+        let from = if position.follows { last_top } else { position.top.min(last_top) };
         let top =
             self.pending.iter().fold(from, |top, by| moved(top, *by, items, &mut rows_of).min(last_top));
         // A taller pane may show the end for now. The reader's own place is kept for when it shrinks again.
-        if place.follows || !self.pending.is_empty() {
-            place.top = top;
-            place.follows = self.may_follow && top == last_top;
+        if position.follows || !self.pending.is_empty() {
+            position.top = top;
+            position.follows = self.may_follow && top == last_top;
         }
-        place.top_rows = rows_of(place.top.0.min(items - 1)).len();
-        let mut window = Window { place: Some(place), ..Window::default() };
+        position.top_rows = rows_of(position.top.0.min(items - 1)).len();
+        let mut window = Window { position: Some(position), ..Window::default() };
         for item in top.0..items {
             let skip = if item == top.0 { top.1 } else { 0 };
             let room = height + 1 - window.rows.len();

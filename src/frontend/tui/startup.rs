@@ -2,8 +2,8 @@
 
 use super::app::App;
 use super::input::{self, EventQueue, UiEvent};
-use super::keymap::Key;
-use super::{Screen, Settings, event_loop, terminal};
+use super::keymap::KeyBinding;
+use super::{Settings, Terminal, event_loop, terminal};
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::frontend::output;
@@ -22,10 +22,10 @@ pub(crate) fn wait<T: Send>(
     mode: Mode,
     input: &mut Option<EventQueue>,
     open: impl FnOnce() -> Result<T> + Send,
-) -> Result<(T, Screen)> {
+) -> Result<(T, Terminal)> {
     let app = App::new(settings.theme, settings.keymap, repo, mode, Instant::now());
     let input = EventQueue::started(input)?;
-    let mut startup = Startup { app, screen: Screen::enter()?, is_echoing: true, leaving: None };
+    let mut startup = Startup { app, screen: Terminal::enter()?, is_echoing: true, leaving: None };
     startup.draw();
     let sender = input.sender.clone();
     let opened = std::thread::scope(|scope| {
@@ -42,7 +42,7 @@ pub(crate) fn wait<T: Send>(
 
 struct Startup {
     app: App,
-    screen: Screen,
+    screen: Terminal,
     /// Until a key that only the real app can follow, such as Enter.
     is_echoing: bool,
     /// The first signal, and when to stop waiting.
@@ -83,8 +83,8 @@ impl Startup {
         match event {
             Event::Paste(text) => _ = app.composer.buffer.insert(text, app.now),
             Event::Key(key) => match (app.keymap.find(*key, false), input::typed(event)) {
-                (Some(Key::Interrupt), _) => self.note_signal(SIGINT),
-                (Some(key @ Key::Backspace), _) => _ = app.composer.buffer.edit(key),
+                (Some(KeyBinding::Interrupt), _) => self.note_signal(SIGINT),
+                (Some(key @ KeyBinding::Backspace), _) => _ = app.composer.buffer.edit(key),
                 (meaning, typed) => {
                     self.is_echoing &= meaning.is_none();
                     app.composer.buffer.insert(&String::from_iter(typed), app.now);

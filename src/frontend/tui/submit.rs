@@ -8,7 +8,7 @@ use super::{commands, next_steps};
 use crate::app::protocol::Op;
 use crate::base::secrets::scan;
 use crate::state::memory::skills;
-use crate::types::command::{self, Intent, QueryCommand, Said, UiCommand};
+use crate::types::command::{self, Intent, Parsed, QueryCommand, UiCommand};
 
 pub(super) fn submit(app: &mut App) {
     let text = app.composer.trimmed().to_owned();
@@ -29,10 +29,10 @@ pub(super) fn submit(app: &mut App) {
 }
 
 /// What can be said while a card waits, and is no answer to it.
-fn is_aside(said: &Said) -> bool {
+fn is_aside(said: &Parsed) -> bool {
     matches!(
         said,
-        Said::Phrase(
+        Parsed::Phrase(
             Intent::Query(QueryCommand::Diff | QueryCommand::Status | QueryCommand::Log)
                 | Intent::Ui(UiCommand::Listen | UiCommand::HandsFree(_))
                 | Intent::Help
@@ -51,7 +51,7 @@ fn submit_prompt(app: &mut App, text: &str) {
     let meaning = match &app.session.card {
         None => {
             let is_unfinished =
-                matches!(said, Said::Mistake(_)) && skills::find(app.repo.skills(), text).is_none();
+                matches!(said, Parsed::Mistake(_)) && skills::find(app.repo.skills(), text).is_none();
             if is_unfinished && let Some((whole, _)) = completion::offered(app).into_iter().next() {
                 return UiAction::Complete(whole).run(app);
             }
@@ -61,7 +61,7 @@ fn submit_prompt(app: &mut App, text: &str) {
         Some(_) if is_aside(&said) => None,
         Some(card) if began.is_some_and(|began| card.was_shown_before(began)) => card.submit(text, app),
         // From here on, it was meant for what was on screen before the card.
-        Some(_) if said != Said::Prompt => return app.flash("That stays a draft. Answer the card first."),
+        Some(_) if said != Parsed::Prompt => return app.flash("That stays a draft. Answer the card first."),
         Some(_) if command::is_yes(text) => {
             app.composer.take();
             return app.flash("That was begun before this card, so it does not answer it. Type it again.");

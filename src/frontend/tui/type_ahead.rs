@@ -2,9 +2,9 @@
 
 use super::app::App;
 use super::input::typed;
-use super::keymap::Key;
+use super::keymap::KeyBinding;
 use super::submit;
-use crate::types::command::{self, Said};
+use crate::types::command::{self, Parsed};
 use crossterm::event::Event;
 use std::time::Instant;
 
@@ -25,15 +25,15 @@ pub(super) fn take(app: &mut App, event: &Event) -> bool {
         (Event::Paste(text), _) => text.clone(),
         (_, Some('\r')) => {
             // Set-up never stands between the user and `status`.
-            if unseen.is_empty() && matches!(command::parse(draft.text()), Said::Phrase(_)) {
+            if unseen.is_empty() && matches!(command::parse(draft.text()), Parsed::Phrase(_)) {
                 app.close();
                 submit::submit(app);
             }
             return true;
         }
         (_, Some(letter)) => letter.to_string(),
-        (Event::Key(key), None) if app.keymap.find(*key, false) == Some(Key::Backspace) => {
-            return draft.text() == unseen || draft.edit(Key::Backspace);
+        (Event::Key(key), None) if app.keymap.find(*key, false) == Some(KeyBinding::Backspace) => {
+            return draft.text() == unseen || draft.edit(KeyBinding::Backspace);
         }
         _ => return false,
     };

@@ -1,6 +1,6 @@
 //! Held lines as the user sees them, in candidates, and the checks that each must pass.
 
-use super::classify::Row;
+use super::classify::ComparedLine;
 use super::folder::{INSTRUCTIONS, NOTES};
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
@@ -105,7 +105,7 @@ impl TrackedFile<'_> {
 
     /// The heading that a row stands under.
     pub(super) fn section_of(&self, row: usize) -> Option<String> {
-        let is_heading = |row: &&Row| lines::is_heading(&row.line.text);
+        let is_heading = |row: &&ComparedLine| lines::is_heading(&row.line.text);
         let first = self.rows[row..].iter().find(|row| !row.line.is_blank());
         let above =
             self.rows[..row].iter().rev().find(is_heading).filter(|_| first.filter(is_heading).is_none());

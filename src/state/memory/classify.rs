@@ -9,7 +9,7 @@ use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Debug, Clone)]
-pub(super) struct Row {
+pub(super) struct ComparedLine {
     pub(super) line: Line,
     /// Why this change does not count yet. `None` for a line that is in both texts.
     pub(super) held: Option<Mark>,
@@ -23,7 +23,7 @@ pub(super) struct Written {
     pub(super) older: HashSet<String>,
 }
 
-pub(super) struct Change<'a> {
+pub(super) struct Comparison<'a> {
     pub(super) history: &'a FileHistory<'a>,
     pub(super) stored: &'a MemoryFile,
     pub(super) marks: &'a Marks<'a>,
@@ -33,8 +33,8 @@ pub(super) struct Change<'a> {
     pub(super) may_be_redo: bool,
 }
 
-impl Change<'_> {
-    pub(super) fn classify(&self) -> (Vec<Row>, Written) {
+impl Comparison<'_> {
+    pub(super) fn classify(&self) -> (Vec<ComparedLine>, Written) {
         let Self { history, stored, marks, .. } = *self;
         let now = &history.now.text;
         let fresh = lines::changes(&stored.seen, now);
@@ -98,7 +98,7 @@ impl Change<'_> {
         let mut rows = Vec::new();
         for line in lines::align(&stored.trusted, now) {
             let held = if line.side == Side::Both || line.is_blank() { None } else { hold(&line) };
-            rows.push(Row { line, held });
+            rows.push(ComparedLine { line, held });
         }
         hold_moves_whole(&mut rows, &fresh);
         hold_blanks(&mut rows);
@@ -139,7 +139,7 @@ fn words(text: &str) -> HashSet<String> {
 }
 
 /// A line that the agent moved is still the user's, so only its removal has a mark.
-fn hold_moves_whole(rows: &mut [Row], fresh: &HashSet<String>) {
+fn hold_moves_whole(rows: &mut [ComparedLine], fresh: &HashSet<String>) {
     let removed = rows.iter().filter(|row| row.line.side == Side::Removed && row.held == Some(Mark::Agent));
     let moved: HashSet<String> =
         removed.filter(|row| fresh.contains(&row.line.key())).map(|row| row.line.text.clone()).collect();
@@ -149,7 +149,7 @@ fn hold_moves_whole(rows: &mut [Row], fresh: &HashSet<String>) {
 }
 
 /// A blank line goes with the text below it, or else with that above.
-fn hold_blanks(rows: &mut [Row]) {
+fn hold_blanks(rows: &mut [ComparedLine]) {
     for run in rows.split_mut(|row| row.line.side == Side::Both) {
         let mut neighbour = run.iter().rfind(|row| !row.line.is_blank()).and_then(|row| row.held);
         for row in run.iter_mut().rev() {

@@ -26,7 +26,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::git::Repo;
 use crate::state::store::{Lesson, Store};
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::types::diff::FileDiff;
 use decide::DecisionKind;
 use folder::Folder;
@@ -58,14 +58,14 @@ pub(crate) struct TrustedFile {
 
 /// Holds where git stood when it was made, so make one for each use.
 pub(crate) struct Memory<'a> {
-    install: &'a Install,
+    install: &'a Installation,
     pub(crate) store: &'a Store,
     /// This worktree, the config folder, and the main worktree if this is a linked one.
     folders: Vec<Folder>,
 }
 
 impl<'a> Memory<'a> {
-    pub(crate) fn new(install: &'a Install, repo: &Repo, store: &'a Store) -> Self {
+    pub(crate) fn new(install: &'a Installation, repo: &Repo, store: &'a Store) -> Self {
         let here = Folder::worktree(repo);
         let main = here.main();
         Self {

@@ -5,7 +5,7 @@ use super::decide::DecisionKind;
 use super::folder::NOTES;
 use super::provenance;
 use super::tracked::TrackedFile;
-use super::watch::{self, Activity, Writer};
+use super::watch::{self, Watches, Writer};
 use crate::base::error::Result;
 use crate::state::store::{SessionLock, Store};
 
@@ -23,16 +23,16 @@ impl Memory<'_> {
                     store.forget_removed_worktrees()?;
                 }
                 // Before the files are read: the other order would miss a last write.
-                let activity = Activity::take(store, folder)?;
+                let watches = Watches::take(store, folder)?;
                 let mut names =
-                    [folder.names(), recorded, provenance::skills_in(folder, &activity.commits)].concat();
+                    [folder.names(), recorded, provenance::skills_in(folder, &watches.commits)].concat();
                 names.sort_by_cached_key(|name| (name != NOTES, name.contains('/'), name.clone()));
                 names.dedup();
                 let mut own = Vec::new();
                 for name in names {
-                    own.push(TrackedFile::read(store, folder, name, &activity, &mut agent_lines)?);
+                    own.push(TrackedFile::read(store, folder, name, &watches, &mut agent_lines)?);
                 }
-                if activity.is_all_auto() {
+                if watches.is_all_auto() {
                     accept_new(store, &mut own)?;
                 }
                 files.splice(0..0, own);

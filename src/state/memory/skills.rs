@@ -3,7 +3,7 @@
 use super::Memory;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::types::command::{self, Intent, Said};
+use crate::types::command::{self, Intent, Parsed};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -61,7 +61,11 @@ impl Skill {
     /// What to say to run it. thumb's own commands keep their names.
     pub(crate) fn command(&self) -> String {
         let short = format!("/{}", self.id);
-        if matches!(command::parse(&short), Said::Phrase(..)) { format!("/skill {}", self.id) } else { short }
+        if matches!(command::parse(&short), Parsed::Phrase(..)) {
+            format!("/skill {}", self.id)
+        } else {
+            short
+        }
     }
 }
 
@@ -72,7 +76,7 @@ fn spoken(said: &str) -> String {
 /// A phrase of thumb's, or a word that answers a card.
 fn is_reserved(said: &str) -> bool {
     let is_no = command::reason(&crate::types::event::Decision::Deny(said.to_owned())).is_none();
-    command::parse(said) != Said::Prompt
+    command::parse(said) != Parsed::Prompt
         || command::is_yes(said)
         || is_no
         || ["override", "always", "continue"].contains(&said)
@@ -87,15 +91,17 @@ pub(crate) fn find<'s>(skills: &'s [Skill], said: &str) -> Option<(&'s Skill, St
         skills.iter().find(is_named).map(|skill| (skill, words.trim().to_owned()))
     };
     match command::parse(said) {
-        Said::Phrase(Intent::Skill(rest)) => by_name(&rest),
-        Said::Phrase(..) => None,
-        Said::Prompt | Said::Mistake(_) => said.trim().strip_prefix('/').and_then(by_name).or_else(|| {
-            let said = Some(spoken(said));
-            skills
-                .iter()
-                .find(|skill| skill.can_run() && skill.phrase == said)
-                .map(|skill| (skill, String::new()))
-        }),
+        Parsed::Phrase(Intent::Skill(rest)) => by_name(&rest),
+        Parsed::Phrase(..) => None,
+        Parsed::Prompt | Parsed::Mistake(_) => {
+            said.trim().strip_prefix('/').and_then(by_name).or_else(|| {
+                let said = Some(spoken(said));
+                skills
+                    .iter()
+                    .find(|skill| skill.can_run() && skill.phrase == said)
+                    .map(|skill| (skill, String::new()))
+            })
+        }
     }
 }
 
@@ -110,8 +116,8 @@ pub(crate) fn expand(skills: &[Skill], said: &str) -> Result<String> {
             Ok(skill.prompt.replace("$ARGUMENTS", &words))
         }
         (Some((skill, words)), _) => Ok(format!("{}\n\n{words}", skill.prompt)),
-        (None, Said::Mistake(mistake)) => Err(Error::usage(mistake)),
-        (None, Said::Phrase(Intent::Skill(name))) => {
+        (None, Parsed::Mistake(mistake)) => Err(Error::usage(mistake)),
+        (None, Parsed::Phrase(Intent::Skill(name))) => {
             let names: Vec<&str> = skills.iter().map(|skill| skill.id.as_str()).collect();
             let hint =
                 if names.is_empty() { HOW_TO_ADD.to_owned() } else { text::choose_from(&name, &names) };

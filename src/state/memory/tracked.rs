@@ -1,11 +1,11 @@
 //! One file beside its accepted text. Each change is taken into that text, or is held back and marked.
 
-use super::classify::{Change, Row, Written};
+use super::classify::{ComparedLine, Comparison, Written};
 use super::folder::{Folder, OnDisk};
 use super::lines::{self, Line, Side};
 use super::marks::{AgentLines, Mark, Marks, TrustedLines};
 use super::provenance::{self, FileHistory};
-use super::watch::Activity;
+use super::watch::Watches;
 use crate::base::error::Result;
 use crate::state::store::{MemoryFile, Store};
 
@@ -15,7 +15,7 @@ pub(super) struct TrackedFile<'a> {
     pub(super) now: OnDisk,
     pub(super) stored: MemoryFile,
     /// Every line of both texts. Empty if they are the same.
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<ComparedLine>,
     pub(super) written: Written,
 }
 
@@ -25,13 +25,13 @@ impl<'a> TrackedFile<'a> {
         store: &Store,
         folder: &'a Folder,
         name: String,
-        activity: &Activity,
+        watches: &Watches,
         agent_lines: &mut Option<AgentLines>,
     ) -> Result<Self> {
         let now = folder.read(&name);
         let record = store.memory_file(&folder.root, &name)?;
-        let history = FileHistory { folder, name: &name, now: &now, start: activity.start() };
-        let committed = history.changed_by(&activity.commits);
+        let history = FileHistory { folder, name: &name, now: &now, start: watches.start() };
+        let committed = history.changed_by(&watches.commits);
         let mut stored = record.clone().unwrap_or_default();
         let mut rows = Vec::new();
         let mut written = Written::default();
@@ -47,15 +47,15 @@ impl<'a> TrackedFile<'a> {
                 let in_main_worktree = store.memory_file(&folder.repo, &name)?;
                 stored = in_main_worktree.unwrap_or_else(|| first_record(&history, &marks, agent_lines));
             }
-            let change = Change {
+            let comparison = Comparison {
                 history: &history,
                 stored: &stored,
                 marks: &marks,
                 agent_lines,
                 committed: lines::keys(&committed),
-                may_be_redo: record.is_none() || activity.is_undoing(),
+                may_be_redo: record.is_none() || watches.is_undoing(),
             };
-            (rows, written) = change.classify();
+            (rows, written) = comparison.classify();
             mark_held(&mut marks, &history, &stored, &rows, &committed)?;
             if record.is_some() {
                 mark_withdrawn(&mut marks, &history, &stored)?;
@@ -70,13 +70,13 @@ impl<'a> TrackedFile<'a> {
     }
 
     /// Makes the chosen changes count.
-    pub(super) fn take(&mut self, is_chosen: impl Fn(usize, &Row) -> bool) {
+    pub(super) fn take(&mut self, is_chosen: impl Fn(usize, &ComparedLine) -> bool) {
         if !self.rows.is_empty() {
             for (index, row) in std::mem::take(&mut self.rows).into_iter().enumerate() {
                 if !is_chosen(index, &row) {
                     self.rows.push(row);
                 } else if row.line.side != Side::Removed {
-                    self.rows.push(Row { line: Line { side: Side::Both, ..row.line }, held: None });
+                    self.rows.push(ComparedLine { line: Line { side: Side::Both, ..row.line }, held: None });
                 }
             }
             let counted = self.rows.iter().filter(|row| row.line.side != Side::Added);
@@ -121,7 +121,7 @@ fn mark_held(
     marks: &mut Marks<'_>,
     history: &FileHistory<'_>,
     stored: &MemoryFile,
-    rows: &[Row],
+    rows: &[ComparedLine],
     committed: &[Line],
 ) -> Result<()> {
     // On an older branch, the agent may repeat a line that the user has only on the default one.
@@ -137,7 +137,7 @@ fn mark_held(
         }
     }
     let fresh = lines::changes(&stored.seen, &history.now.text);
-    for Row { line, held } in rows {
+    for ComparedLine { line, held } in rows {
         let Some(mark) = *held else { continue };
         if fresh.contains(&line.key()) || marks.holds(line).is_some_and(|old| old != mark) {
             marks.put(line, mark, &trusted)?;

@@ -48,17 +48,17 @@ pub(super) fn add(
 }
 
 /// What may have been writing in one folder.
-pub(super) struct Activity {
+pub(super) struct Watches {
     /// Oldest first.
-    watches: Vec<Watch>,
+    all: Vec<Watch>,
     /// The commits and stashes made since the oldest of them began.
     pub(super) commits: Vec<Step>,
 }
 
-impl Activity {
+impl Watches {
     /// A watch whose effect is over is returned for the last time.
     pub(super) fn take(store: &Store, folder: &Folder) -> Result<Self> {
-        let mut activity = Self { watches: Vec::new(), commits: Vec::new() };
+        let mut watches = Self { all: Vec::new(), commits: Vec::new() };
         for (receipt, mut watch) in store.watches::<Watch>(&folder.root)? {
             let has_returned = lock(store, &receipt)?.is_some();
             if has_returned && !(watch.lingers && process::has_orphans(&receipt)) {
@@ -68,24 +68,24 @@ impl Activity {
             if watch.writer == Writer::Auto && has_returned && watch.owner != std::process::id() {
                 watch.writer = Writer::Agent;
             }
-            activity.watches.push(watch);
+            watches.all.push(watch);
         }
-        if let Some(start) = activity.start() {
-            activity.commits = start.commits_since(folder);
+        if let Some(start) = watches.start() {
+            watches.commits = start.commits_since(folder);
         }
-        Ok(activity)
+        Ok(watches)
     }
 
     /// Where git stood before the agent's oldest effect, if any may have been writing.
     pub(super) fn start(&self) -> Option<&GitStart> {
-        self.watches.iter().find(|watch| watch.writer != Writer::Undo).map(|watch| &watch.start)
+        self.all.iter().find(|watch| watch.writer != Writer::Undo).map(|watch| &watch.start)
     }
 
     pub(super) fn is_undoing(&self) -> bool {
-        self.watches.iter().any(|watch| watch.writer == Writer::Undo)
+        self.all.iter().any(|watch| watch.writer == Writer::Undo)
     }
 
     pub(super) fn is_all_auto(&self) -> bool {
-        self.watches.iter().all(|watch| watch.writer == Writer::Auto)
+        self.all.iter().all(|watch| watch.writer == Writer::Auto)
     }
 }

@@ -12,7 +12,7 @@ pub(crate) use plan::ScheduleOptions;
 use crate::base::error::{Error, Result};
 use crate::state::journal::Journal;
 use crate::state::store::Store;
-use crate::state::workspace::{Install, Workspace};
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::phone;
 use crate::system::process::Launcher;
 use crate::types::event::Status;
@@ -24,7 +24,7 @@ pub(crate) const STOPPED: &str = "Stopped for good.";
 /// What work on schedules needs. It belongs to no one repo.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub(crate) install: &'a Install,
+    pub(crate) install: &'a Installation,
     pub(crate) store: &'a Store,
     pub(crate) launcher: Launcher<'a>,
 }

@@ -5,9 +5,9 @@ use crate::base::error::{Error, Result};
 use crate::base::secrets;
 use crate::clients::git::Repo;
 use crate::clients::git::status::Head;
-use crate::state::workspace::Install;
+use crate::state::workspace::Installation;
 use crate::system::phone::Capability;
-use crate::types::command::{self, Intent, Said, TaskCommand};
+use crate::types::command::{self, Intent, Parsed, TaskCommand};
 use crate::types::permission::Mode;
 use crate::types::schedule::{Job, Missed, Network, Plan};
 use crate::types::settings::{LOCAL, Limits, ModelChoice};
@@ -61,7 +61,7 @@ fn is_a_task(prompt: &str) -> bool {
     !prompt.is_empty()
         && matches!(
             command::parse(prompt),
-            Said::Prompt | Said::Phrase(Intent::Task(TaskCommand::Shell(_) | TaskCommand::FixChecks))
+            Parsed::Prompt | Parsed::Phrase(Intent::Task(TaskCommand::Shell(_) | TaskCommand::FixChecks))
         )
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits)
 }
 
 /// With `options` applied, unless it could then never run.
-pub(crate) fn revise(mut plan: Plan, options: ScheduleOptions, install: &Install) -> Result<Plan> {
+pub(crate) fn revise(mut plan: Plan, options: ScheduleOptions, install: &Installation) -> Result<Plan> {
     plan.job = options.job.or(plan.job);
     plan.prompt = options.prompt.unwrap_or(plan.prompt).trim().to_owned();
     if let Some(job) = plan.job {
@@ -109,7 +109,7 @@ pub(crate) fn revise(mut plan: Plan, options: ScheduleOptions, install: &Install
     Ok(plan)
 }
 
-fn check(plan: &Plan, install: &Install) -> Result<()> {
+fn check(plan: &Plan, install: &Installation) -> Result<()> {
     plan.timing()?.next(crate::base::clock::now()).ok_or_else(|| {
         Error::usage(format!("`{}` names a time that never comes.", plan.cron))
             .hint("Check the day and the month.")
@@ -152,7 +152,7 @@ fn require(capability: Capability) -> Result<()> {
 }
 
 /// All that the user is asked to agree to. The prompt's later lines are marked, so none can pass for a term.
-pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
+pub(crate) fn describe(plan: &Plan, install: &Installation) -> String {
     let when = plan.timing().map_or_else(|_| plan.cron.clone(), |timing| timing.describe());
     let conditions = [
         (plan.charging, "charging".to_owned()),
@@ -193,7 +193,7 @@ pub(crate) fn describe(plan: &Plan, install: &Install) -> String {
     lines.join("\n")
 }
 
-pub(super) fn key_warning(plan: &Plan, install: &Install) -> Option<String> {
+pub(super) fn key_warning(plan: &Plan, install: &Installation) -> Option<String> {
     let endpoint = install.model(&plan.flags).ok()?.endpoint();
     let is_stored = install.vault.names().ok()?.contains(&endpoint.provider);
     let asks_a_model = plan.job.is_none() && !plan.prompt.starts_with('!');

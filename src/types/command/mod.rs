@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::types::event::Decision;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Said {
+pub(crate) enum Parsed {
     Phrase(Intent),
     /// A `/word` that is no command, and what to tell the user.
     Mistake(String),
@@ -26,32 +26,32 @@ pub(crate) fn bare(said: &str) -> String {
     said.trim_matches(is_mark).to_lowercase()
 }
 
-pub(crate) fn parse(said: &str) -> Said {
+pub(crate) fn parse(said: &str) -> Parsed {
     let said = said.trim();
     if let Some(command) = said.strip_prefix('!').filter(|command| !command.trim_matches('!').is_empty()) {
-        return Said::Phrase(Intent::Task(TaskCommand::Shell(command.trim().to_owned())));
+        return Parsed::Phrase(Intent::Task(TaskCommand::Shell(command.trim().to_owned())));
     }
     let word = bare(said);
     if let Some(command) = COMMANDS.iter().find(|command| !command.needs_slash && command.name == word) {
-        return Said::Phrase(command.alone.clone());
+        return Parsed::Phrase(command.alone.clone());
     } else if let Some((_, message)) = said.split_once(':').filter(|(before, _)| bare(before) == "commit") {
-        return Said::Phrase(Intent::Task(TaskCommand::Commit(message.trim().to_owned())));
+        return Parsed::Phrase(Intent::Task(TaskCommand::Commit(message.trim().to_owned())));
     }
-    let Some(rest) = said.strip_prefix('/') else { return Said::Prompt };
+    let Some(rest) = said.strip_prefix('/') else { return Parsed::Prompt };
     let (name, words) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
     let name = bare(name);
     // The singular is as good as the plural, unless each names a command.
     let exact = COMMANDS.iter().find(|command| command.name == name);
     let stem = name.trim_end_matches('s');
     match exact.or_else(|| COMMANDS.iter().find(|command| command.name.trim_end_matches('s') == stem)) {
-        Some(command) if words.is_empty() => Said::Phrase(command.alone.clone()),
+        Some(command) if words.is_empty() => Parsed::Phrase(command.alone.clone()),
         Some(command) => match command.with_words {
-            Some(read) => Said::Phrase(read(words.trim().to_owned())),
-            None => Said::Mistake(format!("/{} takes nothing after it.", command.name)),
+            Some(read) => Parsed::Phrase(read(words.trim().to_owned())),
+            None => Parsed::Mistake(format!("/{} takes nothing after it.", command.name)),
         },
         // A path, such as /etc/hosts.
-        None if !name.bytes().all(|byte| byte.is_ascii_alphabetic()) || !words.is_empty() => Said::Prompt,
-        None => Said::Mistake(match text::nearest(&name, COMMANDS.iter().map(|command| command.name)) {
+        None if !name.bytes().all(|byte| byte.is_ascii_alphabetic()) || !words.is_empty() => Parsed::Prompt,
+        None => Parsed::Mistake(match text::nearest(&name, COMMANDS.iter().map(|command| command.name)) {
             Some(guess) => format!("There is no /{name}. Did you mean /{guess}?"),
             None => format!("There is no /{name}. Say help."),
         }),
@@ -88,30 +88,30 @@ pub(crate) fn reason(decision: &Decision) -> Option<&str> {
 mod tests {
     use super::*;
 
-    fn task(command: TaskCommand) -> Said {
-        Said::Phrase(Intent::Task(command))
+    fn task(command: TaskCommand) -> Parsed {
+        Parsed::Phrase(Intent::Task(command))
     }
 
     #[test]
     fn no_command_hides_another() {
         for command in COMMANDS {
-            assert_eq!(parse(&format!("/{}", command.name)), Said::Phrase(command.alone.clone()));
+            assert_eq!(parse(&format!("/{}", command.name)), Parsed::Phrase(command.alone.clone()));
         }
     }
 
     #[test]
     fn phrases_survive_dictation_and_sentences_stay_prompts() {
         for said in ["diff", "/diff", "Diff.", " DIFF! ", "“diff”"] {
-            assert_eq!(parse(said), Said::Phrase(Intent::Query(QueryCommand::Diff)));
+            assert_eq!(parse(said), Parsed::Phrase(Intent::Query(QueryCommand::Diff)));
         }
         assert_eq!(parse("Commit: Fix: the date."), task(TaskCommand::Commit("Fix: the date.".into())));
         assert_eq!(parse("! ls -la"), task(TaskCommand::Shell("ls -la".into())));
         assert_eq!(parse("/branch fix/date"), task(TaskCommand::Branch("fix/date".into())));
         assert_eq!(parse("/pull"), task(TaskCommand::Pull));
-        assert_eq!(parse("/pulls"), Said::Phrase(Intent::Ui(UiCommand::List(Listing::Pulls))));
-        assert_eq!(parse("/modle"), Said::Mistake("There is no /modle. Did you mean /mode?".into()));
+        assert_eq!(parse("/pulls"), Parsed::Phrase(Intent::Ui(UiCommand::List(Listing::Pulls))));
+        assert_eq!(parse("/modle"), Parsed::Mistake("There is no /modle. Did you mean /mode?".into()));
         for said in ["push the result", "don't push", "new", "commit", "/etc/hosts", "please commit: this"] {
-            assert_eq!(parse(said), Said::Prompt, "{said}");
+            assert_eq!(parse(said), Parsed::Prompt, "{said}");
         }
     }
 

@@ -1,7 +1,7 @@
 //! The text that the user is writing. It moves and deletes by whole visible characters.
 
 use crate::base::text;
-use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::wrap;
 use std::time::Instant;
 use unicode_segmentation::UnicodeSegmentation;
@@ -66,7 +66,7 @@ impl TextBuffer {
     }
 
     /// False if the key does nothing here, as Up does on the first line.
-    pub(crate) fn edit(&mut self, key: Key) -> bool {
+    pub(crate) fn edit(&mut self, key: KeyBinding) -> bool {
         let (before, after) = self.text.split_at(self.cursor);
         let is_blank = |grapheme: &&str| grapheme.trim().is_empty();
         let word_length = |graphemes: &mut dyn Iterator<Item = &str>| {
@@ -87,22 +87,28 @@ impl TextBuffer {
         };
         let line_end = self.cursor + after.find('\n').unwrap_or(after.len());
         let target = match key {
-            Key::Left | Key::Backspace => {
+            KeyBinding::Left | KeyBinding::Backspace => {
                 self.cursor - before.graphemes(true).next_back().map_or(0, str::len)
             }
-            Key::Right | Key::Delete => self.cursor + after.graphemes(true).next().map_or(0, str::len),
-            Key::WordLeft | Key::DeleteWord => self.cursor - word_length(&mut before.graphemes(true).rev()),
-            Key::WordRight => self.cursor + word_length(&mut after.graphemes(true)),
-            Key::Home | Key::DeleteLine => line_start(self.cursor),
-            Key::End | Key::DeleteRest => line_end,
-            Key::Up if before.contains('\n') => in_line(line_start(line_start(self.cursor) - 1)),
-            Key::Down if after.contains('\n') => in_line(line_end + 1),
+            KeyBinding::Right | KeyBinding::Delete => {
+                self.cursor + after.graphemes(true).next().map_or(0, str::len)
+            }
+            KeyBinding::WordLeft | KeyBinding::DeleteWord => {
+                self.cursor - word_length(&mut before.graphemes(true).rev())
+            }
+            KeyBinding::WordRight => self.cursor + word_length(&mut after.graphemes(true)),
+            KeyBinding::Home | KeyBinding::DeleteLine => line_start(self.cursor),
+            KeyBinding::End | KeyBinding::DeleteRest => line_end,
+            KeyBinding::Up if before.contains('\n') => in_line(line_start(line_start(self.cursor) - 1)),
+            KeyBinding::Down if after.contains('\n') => in_line(line_end + 1),
             _ => return false,
         };
         match key {
-            Key::Backspace | Key::Delete | Key::DeleteWord | Key::DeleteLine | Key::DeleteRest => {
-                self.delete_to(target)
-            }
+            KeyBinding::Backspace
+            | KeyBinding::Delete
+            | KeyBinding::DeleteWord
+            | KeyBinding::DeleteLine
+            | KeyBinding::DeleteRest => self.delete_to(target),
             _ => self.cursor = target,
         }
         true
@@ -165,7 +171,7 @@ mod tests {
         buffer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
         assert_eq!(buffer.layout(5, false), (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1)));
         for left in ["界👨‍👩‍👧e\u{301}", "界👨‍👩‍👧", "界", ""] {
-            buffer.edit(Key::Backspace);
+            buffer.edit(KeyBinding::Backspace);
             assert_eq!(buffer.text(), left);
         }
     }
@@ -174,7 +180,7 @@ mod tests {
         #![proptest_config(crate::base::testing::seeded(200))]
         #[test]
         fn the_cursor_stays_on_screen(steps in prop::collection::vec(("(a| |\n|界|\u{301}|\u{200d}|👩|\u{202f}){0,4}", 0..12usize), 0..30), columns in 2..32usize) {
-            use Key::*;
+            use KeyBinding::*;
             let keys = [Left, Right, WordLeft, WordRight, Home, End, Up, Down, Backspace, Delete, DeleteWord, DeleteLine];
             let mut buffer = TextBuffer::default();
             for (piece, key) in steps {

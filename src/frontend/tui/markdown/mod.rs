@@ -24,7 +24,7 @@ pub(super) fn code_blocks(text: &str) -> Vec<String> {
     found
 }
 
-struct Writer<'a> {
+struct Renderer<'a> {
     theme: &'a Theme,
     columns: usize,
     lines: Vec<Line<'static>>,
@@ -41,27 +41,26 @@ struct Writer<'a> {
 }
 
 pub(super) fn render(text: &str, columns: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let (lines, pending, styles, leads, numbers, links, headings) = Default::default();
-    let mut writer = Writer {
+    let mut renderer = Renderer {
         theme,
         columns,
-        lines,
-        pending,
-        styles,
-        leads,
-        numbers,
-        links,
+        lines: Vec::new(),
+        pending: Vec::new(),
+        styles: Vec::new(),
+        leads: Vec::new(),
+        numbers: Vec::new(),
+        links: Vec::new(),
         code: None,
-        headings,
+        headings: Vec::new(),
         cell: None,
     };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(&crate::base::text::clean(text), options).for_each(|event| writer.event(event));
-    writer.flush();
-    writer.lines
+    Parser::new_ext(&crate::base::text::clean(text), options).for_each(|event| renderer.event(event));
+    renderer.flush();
+    renderer.lines
 }
 
-impl Writer<'_> {
+impl Renderer<'_> {
     fn event(&mut self, event: Event<'_>) {
         match (event, &mut self.code) {
             (Event::Text(piece), Some((_, code))) => *code += &piece,

@@ -13,7 +13,7 @@ use crate::frontend::tui::session::RunState;
 use crate::frontend::tui::theme::Theme;
 use crate::frontend::tui::{markdown, wrap};
 use crate::state::journal::SessionChoice;
-use crate::types::command::{self, Intent, Said};
+use crate::types::command::{self, Intent, Parsed};
 use crate::types::event::{Ask, Card, CardKind, Decision};
 use crate::types::permission::GrantTerm;
 use ratatui::style::Style;
@@ -170,7 +170,7 @@ impl Pane for CardPane {
         let word = command::bare(text);
         let decision = match &self.card.kind {
             // Leaving is no answer: the card is still there at the next start.
-            _ if command::parse(text) == Said::Phrase(Intent::Quit) => return None,
+            _ if command::parse(text) == Parsed::Phrase(Intent::Quit) => return None,
             CardKind::Question(choices) => {
                 let numbered =
                     word.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));

@@ -7,7 +7,7 @@ use crate::frontend::tui::app::App;
 use crate::frontend::tui::composer::ComposerMode;
 use crate::frontend::tui::outbox::UiEffect;
 use crate::frontend::tui::scroll::{Scroller, Window};
-use crate::types::command::{self, Said};
+use crate::types::command::{self, Parsed};
 
 pub(crate) struct KeyPane {
     name: String,
@@ -39,7 +39,7 @@ impl Pane for KeyPane {
     }
 
     fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
-        (!matches!(command::parse(text), Said::Phrase(_))).then(|| StoreKey(self.name.clone()).into())
+        (!matches!(command::parse(text), Parsed::Phrase(_))).then(|| StoreKey(self.name.clone()).into())
     }
 
     fn composer_mode(&self) -> ComposerMode {

@@ -4,7 +4,7 @@ use super::{Pane, heading};
 use crate::app::protocol::{Answer, Op, Query};
 use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
 use crate::frontend::tui::app::App;
-use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::wrap;
 use crate::state::memory::{EntryKind, MemoryChoice, MemoryEntry};
@@ -170,10 +170,10 @@ impl Pane for MemoryPane {
         })
     }
 
-    fn key(&self, key: Key, _app: &App) -> Option<UiAction> {
+    fn key(&self, key: KeyBinding, _app: &App) -> Option<UiAction> {
         match key {
-            Key::Next => Some(MemoryAction::Step(1).into()),
-            Key::Previous => Some(MemoryAction::Step(-1).into()),
+            KeyBinding::Next => Some(MemoryAction::Step(1).into()),
+            KeyBinding::Previous => Some(MemoryAction::Step(-1).into()),
             _ => None,
         }
     }

@@ -13,7 +13,7 @@ pub(super) mod transcript;
 use super::action::{Button, UiAction};
 use super::app::App;
 use super::composer::ComposerMode;
-use super::keymap::Key;
+use super::keymap::KeyBinding;
 use super::scroll::{Scroller, Window};
 use super::theme::Theme;
 use super::wrap;
@@ -34,7 +34,7 @@ pub(super) trait Pane: Any {
     fn submit(&self, text: &str, app: &App) -> Option<UiAction>;
 
     /// What a key means here, if neither the app nor the composer has a use for it.
-    fn key(&self, _key: Key, _app: &App) -> Option<UiAction> {
+    fn key(&self, _key: KeyBinding, _app: &App) -> Option<UiAction> {
         None
     }
 

@@ -5,10 +5,10 @@ use crate::base::secrets::scan;
 use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::composer::ComposerMode;
-use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::wrap;
-use crate::types::command::{self, Intent, Said};
+use crate::types::command::{self, Intent, Parsed};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::style::Style;
@@ -130,17 +130,17 @@ impl Pane for Picker {
     fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
         match command::parse(text) {
             // A phrase works here too, so that set-up never stands between the user and `status`.
-            Said::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
+            Parsed::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
             _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),
             _ if scan::holds_secret(text) => Some(PickerAction::RefuseKey.into()),
             _ => Some(UiAction::Flash("Pick from the list, or go Back.".to_owned())),
         }
     }
 
-    fn key(&self, key: Key, _app: &App) -> Option<UiAction> {
+    fn key(&self, key: KeyBinding, _app: &App) -> Option<UiAction> {
         match key {
-            Key::Up => Some(PickerAction::Step(-1).into()),
-            Key::Down => Some(PickerAction::Step(1).into()),
+            KeyBinding::Up => Some(PickerAction::Step(-1).into()),
+            KeyBinding::Down => Some(PickerAction::Step(1).into()),
             _ => None,
         }
     }

@@ -20,7 +20,7 @@ const MAX_DETAIL_BYTES: usize = 24_000;
 enum Passage {
     Prompt(String),
     /// One Markdown block. `true` if a blank line leads it.
-    Said(String, bool),
+    Markdown(String, bool),
     Call {
         call: Call,
         result: Option<Box<CallResult>>,
@@ -69,11 +69,14 @@ impl Transcript {
     pub(crate) fn stream(&mut self, piece: &str) {
         let start = *self.streaming.get_or_insert(self.passages.len());
         let open = if self.passages.len() > start { self.passages.pop() } else { None };
-        let (text, has_gap) =
-            if let Some(Passage::Said(text, has_gap)) = open { (text, has_gap) } else { Default::default() };
+        let (text, has_gap) = if let Some(Passage::Markdown(text, has_gap)) = open {
+            (text, has_gap)
+        } else {
+            Default::default()
+        };
         self.scroller.forget(self.passages.len());
         let blocks = markdown::blocks(&(text + piece), has_gap);
-        self.passages.extend(blocks.into_iter().map(|(block, has_gap)| Passage::Said(block, has_gap)));
+        self.passages.extend(blocks.into_iter().map(|(block, has_gap)| Passage::Markdown(block, has_gap)));
     }
 
     pub(crate) fn discard_stream(&mut self) {
@@ -208,7 +211,7 @@ fn render(passage: &Passage, index: usize, columns: usize, theme: &Theme) -> Vec
             let lead = Span::styled("› ", theme.accent);
             gap(index > 0).chain(wrap::paragraph(&said, Style::new().bold(), lead, columns)).collect()
         }
-        Passage::Said(block, follows) => {
+        Passage::Markdown(block, follows) => {
             gap(*follows).chain(markdown::render(block, columns, theme)).collect()
         }
         Passage::Plain(said) => wrap::prose(said, Style::new(), columns),

@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::frontend::tui::action::{Button, PaneAction, UiAction, button, offered};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::composer::Field;
-use crate::frontend::tui::keymap::Key;
+use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{Row, Scroller, Window};
 use crate::frontend::tui::{commit, wrap};
 use crate::tools::git::github::LineComment;
@@ -159,13 +159,13 @@ impl Pane for Review {
         Some(if is_offered { wanted } else { UiAction::Flash(format!("There is nothing to {word} here.")) })
     }
 
-    fn key(&self, key: Key, app: &App) -> Option<UiAction> {
+    fn key(&self, key: KeyBinding, app: &App) -> Option<UiAction> {
         let wanted = UiAction::from(match key {
-            Key::Next => return Some(ReviewAction::Step(1).into()),
-            Key::Previous => return Some(ReviewAction::Step(-1).into()),
-            Key::Keep => ReviewAction::Keep,
-            Key::Revert => ReviewAction::Revert,
-            Key::Comment => ReviewAction::Comment,
+            KeyBinding::Next => return Some(ReviewAction::Step(1).into()),
+            KeyBinding::Previous => return Some(ReviewAction::Step(-1).into()),
+            KeyBinding::Keep => ReviewAction::Keep,
+            KeyBinding::Revert => ReviewAction::Revert,
+            KeyBinding::Comment => ReviewAction::Comment,
             _ => return None,
         });
         app.controls.offers(&wanted).then_some(wanted)
