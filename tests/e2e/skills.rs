@@ -87,8 +87,6 @@ fn a_draft_stays_a_candidate_under_another_name() {
     decide(&world, "accept").exits(0);
     world.sh(&format!("mv {OWN}/c.md {OWN}/d.md; $THUMB run /d"));
     has(world.model.last(), "Tag a release");
-    decide(&world, "rollback").exits(0);
-    assert!(!world.exists(&format!("{OWN}/d.md")));
 }
 
 #[test]

@@ -43,7 +43,10 @@ impl Comparison<'_> {
         let reworked = reworked(&stored.seen, now, |line| {
             waiting.contains(&line.key()).then(|| marks.holds(line).unwrap_or(Mark::Agent))
         });
-        let in_head = LazyCell::new(|| history.text_at(history.folder.commit()));
+        let in_head = history.text_at(history.folder.commit());
+        let all = lines::align(&stored.trusted, now);
+        let unmarked = all.iter().filter(|line| line.side == Side::Added && marks.of(line).is_none());
+        let copied = self.agent_lines.among(unmarked, &history.folder.repo, &in_head);
         let checked_out = LazyCell::new(|| {
             let before = stored.head.as_ref().and_then(|head| head.parse().ok());
             lines::changes(&history.text_at(before), &in_head)
@@ -55,14 +58,10 @@ impl Comparison<'_> {
             let is_fresh = fresh.contains(&key);
             let is_watched = is_fresh && history.start.is_some();
             let is_repeat = line.side == Side::Added && trusted.has(line);
-            let is_copied = || {
-                let is_committed = || in_head.lines().any(|text| text == line.text);
-                self.agent_lines.has(line, &history.folder.repo, is_committed).then_some(Mark::Agent)
-            };
             let mark = match marks.of(line) {
                 Some(Mark::Agent | Mark::Withdrawn) | None if is_repeat => None,
                 Some(Mark::Withdrawn) => reworked.get(&key).copied().or(Some(Mark::Withdrawn)),
-                None => reworked.get(&key).copied().or_else(is_copied),
+                None => reworked.get(&key).copied().or(copied.contains(&key).then_some(Mark::Agent)),
                 own => own,
             };
             if is_watched && (self.committed.contains(&key) || !checked_out.contains(&line.exact_key())) {
@@ -96,7 +95,7 @@ impl Comparison<'_> {
             }
         };
         let mut rows = Vec::new();
-        for line in lines::align(&stored.trusted, now) {
+        for line in all {
             let held = if line.side == Side::Both || line.is_blank() { None } else { hold(&line) };
             rows.push(ComparedLine { line, held });
         }

@@ -42,21 +42,40 @@ impl TrustedLines {
 }
 
 /// What the agent has added to any file of any repo. With it, text that is renamed or copied stays a candidate.
-#[derive(Default)]
 pub(super) struct AgentLines {
     /// The repo of each key, and this one if there are several.
     repos: HashMap<String, String>,
+    accepted: HashMap<String, String>,
 }
 
 impl AgentLines {
     pub(super) fn load(store: &Store, repo: &str) -> Result<Self> {
-        Ok(Self { repos: store.lines_marked(&Mark::Agent, repo)?.into_iter().collect() })
+        Ok(Self {
+            repos: store.lines_marked(&Mark::Agent, repo)?,
+            accepted: store.lines_marked(&Mark::Accepted, repo)?,
+        })
     }
 
-    /// A line that `repo` has committed is not held for another repo's sake, unless that is `repo` before a move.
-    pub(super) fn has(&self, line: &Line, repo: &str, is_committed: impl Fn() -> bool) -> bool {
-        let Some(marked_in) = self.repos.get(&line.key()) else { return false };
-        !line.is_commonplace() && (marked_in == repo || !Path::new(marked_in).exists() || !is_committed())
+    /// The keys of those `lines` that came from another file. A line that `repo` has `committed` is not held
+    /// for another repo's sake, unless that one is gone, as this one's old path is after a move.
+    pub(super) fn among<'l>(
+        &self,
+        lines: impl Iterator<Item = &'l Line>,
+        repo: &str,
+        committed: &str,
+    ) -> HashSet<String> {
+        let committed = TrustedLines::new(committed.lines());
+        let is_copied = |line: &&Line| {
+            let Some(origin) = self.repos.get(&line.key()) else { return false };
+            let is_near = origin == repo || !committed.has(line) || !Path::new(origin).exists();
+            is_near && !self.accepted.contains_key(&line.exact_key())
+        };
+        let copied: Vec<&Line> = lines.filter(is_copied).collect();
+        // Headings and rules alone are no sign of a copy.
+        if copied.iter().all(|line| line.is_commonplace()) {
+            return HashSet::new();
+        }
+        copied.into_iter().map(Line::key).collect()
     }
 }
 

@@ -106,14 +106,12 @@ impl<'a> TrackedFile<'a> {
 
 /// With no record of a file, the default branch's text counts, and the rest is compared with that.
 fn first_record(history: &FileHistory<'_>, marks: &Marks<'_>, agent_lines: &AgentLines) -> MemoryFile {
-    let is_agents = |text: &str| {
-        let line = Line::new(Side::Added, text);
-        match marks.of(&line) {
-            Some(mark) => mark == Mark::Agent,
-            None => agent_lines.has(&line, &history.folder.repo, || true),
-        }
-    };
-    let trusted = lines::join(history.base().lines().filter(|text| !is_agents(text)));
+    let text = history.base();
+    let mut base = lines::align("", &text);
+    let unmarked = base.iter().filter(|line| marks.of(line).is_none());
+    let copied = agent_lines.among(unmarked, &history.folder.repo, &text);
+    base.retain(|line| marks.of(line) != Some(Mark::Agent) && !copied.contains(&line.key()));
+    let trusted = lines::text_of(&base, Side::Added);
     MemoryFile { seen: trusted.clone(), trusted, head: None, target: history.now.target.clone() }
 }
 

@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::HashMap;
 
 const DECISIONS_PER_ROOT: u32 = 1000;
 
@@ -59,10 +60,11 @@ impl Store {
         self.keyed("SELECT line, mark FROM memory_marks WHERE repo = ? AND name = ?", [repo, name])
     }
 
-    /// The key and repo of each line with this mark. Those of `repo` come last.
-    pub(crate) fn lines_marked(&self, mark: &impl Serialize, repo: &str) -> Result<Vec<(String, String)>> {
+    /// The key and repo of each line with this mark. Where several repos have a line, `repo` wins.
+    pub(crate) fn lines_marked(&self, mark: &impl Serialize, repo: &str) -> Result<HashMap<String, String>> {
         let sql = "SELECT line, repo FROM memory_marks WHERE mark = ? ORDER BY repo = ?";
-        self.rows(sql, [&encode(mark)?, repo], |row| Ok((row.get(0)?, row.get(1)?)))
+        let rows = self.rows(sql, [&encode(mark)?, repo], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.into_iter().collect())
     }
 
     pub(crate) fn mark_line(&self, repo: &str, name: &str, line: &str, mark: &impl Serialize) -> Result<()> {
