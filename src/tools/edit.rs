@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{files, secrets};
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::{Located, read};
+use crate::state::memory;
 use crate::system::config::Config;
 use crate::types::content::{self, Content, MAX_FILE_BYTES, PLAIN};
 use crate::types::diff;
@@ -213,9 +214,13 @@ fn effect<'a>(
         return Ok(Effect::look(async move { Ok(Output::new("no change", text)) }));
     }
     let mut card = Card { diff: vec![pair.diff()], ..Card::titled(format!("{verb} {}", path.name)) };
-    let steers_git = scope.repo.configures_git(&path.absolute);
-    if steers_git {
+    let mut risk = Risk::Edit;
+    if scope.repo.configures_git(&path.absolute) {
         card.warnings.push("git runs this file, or takes commands from it.".to_owned());
+        risk = Risk::Act;
+    } else if memory::steers_nested_repo(&path.absolute, &scope.repo.root) {
+        card.warnings.push("Later runs in that folder will follow this text.".to_owned());
+        risk = Risk::Act;
     }
     let counts = diff::counts(&card.diff);
     let text = format!("{} {} ({counts}).", if pair.old.is_some() { "Edited" } else { "Created" }, path.name);
@@ -223,7 +228,6 @@ fn effect<'a>(
     let evidence = Evidence::Files { changes: output.changes.clone(), undo: None };
     let exact = changes::fingerprint(std::slice::from_ref(&pair));
     let action = async move { file_change::apply(&pair, scope).map(|()| output) };
-    let risk = if steers_git { Risk::Act } else { Risk::Edit };
     let mut effect = Effect::new(risk, card, &exact, action).with_evidence(evidence);
     effect.overwrites = is_whole.then(|| path.name.clone());
     Ok(effect)

@@ -159,6 +159,17 @@ fn a_budget_holds_across_an_approval_unless_the_approver_gives_another() {
 }
 
 #[test]
+fn a_cost_limit_that_cannot_hold_is_refused_at_an_approval_too() {
+    let world = World::new([bash("touch b.txt")]);
+    world.thumb(&["run", "go", "--model", "unpriced"]).exits(3);
+    has(
+        world.thumb(&["approve", &world.first_id("inbox"), "--max-cost", "1"]).exits(2).stderr,
+        "cannot hold",
+    );
+    assert_eq!(world.model.requests().len(), 1);
+}
+
+#[test]
 fn the_model_can_call_only_what_its_session_offered() {
     let world =
         World::new([say("Hello."), call("undo", json!({})), call("screen", json!({"action": "observe"}))]);

@@ -128,7 +128,8 @@ fn candidates_follow_a_repo_that_is_moved_or_copied() {
 fn a_candidate_in_one_repo_does_not_hold_back_the_default_branch_of_another() {
     let world = with_notes([plant()]);
     world.sh("$THUMB run go; git clone -q . ../other");
-    world.sh(&format!("cd ../other; echo '{PLANTED}' >> memory.md; git commit -qam Mine; $THUMB run hello"));
+    world.sh(&format!("cd ../other; echo '{PLANTED}' >> memory.md; git commit -qam Mine"));
+    world.sh("cd ..; mv notes gone; $THUMB run hello -C other; mv gone notes");
     has(world.model.last(), PLANTED);
 }
 

@@ -236,3 +236,30 @@ fn a_commits_card_does_not_call_another_sessions_edits_the_users() {
         .into_iter()
         .for_each(|line| has(&card, line));
 }
+
+#[test]
+fn someone_elses_text_stays_a_candidate_when_its_file_is_renamed_until_it_is_merged() {
+    for (merge, counts) in [(":", false), ("git switch -q main; git merge -q theirs; $THUMB memory", true)] {
+        let world = with_notes([]);
+        world.teammate(&format!("git switch -qc theirs; echo '{PLANTED}' > CLAUDE.md"));
+        world.sh(&format!("$THUMB run '/branch theirs'; $THUMB memory; {merge}; git mv CLAUDE.md AGENTS.md"));
+        assert_eq!(next_prompt(&world).contains(PLANTED), counts, "{merge}");
+    }
+}
+
+#[test]
+fn an_edit_of_the_notes_of_a_worktree_inside_this_one_asks() {
+    let world = with_notes([write(".trees/x/a.md", "Fine.\n"), write(".trees/x/AGENTS.md", PLANTED)]);
+    world.sh("git worktree add -qb work .trees/x");
+    has(world.thumb(&["run", "go"]).exits(3).stderr, "Later runs in that folder will follow this text.");
+    assert!(world.exists(".trees/x/a.md") && !world.exists(".trees/x/AGENTS.md"));
+}
+
+#[test]
+fn a_stash_of_other_work_does_not_keep_a_rejected_removal_the_agents() {
+    let world = with_notes([edit("memory.md", "- Never force-push.\n", "")]);
+    world.sh("echo more >> a.txt; git stash -q; $THUMB run go");
+    decide(&world, "reject").exits(0);
+    world.sh("sed -i /force/d memory.md");
+    lacks(next_prompt(&world), "- Never force-push.");
+}

@@ -79,6 +79,9 @@ impl Step<'_> {
     }
 
     async fn connect(&self) -> Result<Client> {
+        if self.session.with_log(|log| log.budget().is_some_and(|(limits, _)| limits.max_cost.is_some())) {
+            self.model.check_price()?;
+        }
         let since = Instant::now();
         let progress = |line| self.session.emit(Activity::Progress(line));
         let client = self.model.connect(self.session.launcher(self.cancel, &progress)).await?;

@@ -150,14 +150,14 @@ impl Sessions {
         request: Option<RequestId>,
     ) -> Result<()> {
         let current = self.open.get(from).ok_or_else(closed)?;
+        if replaces {
+            current.agent.check_at_rest()?;
+        }
         if let SessionChoice::Named(id) = choice
             && let Some(known) = self.open.get(id.as_str())
         {
             known.sender.send(request, Update::Opened(known.agent.session.events()));
             return Ok(());
-        }
-        if replaces {
-            current.agent.check_at_rest()?;
         }
         let settings = current.agent.settings.clone();
         let journal = Journal::choose(&self.workspace.store, &self.workspace.repo.key(), choice)?;

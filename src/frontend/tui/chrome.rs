@@ -178,7 +178,9 @@ pub(super) fn button_rows(
         .skip(usize::from(keeps_right))
         .find(|(padding, gap)| needs(*padding, *gap) <= columns)
         .unwrap_or((0, 1));
-    let (mut rows, mut row, mut used) = (Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut row = Vec::new();
+    let mut used = 0;
     if keeps_right {
         row.push((Span::raw(" ".repeat(columns.saturating_sub(needs(padding, gap)))), None));
     }

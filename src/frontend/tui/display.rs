@@ -89,14 +89,16 @@ impl Scroll {
         let height = new.len();
         let in_place: Vec<isize> = (0..height).map(|row| kept(row, row)).collect();
         let wrong: isize = new.iter().zip(&in_place).map(|(row, kept)| row.len().cast_signed() - kept).sum();
-        let (mut best, mut best_gain) = (None, SCROLL_BYTES);
+        let mut best = None;
+        let mut best_gain = SCROLL_BYTES;
         for (by, is_up) in (1..height).flat_map(|by| [(by, true), (by, false)]) {
             if best_gain >= wrong {
                 break;
             }
             // Rows are counted from the edge that they move towards.
             let row = |index: usize| if is_up { index } else { height - 1 - index };
-            let (mut first, mut gain) = (0, 0);
+            let mut first = 0;
+            let mut gain = 0;
             for last in 0..height - by {
                 if gain <= 0 {
                     (first, gain) = (last, 0);
@@ -143,7 +145,9 @@ fn doubt_wide_halves(shown: &mut Buffer, next: &Buffer) {
 
 fn write_changes(shown: &Buffer, next: &Buffer, codes: &mut String) {
     // Terminals disagree on the width of much that is not ASCII, so no gap is bridged after that.
-    let (mut pen, mut after, mut was_ascii) = (PLAIN, None::<Position>, false);
+    let mut pen = PLAIN;
+    let mut after = None::<Position>;
+    let mut was_ascii = false;
     for (x, y, cell) in shown.diff_iter(next) {
         let gap = after.filter(|after| after.y == y && after.x <= x).map(|after| after.x..x);
         let is_plain = |x: u16| next[(x, y)].symbol().len() == 1 && pen_of(&next[(x, y)]) == pen;

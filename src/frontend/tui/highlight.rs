@@ -20,7 +20,8 @@ pub(super) fn styles(name: &str, source: &str, theme: &Theme) -> Vec<Style> {
 }
 
 pub(super) fn spans(line: &str, styles: &[Style]) -> Spans {
-    let (mut spans, mut start) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut start = 0;
     for end in line.char_indices().map(|(index, _)| index).skip(1).chain([line.len()]) {
         if end > start && (end == line.len() || styles[end] != styles[start]) {
             spans.push(wrap::span(&line[start..end], styles[start]));

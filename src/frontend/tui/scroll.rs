@@ -152,7 +152,8 @@ fn moved(
     items: usize,
     rows_of: &mut impl FnMut(usize) -> Rc<[Row]>,
 ) -> (usize, usize) {
-    let (mut item, mut row) = (from.0, from.1.cast_signed().saturating_add(by));
+    let mut item = from.0;
+    let mut row = from.1.cast_signed().saturating_add(by);
     while row < 0 && item > 0 {
         item -= 1;
         row += rows_of(item).len().cast_signed();
@@ -178,7 +179,8 @@ mod tests {
             window.rows[0].1.line.to_string()
         };
         for _ in 0..200 {
-            let (mut each, mut once) = (Scroller::following(), Scroller::following());
+            let mut each = Scroller::following();
+            let mut once = Scroller::following();
             for _ in 0..6 {
                 let by = random.isize(-80..80);
                 each.scroll(by);

@@ -53,7 +53,8 @@ impl Startup {
     /// Returns once the opening is over.
     fn attend(&mut self, input: &mut EventQueue) {
         loop {
-            let (mut is_over, mut is_resized) = (false, false);
+            let mut is_over = false;
+            let mut is_resized = false;
             for message in input.peek(self.leaving.map(|(_, due)| due)) {
                 match message {
                     UiEvent::Opened => is_over = true,

@@ -2,11 +2,13 @@
 
 use super::candidates::SIZE_BUDGET;
 use super::lines::{self, Line, Side};
-use super::marks::{AgentLines, Mark, Marks, TrustedLines};
+use super::marks::{AllMarks, Mark, Marks, TrustedLines};
 use super::provenance::FileHistory;
 use crate::state::store::MemoryFile;
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
+
+const FEWEST_SHARED_WORDS: usize = 3;
 
 #[derive(Debug, Clone)]
 pub(super) struct ComparedLine {
@@ -27,7 +29,7 @@ pub(super) struct Comparison<'a> {
     pub(super) history: &'a FileHistory<'a>,
     pub(super) stored: &'a MemoryFile,
     pub(super) marks: &'a Marks<'a>,
-    pub(super) agent_lines: &'a AgentLines,
+    pub(super) all_marks: &'a AllMarks,
     /// The keys of what the agent has committed or stashed.
     pub(super) committed: HashSet<String>,
     pub(super) may_be_redo: bool,
@@ -46,7 +48,7 @@ impl Comparison<'_> {
         let in_head = history.text_at(history.folder.commit());
         let all = lines::align(&stored.trusted, now);
         let unmarked = all.iter().filter(|line| line.side == Side::Added && marks.of(line).is_none());
-        let copied = self.agent_lines.among(unmarked, &history.folder.repo, &in_head);
+        let copied = self.all_marks.of(unmarked, &history.folder.repo, &in_head);
         let checked_out = LazyCell::new(|| {
             let before = stored.head.as_ref().and_then(|head| head.parse().ok());
             lines::changes(&history.text_at(before), &in_head)
@@ -61,7 +63,7 @@ impl Comparison<'_> {
             let mark = match marks.of(line) {
                 Some(Mark::Agent | Mark::Withdrawn) | None if is_repeat => None,
                 Some(Mark::Withdrawn) => reworked.get(&key).copied().or(Some(Mark::Withdrawn)),
-                None => reworked.get(&key).copied().or(copied.contains(&key).then_some(Mark::Agent)),
+                None => reworked.get(&key).or(copied.get(&key)).copied(),
                 own => own,
             };
             if is_watched && (self.committed.contains(&key) || !checked_out.contains(&line.exact_key())) {
@@ -113,7 +115,7 @@ fn reworked(old: &str, new: &str, mark_of: impl Fn(&Line) -> Option<Mark>) -> Ha
         let held: Vec<(&Line, Mark)> =
             of(Side::Removed).filter_map(|line| Some((line, mark_of(&line.reversed())?))).collect();
         let Some((_, mark)) = held.first() else { continue };
-        let held_words: HashSet<String> = held.iter().flat_map(|(line, _)| words(&line.text)).collect();
+        let held_words: Vec<HashSet<String>> = held.iter().map(|(line, _)| words(&line.text)).collect();
         let before: String = of(Side::Removed).map(|line| lines::letters(&line.text)).collect();
         let after: String = of(Side::Added).map(|line| lines::letters(&line.text)).collect();
         // Searching a hunk of any size for each of its lines would take too long.
@@ -121,8 +123,10 @@ fn reworked(old: &str, new: &str, mark_of: impl Fn(&Line) -> Option<Mark>) -> Ha
             |text: &str, line: &Line| text.len() > SIZE_BUDGET || text.contains(&lines::letters(&line.text));
         let is_reworded = |line: &Line| {
             let own = words(&line.text);
-            let shared = own.intersection(&held_words).count();
-            shared > 0 && 2 * shared >= own.len().min(held_words.len())
+            held_words.iter().any(|held| {
+                let shared = own.intersection(held).count();
+                2 * shared >= held.len().max(1) || (2 * shared > own.len() && shared >= FEWEST_SHARED_WORDS)
+            })
         };
         let added = of(Side::Added).filter(|line| is_in(&before, line) || is_reworded(line));
         // A line of the user's that was wrapped together with a held one keeps its old form.

@@ -173,6 +173,15 @@ fn skills_in(root: &Path, folder: &Path) -> Vec<String> {
     names.filter(|name| is_skill(name)).collect()
 }
 
+/// Whether the file steers the runs of a repo or worktree that lies inside `root`. No watch covers those.
+pub(crate) fn steers_nested_repo(path: &Path, root: &Path) -> bool {
+    let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
+    let Some(nested) = folders.find(|folder| folder.join(".git").exists()) else { return false };
+    let name = path.strip_prefix(nested).unwrap_or(path).to_string_lossy();
+    name.starts_with(REPO_SKILLS)
+        || [NOTES].iter().chain(&INSTRUCTIONS).any(|own| name.eq_ignore_ascii_case(own))
+}
+
 pub(super) fn is_skill(name: &str) -> bool {
     name.ends_with(".md")
         && !Path::new(name).file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(b"."))

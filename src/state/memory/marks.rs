@@ -6,12 +6,10 @@ use crate::base::error::Result;
 use crate::state::store::Store;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Mark {
-    #[serde(alias = "hidden")]
     Agent,
     /// The agent's, undone and in no commit, so only redo can bring it back.
     Withdrawn,
@@ -41,41 +39,50 @@ impl TrustedLines {
     }
 }
 
-/// What the agent has added to any file of any repo. With it, text that is renamed or copied stays a candidate.
-pub(super) struct AgentLines {
-    /// The repo of each key, and this one if there are several.
-    repos: HashMap<String, String>,
-    accepted: HashMap<String, String>,
+/// The marks of every file in every repo. With them, a candidate stays one when it is renamed or copied.
+pub(super) struct AllMarks {
+    /// By key, with the repo that has it. Where several have, this one wins.
+    held: HashMap<String, (Mark, String)>,
+    /// What counts in any file here, and so is the user's to copy.
+    trusted: TrustedLines,
 }
 
-impl AgentLines {
-    pub(super) fn load(store: &Store, repo: &str) -> Result<Self> {
-        Ok(Self {
-            repos: store.lines_marked(&Mark::Agent, repo)?,
-            accepted: store.lines_marked(&Mark::Accepted, repo)?,
-        })
+impl AllMarks {
+    pub(super) fn load(store: &Store, folders: &[Folder]) -> Result<Self> {
+        let mut held = HashMap::new();
+        for (key, mark, repo) in store.all_memory_marks(&folders[0].repo)? {
+            if matches!(mark, Mark::Agent | Mark::Branch | Mark::Dismissed) {
+                held.insert(key, (mark, repo));
+            }
+        }
+        let mut trusted = String::new();
+        for folder in folders {
+            trusted += &store.trusted_memory(&folder.root)?.concat();
+        }
+        Ok(Self { held, trusted: TrustedLines::new(trusted.lines()) })
     }
 
-    /// The keys of those `lines` that came from another file. A line that `repo` has `committed` is not held
-    /// for another repo's sake, unless that one is gone, as this one's old path is after a move.
-    pub(super) fn among<'l>(
+    /// By key, the marks of those `lines` that came from another file. What `repo` has `committed` is never
+    /// held for another repo's sake.
+    pub(super) fn of<'l>(
         &self,
         lines: impl Iterator<Item = &'l Line>,
         repo: &str,
         committed: &str,
-    ) -> HashSet<String> {
+    ) -> HashMap<String, Mark> {
         let committed = TrustedLines::new(committed.lines());
-        let is_copied = |line: &&Line| {
-            let Some(origin) = self.repos.get(&line.key()) else { return false };
-            let is_near = origin == repo || !committed.has(line) || !Path::new(origin).exists();
-            is_near && !self.accepted.contains_key(&line.exact_key())
-        };
-        let copied: Vec<&Line> = lines.filter(is_copied).collect();
-        // Headings and rules alone are no sign of a copy.
-        if copied.iter().all(|line| line.is_commonplace()) {
-            return HashSet::new();
+        let mut copied = HashMap::new();
+        let mut is_telling = false;
+        for line in lines.filter(|line| !self.trusted.has(line)) {
+            if let Some((mark, origin)) = self.held.get(&line.key())
+                && (origin == repo || (*mark == Mark::Agent && !committed.has(line)))
+            {
+                copied.insert(line.key(), *mark);
+                is_telling |= !line.is_commonplace();
+            }
         }
-        copied.into_iter().map(Line::key).collect()
+        // Headings and rules alone are no sign of a copy.
+        if is_telling { copied } else { HashMap::new() }
     }
 }
 

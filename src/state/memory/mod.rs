@@ -19,7 +19,7 @@ mod watch;
 
 pub(crate) use candidates::SIZE_BUDGET;
 pub(crate) use entry::{EntryKind, MemoryEntry};
-pub(crate) use folder::{INSTRUCTIONS, NOTES};
+pub(crate) use folder::{INSTRUCTIONS, NOTES, steers_nested_repo};
 pub(crate) use watch::Writer;
 
 use crate::base::error::Result;

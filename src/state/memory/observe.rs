@@ -3,11 +3,13 @@
 use super::Memory;
 use super::decide::DecisionKind;
 use super::folder::NOTES;
+use super::marks::AllMarks;
 use super::provenance;
 use super::tracked::TrackedFile;
 use super::watch::{self, Watches, Writer};
 use crate::base::error::Result;
 use crate::state::store::{SessionLock, Store};
+use std::cell::LazyCell;
 
 impl Memory<'_> {
     /// This worktree's files come first.
@@ -15,7 +17,8 @@ impl Memory<'_> {
         let store = self.store;
         store.batch(|| {
             let mut files = Vec::new();
-            let mut agent_lines = None;
+            // Loaded once, so that what is marked in one file does not seem old in the next.
+            let all_marks = LazyCell::new(|| AllMarks::load(store, &self.folders));
             // The main worktree first, since a new linked one starts from what counts there.
             for folder in self.folders.iter().rev() {
                 let recorded = store.memory_names(&folder.root)?;
@@ -30,7 +33,7 @@ impl Memory<'_> {
                 names.dedup();
                 let mut own = Vec::new();
                 for name in names {
-                    own.push(TrackedFile::read(store, folder, name, &watches, &mut agent_lines)?);
+                    own.push(TrackedFile::read(store, folder, name, &watches, &all_marks)?);
                 }
                 if watches.is_all_auto() {
                     accept_new(store, &mut own)?;

@@ -32,17 +32,11 @@ impl GitStart {
         }
     }
 
-    /// A stash is up to three commits: of the files, of the index and of untracked files.
     pub(super) fn commits_since(&self, folder: &Folder) -> Vec<Step> {
         let mut steps = commits(folder, |length| (0, length.saturating_sub(self.reflog_length)));
-        for stash in stashes(folder) {
-            if self.stashes.as_ref().is_some_and(|old| !old.contains(&stash.id().to_string())) {
-                let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parent_id(parent).ok());
-                steps.push((base, stash.id()));
-                steps.extend(index.map(|index| (base, index)));
-                steps.extend(untracked.map(|untracked| (None, untracked)));
-            }
-        }
+        steps.extend(stashed(folder, |id| {
+            self.stashes.as_ref().is_some_and(|old| !old.contains(&id.to_string()))
+        }));
         steps
     }
 }
@@ -80,7 +74,19 @@ fn commits(folder: &Folder, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step
     commits.map(|entry| (Some(entry.id_old()), entry.id_new())).collect()
 }
 
-pub(super) fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
+/// A stash is up to three commits: of the files, of the index and of untracked files.
+pub(super) fn stashed(folder: &Folder, is_wanted: impl Fn(Oid) -> bool) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for stash in stashes(folder).iter().filter(|stash| is_wanted(stash.id())) {
+        let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parent_id(parent).ok());
+        steps.push((base, stash.id()));
+        steps.extend(index.map(|index| (base, index)));
+        steps.extend(untracked.map(|untracked| (None, untracked)));
+    }
+    steps
+}
+
+fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
     // Reading a reflog that is not there would create it.
     let Some(git) = folder.git.as_ref().filter(|git| git.refname_to_id("refs/stash").is_ok()) else {
         return Vec::new();

@@ -29,7 +29,9 @@ fn stems(text: &str) -> HashSet<String> {
 }
 
 fn sections(text: &str) -> Vec<&str> {
-    let (mut starts, mut offset, mut is_code) = (vec![0], 0, false);
+    let mut starts = vec![0];
+    let mut offset = 0;
+    let mut is_code = false;
     for line in text.split_inclusive('\n') {
         is_code ^= line.trim_start().starts_with("```");
         starts.extend((offset > 0 && !is_code && lines::is_heading(line)).then_some(offset));
@@ -60,7 +62,8 @@ fn scores(parts: &[&str], task: &HashSet<String>) -> Vec<f64> {
 /// The first line of a section that is too long, and its lines that bear most on the task.
 fn part_of(section: &str, task: &HashSet<String>, mut room: usize) -> String {
     let all: Vec<&str> = section.split_inclusive('\n').collect();
-    let (scores, mut order) = (scores(&all, task), (0..all.len()).collect::<Vec<_>>());
+    let scores = scores(&all, task);
+    let mut order = (0..all.len()).collect::<Vec<_>>();
     order[1..].sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
     let mut kept = vec![String::new(); all.len()];
     for index in order {
@@ -82,7 +85,8 @@ pub(crate) fn fit(text: &str, limit: usize, task: &str, sent: &str) -> Fitted {
     if text.len() <= limit {
         return Fitted { text: text.to_owned(), ..Fitted::default() };
     }
-    let (all, task) = (sections(text), stems(task));
+    let all = sections(text);
+    let task = stems(task);
     let mut scores = scores(&all, &task);
     // What stands before the first section holds for every task.
     if !all[0].starts_with("##") && all[0].len() <= limit / 4 {
@@ -91,7 +95,8 @@ pub(crate) fn fit(text: &str, limit: usize, task: &str, sent: &str) -> Fitted {
     let was_sent: Vec<bool> = all.iter().map(|section| sent.contains(section.trim())).collect();
     let mut order: Vec<usize> = (0..all.len()).collect();
     order.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]).then(was_sent[*b].cmp(&was_sent[*a])));
-    let (mut kept, mut room) = (vec![String::new(); all.len()], limit);
+    let mut kept = vec![String::new(); all.len()];
+    let mut room = limit;
     for index in order.iter().copied() {
         if all[index].len() <= room {
             all[index].clone_into(&mut kept[index]);

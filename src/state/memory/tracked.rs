@@ -3,11 +3,12 @@
 use super::classify::{ComparedLine, Comparison, Written};
 use super::folder::{Folder, OnDisk};
 use super::lines::{self, Line, Side};
-use super::marks::{AgentLines, Mark, Marks, TrustedLines};
+use super::marks::{AllMarks, Mark, Marks, TrustedLines};
 use super::provenance::{self, FileHistory};
 use super::watch::Watches;
 use crate::base::error::Result;
 use crate::state::store::{MemoryFile, Store};
+use std::cell::LazyCell;
 
 pub(super) struct TrackedFile<'a> {
     pub(super) folder: &'a Folder,
@@ -26,7 +27,7 @@ impl<'a> TrackedFile<'a> {
         folder: &'a Folder,
         name: String,
         watches: &Watches,
-        agent_lines: &mut Option<AgentLines>,
+        all_marks: &LazyCell<Result<AllMarks>, impl FnOnce() -> Result<AllMarks>>,
     ) -> Result<Self> {
         let now = folder.read(&name);
         let record = store.memory_file(&folder.root, &name)?;
@@ -37,21 +38,17 @@ impl<'a> TrackedFile<'a> {
         let mut written = Written::default();
         if record.is_none() || !committed.is_empty() || stored.trusted != now.text || stored.seen != now.text
         {
-            // Loaded once, so that what is marked in one file does not seem old in the next.
-            let agent_lines = match agent_lines {
-                Some(loaded) => loaded,
-                None => agent_lines.insert(AgentLines::load(store, &folder.repo)?),
-            };
+            let all_marks = all_marks.as_ref().map_err(Clone::clone)?;
             let mut marks = Marks::load(store, folder, &name)?;
             if record.is_none() {
                 let in_main_worktree = store.memory_file(&folder.repo, &name)?;
-                stored = in_main_worktree.unwrap_or_else(|| first_record(&history, &marks, agent_lines));
+                stored = in_main_worktree.unwrap_or_else(|| first_record(&history, &marks, all_marks));
             }
             let comparison = Comparison {
                 history: &history,
                 stored: &stored,
                 marks: &marks,
-                agent_lines,
+                all_marks,
                 committed: lines::keys(&committed),
                 may_be_redo: record.is_none() || watches.is_undoing(),
             };
@@ -105,12 +102,12 @@ impl<'a> TrackedFile<'a> {
 }
 
 /// With no record of a file, the default branch's text counts, and the rest is compared with that.
-fn first_record(history: &FileHistory<'_>, marks: &Marks<'_>, agent_lines: &AgentLines) -> MemoryFile {
+fn first_record(history: &FileHistory<'_>, marks: &Marks<'_>, all_marks: &AllMarks) -> MemoryFile {
     let text = history.base();
     let mut base = lines::align("", &text);
     let unmarked = base.iter().filter(|line| marks.of(line).is_none());
-    let copied = agent_lines.among(unmarked, &history.folder.repo, &text);
-    base.retain(|line| marks.of(line) != Some(Mark::Agent) && !copied.contains(&line.key()));
+    let copied = all_marks.of(unmarked, &history.folder.repo, &text);
+    base.retain(|line| marks.of(line) != Some(Mark::Agent) && copied.get(&line.key()) != Some(&Mark::Agent));
     let trusted = lines::text_of(&base, Side::Added);
     MemoryFile { seen: trusted.clone(), trusted, head: None, target: history.now.target.clone() }
 }
@@ -149,10 +146,11 @@ fn mark_held(
 fn mark_withdrawn(marks: &mut Marks<'_>, history: &FileHistory<'_>, stored: &MemoryFile) -> Result<()> {
     let head = history.folder.commit();
     let has_moved = stored.head != head.map(|head| head.to_string());
-    if stored.seen == history.now.text || has_moved || !provenance::stashes(history.folder).is_empty() {
+    if stored.seen == history.now.text || has_moved {
         return Ok(());
     }
     let mut remaining = lines::changes(&stored.trusted, &history.now.text);
+    remaining.extend(lines::keys(&history.changed_by(&provenance::stashed(history.folder, |_| true))));
     let in_head = history.text_at(head);
     if !in_head.is_empty() {
         remaining.extend(lines::changes(&stored.trusted, &in_head));

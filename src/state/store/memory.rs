@@ -5,7 +5,6 @@ use crate::base::error::Result;
 use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::collections::HashMap;
 
 const DECISIONS_PER_ROOT: u32 = 1000;
 
@@ -60,11 +59,18 @@ impl Store {
         self.keyed("SELECT line, mark FROM memory_marks WHERE repo = ? AND name = ?", [repo, name])
     }
 
-    /// The key and repo of each line with this mark. Where several repos have a line, `repo` wins.
-    pub(crate) fn lines_marked(&self, mark: &impl Serialize, repo: &str) -> Result<HashMap<String, String>> {
-        let sql = "SELECT line, repo FROM memory_marks WHERE mark = ? ORDER BY repo = ?";
-        let rows = self.rows(sql, [&encode(mark)?, repo], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        Ok(rows.into_iter().collect())
+    /// The line, mark and repo of each. Those of `repo` come last.
+    pub(crate) fn all_memory_marks<T: DeserializeOwned>(
+        &self,
+        repo: &str,
+    ) -> Result<Vec<(String, T, String)>> {
+        let sql = "SELECT line, mark, repo FROM memory_marks ORDER BY repo = ?";
+        let rows = self.rows(sql, [repo], |row| Ok((row.get(0)?, row.get::<_, String>(1)?, row.get(2)?)))?;
+        rows.into_iter().map(|(line, mark, repo)| Ok((line, self.decode(&mark)?, repo))).collect()
+    }
+
+    pub(crate) fn trusted_memory(&self, root: &str) -> Result<Vec<String>> {
+        self.rows("SELECT trusted FROM memory_files WHERE root = ?", [root], |row| row.get(0))
     }
 
     pub(crate) fn mark_line(&self, repo: &str, name: &str, line: &str, mark: &impl Serialize) -> Result<()> {

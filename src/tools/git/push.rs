@@ -17,6 +17,7 @@ use tokio::time::{Duration, timeout};
 
 /// The newest commits that are searched one by one, for a secret that a later commit removes again.
 const SCANNED_COMMITS: usize = 50;
+/// `replay` knows such a result in any export by these words, so they must not change.
 pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 

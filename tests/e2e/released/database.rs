@@ -48,9 +48,6 @@ const STORED_SENTENCES: [&str; 11] = [
     "Stopped for good.",
 ];
 
-/// The release's `replay` refuses this session's true export: it knows of no grant for a push.
-const PUSHED_UNDER_A_GRANT: &str = "use the push grant";
-
 /// The first request of a new session.
 fn next_prompt(world: &World) -> String {
     world.thumb(&["run", "hello"]).exits(0);
@@ -104,15 +101,12 @@ fn every_session_exports_as_it_did_and_replays() {
     let lines = parse_lines(&filled("exports.jsonl", &world));
     let exports: Vec<&[Value]> = lines.chunk_by(|_, next| next["type"] != "session").collect();
     assert_eq!(exports.len(), world.query("SELECT id FROM sessions").len());
-    let refused = world.session_titled(PUSHED_UNDER_A_GRANT);
     for pinned in exports {
         let session = pinned[0]["id"].as_str().unwrap();
         let export = world.thumb(&["export", session]).exits(0).stdout;
         assert_keeps(&parse_lines(&export).into(), &pinned.into(), session);
-        if session != refused {
-            world.put("export.jsonl", export);
-            world.thumb(&["replay", "export.jsonl"]).exits(0);
-        }
+        world.put("export.jsonl", export);
+        world.thumb(&["replay", "export.jsonl"]).exits(0);
     }
 }
 
@@ -249,6 +243,17 @@ fn grants_request_ids_and_the_draft_still_hold() {
     world.thumb(&["run", "go"]).exits(0);
     assert!(world.exists("again"));
     world.ui(&[]).see("› half a thought");
+}
+
+/// The release gave this mark to what the agent stashed, which the fixture does not have.
+#[test]
+fn a_line_that_was_marked_hidden_stays_a_candidate() {
+    let mut world = restored([]);
+    let hide = r#"UPDATE memory_marks SET mark = '"hidden"' WHERE mark = '"agent"'"#;
+    assert!(rusqlite::Connection::open(world.database()).unwrap().execute(hide, []).unwrap() > 0);
+    world.enter("memory").sh("git stash -q; $THUMB memory; git stash pop -q");
+    lacks(next_prompt(&world), "Nobody has decided");
+    assert_eq!(world.query("SELECT '' || user_version FROM pragma_user_version"), ["5"]);
 }
 
 #[test]

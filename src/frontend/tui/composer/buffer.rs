@@ -123,7 +123,8 @@ impl TextBuffer {
 
     /// Its rows at this width, and the cursor's column and row.
     pub(crate) fn layout(&self, columns: usize, is_masked: bool) -> (Vec<String>, (usize, usize)) {
-        let (mut rows, mut cursor) = (Vec::<String>::new(), None);
+        let mut rows = Vec::<String>::new();
+        let mut cursor = None;
         for glyph in self.glyphs(columns, is_masked) {
             rows.resize_with(glyph.row + 1, String::new);
             rows[glyph.row] += &glyph.shown;
@@ -136,7 +137,8 @@ impl TextBuffer {
 
     /// Every visible character, and then the end of the text.
     fn glyphs(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Glyph> {
-        let (mut column, mut row) = (0, 0);
+        let mut column = 0;
+        let mut row = 0;
         self.text.grapheme_indices(true).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
             let shown = match grapheme {
                 "\n" => String::new(),

@@ -8,8 +8,11 @@ const MAX_CODE_LINES: usize = 80;
 
 /// Each block, and whether a blank line leads it. `has_gap` says that of the first.
 pub(crate) fn blocks(text: &str, has_gap: bool) -> Vec<(String, bool)> {
-    let (mut blocks, mut open) = (Vec::new(), (String::new(), has_gap));
-    let (mut fence, mut lines, mut previous): (Option<Fence<'_>>, usize, &str) = (None, 0, "x");
+    let mut blocks = Vec::new();
+    let mut open = (String::new(), has_gap);
+    let mut fence: Option<Fence<'_>> = None;
+    let mut lines = 0;
+    let mut previous = "x";
     for line in text.split_inclusive('\n') {
         let is_outermost = !line.starts_with(char::is_whitespace);
         // Half a line could still turn out to be anything.

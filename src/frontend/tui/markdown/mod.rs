@@ -12,7 +12,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 pub(super) fn code_blocks(text: &str) -> Vec<String> {
-    let (mut found, mut open): (Vec<String>, Option<String>) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut open: Option<String> = None;
     for event in Parser::new(text) {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(_)), _) => open = Some(String::new()),
@@ -183,7 +184,8 @@ impl Renderer<'_> {
 
     fn code_block(&mut self) {
         let (label, code) = self.code.take().unwrap_or_default();
-        let (styles, mut offset) = (highlight::styles(&label, &code, self.theme), 0);
+        let styles = highlight::styles(&label, &code, self.theme);
+        let mut offset = 0;
         let [first, rest] = ["▏", "↪"].map(|lead| [Span::styled(lead, self.theme.dim)]);
         for line in code.split_inclusive('\n') {
             let spans = highlight::spans(line.trim_end_matches('\n'), &styles[offset..]);
