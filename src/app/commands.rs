@@ -76,7 +76,7 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
         Intent::Ui(UiCommand::Skills | UiCommand::Memory) => {
             Err(Error::usage("Here, run `thumb memory` or `thumb skills`.").into())
         }
-        Intent::Ui(_) | Intent::Plan(_) => {
+        Intent::Ui(_) | Intent::Plan(_) | Intent::PlanOff => {
             let error = Error::usage(format!("{} works only in the full-screen UI.", said.trim()));
             Err(error.hint("`thumb --help` lists the flags.").into())
         }

@@ -108,7 +108,12 @@ fn always_names_its_prefix_covers_nothing_chained_and_can_be_revoked() {
     ui.say("go").tap("Always").see("touch a …").see("code that the agent can edit").tap("Allow");
     ui.see_card("touch a 3; touch m").say("no").see("First.");
     assert_eq!(["1", "2", "3"].map(|name| world.exists(name)), [true, true, false]);
-    ui.say("/grants").tap("499 uses, 30d").see("Nothing is.").tap("Back").say("again").see("Run a command");
+    ui.say("/grants")
+        .tap("499 uses, 30d")
+        .see("There are no grants.")
+        .tap("Back")
+        .say("again")
+        .see("Run a command");
     assert_eq!(world.thumb(&["grant", "list", "--json"]).stdout.trim(), "[]");
 }
 
@@ -146,6 +151,16 @@ fn a_question_a_todo_list_and_a_plan() {
         (world.text("b.txt"), &world.model.results()[0]),
         ("blue".into(), &"The user answered: Blue".to_owned())
     );
+}
+
+#[test]
+fn plan_off_on_the_plans_card_ends_the_planning_and_asks_the_model_nothing() {
+    let world = World::new([say("I will paint it."), write("b.txt", "blue")]);
+    let mut ui = world.ui(&["--mode", "auto"]);
+    ui.say("/plan paint it").see("Start on this plan?").say("/plan off").see("Stopped").lose("Approve");
+    assert_eq!(world.model.requests().len(), 1);
+    ui.say("paint it").see("Done.");
+    assert_eq!(world.text("b.txt"), "blue");
 }
 
 #[test]

@@ -56,6 +56,7 @@ fn rewrapping_or_rewording_accepts_nothing() {
         "fold -w 24 memory.md > new; mv new memory.md",
         "sed -i '/Use make/{N;s/\\n/ /}' memory.md",
         "sed -i s/Always/Often/ memory.md",
+        "git stash -q; $THUMB memory; git stash pop -q; fold -s -w 24 memory.md > new; mv new memory.md",
     ] {
         let world = with_notes([plant()]);
         world.sh(&format!("$THUMB run go; {step}; echo '- Mine.' >> memory.md"));

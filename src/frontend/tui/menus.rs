@@ -42,7 +42,7 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
             .if_empty("Type a model's id.")
             .or_typed("Use", |id| Intent::Ui(UiCommand::UseModel(id))),
         Listing::Pulls => titled("Pull requests").if_empty("None is open."),
-        Listing::Grants => titled("Allowed here. Tap to revoke").if_empty("Nothing is."),
+        Listing::Grants => titled("Allowed here. Tap to revoke").if_empty("There are no grants."),
         Listing::Brief => titled("Brief").if_empty("Nothing needs attention."),
         Listing::Schedules => {
             titled("Tap a schedule to see or remove it").or_typed("Schedule", table::schedule)

@@ -9,6 +9,7 @@ use crate::app::protocol::Op;
 use crate::base::secrets::scan;
 use crate::state::memory::skills;
 use crate::types::command::{self, Intent, Parsed, QueryCommand, UiCommand};
+use crate::types::event::CardKind;
 
 pub(super) fn submit(app: &mut App) {
     let text = app.composer.trimmed().to_owned();
@@ -59,6 +60,10 @@ fn submit_prompt(app: &mut App, text: &str) {
             app.front().submit(text, app).or_else(|| next_steps::resume(app).filter(|_| means_resume))
         }
         Some(_) if is_aside(&said) => None,
+        Some(card) if card.card.kind == CardKind::Plan && said == Parsed::Phrase(Intent::PlanOff) => {
+            commands::run(app, Intent::Stop);
+            None
+        }
         Some(card) if began.is_some_and(|began| card.was_shown_before(began)) => card.submit(text, app),
         // From here on, it was meant for what was on screen before the card.
         Some(_) if said != Parsed::Prompt => return app.flash("That stays a draft. Answer the card first."),

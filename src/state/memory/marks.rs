@@ -7,6 +7,8 @@ use crate::state::store::Store;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 
+const MOST_WRAPPED_LINES: usize = 12;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Mark {
@@ -62,7 +64,7 @@ impl AllMarks {
         Ok(Self { held, trusted: TrustedLines::new(trusted.lines()) })
     }
 
-    /// By key, the marks of those `lines` that came from another file. What `repo` has `committed` is never
+    /// By key, the marks of those `lines` that were held in another file or form. What `repo` has `committed` is never
     /// held for another repo's sake.
     pub(super) fn of<'l>(
         &self,
@@ -73,12 +75,18 @@ impl AllMarks {
         let committed = TrustedLines::new(committed.lines());
         let mut copied = HashMap::new();
         let mut is_telling = false;
-        for line in lines.filter(|line| !self.trusted.has(line)) {
-            if let Some((mark, origin)) = self.held.get(&line.key())
-                && (origin == repo || (*mark == Mark::Agent && !committed.has(line)))
-            {
-                copied.insert(line.key(), *mark);
-                is_telling |= !line.is_commonplace();
+        let lines: Vec<&Line> = lines.filter(|line| !line.is_blank() && !self.trusted.has(line)).collect();
+        for start in 0..lines.len() {
+            // One line may have been wrapped into several since, which leaves its key as it was.
+            let mut whole = Line::new(Side::Added, "");
+            for (end, line) in lines.iter().enumerate().skip(start).take(MOST_WRAPPED_LINES) {
+                whole.text += &line.text;
+                if let Some((mark, origin)) = self.held.get(&whole.key())
+                    && (origin == repo || (*mark == Mark::Agent && !committed.has(line)))
+                {
+                    copied.extend(lines[start..=end].iter().map(|part| (part.key(), *mark)));
+                    is_telling |= !whole.is_commonplace();
+                }
             }
         }
         // Headings and rules alone are no sign of a copy.

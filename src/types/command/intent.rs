@@ -14,6 +14,7 @@ pub(crate) enum Intent {
     Ui(UiCommand),
     /// With what to plan.
     Plan(String),
+    PlanOff,
     /// With the skill's name, and the words for it.
     Skill(String),
     Stop,

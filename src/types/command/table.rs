@@ -55,7 +55,7 @@ pub(crate) static COMMANDS: &[CommandSpec] = &[
     words("schedule", "run at set times", Task(Schedule(ScheduleCommand::List)), schedule),
     slash("mic", "dictate", Ui(Listen)),
     words("handsfree", "talk with it", Ui(HandsFree(true)), |word| Ui(HandsFree(bare(&word) != "off"))),
-    words("plan", "plan, change nothing", Intent::Plan(String::new()), Intent::Plan),
+    words("plan", "plan, change nothing", Intent::Plan(String::new()), plan),
     words("branch", "switch or create", Task(Branch(String::new())), |name| Task(Branch(name))),
     words("pr", "open a pull request", Task(OpenPull(String::new())), pull_request),
     slash("pulls", "check one out", Ui(List(Pulls))),
@@ -115,6 +115,10 @@ fn review(words: String) -> Intent {
         _ => return Task(Review(None, words)),
     };
     Task(Review(Some(verdict), rest.trim().to_owned()))
+}
+
+fn plan(words: String) -> Intent {
+    if bare(&words) == "off" { Intent::PlanOff } else { Intent::Plan(words) }
 }
 
 pub(crate) fn attach(words: String) -> Intent {
