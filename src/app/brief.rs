@@ -227,7 +227,8 @@ pub(crate) fn recap(log: Log<'_>) -> Option<String> {
             }
             Event::RunEnded { status: Status::Cancelled, .. } => state = "was stopped".to_owned(),
             Event::RunEnded { text, .. } => {
-                state = format!("ended: {}", text::headline(text, 60).trim_end_matches('.'))
+                let cause = text.lines().flat_map(|line| line.split(". ")).next().unwrap_or_default();
+                state = format!("ended: {}", text::headline(cause, 90).trim_end_matches('.'));
             }
             _ => {}
         }

@@ -3,7 +3,8 @@
 use crate::base::{syntax, text};
 use crate::types::content::{Content, EXECUTABLE, SYMLINK};
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -83,8 +84,12 @@ pub(crate) fn without_cr(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
     (plain, stripped)
 }
 
+/// `similar`'s shorter calls compile all six of its algorithms for each type of line.
 pub(crate) fn line_ops(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_DEADLINE))
+    let mut ops = Compact::new(Replace::new(Capture::new()), old, new);
+    let deadline = Some(Instant::now() + DIFF_DEADLINE);
+    let Ok(()) = myers::diff_deadline(&mut ops, old, 0..old.len(), new, 0..new.len(), deadline);
+    ops.into_inner().into_inner().into_ops()
 }
 
 impl Hunk {

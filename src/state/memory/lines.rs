@@ -2,7 +2,8 @@
 
 use crate::base::{secrets, text};
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, ChangeTag};
+use similar::ChangeTag;
+use similar::algorithms::{Capture, Compact, Replace, patience};
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
@@ -97,7 +98,11 @@ pub(super) fn align(old: &str, new: &str) -> Vec<Line> {
     let old: Vec<&str> = old.lines().collect();
     let new: Vec<&str> = new.lines().collect();
     let deadline = Some(Instant::now() + DIFF_DEADLINE);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
+    // Candidates' ids follow from this alignment, so the algorithm must stay.
+    let mut steps = Compact::new(Replace::new(Capture::new()), &old[..], &new[..]);
+    let Ok(()) =
+        patience::diff_deadline(&mut steps, &old[..], 0..old.len(), &new[..], 0..new.len(), deadline);
+    let steps = steps.into_inner().into_inner().into_ops();
     let changes = steps.iter().flat_map(|step| step.iter_changes(&old, &new));
     changes
         .map(|change| {
