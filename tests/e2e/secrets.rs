@@ -121,3 +121,36 @@ fn a_private_repo_asks_for_a_token_and_a_pasted_key_is_no_prompt() {
     lacks(String::from_utf8_lossy(&ui.raw), TOKEN);
     assert_eq!((files_holding(&world, "sk-ant-x9"), world.model.requests().len()), (String::new(), 0));
 }
+
+#[test]
+fn a_token_is_found_whatever_the_card_cannot_show() {
+    for (make, place) in [
+        (
+            "for n in 1 2 3 4; do yes $n | head -c 6600000 > a$n.jpg; done; (seq 1200; echo $T) > z.txt",
+            "z.txt:1201",
+        ),
+        ("(head -c 9000000 /dev/zero | tr '\\0' ' '; echo; echo $T) > big.txt", "big.txt:2"),
+        ("(seq 5000 | tr '\\n' ' '; echo $T; seq 5000) | tr '\\n' ' ' > min.js", "min.js:1"),
+        ("printf '\\0\\n%s' $T > data.bin", "data.bin:2"),
+    ] {
+        let mut world = World::new([]);
+        world.set("T", format!("ghp_{}", "b2".repeat(18)));
+        world.sh(make);
+        let finding = format!("Secret: {place} holds a GitHub token");
+        has(world.thumb(&["run", "commit: Add", "--mode", "auto"]).exits(3).stderr, &finding);
+        world.sh("git add .; git commit -qm Add; git gc -q");
+        has(world.thumb(&["run", "push", "--mode", "auto"]).exits(3).stderr, &finding);
+    }
+}
+
+#[test]
+fn a_push_is_searched_to_its_oldest_commit_and_only_for_what_it_adds() {
+    let mut world = World::new([]);
+    world.set("T", format!("ghp_{}", "b2".repeat(18)));
+    world.sh("echo $T > key; git add .; git commit -qm Add; git rm -q key; for n in $(seq 60); do git commit -q --allow-empty -m $n; done");
+    has(world.thumb(&["run", "push", "--mode", "auto"]).exits(3).stderr, "key:1 holds a GitHub token in ");
+
+    world.sh("echo $T > key; git add .; git commit -qm Again; git push -q ../hub/owner/name.git main; git update-ref refs/remotes/origin/main main");
+    world.sh("echo more >> key; $THUMB run 'commit: More' --mode auto; $THUMB run push --mode auto");
+    assert_eq!(world.remote("log -1 --format=%s"), "More");
+}

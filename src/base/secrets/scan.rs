@@ -42,11 +42,14 @@ pub(crate) fn without_half_a_secret(text: &str) -> &str {
 }
 
 /// What kind of secret `line` holds, if any.
-pub(crate) fn shape_in(line: &str) -> Option<&'static str> {
-    if let Some(groups) = ANY_SHAPE.captures(line.as_bytes()) {
+pub(crate) fn shape_in(line: impl AsRef<[u8]>) -> Option<&'static str> {
+    let line = line.as_ref();
+    if ANY_SHAPE.is_match(line)
+        && let Some(groups) = ANY_SHAPE.captures(line)
+    {
         return groups.iter().skip(1).position(|group| group.is_some()).map(|index| SHAPES[index].0);
     }
-    super::appear_in(line.as_bytes()).then_some("one of your own keys")
+    super::appear_in(line).then_some("one of your own keys")
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::status::{Head, short};
 use crate::base::error::{Error, Result};
 use git2::{Commit, Oid, Repository, Sort};
 
-/// Walks stop here, so that a first push of a long history still gets its card at once.
+/// Lists and counts of commits stop here.
 pub(crate) const MAX_COMMITS: usize = 1000;
 
 /// A branch on a remote.
@@ -88,23 +88,41 @@ pub(crate) fn default_branch(git: &Repository, remote: &str) -> Option<RemoteBra
 }
 
 /// The commits from `tip` back, newest first, without those that `hidden` reach.
-pub(crate) fn commits<'r>(
+pub(crate) fn walk<'r>(
     git: &'r Repository,
     tip: Oid,
     hidden: &[Oid],
-    most: usize,
-) -> Result<Vec<Commit<'r>>> {
+) -> Result<impl Iterator<Item = Result<Commit<'r>>> + use<'r>> {
     let mut walk = git.revwalk()?;
     walk.set_sorting(Sort::NONE)?;
     walk.push(tip)?;
     for commit in hidden {
         walk.hide(*commit)?;
     }
-    walk.take(most).map(|id| Ok(git.find_commit(id?)?)).collect()
+    Ok(walk.map(|id| Ok(git.find_commit(id?)?)))
+}
+
+/// The first of `walk`.
+pub(crate) fn commits<'r>(
+    git: &'r Repository,
+    tip: Oid,
+    hidden: &[Oid],
+    most: usize,
+) -> Result<Vec<Commit<'r>>> {
+    walk(git, tip, hidden)?.take(most).collect()
+}
+
+/// The newest of `all_outgoing`, which are enough for a card.
+pub(crate) fn outgoing<'r>(git: &'r Repository, tip: Oid, target: &RemoteBranch) -> Result<Vec<Commit<'r>>> {
+    all_outgoing(git, tip, target)?.take(MAX_COMMITS).collect()
 }
 
 /// What pushing `tip` would add to `target`: for a new branch, what the remote has on no branch.
-pub(crate) fn outgoing<'r>(git: &'r Repository, tip: Oid, target: &RemoteBranch) -> Result<Vec<Commit<'r>>> {
+pub(crate) fn all_outgoing<'r>(
+    git: &'r Repository,
+    tip: Oid,
+    target: &RemoteBranch,
+) -> Result<impl Iterator<Item = Result<Commit<'r>>> + use<'r>> {
     let hidden: Vec<Oid> = match target.tip(git) {
         Some(known) => vec![known],
         None => {
@@ -112,7 +130,7 @@ pub(crate) fn outgoing<'r>(git: &'r Repository, tip: Oid, target: &RemoteBranch)
             branches.flatten().filter_map(|reference| reference.target()).collect()
         }
     };
-    commits(git, tip, &hidden, MAX_COMMITS)
+    walk(git, tip, &hidden)
 }
 
 /// The commit that a diff of `outgoing` starts from; `None` for a whole history.

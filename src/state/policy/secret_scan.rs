@@ -1,23 +1,51 @@
 //! Finding secrets in a change before it is committed or pushed.
 
-use crate::base::secrets::scan::{MASK, PRIVATE_KEY, mask, shape_in};
-use crate::types::diff::{FileDiff, FileKind, LineKind};
+use crate::base::secrets::scan::{self, MASK, PRIVATE_KEY, shape_in};
+use crate::base::text;
+use crate::types::diff::FileDiff;
+use std::io::{self, BufRead, Read};
 
-/// One line for each secret that `diff` adds, naming its file and line.
-/// The secrets are masked in `diff`, so that no card, log or screen holds them.
-pub(crate) fn find_and_mask(diff: &mut [FileDiff]) -> Vec<String> {
-    let mut findings = Vec::new();
+/// A longer line is read in pieces, which overlap by more than any secret's shape needs.
+const PIECE_BYTES: u64 = 64 << 10;
+const OVERLAP_BYTES: usize = 1 << 10;
+
+pub(crate) struct SecretLine {
+    pub(crate) number: usize,
+    pub(crate) what: &'static str,
+    /// Tells whether another version of the file has the same line.
+    pub(crate) digest: String,
+}
+
+/// Gives `found` each line of `content` that holds a secret, until it returns false.
+pub(crate) fn each_secret(
+    mut content: impl BufRead,
+    mut found: impl FnMut(SecretLine) -> bool,
+) -> io::Result<()> {
+    let mut piece = Vec::new();
+    let mut number = 1;
+    while content.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut piece)? > 0 {
+        if let Some(what) = shape_in(&piece)
+            && !found(SecretLine { number, what, digest: text::digest(&[piece.trim_ascii()]) })
+        {
+            break;
+        }
+        if piece.ends_with(b"\n") {
+            number += 1;
+            piece.clear();
+        } else {
+            piece.drain(..piece.len().saturating_sub(OVERLAP_BYTES));
+        }
+    }
+    Ok(())
+}
+
+/// Masks the secrets in `diff`, so that no card, log or screen holds them.
+pub(crate) fn mask(diff: &mut [FileDiff]) {
     for file in diff {
         let is_env = is_env_file(&file.path);
-        if is_env && file.kind != FileKind::Deleted {
-            findings.push(format!("{}:1 is a .env file", file.path));
-        }
         let mut in_private_key = false;
         for line in file.hunks.iter_mut().flat_map(|hunk| &mut hunk.lines) {
             let found = shape_in(&line.text);
-            if let Some(what) = found.filter(|_| line.kind == LineKind::Added && !is_env) {
-                findings.push(format!("{}:{} holds {what}", file.path, line.number));
-            }
             in_private_key |= found == Some(PRIVATE_KEY);
             let ends_private_key = line.text.contains("-----END ");
             if is_env {
@@ -28,15 +56,14 @@ pub(crate) fn find_and_mask(diff: &mut [FileDiff]) -> Vec<String> {
             } else if in_private_key {
                 line.text = format!("{MASK}\n");
             } else if found.is_some() {
-                line.text = mask(&line.text);
+                line.text = scan::mask(&line.text);
             }
             in_private_key &= !ends_private_key;
         }
     }
-    findings
 }
 
-fn is_env_file(path: &str) -> bool {
+pub(crate) fn is_env_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_sample = [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));
     name == ".env" || (name.starts_with(".env.") && !is_sample)
@@ -45,28 +72,50 @@ fn is_env_file(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
-    fn scan(path: &str, old: Option<&str>, new: &str) -> (Vec<String>, String) {
-        let mut diff = [FileDiff::of_text(path, old, Some(new))];
-        (find_and_mask(&mut diff), diff[0].unified())
+    fn token() -> String {
+        format!("ghp_{}", "a1".repeat(18))
+    }
+
+    fn found(content: &str) -> Vec<(usize, &'static str)> {
+        let mut lines = Vec::new();
+        each_secret(content.as_bytes(), |line| {
+            lines.push((line.number, line.what));
+            true
+        })
+        .unwrap();
+        lines.dedup();
+        lines
+    }
+
+    fn masked(path: &str, new: &str) -> String {
+        let mut diff = [FileDiff::of_text(path, None, Some(new))];
+        mask(&mut diff);
+        diff[0].unified()
     }
 
     #[test]
-    fn added_secrets_are_named_and_masked() {
-        let token = format!("ghp_{}", "a1".repeat(18));
-        let (found, shown) = scan("a.py", None, &format!("x = 1\ntoken = '{token}'\n"));
-        assert_eq!(found, ["a.py:2 holds a GitHub token"]);
-        assert!(shown.contains("token = '[hidden]'"), "{shown}");
+    fn secrets_are_named_and_masked() {
+        let code = format!("x = 1\ntoken = '{}'\n", token());
+        assert_eq!(found(&code), [(2, "a GitHub token")]);
+        assert!(masked("a.py", &code).contains("token = '[hidden]'"));
 
-        let (found, shown) = scan("k", None, &format!("-----BEGIN RSA {} KEY-----\nMIIBody\n", "PRIVATE"));
-        assert_eq!(found, ["k:1 holds a private key"]);
-        assert!(!shown.contains("MIIBody"));
+        let key = format!("-----BEGIN RSA {} KEY-----\nMIIBody\n", "PRIVATE");
+        assert_eq!(found(&key), [(1, "a private key")]);
+        assert!(!masked("k", &key).contains("MIIBody"));
 
-        let (found, shown) = scan("app/.env.local", None, "PASSWORD=hunter2\n");
-        assert_eq!(found, ["app/.env.local:1 is a .env file"]);
-        assert!(!shown.contains("hunter2"));
+        assert!(!masked("app/.env.local", "PASSWORD=hunter2\n").contains("hunter2"));
+        assert!(!is_env_file(".env.example"));
+        assert_eq!(found("KEY=\ntask-runner-with-a-very-long-name-in-it\n"), []);
+    }
 
-        assert_eq!(scan("a.py", Some(&token), "clean\n").0, [""; 0], "removing a secret is fine");
-        assert_eq!(scan(".env.example", None, "KEY=\ntask-runner-with-a-very-long-name-in-it\n").0, [""; 0]);
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(60))]
+        #[test]
+        fn a_token_is_found_wherever_a_long_line_is_cut(pieces in 1..3usize, before in 0..60usize) {
+            let lead = " ".repeat(pieces * PIECE_BYTES as usize - before);
+            prop_assert_eq!(found(&format!("\n{lead}{} end", token())), [(2, "a GitHub token")]);
+        }
     }
 }

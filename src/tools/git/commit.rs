@@ -1,7 +1,7 @@
 //! Making a commit that holds exactly what its card showed, through an index of its own.
 
 use super::commit_plan::{CommitPlan, CommitScope};
-use super::{guard_secrets, inspect, pull};
+use super::{inspect, pull, secrets};
 use crate::base::dirs::var;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
@@ -73,9 +73,8 @@ pub(super) async fn prepare<'a>(message: &str, wanted: CommitScope, scope: Scope
     if is_rebase {
         card.notes.push("In a rebase, the commit keeps its own message.".to_owned());
     }
-    let findings = secret_scan::find_and_mask(&mut card.diff);
+    let risk = secrets::guard(&mut card, &secrets::added_by(&plan.files, scope)?, Risk::Act);
     card.notes.extend(Memory::new(scope.install, scope.repo, scope.store).commit_notes(&card.diff)?);
-    let risk = guard_secrets(&mut card, findings, Risk::Act);
     let parent = head.commit.map(|commit| commit.to_string());
     let exact = format!("{parent:?} {}", changes::fingerprint(&plan.files));
     let evidence = Evidence::Commit { parent, subject: subject_of(&message) };
@@ -178,8 +177,11 @@ async fn execute(
     // A file of which only some hunks were taken still holds changes of the session's.
     output.committed = plan.whole;
     if !is_rebase && let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id()) {
-        output.surprise = changes::diffs(&changes::between(&repository, Some(shown), commit.id())?);
-        let findings = secret_scan::find_and_mask(&mut output.surprise);
+        let by_hook = changes::between(&repository, Some(shown), commit.id())?;
+        output.surprise = changes::diffs(&by_hook);
+        secret_scan::mask(&mut output.surprise);
+        // The commit is made, and a push searches it again.
+        let findings = secrets::added_by(&by_hook, scope).unwrap_or_default();
         let difference = inspect::render(&inspect::for_model(output.surprise.clone(), scope.repo));
         output.summary = "a hook changed it".to_owned();
         output.text += "\nA hook changed the commit from what was shown:\n";

@@ -8,6 +8,7 @@ pub(crate) mod github;
 pub(crate) mod inspect;
 mod pull;
 pub(super) mod push;
+mod secrets;
 
 pub(crate) use branch::names as branch_names;
 
@@ -18,7 +19,6 @@ use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
-use crate::types::event::{Card, CardKind};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
 use commit_plan::CommitScope;
@@ -212,20 +212,7 @@ fn is_under(path: &str, named: &str) -> bool {
     std::path::Path::new(path).starts_with(named)
 }
 
-/// A forced push or a deleted branch can drop commits. A secret also raises the risk, in `guard_secrets`.
+/// A forced push or a deleted branch can drop commits. A secret also raises the risk, in `secrets::guard`.
 fn risk(may_drop_commits: bool) -> Risk {
     if may_drop_commits { Risk::Grave } else { Risk::Act }
-}
-
-/// Turns `card` into one that every mode shows and that a plain yes does not answer.
-fn guard_secrets(card: &mut Card, findings: Vec<String>, risk: Risk) -> Risk {
-    const MOST: usize = 20;
-    if findings.is_empty() {
-        return risk;
-    }
-    let more = (findings.len() > MOST).then(|| format!("and {} more secrets", findings.len() - MOST));
-    card.kind = CardKind::Override;
-    let listed = findings.iter().take(MOST).map(|finding| format!("Secret: {finding}."));
-    card.warnings.splice(0..0, listed.chain(more));
-    Risk::Grave
 }

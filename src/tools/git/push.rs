@@ -1,13 +1,12 @@
 //! Pushing exactly the commits that the card showed.
 
-use super::{guard_secrets, risk};
+use super::{risk, secrets};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::changes;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::program::GitErrorKind;
 use crate::clients::git::status::{self, Head};
-use crate::state::policy::secret_scan;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
@@ -15,8 +14,6 @@ use crate::types::permission::{GrantScope, Risk};
 use git2::{Commit, Oid};
 use tokio::time::{Duration, timeout};
 
-/// The newest commits that are searched one by one, for a secret that a later commit removes again.
-const SCANNED_COMMITS: usize = 50;
 /// `replay` knows such a result in any export by these words, so they must not change.
 pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
@@ -60,21 +57,16 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     } else if force {
         card.warnings.push(format!("This drops from the remote: {}", text::some_of(&lines(&theirs), 10)));
     }
+    let mut findings = Vec::new();
     if !outgoing.is_empty() {
-        let base = history::outgoing_base(&git, &outgoing, &target);
-        card.diff = changes::diffs(&changes::between(&git, base, tip)?);
+        let files = changes::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)?;
+        card.diff = changes::diffs(&files);
+        findings = secrets::added_by(&files, scope)?;
     }
-    let mut findings = secret_scan::find_and_mask(&mut card.diff);
     if findings.is_empty() && outgoing.len() > 1 {
-        for commit in outgoing.iter().take(SCANNED_COMMITS).filter(|commit| commit.parent_count() < 2) {
-            scope.check_cancelled()?;
-            let mut diff = changes::diffs(&changes::between(&git, commit.parent_id(0).ok(), commit.id())?);
-            for finding in secret_scan::find_and_mask(&mut diff) {
-                findings.push(format!("{finding} in {}", status::short(commit.id())));
-            }
-        }
+        findings = secrets::added_in(&git, history::all_outgoing(&git, tip, &target)?, scope)?;
     }
-    let risk = guard_secrets(&mut card, findings, risk(force));
+    let risk = secrets::guard(&mut card, &findings, risk(force));
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
     let grant_scope = card.push_grant.clone().map(GrantScope::Push);
     let known_tip = known_tip.map(|known| known.to_string());

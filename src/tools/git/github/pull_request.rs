@@ -44,7 +44,7 @@ pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Res
     let mut card = Card::titled(format!("Open a pull request into {}", base.branch));
     card.body = format!("{title}\n\n{body}").trim().to_owned();
     card.diff = changes::diffs(&changes::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
-    crate::state::policy::secret_scan::find_and_mask(&mut card.diff);
+    crate::state::policy::secret_scan::mask(&mut card.diff);
     let from = if head.remote == base.remote { head.branch } else { head_label(&git, &head, scope)? };
     Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
         let api = scope.install.github.api(scope.launcher).await?;
