@@ -5,6 +5,7 @@ use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use super::withhold;
 use crate::base::error::{Error, Result};
+use crate::base::secrets::scan;
 use crate::clients::git::history::setting;
 use crate::state::policy::{intent, read_only};
 use crate::system::config::Config;
@@ -197,7 +198,7 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         finished.group.kill();
         String::new()
     };
-    let printed = withhold::excluded_files(&finished.output.text(), scope.repo);
+    let printed = withhold::excluded_files(&scan::mask_url_secrets(&finished.output.text()), scope.repo);
     let parts: Vec<&str> =
         [printed.trim_end(), &ending, &job].into_iter().filter(|part| !part.is_empty()).collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };

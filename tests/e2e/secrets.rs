@@ -154,3 +154,16 @@ fn a_push_is_searched_to_its_oldest_commit_and_only_for_what_it_adds() {
     world.sh("echo more >> key; $THUMB run 'commit: More' --mode auto; $THUMB run push --mode auto");
     assert_eq!(world.remote("log -1 --format=%s"), "More");
 }
+
+#[test]
+fn a_password_in_a_remotes_address_reaches_no_model() {
+    let world = World::new([bash("git remote -v"), bash("cat .git/config"), read(".git/config")]);
+    world.sh("git remote add mirror https://me:hunter2@127.0.0.1/a.git");
+    for result in world.auto() {
+        has(result, "https://[hidden]@127.0.0.1/a.git");
+    }
+    assert_eq!(
+        files_holding(&world, "hunter2").replace("notes/.git/config", "").trim_matches(['.', '/']),
+        ""
+    );
+}

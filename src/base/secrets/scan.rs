@@ -1,6 +1,7 @@
 //! Recognising a secret by its shape.
 
 use regex::bytes::{Regex, RegexBuilder};
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 pub(crate) const PRIVATE_KEY: &str = "a private key";
@@ -34,6 +35,19 @@ pub(crate) fn mask(text: &str) -> String {
     super::redact(&String::from_utf8_lossy(&masked)).into_owned()
 }
 
+/// `text` without the password or token that a web address may carry, as a git remote's often does.
+pub(crate) fn mask_url_secrets(text: &str) -> Cow<'_, str> {
+    // A long name with no password is a token.
+    static CREDENTIALS: LazyLock<regex::Regex> = LazyLock::new(|| {
+        regex::Regex::new(r"(https?://)(?:[A-Za-z0-9._%+~-]*:[A-Za-z0-9._%+~!*=-]+|[A-Za-z0-9_-]{20,})@")
+            .expect("it is a valid pattern")
+    });
+    if !text.contains('@') {
+        return text.into();
+    }
+    CREDENTIALS.replace_all(text, format!("${{1}}{MASK}@"))
+}
+
 /// `text` without a last word that more letters would make a secret, as a paste may arrive in pieces.
 pub(crate) fn without_half_a_secret(text: &str) -> &str {
     let continued = format!("{text}{}", "A".repeat(40));
@@ -55,6 +69,21 @@ pub(crate) fn shape_in(line: impl AsRef<[u8]>) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_address_loses_its_password_and_nothing_else() {
+        for secret in ["me:hunter2", ":hunter2", "0123456789abcdef0123"] {
+            assert_eq!(
+                mask_url_secrets(&format!("origin\thttps://{secret}@host/a.git")),
+                "origin\thttps://[hidden]@host/a.git"
+            );
+        }
+        for plain in
+            ["https://me@host/a.git", "git@host:a.git", "http://host:80/@types", "http://host:80?to=a@b"]
+        {
+            assert_eq!(mask_url_secrets(plain), plain);
+        }
+    }
 
     #[test]
     fn no_beginning_of_a_key_is_kept() {

@@ -118,6 +118,7 @@ pub(super) fn explain(command: &str, output: &str) -> GitError {
     };
     let said =
         output.lines().filter(|line| !is_noise(line)).map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let said = secrets::scan::mask_url_secrets(&said);
     let error =
         Error::failed(format!("git {command} failed:\n{}", text::clip(&secrets::redact(&said), 4000)));
     match row {
