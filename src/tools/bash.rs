@@ -130,11 +130,7 @@ fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
 fn risk_of(command: &str, scope: Scope<'_>) -> Result<Risk> {
     let alias = |name: &str| setting(&*scope.repo.git().ok()??, &format!("alias.{name}"));
     let invocations = intent::invocations(command, &alias);
-    let denied =
-        |prefix: &&String| invocations.iter().any(|invocation| intent::starts_with(invocation, prefix));
-    if let Some(prefix) = scope.install.config.deny.iter().find(denied) {
-        return Err(super::tool::forbidden(prefix));
-    }
+    super::tool::check_deny(&invocations, &scope.install.config)?;
     let is_job_control = |words: &Vec<String>| {
         words[0] == "jobs" || (words[0] == "kill" && words.iter().any(|word| word.starts_with('%')))
     };

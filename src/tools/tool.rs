@@ -142,7 +142,11 @@ pub(super) fn of_type(name: &str) -> Value {
     json!({"type": name})
 }
 
-pub(super) fn forbidden(prefix: &str) -> Error {
-    Error::failed(format!("Refused: the `deny` setting forbids `{prefix}`."))
-        .hint("Only config.toml can change that.")
+/// Fails if the `deny` setting forbids any of these commands.
+pub(super) fn check_deny(commands: &[Vec<String>], config: &Config) -> Result<()> {
+    let Some(rule) = config.deny.iter().find(|rule| commands.iter().any(|words| rule.matches(words))) else {
+        return Ok(());
+    };
+    Err(Error::failed(format!("Refused: the `deny` setting forbids `{}`.", rule.written))
+        .hint("Only config.toml can change that."))
 }

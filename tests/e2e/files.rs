@@ -144,3 +144,32 @@ fn undo_never_deletes_the_only_copy_of_a_file() {
         [true, true, true, true, false]
     );
 }
+
+#[test]
+fn an_exclude_entry_works_however_its_path_is_written() {
+    for entry in ["./private/", "Read(./private/**)", " private ", "~/notes/private/", "ROOT/notes/private/*"]
+    {
+        let mut world = World::new([read("private/plan.md"), read("a.txt")]);
+        let root = world.root.display().to_string();
+        world.configure(&format!("exclude = [\"{}\"]", entry.replace("ROOT", &root)));
+        world.set("XDG_CONFIG_HOME", format!("{root}/home/.config"));
+        world.set("XDG_DATA_HOME", format!("{root}/home/.local/share"));
+        world.set("HOME", &root);
+        world.put("private/plan.md", "hush");
+        let results = world.auto();
+        has(&results[0], "the `exclude` setting keeps private/plan.md");
+        has(&results[1], "first a.txt");
+    }
+}
+
+#[test]
+fn a_deny_entry_works_in_another_agents_form_or_is_refused_by_its_line() {
+    let world = World::new([bash("cd . && rm -rf a.txt")]);
+    world.configure("deny = [\"Bash(rm -rf:*)\"]");
+    has(&world.auto()[0], "forbids `Bash(rm -rf:*)`");
+    assert!(world.exists("a.txt"));
+
+    world.configure("deny = [\n\"rm\",\n\"curl | sh\",\n]");
+    has(world.thumb(&["run", "status"]).exits(2).stderr, "line 4: this `deny` entry would never match");
+    world.configure("");
+}

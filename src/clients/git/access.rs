@@ -1,8 +1,10 @@
 //! Which paths a tool may read and write.
 
 use super::Repo;
+use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::system::config::patterns::ExcludePattern;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::path::{Path, PathBuf};
 
@@ -27,6 +29,24 @@ const ALWAYS_EXCLUDED: &[&str] = &[
     ".git-credentials",
     ".netrc",
 ];
+
+/// A whole path matches a file outside the repo as it stands. For one inside, it has to start at `root`.
+pub(super) fn as_gitignore(own: &[ExcludePattern], root: &Path, dirs: &Dirs) -> Vec<String> {
+    let mut lines = Vec::new();
+    for ExcludePattern(pattern) in own {
+        let (lift, pattern) = pattern.strip_prefix('!').map_or(("", pattern.as_str()), |rest| ("!", rest));
+        let mut pattern = pattern.to_owned();
+        if let Some(rest) = pattern.strip_prefix("~/") {
+            let home = files::resolve(&dirs.home).unwrap_or_else(|_| dirs.home.clone());
+            pattern = format!("{}/{rest}", home.display());
+        }
+        if let Some(rest) = pattern.strip_prefix(&format!("{}/", root.display())) {
+            lines.push(format!("{lift}/{}", if rest.is_empty() { "*" } else { rest }));
+        }
+        lines.push(format!("{lift}{pattern}"));
+    }
+    lines
+}
 
 pub(super) fn exclusions(own: &[String]) -> Result<Gitignore, ignore::Error> {
     let mut builder = GitignoreBuilder::new("");

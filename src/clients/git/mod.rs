@@ -19,6 +19,7 @@ pub(crate) use access::Located;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::system::config::patterns::ExcludePattern;
 use git2::Repository;
 use ignore::gitignore::Gitignore;
 use std::path::{Path, PathBuf};
@@ -36,7 +37,7 @@ pub(crate) struct Repo {
 
 impl Repo {
     /// The git worktree that holds `folder`, or `folder` itself if there is none.
-    pub(crate) fn open(folder: &Path, dirs: &Dirs, exclude: &[String]) -> Result<Self> {
+    pub(crate) fn open(folder: &Path, dirs: &Dirs, exclude: &[ExcludePattern]) -> Result<Self> {
         let not_a_folder =
             || Error::usage(format!("There is no folder {}.", folder.display())).hint("Check the path.");
         let folder = std::path::absolute(dirs.expand(folder)).and_then(|path| path.canonicalize());
@@ -49,7 +50,9 @@ impl Repo {
         };
         let exclude = match exclude {
             [] => OnceLock::new(),
-            own => OnceLock::from(access::exclusions(own).map_err(bad_glob)?),
+            own => {
+                OnceLock::from(access::exclusions(&access::as_gitignore(own, &root, dirs)).map_err(bad_glob)?)
+            }
         };
         Ok(Self { root, dirs: dirs.clone(), exclude })
     }

@@ -55,7 +55,7 @@ fn bare(program: &str) -> &str {
 }
 
 /// Whether `invocation` starts with the whole words of `prefix`.
-pub(crate) fn starts_with(invocation: &[String], prefix: &str) -> bool {
+fn starts_with(invocation: &[String], prefix: &str) -> bool {
     let mut words = invocation.iter();
     let mut wanted = prefix.split_whitespace();
     wanted.next().is_some_and(|program| words.next().is_some_and(|word| word == bare(program)))

@@ -1,5 +1,6 @@
 //! `config.toml`. It lives only in the user's config folder: nothing in a repo can change a setting.
 
+pub(crate) mod patterns;
 pub(crate) mod toml_file;
 
 use crate::base::clock::Span;
@@ -9,6 +10,7 @@ use crate::base::files;
 use crate::types::permission::Mode;
 use crate::types::settings::{DEFAULT_PROVIDER, LOCAL, Limits, ModelChoice, Wire};
 use crate::types::timing::QuietHours;
+use patterns::{DenyRule, ExcludePattern};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,8 +27,8 @@ pub(crate) struct Config {
     pub(crate) theme: Option<String>,
     pub(crate) keymap: Option<String>,
     pub(crate) clone_dir: Option<PathBuf>,
-    pub(crate) deny: Vec<String>,
-    pub(crate) exclude: Vec<String>,
+    pub(crate) deny: Vec<DenyRule>,
+    pub(crate) exclude: Vec<ExcludePattern>,
     pub(crate) pass_env: Vec<String>,
     pub(crate) speech: Switch,
     pub(crate) screen: Switch,
@@ -193,8 +195,8 @@ mod tests {
         Config::save(&dirs, "provider", "groq").unwrap();
         let config = Config::load(&dirs).unwrap();
         assert_eq!(
-            (config.provider.as_deref(), config.base_url, config.deny),
-            (Some("groq"), None, vec!["rm".to_owned()])
+            (config.provider.as_deref(), config.base_url, config.deny[0].written.as_str()),
+            (Some("groq"), None, "rm")
         );
         assert_eq!(config.providers["anthropic"].base_url.as_deref(), Some("http://proxy"));
         assert!(std::fs::read_to_string(dirs.config_file()).unwrap().starts_with("# mine"));

@@ -14,7 +14,6 @@ pub(crate) use branch::names as branch_names;
 
 use super::review::Selection;
 use crate::base::error::{Error, Result};
-use crate::state::policy::intent;
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
@@ -142,12 +141,9 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
     } else {
         &[""]
     };
-    let is_denied = |prefix: &&String| {
-        flags.iter().any(|flag| intent::starts_with(&["git", &action, flag].map(str::to_owned), prefix))
-    };
-    if let Some(prefix) = scope.install.config.deny.iter().find(is_denied) {
-        return Err(super::tool::forbidden(prefix));
-    }
+    let commands: Vec<Vec<String>> =
+        flags.iter().map(|flag| ["git", &action, flag].map(str::to_owned).to_vec()).collect();
+    super::tool::check_deny(&commands, &scope.install.config)?;
     let is_read_only =
         matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
     let is_for_user_only = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;

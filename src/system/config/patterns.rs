@@ -1,0 +1,134 @@
+//! The entries of `deny` and `exclude`. One that could never match is refused, since its author relies on it.
+
+use regex::Regex;
+use serde::Deserialize;
+
+/// The `x` of `Bash(x)`, which is how other agents write a rule.
+fn tool_and_pattern(entry: &str) -> Option<(&str, &str)> {
+    let (tool, pattern) = entry.strip_suffix(')')?.split_once('(')?;
+    let is_tool =
+        tool.starts_with(|c: char| c.is_ascii_uppercase()) && tool.chars().all(|c| c.is_ascii_alphabetic());
+    is_tool.then_some((tool, pattern.trim()))
+}
+
+/// The start of a forbidden command. `*` stands for any text.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct DenyRule {
+    pub(crate) written: String,
+    pattern: Regex,
+}
+
+impl DenyRule {
+    /// `words` are one command's, with its program by its bare name.
+    pub(crate) fn matches(&self, words: &[String]) -> bool {
+        self.pattern.is_match(&words.join(" "))
+    }
+}
+
+impl TryFrom<String> for DenyRule {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let refused = |why: &str| {
+            format!(
+                "this `deny` entry would never match: {why}. Write the start of one command, such as \"rm -rf\""
+            )
+        };
+        let entry = match tool_and_pattern(written.trim()) {
+            Some(("Bash", command)) => command,
+            Some(_) => return Err(refused("`deny` is for commands, and `exclude` for files")),
+            None => written.trim(),
+        };
+        let entry = entry.strip_suffix(":*").or(entry.strip_suffix(" *")).unwrap_or(entry);
+        let mut words: Vec<&str> = entry.split_whitespace().collect();
+        let Some(program) = words.first_mut() else { return Err(refused("it is empty")) };
+        *program = program.rsplit('/').next().unwrap_or_default();
+        if entry.contains(['|', ';', '&', '<', '>', '"', '\'', '`']) {
+            return Err(refused(
+                "each command of a line is matched alone, without its quotes and redirections",
+            ));
+        } else if words[0].contains('=')
+            || (words[0] == "git" && words.get(1).is_some_and(|word| word.starts_with('-')))
+        {
+            return Err(refused("variables and git's own options are passed over"));
+        }
+        let pieces: Vec<String> = words.join(" ").split('*').map(regex::escape).collect();
+        let pattern = Regex::new(&format!("(?s)^{}(?: |$)", pieces.join(".*")))
+            .map_err(|_| refused("it is too long"))?;
+        Ok(Self { written, pattern })
+    }
+}
+
+/// In gitignore syntax, but for a path that starts with `~/` or names the repo's own folder.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct ExcludePattern(pub(crate) String);
+
+impl TryFrom<String> for ExcludePattern {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let refused = |why: &str| {
+            format!(
+                "this `exclude` entry would never match: {why}. Write it as in .gitignore, such as \"private/\""
+            )
+        };
+        let entry = written.trim();
+        let (lift, entry) = entry.strip_prefix('!').map_or(("", entry), |rest| ("!", rest));
+        let entry = match tool_and_pattern(entry) {
+            Some(("Read" | "Edit" | "Write", path)) => path,
+            _ => entry,
+        };
+        let has_windows_path = entry.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
+        if entry.is_empty() || entry.starts_with('#') {
+            return Err(refused("it is empty, or a comment"));
+        } else if has_windows_path {
+            return Err(refused("folders are parted by /"));
+        } else if entry.split('/').any(|part| part == "..") {
+            return Err(refused("it has `..`, where a whole path would work"));
+        }
+        let entry = entry.strip_prefix("./").map_or(entry.to_owned(), |rest| format!("/{rest}"));
+        Ok(Self(format!("{lift}{entry}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn denies(entry: &str, command: &str) -> bool {
+        let words: Vec<String> = command.split(' ').map(str::to_owned).collect();
+        DenyRule::try_from(entry.to_owned()).unwrap().matches(&words)
+    }
+
+    #[test]
+    fn a_rule_matches_what_its_author_meant() {
+        for entry in [
+            "rm -rf",
+            " /bin/rm  -rf ",
+            "rm -rf *",
+            "rm -rf:*",
+            "Bash(rm -rf:*)",
+            "Bash(rm -rf *)",
+            "rm -r*",
+            "rm * build",
+        ] {
+            assert!(denies(entry, "rm -rf build"), "{entry}");
+            assert!(!denies(entry, "rmdir -rf build") && !denies(entry, "rm a"), "{entry}");
+        }
+        assert!(denies("rm -rf *", "rm -rf") && !denies("git push", "git pushd"));
+    }
+
+    #[test]
+    fn an_entry_that_cannot_match_is_refused() {
+        for entry in
+            ["", "Bash()", "Read(.env)", "curl | sh", "git commit -m \"x\"", "git -C x push", "A=1 make"]
+        {
+            assert!(DenyRule::try_from(entry.to_owned()).is_err(), "{entry}");
+        }
+        for entry in [" ", "!", "#notes", "private\\keys", "../secrets"] {
+            assert!(ExcludePattern::try_from(entry.to_owned()).is_err(), "{entry}");
+        }
+    }
+}
