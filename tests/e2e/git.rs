@@ -243,3 +243,24 @@ fn a_pull_drops_what_was_forced_away_and_a_stopped_one_is_taken_back() {
     world.thumb(&["run", "pull"]).exits(0);
     assert_eq!(world.sh("git log --format=%s -3"), "Mine\nTheirs\nAdd app.rs");
 }
+
+/// Puts a `git` on PATH that runs `script` once, before the real one gets a command with the word `before`.
+fn once_before(world: &World, before: &str, script: &str) {
+    let git = world.sh("command -v git");
+    world.put_script("../bin/git", &format!(
+        "case \" $* \" in *' {before} '*) mkdir ../once 2>/dev/null && (unset GIT_INDEX_FILE; {script}) </dev/null;; esac\nexec {git} \"$@\""
+    ));
+}
+
+#[test]
+fn a_commit_never_reverts_one_that_the_user_makes_meanwhile() {
+    for step in ["add", "commit"] {
+        let world = World::new([]);
+        world.put("a.txt", "thumb's\n");
+        once_before(&world, step, "echo mine > mine.txt; git add mine.txt; git commit -qm Mine");
+        has(world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(1).all(), "Another git moved HEAD");
+        assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Mine\n M a.txt", "{step}");
+        world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0);
+        assert_eq!(world.sh("git show HEAD:mine.txt HEAD:a.txt"), "mine\nthumb's");
+    }
+}

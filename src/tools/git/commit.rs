@@ -78,7 +78,7 @@ pub(super) async fn prepare<'a>(message: &str, wanted: CommitScope, scope: Scope
     let parent = head.commit.map(|commit| commit.to_string());
     let exact = format!("{parent:?} {}", changes::fingerprint(&plan.files));
     let evidence = Evidence::Commit { parent, subject: subject_of(&message) };
-    Ok(Effect::new(risk, card, &exact, execute(plan, message, head.commit, operation, scope))
+    Ok(Effect::new(risk, card, &exact, execute(plan, message, head, operation, scope))
         .with_evidence(evidence))
 }
 
@@ -122,10 +122,11 @@ fn remove_private_index(scope: Scope<'_>) {
 async fn execute(
     plan: CommitPlan,
     message: String,
-    parent: Option<Oid>,
+    head: Head,
     operation: Option<&str>,
     scope: Scope<'_>,
 ) -> Result<Output> {
+    let parent = head.commit;
     if !scope.repo.has_git() {
         let has_default =
             git2::Config::open_default().is_ok_and(|config| config.get_string("init.defaultBranch").is_ok());
@@ -136,7 +137,13 @@ async fn execute(
     let mut shown_tree = None;
     let is_rebase = operation == Some("rebase");
     let made: Result<()> = async {
-        shown_tree = Some(stage(&plan, parent, git, scope).await?);
+        let tree = stage(&plan, parent, git, scope).await?;
+        let now = Head::read(&*scope.repo.require_git()?)?;
+        // Before `git init` there was no branch.
+        if now.commit != parent || (parent.is_some() && now.branch != head.branch) {
+            return Err(head_moved());
+        }
+        shown_tree = Some(tree);
         if is_rebase {
             git.run(&["rebase", "--continue"]).await?;
         } else {
@@ -147,6 +154,9 @@ async fn execute(
     .await;
     remove_private_index(scope);
     let repository = scope.repo.require_git()?;
+    if shown_tree.is_none() {
+        made.clone()?;
+    }
     if made.is_err()
         && is_rebase
         && let Some(conflicts) = pull::conflicts(&repository)?
@@ -173,6 +183,16 @@ async fn execute(
             Err(error) => Err(error),
         };
     };
+    if !is_rebase && let Some(other) = overtaken_by(&commit, parent, &message) {
+        // Its tree lacks the other commit's work, so left in place it would revert that.
+        let ids = [other, commit.id()].map(|id| id.to_string());
+        scope
+            .git()
+            .unstoppable()
+            .run(&["update-ref", "-m", "thumb: take back a commit that raced", "HEAD", &ids[0], &ids[1]])
+            .await?;
+        return Err(head_moved());
+    }
     let mut output = finish(&repository, &commit, operation.is_none(), scope).await?;
     // A file of which only some hunks were taken still holds changes of the session's.
     output.committed = plan.whole;
@@ -193,6 +213,18 @@ async fn execute(
         }
     }
     Ok(output)
+}
+
+fn head_moved() -> Error {
+    Error::failed("Another git moved HEAD while this commit was being made, so it was not made.")
+        .hint("Nothing is lost. Commit again.")
+}
+
+/// The commit that git took for the parent of ours, if that is someone else's, made since the card.
+fn overtaken_by(commit: &Commit<'_>, parent: Option<Oid>, message: &str) -> Option<Oid> {
+    let is_ours = |commit: &Commit<'_>| history::subject(commit).contains(&subject_of(message));
+    let actual = commit.parent(0).ok()?;
+    (Some(actual.id()) != parent && is_ours(commit) && !is_ours(&actual)).then(|| actual.id())
 }
 
 /// Returns the tree that the commit should have.
