@@ -100,17 +100,18 @@ pub(crate) async fn settle_all(only: Option<&str>, scope: Scope<'_>) -> Result<(
     Ok(())
 }
 
-/// Asks the remote again about pushes whose outcome is unknown.
-pub(crate) async fn recheck_pushes(scope: Scope<'_>) -> Result<()> {
+/// Looks again at the pushes and pulls whose outcome is unknown: the network or the disk may be back.
+pub(crate) async fn recheck(scope: Scope<'_>) -> Result<()> {
     for unknown in scope.store.unknown_receipts()? {
         let Some(mut journal) = Journal::try_open(scope.store, &unknown.session, &unknown.repo)? else {
             continue;
         };
         let repo = scope.repo.moved_to(&unknown.repo);
-        let is_its_push = |receipt: &&Receipt| {
-            receipt.id == unknown.id && matches!(receipt.evidence, Evidence::Push { .. })
+        let can_be_rechecked = |receipt: &&Receipt| {
+            receipt.id == unknown.id
+                && matches!(receipt.evidence, Evidence::Push { .. } | Evidence::Pull { .. })
         };
-        let Some(receipt) = Log(&journal.events).receipts().find(is_its_push).cloned() else { continue };
+        let Some(receipt) = Log(&journal.events).receipts().find(can_be_rechecked).cloned() else { continue };
         let (outcome, output) = examine(&receipt, Scope { repo: &repo, ..scope }).await?;
         if outcome != Outcome::Unknown {
             journal.append(scope.store, reconciled(unknown, outcome, &output.text))?;

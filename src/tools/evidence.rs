@@ -1,6 +1,6 @@
 //! Learning, after a kill or a lost reply, whether an effect happened.
 
-use super::git::{commit, push};
+use super::git::{commit, pull_recovery, push};
 use super::scope::Scope;
 use crate::base::error::Result;
 use crate::base::{files, text};
@@ -48,6 +48,7 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             let target = RemoteBranch { remote: remote.clone(), branch: branch.clone() };
             push::examine(&target, commit, known_tip.as_deref(), scope).await
         }
+        Evidence::Pull { before } => pull_recovery::examine(before.as_deref(), scope).await,
         Evidence::Branch { name } => {
             if Head::read(&*scope.repo.require_git()?)?.branch.as_ref() == Some(name) {
                 found(Outcome::Succeeded, &format!("The repo is on {name}."))

@@ -264,3 +264,59 @@ fn a_commit_never_reverts_one_that_the_user_makes_meanwhile() {
         assert_eq!(world.sh("git show HEAD:mine.txt HEAD:a.txt"), "mine\nthumb's");
     }
 }
+
+/// A pull that must rebase, held while git has the user's edit of a.txt out of the worktree.
+fn pull_held_at(hold: &str) -> (World, std::process::Child) {
+    let world = World::new([]);
+    world.teammate("echo theirs > c.txt");
+    world.sh("git commit -q --allow-empty -m Mine; echo draft >> a.txt; echo staged >> app.rs; git add app.rs; echo more >> app.rs");
+    world.put_script(
+        "../wait",
+        "mkdir ../once 2>/dev/null && { echo > ../began; sleep 300; }; [ $# -gt 0 ] || cat",
+    );
+    world.sh(hold);
+    let child = world.spawn(&["run", "pull"]);
+    world.await_file("../began");
+    (world, child)
+}
+
+const WHILE_IT_STASHES: &str =
+    "echo 'a.txt filter=slow' > .git/info/attributes; git config filter.slow.smudge ../wait";
+const WHILE_IT_PICKS: &str = "cp ../wait .git/hooks/post-checkout";
+
+#[test]
+fn a_pull_that_is_stopped_or_killed_gives_uncommitted_work_back() {
+    for hold in [WHILE_IT_STASHES, WHILE_IT_PICKS] {
+        for how in [libc::SIGINT, libc::SIGKILL] {
+            let (world, mut child) = pull_held_at(hold);
+            signal(child.id(), how);
+            child.wait().unwrap();
+            if how == libc::SIGKILL {
+                world.thumb(&["run", "status"]).exits(0);
+            }
+            let state = world.sh("git status -sb; git stash list; cat a.txt app.rs; git show :app.rs");
+            let files = "first a.txt\ndraft\nfirst app.rs\nstaged\nmore\nfirst app.rs\nstaged";
+            assert_eq!(
+                state,
+                format!("## main...origin/main [ahead 1, behind 1]\n M a.txt\nMM app.rs\n{files}"),
+                "{hold}, signal {how}"
+            );
+            assert_eq!(world.thumb(&["recover", "--json"]).json(), json!([]));
+            world.thumb(&["run", "pull"]).exits(0);
+            assert_eq!(
+                world.sh("git log --format=%s -2; git status -s"),
+                "Mine\nTheirs\n M a.txt\nMM app.rs"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_the_user_writes_after_a_killed_pull_is_kept_too() {
+    let (world, mut child) = pull_held_at(WHILE_IT_PICKS);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    world.put("README.md", "later\n");
+    world.thumb(&["run", "status"]).exits(0);
+    assert_eq!(world.sh("cat a.txt; git show stash:README.md"), "first a.txt\ndraft\nlater");
+}

@@ -7,6 +7,7 @@ mod commit_plan;
 pub(crate) mod github;
 pub(crate) mod inspect;
 mod pull;
+pub(super) mod pull_recovery;
 pub(super) mod push;
 mod secrets;
 

@@ -1,14 +1,17 @@
 //! Pulling: a fast-forward where possible, else a rebase, with uncommitted work kept as it was.
 
-use crate::base::error::{Error, Result};
+use super::pull_recovery;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::locks;
 use crate::clients::git::status::{self, Head};
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
-use crate::types::event::{Card, Output};
+use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::Risk;
 use git2::{Oid, Repository};
+use std::time::SystemTime;
 
 pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
@@ -20,7 +23,10 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
         RemoteBranch::upstream(&git, &branch).map_or_else(|| RemoteBranch::push_target(&git, &branch), Ok)?;
     let mut card = Card::titled(format!("Pull from {source}"));
     card.body = format!("Brings new commits into {branch}, and puts yours on top.");
-    Ok(Effect::new(Risk::Act, card, "", execute(source, scope)).commanded_if(scope.by_user))
+    let evidence = Evidence::Pull { before: Head::read(&git)?.commit.map(|commit| commit.to_string()) };
+    Ok(Effect::new(Risk::Act, card, "", execute(source, scope))
+        .with_evidence(evidence)
+        .commanded_if(scope.by_user))
 }
 
 /// Prunes, so that a branch which was deleted on the remote can be pushed again.
@@ -46,8 +52,12 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let may_diverge = history::setting(&git, "pull.ff").as_deref() != Some("only");
     let diverged =
         ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false));
-    let merge =
-        async |flag| scope.git().run(&["merge", flag, &reference]).await.map(drop).map_err(Error::from);
+    let merge = async |flag| {
+        pull_recovery::begin("", scope)?;
+        let merged = scope.git().run(&["merge", flag, &reference]).await;
+        pull_recovery::forget(scope);
+        merged.map(drop).map_err(Error::from)
+    };
     let joined = match diverged {
         None => merge("--ff-only").await,
         Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
@@ -79,23 +89,32 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
         return Err(Error::failed(format!("The pull would change files with uncommitted work: {paths}."))
             .hint("Nothing was changed. Commit or undo those first."));
     }
-    // Autostash gives staged changes back unstaged, so what was staged is noted and staged again.
-    let staged: Vec<&str> =
-        dirty.iter().filter(|file| file.is_staged()).map(|file| file.path.as_str()).collect();
-    let index = if staged.is_empty() { String::new() } else { scope.git().run(&["write-tree"]).await? };
+    let has_staged = dirty.iter().any(|file| file.is_staged());
+    let staged_tree = if has_staged { scope.git().run(&["write-tree"]).await? } else { String::new() };
+    pull_recovery::begin(&staged_tree, scope)?;
     let keeps_merges = history::setting(git, "pull.rebase").as_deref() == Some("merges");
     let mode = if keeps_merges { "--rebase-merges" } else { "--merge" };
     // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
     let args = ["rebase", "--autostash", "--fork-point", mode, reference];
+    let began = SystemTime::now();
     let rebased = scope.git().run(&args).await.map(drop).map_err(Error::from);
-    let unstoppable = scope.git().unstoppable();
     if rebased.is_err() && conflicts(&*scope.repo.require_git()?)?.is_some() {
+        pull_recovery::forget(scope);
         return rebased;
-    } else if rebased.is_err() && status::unfinished(git).is_some() {
-        // Half a rebase would leave HEAD detached and the user's uncommitted work out of sight.
-        unstoppable.run(&["rebase", "--abort"]).await?;
     }
-    unstoppable.on_paths(&["reset", "-q", &index], &staged).await?;
+    let put_back = async {
+        if rebased.is_err() && status::unfinished(git).is_some() {
+            // The git that was just ended may have left the index locked.
+            locks::clear_abandoned(scope.repo, began);
+            pull_recovery::end_rebase(git, scope).await?;
+        }
+        pull_recovery::end(Some(ours), scope).await
+    };
+    if let Err(error) = put_back.await {
+        let message =
+            format!("Uncommitted work could not be put back yet. `thumb recover` tries again.\n{error}");
+        return Err(Error::new(ErrorKind::Unknown, message));
+    }
     rebased
 }
 

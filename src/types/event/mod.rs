@@ -259,6 +259,10 @@ pub(crate) enum Evidence {
     Branch {
         name: String,
     },
+    /// With the commit that was checked out.
+    Pull {
+        before: Option<String>,
+    },
     /// A job is being stopped. It would not outlive thumb anyway.
     Job,
 }
