@@ -8,7 +8,7 @@ use crate::clients::git::Repo;
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read::{self, version_in_tree};
 use crate::clients::git::status::{self, Head};
-use crate::clients::git::walk::{MAX_FILES, plain_files};
+use crate::clients::git::walk::{MAX_FILES, is_rebuildable, plain_files};
 use crate::state::store::Store;
 use crate::types::content::{self, Change, Content, Version};
 use crate::types::snapshot::{Snapshot, SnapshotFile};
@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 /// Past either of these, a file's changes are noticed but cannot be undone.
 const MAX_KEPT_FILES: usize = 5_000;
 const MAX_KEPT_BYTES: u64 = 64 << 20;
+const BATCH_BYTES: u64 = 2 << 20;
 /// Some file systems keep times only to this many seconds.
 const CLOCK_SLACK: i64 = 2;
 
@@ -29,8 +30,10 @@ pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
     let (base, paths, ignored) = match repo.git()? {
         Some(git) => {
             let base = Head::read(&git)?.tree(&git)?.map(|tree| tree.id().to_string());
-            let (ignored, dirty): (Vec<_>, Vec<_>) =
+            let (ignored, mut dirty): (Vec<_>, Vec<_>) =
                 status::scan(&git, true)?.into_iter().partition(|file| file.status == git2::Status::IGNORED);
+            // What cannot be made again gets the room first.
+            dirty.sort_by_cached_key(|file| (file.is_untracked(), is_rebuildable(&file.path)));
             let paths = dirty
                 .into_iter()
                 .map(|file| file.path)
@@ -49,39 +52,51 @@ pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
     };
     let mut kept_files = 0;
     let mut kept_bytes = 0;
-    store.batch(|| {
-        for path in paths {
-            if cancel.is_cancelled() {
-                return Err(Error::cancelled());
-            }
-            let meta = repo.root.join(&path).symlink_metadata().ok();
-            let Some(meta) = meta.filter(|meta| meta.is_file() || meta.is_symlink()) else {
-                snapshot.files.insert(path, None);
-                continue;
-            };
-            let stamp = read::stamp(&meta);
-            let has_room = kept_files < MAX_KEPT_FILES && kept_bytes < MAX_KEPT_BYTES;
-            if meta.len() <= content::MAX_FILE_BYTES {
-                kept_files += 1;
-                kept_bytes += meta.len();
-            }
-            let known =
-                previous.files.get(&path).and_then(Option::as_ref).filter(|entry| entry.stamp == stamp);
-            let version = if let Some(entry) = known {
-                entry.version.clone()
-            } else if has_room && let Ok(Some(content)) = read::in_worktree(repo, &path) {
-                store.save_blob(&content)?;
-                content.version
-            } else {
-                Version { id: stamp.clone(), mode: read::mode_of(&meta) }
-            };
-            let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
-            let stamp = if is_settled { stamp } else { String::new() };
-            snapshot.files.insert(path, Some(SnapshotFile { version, stamp }));
+    // Files are read outside any transaction, so that a slow or frozen thumb holds up no other.
+    let mut unsaved = Vec::new();
+    let mut saved_bytes = 0;
+    for path in paths {
+        if cancel.is_cancelled() {
+            return Err(Error::cancelled());
         }
-        Ok(())
-    })?;
+        let meta = repo.root.join(&path).symlink_metadata().ok();
+        let Some(meta) = meta.filter(|meta| meta.is_file() || meta.is_symlink()) else {
+            snapshot.files.insert(path, None);
+            continue;
+        };
+        let stamp = read::stamp(&meta);
+        let has_room = kept_files < MAX_KEPT_FILES && kept_bytes < MAX_KEPT_BYTES;
+        if meta.len() <= content::MAX_FILE_BYTES {
+            kept_files += 1;
+            kept_bytes += meta.len();
+        }
+        let known = previous.files.get(&path).and_then(Option::as_ref).filter(|entry| entry.stamp == stamp);
+        let version = if let Some(entry) = known {
+            entry.version.clone()
+        } else if has_room && let Ok(Some(content)) = read::in_worktree(repo, &path) {
+            let version = content.version.clone();
+            unsaved.push(content);
+            version
+        } else {
+            Version { id: stamp.clone(), mode: read::mode_of(&meta) }
+        };
+        let is_settled = meta.ctime() < taken.as_second() - CLOCK_SLACK;
+        let stamp = if is_settled { stamp } else { String::new() };
+        snapshot.files.insert(path, Some(SnapshotFile { version, stamp }));
+        if kept_bytes - saved_bytes > BATCH_BYTES {
+            save(store, &mut unsaved)?;
+            saved_bytes = kept_bytes;
+        }
+    }
+    save(store, &mut unsaved)?;
     Ok(snapshot)
+}
+
+fn save(store: &Store, contents: &mut Vec<Content>) -> Result<()> {
+    if contents.is_empty() {
+        return Ok(());
+    }
+    store.batch(|| contents.drain(..).try_for_each(|content| store.save_blob(&content)))
 }
 
 /// The content id that `path` had, if it was there and not ignored.

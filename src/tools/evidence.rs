@@ -27,6 +27,10 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
         Evidence::Job => found(Outcome::Succeeded, "The job has ended."),
         Evidence::Files { changes, undo } => {
             let (outcome, mut output) = examine_files(changes, scope)?;
+            if undo.is_some() && outcome == Outcome::Unknown {
+                // Left unmarked, the same run is next in line, and its files that are done need no change.
+                return found(Outcome::Failed, "Only some files were changed. Say it again to finish.");
+            }
             output.undo = undo.clone().filter(|_| !output.changes.is_empty());
             Ok((outcome, output))
         }

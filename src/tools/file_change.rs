@@ -32,6 +32,7 @@ pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
     })?;
     let path = scope.repo.root.join(&pair.path);
     let folder = path.parent().unwrap_or(&path);
+    let _lock = scope.store.lock_file(&path)?;
     let current = read::in_worktree(scope.repo, &pair.path)?.map(|content| content.version);
     // A folder on the way may have become a symlink.
     if current != change_of(pair).before || files::resolve(folder)? != folder {

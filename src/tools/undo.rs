@@ -8,12 +8,14 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read;
+use crate::clients::git::status::Head;
 use crate::state::checkpoints;
 use crate::system::config::Config;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
 use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::types::permission::Risk;
+use git2::Oid;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -89,11 +91,18 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         card = Card { diff: changes::diffs(&planned), ..Card::titled("Undo an earlier run?") };
         card.notes.push("The last run has no changes left to take back.".to_owned());
     }
-    let mark = UndoMark { turn, is_undone };
+    let head = scope.repo.git()?.map(|git| Head::read(&git)).transpose()?.unwrap_or_default();
+    let head = format!("{} {}", head.branch.unwrap_or_default(), head.commit.unwrap_or(Oid::ZERO_SHA1));
+    let has_moved = !is_undone && scope.store.head_at_undo(&key, &turn)?.is_some_and(|then| then != head);
+    if has_moved {
+        card = Card { diff: changes::diffs(&planned), ..Card::titled("Redo it here?") };
+        card.notes.push("The branch or its commit has changed since the undo.".to_owned());
+    }
+    let mark = UndoMark { turn, is_undone, head: Some(head) };
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
     let exact = changes::fingerprint(&planned);
-    let risk = if is_older { Risk::Grave } else { Risk::Edit };
+    let risk = if is_older || has_moved { Risk::Grave } else { Risk::Edit };
     let action = async move { execute(&planned, left, mark, scope) };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).commanded_if(true))
 }
@@ -165,7 +174,8 @@ fn execute(
     for file in planned {
         match file_change::apply(file, scope) {
             Ok(()) => changes.push(change_of(file)),
-            Err(error) if error.kind == ErrorKind::Storage && changes.is_empty() => return Err(error),
+            // Recovery then leaves this run next in line, as after a kill.
+            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
             Err(error) => left.push(error.message),
         }
     }

@@ -173,3 +173,72 @@ fn a_deny_entry_works_in_another_agents_form_or_is_refused_by_its_line() {
     has(world.thumb(&["run", "status"]).exits(2).stderr, "line 4: this `deny` entry would never match");
     world.configure("");
 }
+
+#[test]
+fn undo_restores_the_users_work_beside_more_dependencies_than_a_checkpoint_holds() {
+    let world = World::new([bash("echo x | tee src/a.js src/new.js")]);
+    world.sh("mkdir src node_modules; echo first > src/a.js; git add .; git commit -qm Src");
+    world.sh("echo mine >> src/a.js; echo new > src/new.js; cd node_modules; seq 5200 | xargs touch");
+    world.auto();
+    world.thumb(&["undo"]).exits(0);
+    assert_eq!(world.sh("cat src/a.js src/new.js"), "first\nmine\nnew");
+}
+
+#[test]
+fn an_undo_that_was_killed_is_finished_by_the_next() {
+    let world = World::new([
+        write("older.txt", "kept"),
+        say("One."),
+        bash("for n in $(seq 30); do echo $n > f$n; done"),
+    ]);
+    world.auto();
+    world.auto();
+    // Held by another thumb, the lock of one file stops the undo half way.
+    let name = format!("{}/f20", world.repo.display());
+    let lock = hold_lock_of(&world, &name);
+    let mut child = world.spawn(&["undo"]);
+    assert!(holds_soon(|| !world.exists("f2")));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    drop(lock);
+    assert!(world.exists("f20"));
+    world.thumb(&["undo"]).exits(0);
+    assert_eq!(world.sh("git status -s"), "?? older.txt");
+    world.thumb(&["redo"]).exits(0);
+    assert_eq!(world.sh("cat f1 f20 f30"), "1\n20\n30");
+}
+
+#[test]
+fn an_edit_waits_for_another_thumb_and_then_does_not_overwrite_its_work() {
+    let world = World::new([edit("a.txt", "first", "second")]);
+    world.thumb(&["run", "status"]).exits(0);
+    let lock = hold_lock_of(&world, &format!("{}/a.txt", world.repo.display()));
+    let mut child = world.spawn(&["run", "go"]);
+    assert!(holds_soon(|| !world.query("SELECT id FROM receipts").is_empty()));
+    world.put("a.txt", "first a.txt\ntheirs\n");
+    drop(lock);
+    child.wait().unwrap();
+    has(&world.model.results()[0], "has changed since it was read");
+    assert_eq!(world.text("a.txt"), "first a.txt\ntheirs\n");
+}
+
+/// As another thumb does while it replaces that file.
+fn hold_lock_of(world: &World, path: &str) -> std::fs::File {
+    let file = std::fs::File::create(
+        world.database().with_file_name("locks").join(format!("file-{}", digest(&[path]))),
+    )
+    .unwrap();
+    file.lock().unwrap();
+    file
+}
+
+#[test]
+fn redo_asks_first_on_another_branch() {
+    let world = World::new([write("b.txt", "new\n")]);
+    world.auto();
+    world.sh("$THUMB undo; git switch -qc other");
+    has(world.thumb(&["run", "redo", "--mode", "auto"]).exits(3).stderr, "Redo it here?");
+    assert!(!world.exists("b.txt"));
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    assert_eq!(world.text("b.txt"), "new\n");
+}

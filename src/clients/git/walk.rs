@@ -8,6 +8,14 @@ pub(crate) const MAX_FILES: usize = 20_000;
 /// With no `.gitignore` to say so, these would use up the limits.
 const REBUILDABLE: [&str; 5] = [".git", "node_modules", "__pycache__", ".venv", ".cache"];
 
+/// Builds are often put in these, but so is source, so they are only kept last.
+const BUILD_FOLDERS: [&str; 5] = ["target", "build", "dist", "vendor", "venv"];
+
+/// Whether `path` lies in a folder of dependencies or build output.
+pub(crate) fn is_rebuildable(path: &str) -> bool {
+    path.split('/').any(|part| REBUILDABLE.contains(&part) || BUILD_FOLDERS.contains(&part))
+}
+
 /// The files that are not ignored, up to the limit, found without git.
 pub(crate) fn plain_files(repo: &Repo, cancel: &CancellationToken) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(&repo.root);

@@ -41,8 +41,8 @@ impl Store {
 
     pub(super) fn record_edits(&self, repo: &str, turn: &str, output: &Output) -> Result<()> {
         if let Some(mark) = &output.undo {
-            let sql = "UPDATE edits SET undone = ? WHERE repo = ? AND turn = ?";
-            return self.execute(sql, params![mark.is_undone, repo, mark.turn]).map(drop);
+            let sql = "UPDATE edits SET undone = ?, head_at_undo = ? WHERE repo = ? AND turn = ?";
+            return self.execute(sql, params![mark.is_undone, mark.head, repo, mark.turn]).map(drop);
         }
         for change in &output.changes {
             self.execute(
@@ -71,6 +71,13 @@ impl Store {
         let sql = "SELECT turn FROM edits WHERE repo = ?1 \
                    AND seq > (SELECT coalesce(max(seq), 0) FROM edits WHERE repo = ?1 AND NOT undone) ORDER BY seq LIMIT 1";
         self.first(sql, [repo])
+    }
+
+    pub(crate) fn head_at_undo(&self, repo: &str, turn: &str) -> Result<Option<String>> {
+        self.first(
+            "SELECT head_at_undo FROM edits WHERE repo = ? AND turn = ? AND head_at_undo NOT NULL LIMIT 1",
+            [repo, turn],
+        )
     }
 
     /// Across sessions, newest first.

@@ -2,12 +2,15 @@
 
 use super::Store;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::files;
+use crate::base::{files, text};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-/// Proof that this process alone may append to a session.
+const FILE_LOCK_DEADLINE: Duration = Duration::from_secs(5);
+
+/// Proof that this process alone may append to a session, or change a file.
 pub(crate) struct SessionLock {
     path: PathBuf,
     _file: File,
@@ -31,6 +34,20 @@ impl Store {
             drop(unlocked);
         });
         let _ = waiting.await;
+    }
+
+    /// Keeps other thumbs from changing the file while this one compares and replaces it.
+    pub(crate) fn lock_file(&self, path: &Path) -> Result<SessionLock> {
+        let name = format!("file-{}", text::digest(&[path.as_os_str().as_encoded_bytes()]));
+        let began = Instant::now();
+        while began.elapsed() < FILE_LOCK_DEADLINE {
+            if let Some(lock) = self.lock(&name)? {
+                return Ok(lock);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Err(Error::failed(format!("Another thumb is changing {}, so this one did not.", path.display()))
+            .hint("Try again when it has finished."))
     }
 
     /// `None` if another process has the session.

@@ -34,8 +34,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("inbox.sql"),
     include_str!("schedules.sql"),
     include_str!("memory.sql"),
-    // From version 5 on, events also have fields and kinds of evidence that an older thumb cannot read.
-    r#"UPDATE memory_marks SET mark = '"agent"' WHERE mark = '"hidden"'"#,
+    include_str!("version5.sql"),
 ];
 const BUSY_DEADLINE: Duration = Duration::from_secs(20);
 

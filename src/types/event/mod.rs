@@ -272,6 +272,9 @@ pub(crate) enum Evidence {
 pub(crate) struct UndoMark {
     pub(crate) turn: String,
     pub(crate) is_undone: bool,
+    /// The branch and commit that were checked out.
+    #[serde(default)]
+    pub(crate) head: Option<String>,
 }
 
 /// Why a call that counts as failed was never tried.
