@@ -320,3 +320,39 @@ fn what_the_user_writes_after_a_killed_pull_is_kept_too() {
     world.thumb(&["run", "status"]).exits(0);
     assert_eq!(world.sh("cat a.txt; git show stash:README.md"), "first a.txt\ndraft\nlater");
 }
+
+#[test]
+fn a_call_does_what_it_was_asked_and_says_what_it_shows() {
+    let with = |action: &str, key: &str, value: Value| call("git", json!({"action": action, key: value}));
+    let world = World::new([
+        with("push", "ref", json!("v1")),
+        with("pull", "ref", json!("other")),
+        with("diff", "ref", json!("main")),
+        with("log", "paths", json!(["README.md"])),
+    ]);
+    world.sh("git switch -qc work; git tag v1");
+    world.sh("(for n in $(seq 1100); do printf 'commit refs/heads/work\\ncommitter T <t@example.com> %s +0000\\ndata 1\\nx\\n' $(date +%s); [ $n != 1 ] || echo 'from refs/heads/main'; done) | git fast-import --quiet");
+    let results = world.auto();
+    has(&results[0], "!git push origin v1");
+    assert_eq!(world.remote("for-each-ref --format='%(refname)'"), "refs/heads/main");
+    has(&results[1], "git pull cannot use `ref`");
+    has(&results[2], "Add app.rs. For the work since main, give ref \"main..HEAD\"");
+    has(&results[3], "Add README.md");
+}
+
+#[test]
+fn a_shallow_clone_pushes_pulls_and_tracks_other_branches() {
+    let world = World::new([]);
+    world.teammate("git switch -qc theirs; echo theirs > t.txt");
+    world.sh("git clone -q --depth 1 file://$(realpath ../hub/owner/name.git) ../shallow");
+    let say = |said: &str| world.thumb(&["run", said, "--mode", "auto", "-C", "../shallow"]).exits(0).stdout;
+    world.put("../shallow/b.txt", "mine\n");
+    for said in ["/branch work", "commit: Mine", "push"] {
+        say(said);
+    }
+    lacks(say("status"), "to push");
+    world.teammate("git switch -q work; echo more > c.txt");
+    has(say("pull"), "Pulled 1 commit from origin/work");
+    has(say("/branch theirs"), "which tracks origin/theirs");
+    assert_eq!(world.sh("cat ../shallow/t.txt"), "theirs");
+}

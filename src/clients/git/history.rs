@@ -46,6 +46,13 @@ impl RemoteBranch {
         format!("refs/remotes/{self}")
     }
 
+    /// Whether a plain fetch brings it. A shallow clone fetches one branch alone.
+    pub(crate) fn is_fetched(&self, git: &Repository) -> bool {
+        let source = format!("refs/heads/{}", self.branch);
+        git.find_remote(&self.remote)
+            .is_ok_and(|remote| remote.refspecs().any(|refspec| refspec.src_matches(&source)))
+    }
+
     pub(crate) fn url(&self, git: &Repository) -> Result<String> {
         let remote = git.find_remote(&self.remote)?;
         Ok(String::from_utf8_lossy(remote.pushurl_bytes().unwrap_or(remote.url_bytes())).into_owned())

@@ -67,7 +67,7 @@ pub(super) fn prepare(
         let mut caveat = "";
         // A teammate's branch may be newer than the last fetch.
         if !is_known && let Some(source) = &source {
-            match fetch(&source.remote, scope).await {
+            match fetch(source, scope).await {
                 Ok(()) => {}
                 Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
                 Err(_) => caveat = " The remote could not be asked whether it has one of that name.",
@@ -84,17 +84,28 @@ pub(super) fn prepare(
 /// Goes to `name`: the local branch, else a new one that tracks `source`, else a new one from here.
 pub(super) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
     let git = scope.repo.require_git()?;
-    let source = source.filter(|source| source.tip(&git).is_some()).map(RemoteBranch::to_string);
+    let source = source.filter(|source| source.tip(&git).is_some());
     if git.find_branch(name, BranchType::Local).is_ok() {
         scope.git().run(&["switch", name]).await?;
         Ok(Output::new("switched", format!("Switched to {name}.")))
     } else if let Some(source) = source {
-        scope.git().run(&["switch", "-c", name, "--track", &source]).await?;
+        scope.git().run(&["switch", "-c", name, "--no-track", &source.tracking_ref()]).await?;
+        follow(name, source, scope).await?;
         Ok(Output::new("tracking", format!("Switched to {name}, which tracks {source}.")))
     } else {
         scope.git().run(&["switch", "-c", name]).await?;
         Ok(Output::new("created", format!("Created {name} and switched to it.")))
     }
+}
+
+/// Sets the upstream of `local`. `--set-upstream-to` refuses one that a plain fetch does not bring.
+pub(super) async fn follow(local: &str, upstream: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
+    for (key, value) in
+        [("remote", upstream.remote.clone()), ("merge", format!("refs/heads/{}", upstream.branch))]
+    {
+        scope.git().run(&["config", "--", &format!("branch.{local}.{key}"), &value]).await?;
+    }
+    Ok(())
 }
 
 fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {

@@ -61,6 +61,7 @@ fn span(git: &Repository, reference: &str) -> Result<(Oid, Option<Oid>)> {
 
 pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) -> Result<Output> {
     let is_wanted = |path: &str| paths.is_empty() || paths.iter().any(|named| is_under(path, named));
+    let mut label = String::new();
     let mut changed = match reference.filter(|reference| !reference.is_empty()) {
         None => {
             let dirty = uncommitted_paths(scope.repo)?;
@@ -73,12 +74,19 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
                 Some(from) => git.merge_base(from, tip),
                 None => git.find_commit(tip).and_then(|commit| commit.parent_id(0)),
             };
+            label = match from {
+                Some(_) => format!("[{reference}: what the second has gained since the two parted]\n"),
+                None => format!(
+                    "[Only the commit {}. For the work since {reference}, give ref \"{reference}..HEAD\".]\n",
+                    history::one_line(&git.find_commit(tip)?)
+                ),
+            };
             changes::between(&git, base.ok(), tip)?
         }
     };
     changed.retain(|file| file.paths().any(is_wanted));
     let files = for_model(changes::diffs(&changed), scope.repo);
-    let mut text = render(&files);
+    let mut text = label + &render(&files);
     if text.len() > scope.output_limit {
         let listing: Vec<String> =
             files.iter().map(|file| format!("{} {}", file.path, diff::counts([file]))).collect();
@@ -103,21 +111,19 @@ pub(crate) fn render(files: &[FileDiff]) -> String {
 }
 
 pub(crate) fn log(
-    repo: &Repo,
+    scope: Scope<'_>,
     reference: Option<&str>,
     limit: Option<usize>,
     paths: &[String],
     in_detail: bool,
 ) -> Result<Output> {
-    let git = repo.require_git()?;
+    let git = scope.repo.require_git()?;
     if reference.is_none() && Head::read(&git)?.commit.is_none() {
         return Ok(Output::new("no commits", "No commits yet."));
     }
     let (tip, from) = span(&git, reference.unwrap_or_default())?;
     let limit = limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS);
-    let searched = if paths.is_empty() { limit } else { history::MAX_COMMITS };
-    let commits = history::commits(&git, tip, from.as_slice(), searched)?;
-    let touches = |commit: &&Commit<'_>| {
+    let touches = |commit: &Commit<'_>| {
         let at =
             |commit: &Commit<'_>, path: &String| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
         let parent = commit.parent(0).ok();
@@ -126,8 +132,17 @@ pub(crate) fn log(
                 path.is_empty() || at(commit, path) != parent.as_ref().and_then(|parent| at(parent, path))
             })
     };
-    let describe = |commit| if in_detail { details(&git, commit) } else { Ok(history::one_line(commit)) };
-    let entries = commits.iter().filter(touches).take(limit).map(describe).collect::<Result<Vec<_>>>()?;
+    let mut entries = Vec::new();
+    for commit in history::walk(&git, tip, from.as_slice())? {
+        scope.check_cancelled()?;
+        let commit = commit?;
+        if touches(&commit) {
+            entries.push(if in_detail { details(&git, &commit)? } else { history::one_line(&commit) });
+        }
+        if entries.len() == limit {
+            break;
+        }
+    }
     let text = if entries.is_empty() { "No commits.".to_owned() } else { entries.join("\n") };
     Ok(Output::new(text::count(entries.len(), "commit"), text))
 }

@@ -156,14 +156,24 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
     let paths = args.paths.iter().flatten().map(|path| in_repo(path, scope)).collect::<Result<Vec<_>>>()?;
     let message = args.message.as_deref().unwrap_or_default().trim();
     let name = args.name.filter(|name| !name.is_empty());
+    let reference = args.reference.filter(|reference| !reference.is_empty());
+    if !is_read_only
+        && args.action != GitAction::Push
+        && let Some(reference) = reference.as_ref().filter(|reference| *reference != "HEAD")
+    {
+        return Err(Error::failed(format!("git {action} cannot use `ref`, so it did not run."))
+            .hint(format!("Leave it out, or use bash for {reference}.")));
+    }
     match args.action {
         GitAction::Status => Ok(Effect::look(async move { inspect::status(scope.repo) })),
         GitAction::Diff => {
-            Ok(Effect::look(async move { inspect::diff(args.reference.as_deref(), &paths, scope) }))
+            Ok(Effect::look(async move { inspect::diff(reference.as_deref(), &paths, scope) }))
         }
-        GitAction::Log => Ok(Effect::look(async move {
-            inspect::log(scope.repo, args.reference.as_deref(), args.limit, &paths, true)
-        })),
+        GitAction::Log => {
+            Ok(Effect::look(
+                async move { inspect::log(scope, reference.as_deref(), args.limit, &paths, true) },
+            ))
+        }
         GitAction::Commit => {
             let wanted = match (args.kept, args.all) {
                 (Some(kept), _) => CommitScope::Kept(kept),
@@ -173,7 +183,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
             };
             commit::prepare(message, wanted, scope).await
         }
-        GitAction::Push => push::prepare(name.as_deref(), force, scope),
+        GitAction::Push => push::prepare(name.as_deref(), reference.as_deref(), force, scope),
         GitAction::Pull => pull::prepare(scope),
         GitAction::Checks => Ok(Effect::look(github::queries::checks_in_detail(scope))),
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {

@@ -30,15 +30,21 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
 }
 
 /// Prunes, so that a branch which was deleted on the remote can be pushed again.
-pub(super) async fn fetch(remote: &str, scope: Scope<'_>) -> Result<()> {
-    let url =
-        String::from_utf8_lossy(scope.repo.require_git()?.find_remote(remote)?.url_bytes()).into_owned();
-    scope.git().remote(&url, &["fetch", "--progress", "--prune", "--", remote]).await?;
+pub(super) async fn fetch(source: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
+    let git = scope.repo.require_git()?;
+    let url = String::from_utf8_lossy(git.find_remote(&source.remote)?.url_bytes()).into_owned();
+    let mut args = vec!["fetch", "--progress", "--prune", "--", &source.remote];
+    // With a pattern, a branch that the remote lacks is no error.
+    let refspec = format!("+refs/heads/{}*:{}*", source.branch, source.tracking_ref());
+    if !source.is_fetched(&git) {
+        args.push(&refspec);
+    }
+    scope.git().remote(&url, &args).await?;
     Ok(())
 }
 
 async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
-    fetch(&source.remote, scope).await?;
+    fetch(&source, scope).await?;
     let git = scope.repo.require_git()?;
     let theirs = source.tip(&git).ok_or_else(|| {
         Error::failed(format!("There is no {source} to pull from.")).hint("Say `push` to create it.")

@@ -1,5 +1,6 @@
 //! Pushing exactly the commits that the card showed.
 
+use super::branch::follow;
 use super::{risk, secrets};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
@@ -18,12 +19,24 @@ use tokio::time::{Duration, timeout};
 pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
-pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
+pub(super) fn prepare<'a>(
+    name: Option<&str>,
+    reference: Option<&str>,
+    force: bool,
+    scope: Scope<'a>,
+) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = status::current_branch(&git)?;
-    if let Some(name) = name.filter(|name| *name != branch) {
-        return Err(Error::failed(format!("push sends the current branch, which is {branch}."))
-            .hint(format!("Switch to {name} first.")));
+    if let Some(other) =
+        name.into_iter().chain(reference).find(|named| ![branch.as_str(), "HEAD"].contains(named))
+    {
+        let is_tag = git.refname_to_id(&format!("refs/tags/{other}")).is_ok();
+        let hint = if is_tag {
+            format!("Ask the user to run `!git push origin {other}`.")
+        } else {
+            format!("Switch to {other} first.")
+        };
+        return Err(Error::failed(format!("push sends the current branch, which is {branch}.")).hint(hint));
     }
     let target = RemoteBranch::push_target(&git, &branch)?;
     let known_tip = target.tip(&git);
@@ -100,7 +113,7 @@ async fn execute(
         args.push(&lease);
     }
     args.extend(["--", &target.remote, &refspec]);
-    let Err(failed) = scope.git().remote(url, &args).await else { return track(target, scope).await };
+    let Err(failed) = scope.git().remote(url, &args).await else { return track(target, commit, scope).await };
     let never_connected = ["Could not resolve host", "Failed to connect", "Couldn't connect"]
         .iter()
         .any(|sign| failed.error.message.contains(sign));
@@ -117,7 +130,7 @@ async fn execute(
         },
         GitErrorKind::Behind => {
             // Then the status row shows how far behind, and a forced push can name what it would drop.
-            let _ = scope.git().remote(url, &["fetch", "--quiet", "--", &target.remote]).await;
+            let _ = super::pull::fetch(target, scope).await;
             let rejected =
                 Error::failed(format!("The push was rejected: {target} has commits that this branch lacks."));
             Err(rejected.hint("Say `pull`, then push again."))
@@ -126,16 +139,19 @@ async fn execute(
     }
 }
 
-/// Makes the branch follow the one that it was pushed to.
-async fn track(target: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
+/// Records that `target` is at `tip`, and makes the branch follow it. git does not, in a shallow clone or after a lost reply.
+async fn track(target: &RemoteBranch, tip: &str, scope: Scope<'_>) -> Result<()> {
     let git = scope.repo.require_git()?;
+    // The push itself has succeeded, and the next fetch or push mends what fails here.
+    if target.tip(&git) != Some(tip.parse()?) {
+        let _ = scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await;
+    }
     let is_namesake = Head::read(&git)?.branch.as_ref() == Some(&target.branch);
     if is_namesake
         && RemoteBranch::upstream(&git, &target.branch)
             .is_none_or(|upstream| upstream.branch != target.branch)
     {
-        // The push itself has succeeded, and `pull` finds a branch of the same name without this.
-        let _ = scope.git().run(&["branch", &format!("--set-upstream-to={target}")]).await;
+        let _ = follow(&target.branch, target, scope).await;
     }
     Ok(())
 }
@@ -158,8 +174,7 @@ pub(crate) async fn examine(
         |tip| git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok();
     let (outcome, text) = match remote_tip.as_deref() {
         Some(tip) if tip == commit || builds_on_ours(tip) == Some(true) => {
-            scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await?;
-            track(target, scope).await?;
+            track(target, tip, scope).await?;
             (Outcome::Succeeded, format!("{target} has the commits: the push arrived."))
         }
         tip if tip == known_tip => {

@@ -70,9 +70,9 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
         if !git2::Branch::name_is_valid(&pull.head.name).unwrap_or(false) {
             return Err(gone());
         }
-        fetch(&origin, scope).await?;
         let mut local = pull.head.name.clone();
         let mut source = RemoteBranch { remote: origin.clone(), branch: pull.head.name };
+        fetch(&source, scope).await?;
         if !from_repo.eq_ignore_ascii_case(&name) {
             local = format!("pr-{number}");
             source.remote = format!("fork-{}", from_repo.split('/').next().unwrap_or_default());
@@ -80,7 +80,7 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
                 let url = scope.install.github.clone_url(&from_repo);
                 scope.git().run(&["remote", "add", "--", &source.remote, &url]).await?;
             }
-            fetch(&source.remote, scope).await?;
+            fetch(&source, scope).await?;
         }
         source.tip(&git).ok_or_else(gone)?;
         switch(&local, Some(&source), scope).await?;
