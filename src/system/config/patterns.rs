@@ -1,7 +1,23 @@
 //! The entries of `deny` and `exclude`. One that could never match is refused, since its author relies on it.
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+use std::fmt;
+
+/// Refuses an entry while it is being read, so that the error has its own line and not that of its list.
+struct Checked<T>(fn(String) -> Result<T, String>);
+
+impl<T> Visitor<'_> for Checked<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, entry: &str) -> Result<T, E> {
+        self.0(entry.to_owned()).map_err(E::custom)
+    }
+}
 
 /// The `x` of `Bash(x)`, which is how other agents write a rule.
 fn tool_and_pattern(entry: &str) -> Option<(&str, &str)> {
@@ -12,8 +28,7 @@ fn tool_and_pattern(entry: &str) -> Option<(&str, &str)> {
 }
 
 /// The start of a forbidden command. `*` stands for any text.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone)]
 pub(crate) struct DenyRule {
     pub(crate) written: String,
     pattern: Regex,
@@ -23,6 +38,12 @@ impl DenyRule {
     /// `words` are one command's, with its program by its bare name.
     pub(crate) fn matches(&self, words: &[String]) -> bool {
         self.pattern.is_match(&words.join(" "))
+    }
+}
+
+impl<'de> Deserialize<'de> for DenyRule {
+    fn deserialize<D: Deserializer<'de>>(entry: D) -> Result<Self, D::Error> {
+        entry.deserialize_str(Checked(Self::try_from))
     }
 }
 
@@ -61,9 +82,14 @@ impl TryFrom<String> for DenyRule {
 }
 
 /// In gitignore syntax, but for a path that starts with `~/` or names the repo's own folder.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone)]
 pub(crate) struct ExcludePattern(pub(crate) String);
+
+impl<'de> Deserialize<'de> for ExcludePattern {
+    fn deserialize<D: Deserializer<'de>>(entry: D) -> Result<Self, D::Error> {
+        entry.deserialize_str(Checked(Self::try_from))
+    }
+}
 
 impl TryFrom<String> for ExcludePattern {
     type Error = String;
