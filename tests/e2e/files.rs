@@ -211,7 +211,7 @@ fn an_undo_that_was_killed_is_finished_by_the_next() {
 #[test]
 fn an_edit_waits_for_another_thumb_and_then_does_not_overwrite_its_work() {
     let world = World::new([edit("a.txt", "first", "second")]);
-    world.thumb(&["run", "status"]).exits(0);
+    world.thumb(&["run", "!touch b.txt"]).exits(0);
     let lock = hold_lock_of(&world, &format!("{}/a.txt", world.repo.display()));
     let mut child = world.spawn(&["run", "go"]);
     assert!(holds_soon(|| !world.query("SELECT id FROM receipts").is_empty()));

@@ -25,13 +25,6 @@ impl World {
         self.root.join(folder).metadata().unwrap().ino()
     }
 
-    /// The first column of each row.
-    pub(super) fn query(&self, sql: &str) -> Vec<String> {
-        let database = Connection::open(self.database()).unwrap();
-        let mut statement = database.prepare(sql).unwrap();
-        statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-    }
-
     #[track_caller]
     pub(super) fn listing(&self, command: &str) -> Vec<Value> {
         let mut args: Vec<&str> = command.split(' ').collect();
@@ -69,12 +62,7 @@ pub(super) fn candidate_id(repo: &Path, candidate: &Value) -> String {
             change += &format!("{side} {line}\n");
         }
     }
-    let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
-    for part in [repo.to_str().unwrap(), candidate["file"].as_str().unwrap(), &change] {
-        digest.update(&(part.len() as u64).to_le_bytes());
-        digest.update(part.as_bytes());
-    }
-    digest.finish().as_ref()[..5].iter().map(|byte| format!("{byte:02x}")).collect()
+    digest(&[repo.to_str().unwrap(), candidate["file"].as_str().unwrap(), &change])[..10].to_owned()
 }
 
 pub(super) fn world_before(model: Model) -> World {

@@ -60,3 +60,13 @@ pub(crate) fn has(text: impl AsRef<str>, wanted: &str) {
 pub(crate) fn lacks(text: impl AsRef<str>, unwanted: &str) {
     assert!(!text.as_ref().contains(unwanted), "{unwanted:?} in:\n{}", text.as_ref());
 }
+
+/// As thumb names candidates and locks.
+pub(crate) fn digest(parts: &[&str]) -> String {
+    let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+    for part in parts {
+        digest.update(&(part.len() as u64).to_le_bytes());
+        digest.update(part.as_bytes());
+    }
+    digest.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -185,6 +185,13 @@ impl World {
         self.text(path)
     }
 
+    /// The first column of each row.
+    pub(crate) fn query(&self, sql: &str) -> Vec<String> {
+        let database = rusqlite::Connection::open(self.database()).unwrap();
+        let mut statement = database.prepare(sql).unwrap();
+        statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
     pub(crate) fn database(&self) -> PathBuf {
         self.root.join("home/.local/share/thumb/thumb.db")
     }
