@@ -55,7 +55,7 @@ fn next_events(log: Log<'_>, choice: usize) -> Vec<Event> {
         if log.waiting().is_some() && choice < 6 {
             return vec![started(log.turn().unwrap())];
         }
-        let task = if choice % 3 == 0 {
+        let task = if choice.is_multiple_of(3) {
             event(json!({"type": "phrase", "said": "", "call": call(&id)}))
         } else {
             prompt

@@ -39,6 +39,8 @@ struct ScrollPosition {
     height: usize,
 }
 
+type RowsByItem = HashMap<usize, Rc<[Row]>>;
+
 #[derive(Default)]
 pub(super) struct Scroller {
     position: ScrollPosition,
@@ -46,7 +48,7 @@ pub(super) struct Scroller {
     /// Rows to move, at the next layout. A turn starts a new move, as the last may have run past an end.
     pending: Vec<isize>,
     /// A width, and the items that have been laid out at it.
-    cache: RefCell<(usize, HashMap<usize, Rc<[Row]>>)>,
+    cache: RefCell<(usize, RowsByItem)>,
 }
 
 impl Scroller {

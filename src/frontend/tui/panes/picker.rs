@@ -32,6 +32,8 @@ pub(crate) fn fuzzy<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Ve
     scored.into_iter().map(|(.., index)| index).collect()
 }
 
+type OnTyped = fn(String) -> Intent;
+
 #[derive(Clone)]
 pub(crate) struct Choice {
     label: String,
@@ -53,7 +55,7 @@ pub(crate) struct Picker {
     pub(crate) intro: &'static str,
     choices: Vec<Choice>,
     /// For typed text that is in no choice: a verb such as "Create", and what it then does.
-    other: Option<(&'static str, fn(String) -> Intent)>,
+    other: Option<(&'static str, OnTyped)>,
     /// Any word, `log` too, may be the name that is being typed.
     pub(crate) takes_any_word: bool,
     matches: Vec<Choice>,
@@ -81,7 +83,7 @@ impl Picker {
         if self.choices.is_empty() { Self { intro, ..self } } else { self }
     }
 
-    pub(crate) fn or_typed(self, verb: &'static str, intent: fn(String) -> Intent) -> Self {
+    pub(crate) fn or_typed(self, verb: &'static str, intent: OnTyped) -> Self {
         Self { other: Some((verb, intent)), takes_any_word: true, ..self }
     }
 
