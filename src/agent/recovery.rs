@@ -101,7 +101,9 @@ pub(crate) async fn settle_all(only: Option<&str>, scope: Scope<'_>) -> Result<(
 }
 
 /// Looks again at the pushes and pulls whose outcome is unknown: the network or the disk may be back.
-pub(crate) async fn recheck(scope: Scope<'_>) -> Result<()> {
+/// Returns a line on each.
+pub(crate) async fn recheck(scope: Scope<'_>) -> Result<Vec<String>> {
+    let mut found = Vec::new();
     for unknown in scope.store.unknown_receipts()? {
         let Some(mut journal) = Journal::try_open(scope.store, &unknown.session, &unknown.repo)? else {
             continue;
@@ -113,11 +115,12 @@ pub(crate) async fn recheck(scope: Scope<'_>) -> Result<()> {
         };
         let Some(receipt) = Log(&journal.events).receipts().find(can_be_rechecked).cloned() else { continue };
         let (outcome, output) = examine(&receipt, Scope { repo: &repo, ..scope }).await?;
+        found.push(format!("{}: {}", receipt.title.trim(), output.text));
         if outcome != Outcome::Unknown {
             journal.append(scope.store, reconciled(unknown, outcome, &output.text))?;
         }
     }
-    Ok(())
+    Ok(found)
 }
 
 fn reconciled(unknown: Pending, outcome: Outcome, note: &str) -> Event {

@@ -72,7 +72,7 @@ impl Installation {
     }
 
     pub(crate) fn git<'a>(&'a self, folder: &'a Path, launcher: Launcher<'a>) -> Git<'a> {
-        Git { folder, launcher, dirs: &self.dirs, github: &self.github, index: None }
+        Git { folder, launcher, dirs: &self.dirs, github: &self.github, index: None, reflog_action: None }
     }
 }
 

@@ -52,7 +52,9 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             let target = RemoteBranch { remote: remote.clone(), branch: branch.clone() };
             push::examine(&target, commit, known_tip.as_deref(), scope).await
         }
-        Evidence::Pull { before } => pull_recovery::examine(before.as_deref(), scope).await,
+        Evidence::Pull { before } => {
+            pull_recovery::settle(before.as_deref().map(str::parse).transpose()?, scope).await
+        }
         Evidence::Branch { name } => {
             if Head::read(&*scope.repo.require_git()?)?.branch.as_ref() == Some(name) {
                 found(Outcome::Succeeded, &format!("The repo is on {name}."))

@@ -312,13 +312,35 @@ fn a_pull_that_is_stopped_or_killed_gives_uncommitted_work_back() {
 }
 
 #[test]
-fn what_the_user_writes_after_a_killed_pull_is_kept_too() {
-    let (world, mut child) = pull_held_at(WHILE_IT_PICKS);
-    child.kill().unwrap();
-    child.wait().unwrap();
-    world.put("README.md", "later\n");
-    world.thumb(&["run", "status"]).exits(0);
-    assert_eq!(world.sh("cat a.txt; git show stash:README.md"), "first a.txt\ndraft\nlater");
+fn what_the_user_writes_during_a_pull_that_is_cut_short_is_kept_too() {
+    for how in [libc::SIGINT, libc::SIGKILL] {
+        let (world, mut child) = pull_held_at(WHILE_IT_PICKS);
+        world.put("README.md", "later\n");
+        signal(child.id(), how);
+        child.wait().unwrap();
+        world.thumb(&["run", "status"]).exits(0);
+        assert_eq!(world.sh("cat a.txt; git show stash:README.md"), "first a.txt\ndraft\nlater");
+    }
+}
+
+#[test]
+fn a_killed_pull_is_left_alone_once_the_user_has_moved_head() {
+    for since in [
+        "echo new > new.txt; git add .; git commit -qm New",
+        "git checkout -q main~2",
+        "git rebase --abort; git commit -qam Newer",
+        "git rebase --abort; git stash -q; GIT_SEQUENCE_EDITOR='sed -i s/^pick/edit/' git rebase -qi HEAD~2",
+    ] {
+        let (world, mut child) = pull_held_at(WHILE_IT_PICKS);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        world.sh(since);
+        let state = || world.sh("git rev-parse HEAD; git status; git diff HEAD; git stash list");
+        let before = state();
+        assert_eq!(world.thumb(&["recover", "--json"]).json().as_array().unwrap().len(), 1, "{since}");
+        has(world.thumb(&["recover"]).stderr, "git pull: ");
+        assert_eq!(state(), before, "{since}");
+    }
 }
 
 #[test]

@@ -40,6 +40,8 @@ pub(crate) struct Git<'a> {
     pub(crate) github: &'a GitHub,
     /// An index to use in place of the user's.
     pub(crate) index: Option<&'a Path>,
+    /// What its entries in the reflog start with.
+    pub(crate) reflog_action: Option<&'a str>,
 }
 
 impl Git<'_> {
@@ -120,6 +122,7 @@ impl Git<'_> {
         // Messages stay English for `explain`; hooks keep the user's character set.
         command.envs([("LANGUAGE", "en"), ("LC_MESSAGES", "C"), ("GIT_EDITOR", "true")]).env_remove("LC_ALL");
         command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
+        command.envs(self.reflog_action.map(|action| ("GIT_REFLOG_ACTION", action)));
         if !input.is_empty() {
             command.stdin(self.as_file(input)?);
         }

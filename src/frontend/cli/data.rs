@@ -38,7 +38,9 @@ pub(super) fn sessions(only: Option<&Path>, format: Format) -> Result<()> {
 pub(super) fn recover(only: Option<&Path>, format: Format) -> Result<()> {
     let (workspace, key) = open_all(only)?;
     with_scope(&workspace, async |scope| {
-        recovery::recheck(scope).await?;
+        for line in recovery::recheck(scope).await? {
+            output::err(&line);
+        }
         recovery::settle_all(key.as_deref(), scope).await
     })?;
     let mut unknowns = workspace.store.unknown_receipts()?;

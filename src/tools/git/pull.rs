@@ -1,14 +1,15 @@
 //! Pulling: a fast-forward where possible, else a rebase, with uncommitted work kept as it was.
 
-use super::pull_recovery;
+use super::pull_recovery::{self, PullStart};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::locks;
+use crate::clients::git::program::Git;
 use crate::clients::git::status::{self, Head};
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
-use crate::types::event::{Card, Evidence, Output};
+use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::Risk;
 use git2::{Oid, Repository};
 use std::time::SystemTime;
@@ -59,7 +60,7 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let diverged =
         ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false));
     let merge = async |flag| {
-        pull_recovery::begin("", scope)?;
+        PullStart::record(&git, false, None, scope)?;
         let merged = scope.git().run(&["merge", flag, &reference]).await;
         pull_recovery::forget(scope);
         merged.map(drop).map_err(Error::from)
@@ -96,32 +97,38 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
             .hint("Nothing was changed. Commit or undo those first."));
     }
     let has_staged = dirty.iter().any(|file| file.is_staged());
-    let staged_tree = if has_staged { scope.git().run(&["write-tree"]).await? } else { String::new() };
-    pull_recovery::begin(&staged_tree, scope)?;
+    let staged_tree = if has_staged { Some(scope.git().run(&["write-tree"]).await?) } else { None };
+    let start = PullStart::record(git, true, staged_tree, scope)?;
     let keeps_merges = history::setting(git, "pull.rebase").as_deref() == Some("merges");
     let mode = if keeps_merges { "--rebase-merges" } else { "--merge" };
     // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
     let args = ["rebase", "--autostash", "--fork-point", mode, reference];
     let began = SystemTime::now();
-    let rebased = scope.git().run(&args).await.map(drop).map_err(Error::from);
-    if rebased.is_err() && conflicts(&*scope.repo.require_git()?)?.is_some() {
+    let action = pull_recovery::name(scope);
+    let rebased = Git { reflog_action: Some(&action), ..scope.git() }.run(&args).await;
+    let Err(failed) = rebased else {
+        start.restage(Some(ours), &[], scope).await?;
         pull_recovery::forget(scope);
-        return rebased;
-    }
-    let put_back = async {
-        if rebased.is_err() && status::unfinished(git).is_some() {
-            // The git that was just ended may have left the index locked.
-            locks::clear_abandoned(scope.repo, began);
-            pull_recovery::end_rebase(git, scope).await?;
-        }
-        pull_recovery::end(Some(ours), scope).await
+        return Ok(());
     };
-    if let Err(error) = put_back.await {
-        let message =
-            format!("Uncommitted work could not be put back yet. `thumb recover` tries again.\n{error}");
-        return Err(Error::new(ErrorKind::Unknown, message));
+    let mut error = failed.error;
+    if conflicts(&*scope.repo.require_git()?)?.is_some() {
+        pull_recovery::forget(scope);
+        return Err(error);
     }
-    rebased
+    // The git that was just ended may have left the index locked.
+    locks::clear_abandoned(scope.repo, began);
+    match pull_recovery::settle(Some(ours), scope).await {
+        Ok((Outcome::Succeeded, _)) => Ok(()),
+        Ok((outcome, found)) => {
+            error.message += &format!("\n{}", found.text);
+            Err(if outcome == Outcome::Unknown { error.with_kind(ErrorKind::Unknown) } else { error })
+        }
+        Err(cause) => {
+            let message = format!("Uncommitted work is not back yet. `thumb recover` tries again.\n{cause}");
+            Err(Error::new(ErrorKind::Unknown, message))
+        }
+    }
 }
 
 /// The result of an operation that stopped at conflicts, if it did.

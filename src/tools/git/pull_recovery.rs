@@ -1,6 +1,7 @@
 //! Taking back a pull that was cut short, so that uncommitted work returns to the worktree.
+//!
+//! The user may have used git since. So nothing is touched unless every move of HEAD was the pull's own.
 
-use super::pull::conflicts;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::status::{self, Head};
@@ -8,36 +9,73 @@ use crate::clients::git::{changes, read};
 use crate::tools::scope::Scope;
 use crate::types::event::{Outcome, Output};
 use git2::{Oid, Repository};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
-/// A rebase that began later than this after thumb's is the user's own.
-const START_WINDOW: Duration = Duration::from_secs(60);
-
-/// Exists while a pull may be changing the worktree. It holds the tree of what was staged, if anything was.
-fn marker(scope: Scope<'_>) -> PathBuf {
-    scope.install.dirs.data.join(format!("pull-{}", scope.launcher.receipt.unwrap_or_default()))
+/// Kept in a file for as long as a pull may be changing the worktree.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PullStart {
+    branch: Option<String>,
+    reflog_length: usize,
+    is_rebase: bool,
+    /// The index, if anything was staged. Autostash gives that back unstaged.
+    staged_tree: Option<String>,
 }
 
-pub(super) fn begin(staged_tree: &str, scope: Scope<'_>) -> Result<()> {
-    files::write_atomic(&marker(scope), staged_tree.as_bytes(), None)
+/// Names the pull's file, and its entries in the reflog.
+pub(super) fn name(scope: Scope<'_>) -> String {
+    format!("pull-{}", scope.launcher.receipt.unwrap_or_default())
 }
 
-/// Autostash gives staged changes back unstaged, so this stages them again. `before` was HEAD.
-pub(super) async fn end(before: Option<Oid>, scope: Scope<'_>) -> Result<()> {
-    if let Ok(tree) = std::fs::read_to_string(marker(scope))
-        && !tree.is_empty()
-    {
-        let staged = changes::between(&*scope.repo.require_git()?, before, tree.parse()?)?;
-        let paths: Vec<&str> = staged.iter().flat_map(|file| file.paths()).collect();
-        scope.git().unstoppable().on_paths(&["reset", "-q", &tree], &paths).await?;
-    }
-    forget(scope);
-    Ok(())
+fn path(scope: Scope<'_>) -> PathBuf {
+    scope.install.dirs.data.join(name(scope))
 }
 
 pub(super) fn forget(scope: Scope<'_>) {
-    let _ = std::fs::remove_file(marker(scope));
+    let _ = std::fs::remove_file(path(scope));
+}
+
+impl PullStart {
+    pub(super) fn record(
+        git: &Repository,
+        is_rebase: bool,
+        staged_tree: Option<String>,
+        scope: Scope<'_>,
+    ) -> Result<Self> {
+        let reflog_length = git.reflog("HEAD")?.len();
+        let start = Self { branch: Head::read(git)?.branch, reflog_length, is_rebase, staged_tree };
+        files::write_atomic(&path(scope), serde_json::json!(start).to_string().as_bytes(), None)?;
+        Ok(start)
+    }
+
+    /// Whether HEAD is where the pull left it. With no reflog, that is known only if it has not moved.
+    fn is_undisturbed(&self, git: &Repository, before: Option<Oid>, scope: Scope<'_>) -> Result<bool> {
+        let head = Head::read(git)?;
+        let reflog = git.reflog("HEAD")?;
+        let Some(moves) = reflog.len().checked_sub(self.reflog_length) else { return Ok(false) };
+        if moves == 0 {
+            return Ok(head.branch == self.branch && head.commit == before);
+        }
+        let own = name(scope);
+        Ok(reflog
+            .iter()
+            .take(moves)
+            .all(|entry| entry.message_bytes().is_some_and(|message| message.starts_with(own.as_bytes()))))
+    }
+
+    /// Stages again what was staged, but for the paths in `except`. `before` was HEAD.
+    pub(super) async fn restage(
+        &self,
+        before: Option<Oid>,
+        except: &[String],
+        scope: Scope<'_>,
+    ) -> Result<()> {
+        let Some(tree) = &self.staged_tree else { return Ok(()) };
+        let staged = changes::between(&*scope.repo.require_git()?, before, tree.parse()?)?;
+        let mut paths: Vec<&str> = staged.iter().flat_map(|file| file.paths()).collect();
+        paths.retain(|path| except.iter().all(|kept| kept != path));
+        Ok(scope.git().unstoppable().on_paths(&["reset", "-q", tree], &paths).await?)
+    }
 }
 
 fn state_folder(git: &Repository) -> PathBuf {
@@ -50,87 +88,102 @@ fn autostash(git: &Repository) -> Option<Oid> {
     git.find_commit(id.trim().parse().ok()?).ok().map(|stash| stash.id())
 }
 
-/// Ends a half-done rebase. If this is cut short in turn, it can be run again.
-pub(super) async fn end_rebase(repository: &Repository, scope: Scope<'_>) -> Result<()> {
-    let git = scope.git().unstoppable();
+/// Ends a half-done rebase, and says whether it had to stash other edits. If cut short, it can be run again.
+async fn end_rebase(repository: &Repository, scope: Scope<'_>) -> Result<bool> {
+    let action = name(scope);
+    let mut git = scope.git().unstoppable();
+    git.reflog_action = Some(&action);
     if Head::read(repository)?.branch.is_none() {
+        let has_stashed = stash_later_edits(repository, scope).await?;
         git.run(&["rebase", "--abort"]).await?;
-        return Ok(());
+        return Ok(has_stashed);
     }
     // It had not left the branch yet, or was back on it. `--abort` would fail, or discard the work.
+    let mut has_stashed = false;
     if let Some(stash) = autostash(repository) {
+        has_stashed = stash_later_edits(repository, scope).await?;
         git.run(&["reset", "-q", "--hard"]).await?;
         git.run(&["stash", "apply", "-q", &stash.to_string()]).await?;
         let file = state_folder(repository).join("autostash");
         std::fs::remove_file(&file).map_err(|error| Error::io("delete", &file, &error))?;
     }
     git.run(&["rebase", "--quit"]).await?;
-    Ok(())
+    Ok(has_stashed)
 }
 
-/// Stashes what the user wrote since the kill, which `end_rebase` would overwrite. Says whether there was any.
+/// Stashes what the user has written or staged since the rebase began, if anything.
 async fn stash_later_edits(repository: &Repository, scope: Scope<'_>) -> Result<bool> {
     let git = scope.git().unstoppable();
     let stash = git.run(&["stash", "create"]).await?;
-    let head = Head::read(repository)?;
-    let saved = autostash(repository);
-    if stash.is_empty() || (saved.is_none() && head.branch.is_some()) {
+    if stash.is_empty() {
         return Ok(false);
     }
-    let saved = saved.map(|saved| repository.find_commit(saved)?.tree()).transpose()?;
-    let edits = changes::between(repository, head.commit, stash.parse()?)?;
-    let is_new = |file: &changes::FileChange| {
-        file.new.as_ref().is_some_and(|new| {
-            read::version_in_tree(saved.as_ref(), &file.path).as_ref() != Some(&new.version)
-        })
+    // Of a stash, the files are in its own tree and the index in its second parent's.
+    let trees = |id| -> Result<_> {
+        let stash = repository.find_commit(id)?;
+        Ok([stash.tree()?, stash.parent(1)?.tree()?])
     };
-    if !edits.iter().any(is_new) {
-        return Ok(false);
+    let saved: Vec<_> = autostash(repository).map(trees).transpose()?.into_iter().flatten().collect();
+    let head = Head::read(repository)?.commit;
+    for tree in trees(stash.parse()?)? {
+        for file in changes::between(repository, head, tree.id())? {
+            let Some(new) = file.new else { continue };
+            let has_it =
+                |saved| read::version_in_tree(Some(saved), &file.path).as_ref() == Some(&new.version);
+            if !saved.iter().any(has_it) {
+                git.run(&["stash", "store", "-m", "thumb: edits made during an interrupted pull", &stash])
+                    .await?;
+                return Ok(true);
+            }
+        }
     }
-    git.run(&["stash", "store", "-m", "thumb: edits made during an interrupted pull", &stash]).await?;
-    Ok(true)
+    Ok(false)
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().ok()?.modified().ok()
-}
-
-/// `before` was HEAD when the pull began.
-pub(crate) async fn examine(before: Option<&str>, scope: Scope<'_>) -> Result<(Outcome, Output)> {
+/// Puts the repo back in order if it can, and says how the pull ended. `before` was HEAD when it began.
+pub(crate) async fn settle(before: Option<Oid>, scope: Scope<'_>) -> Result<(Outcome, Output)> {
     let found = |outcome, text: &str| Ok((outcome, Output::new("", text)));
     let git = scope.repo.require_git()?;
-    let before = before.map(Oid::from_str).transpose()?;
-    let Some(began) = modified(&marker(scope)) else {
-        return if Head::read(&git)?.commit == before {
-            found(Outcome::Failed, "The pull had changed nothing yet.")
-        } else {
-            found(Outcome::Unknown, "The branch has moved, by the pull or by you; check git log.")
-        };
-    };
-    let started = modified(&state_folder(&git).join("orig-head"));
-    let is_ours = state_folder(&git).exists() && started.is_none_or(|started| started < began + START_WINDOW);
-    let mut stashed = "";
-    if is_ours && conflicts(&git)?.is_none() {
-        if stash_later_edits(&git, scope).await? {
-            stashed = " Other edits that were in its way are in `git stash list`.";
+    let start =
+        std::fs::read(path(scope)).ok().and_then(|json| serde_json::from_slice::<PullStart>(&json).ok());
+    let dirty = status::dirty(&git)?;
+    let has_conflicts = dirty.iter().any(|file| file.status.is_conflicted());
+    let operation = status::unfinished(&git);
+    let start = match start {
+        Some(start) if start.is_rebase && !has_conflicts && start.is_undisturbed(&git, before, scope)? => {
+            start
         }
-        end_rebase(&git, scope).await?;
-    } else if let Some(operation) = status::unfinished(&git) {
-        forget(scope);
-        let text = format!(
-            "A {operation} is half done. `git {operation} --abort` takes it back, and returns any uncommitted work."
-        );
-        return found(Outcome::Unknown, &text);
+        None if operation.is_none() && Head::read(&git)?.commit == before => {
+            return found(Outcome::Failed, "The branch has not moved.");
+        }
+        _ => return found(Outcome::Unknown, &advice(&git, operation)),
+    };
+    let mut note = "";
+    let mut staged_since = Vec::new();
+    if !state_folder(&git).exists() {
+        staged_since.extend(dirty.into_iter().filter(|file| file.is_staged()).map(|file| file.path));
+    } else if end_rebase(&git, scope).await? {
+        note = " Edits made since it began are in `git stash list`.";
     }
-    end(before, scope).await?;
-    if Head::read(&git)?.commit != before {
-        found(Outcome::Succeeded, &format!("The branch has the new commits.{stashed}"))
-    } else if is_ours {
-        found(
-            Outcome::Failed,
-            &format!("The pull was taken back, and uncommitted work is in place.{stashed}"),
-        )
+    start.restage(before, &staged_since, scope).await?;
+    forget(scope);
+    if Head::read(&git)?.commit == before {
+        found(Outcome::Failed, &format!("The pull was taken back, and uncommitted work is in place.{note}"))
     } else {
-        found(Outcome::Unknown, "The branch has not moved, but some files may have; check git status.")
+        found(Outcome::Succeeded, &format!("The branch has the new commits.{note}"))
     }
+}
+
+fn advice(git: &Repository, operation: Option<&str>) -> String {
+    let Some(operation) = operation else {
+        return "The branch or its files may have changed; check git status.".to_owned();
+    };
+    let mut text = format!("A {operation} is half done. `git {operation} --abort` takes it back.");
+    if let Some(stash) = autostash(git) {
+        text += &format!(
+            " If uncommitted work is then missing, `git stash apply {}` returns it.",
+            status::short(stash)
+        );
+    }
+    text
 }
