@@ -257,11 +257,27 @@ fn a_commit_never_reverts_one_that_the_user_makes_meanwhile() {
     for step in ["add", "commit"] {
         let world = World::new([]);
         world.put("a.txt", "thumb's\n");
-        once_before(&world, step, "echo mine > mine.txt; git add mine.txt; git commit -qm Mine");
+        once_before(&world, step, "echo mine > mine.txt; git add mine.txt; git commit -qm 'Ours too'");
         has(world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(1).all(), "Another git moved HEAD");
-        assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Mine\n M a.txt", "{step}");
+        assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Ours too\n M a.txt", "{step}");
         world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0);
         assert_eq!(world.sh("git show HEAD:mine.txt HEAD:a.txt"), "mine\nthumb's");
+    }
+}
+
+#[test]
+fn a_commit_is_not_taken_back_because_head_moved_after_it() {
+    for hook in ["git switch -qf other", "git reset -q; git rebase -q other"] {
+        let world = World::new([]);
+        world.sh("git switch -qc other; echo 1 > p; git add p; git commit -qm Parser; echo 2 > p; git commit -qam 'wip on parser'; git switch -q main");
+        world.put_script(".git/hooks/post-commit", &format!("unset GIT_INDEX_FILE; rm $0; {hook}"));
+        world.put("a.txt", "thumb's\n");
+        world.thumb(&["run", "commit: wip", "--mode", "auto"]).exits(0);
+        assert_eq!(
+            world.sh("git log -1 --format=%s other; git log -1 --format=%s main"),
+            "wip on parser\nwip",
+            "{hook}"
+        );
     }
 }
 

@@ -183,14 +183,16 @@ async fn execute(
             Err(error) => Err(error),
         };
     };
-    if !is_rebase && let Some(other) = overtaken_by(&commit, parent, &message) {
+    let is_same_branch = Head::read(&repository)?.branch == head.branch;
+    if !is_rebase
+        && is_same_branch
+        && let Some(other) = overtaken_by(&commit, parent, shown_tree)
+    {
         // Its tree lacks the other commit's work, so left in place it would revert that.
-        let ids = [other, commit.id()].map(|id| id.to_string());
-        scope
-            .git()
-            .unstoppable()
-            .run(&["update-ref", "-m", "thumb: take back a commit that raced", "HEAD", &ids[0], &ids[1]])
-            .await?;
+        let reference = head.branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let [other, ours] = [other, commit.id()].map(|id| id.to_string());
+        let args = ["update-ref", "-m", "thumb: take back a commit that raced", &reference, &other, &ours];
+        scope.git().unstoppable().run(&args).await?;
         return Err(head_moved());
     }
     let mut output = finish(&repository, &commit, operation.is_none(), scope).await?;
@@ -220,10 +222,10 @@ fn head_moved() -> Error {
         .hint("Nothing is lost. Commit again.")
 }
 
-/// The commit that git took for the parent of ours, if that is someone else's, made since the card.
-fn overtaken_by(commit: &Commit<'_>, parent: Option<Oid>, message: &str) -> Option<Oid> {
-    let is_ours = |commit: &Commit<'_>| history::subject(commit).contains(&subject_of(message));
+/// If `commit` is ours, and git took for its parent one that someone else has made since the card: that one.
+fn overtaken_by(commit: &Commit<'_>, parent: Option<Oid>, shown_tree: Option<Oid>) -> Option<Oid> {
     let actual = commit.parent(0).ok()?;
+    let is_ours = |commit: &Commit<'_>| Some(commit.tree_id()) == shown_tree;
     (Some(actual.id()) != parent && is_ours(commit) && !is_ours(&actual)).then(|| actual.id())
 }
 
