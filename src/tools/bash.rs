@@ -14,6 +14,7 @@ use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use std::time::Duration;
 
 const DEFAULT_SECONDS: f64 = 120.0;
@@ -194,7 +195,13 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         finished.group.kill();
         String::new()
     };
-    let printed = withhold::excluded_files(&scan::mask_url_secrets(&finished.output.text()), scope.repo);
+    let mut printed = withhold::excluded_files(&finished.output.text(), scope.repo);
+    if let Cow::Owned(masked) = scan::mask_url_secrets(&printed) {
+        printed = format!(
+            "{}\n[Passwords in addresses are hidden here. `read` shows a file exactly.]",
+            masked.trim_end()
+        );
+    }
     let parts: Vec<&str> =
         [printed.trim_end(), &ending, &job].into_iter().filter(|part| !part.is_empty()).collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };

@@ -1,6 +1,7 @@
 //! A call that has been checked and has changed nothing yet.
 
 use crate::base::error::Result;
+use crate::base::secrets::scan;
 use crate::base::text;
 use crate::clients::git::Located;
 use crate::types::event::{Card, Evidence, Output};
@@ -54,7 +55,16 @@ impl<'a> Effect<'a> {
     pub(super) fn look_at(path: &Located, action: impl Future<Output = Result<Output>> + 'a) -> Self {
         let card = Card { body: path.name.clone(), is_code: true, ..Card::titled("Read outside the repo") };
         let risk = if path.is_inside { Risk::Look } else { Risk::Act };
-        Self::new(risk, card, "", action).without_receipt()
+        // Any other file must be shown as it is, or it could not be edited.
+        let is_gits = path.name.split('/').any(|part| part == ".git");
+        let masked = async move {
+            let mut output = action.await?;
+            if is_gits {
+                output.text = scan::mask_url_secrets(&output.text).into_owned();
+            }
+            Ok(output)
+        };
+        Self::new(risk, card, "", masked).without_receipt()
     }
 
     /// A card that every mode shows, and whose approval is all that happens.

@@ -175,10 +175,6 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &ReadArgs, scope: Sco
         }
         _ => {}
     }
-    // Any other file must be shown as it is, or it could not be edited.
-    if path.name.split('/').any(|part| part == ".git") {
-        out = crate::base::secrets::scan::mask_url_secrets(&out).into_owned();
-    }
     Ok(Output::new(text::count(shown, "line"), out))
 }
 

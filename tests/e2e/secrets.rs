@@ -157,7 +157,12 @@ fn a_push_is_searched_to_its_oldest_commit_and_only_for_what_it_adds() {
 
 #[test]
 fn a_password_in_a_remotes_address_reaches_no_model() {
-    let world = World::new([bash("git remote -v"), bash("cat .git/config"), read(".git/config")]);
+    let world = World::new([
+        bash("git remote -v"),
+        bash("cat .git/config"),
+        read(".git/config"),
+        call("search", json!({"pattern": "url", "path": ".git/config"})),
+    ]);
     world.sh("git remote add mirror https://me:hunter2@127.0.0.1/a.git");
     for result in world.auto() {
         has(result, "https://[hidden]@127.0.0.1/a.git");
@@ -166,4 +171,16 @@ fn a_password_in_a_remotes_address_reaches_no_model() {
         files_holding(&world, "hunter2").replace("notes/.git/config", "").trim_matches(['.', '/']),
         ""
     );
+}
+
+#[test]
+fn a_private_key_is_new_if_its_body_is() {
+    let key = |body| format!("-----BEGIN RSA {0} KEY-----\n{body}\n-----END RSA {0} KEY-----\n", "PRIVATE");
+    for (now, code) in [(key("dummy") + &key("real"), 3), (key("real"), 3), (key("dummy") + "A note.\n", 0)] {
+        let world = World::new([]);
+        world.put("keys.txt", key("dummy"));
+        world.sh("git add .; git commit -qm Dummy");
+        world.put("keys.txt", now);
+        world.thumb(&["run", "commit: Keys", "--mode", "auto"]).exits(code);
+    }
 }

@@ -39,7 +39,7 @@ pub(crate) fn mask(text: &str) -> String {
 pub(crate) fn mask_url_secrets(text: &str) -> Cow<'_, str> {
     // A long name with no password is a token.
     static CREDENTIALS: LazyLock<regex::Regex> = LazyLock::new(|| {
-        regex::Regex::new(r"(https?://)(?:[A-Za-z0-9._%+~-]*:[A-Za-z0-9._%+~!*=-]+|[A-Za-z0-9_-]{20,})@")
+        regex::Regex::new(r#"((?:https?|HTTPS?)://)(?:[^ \t\n/?#:"']*:[^ \t\n/?#"']+|[A-Za-z0-9_-]{20,})@"#)
             .expect("it is a valid pattern")
     });
     if !text.contains('@') {
@@ -72,7 +72,7 @@ mod tests {
 
     #[test]
     fn an_address_loses_its_password_and_nothing_else() {
-        for secret in ["me:hunter2", ":hunter2", "0123456789abcdef0123"] {
+        for secret in ["me:hunter2", "me:pa$$w0rd", "me@corp.test:p@ss", ":hunter2", "0123456789abcdef0123"] {
             assert_eq!(
                 mask_url_secrets(&format!("origin\thttps://{secret}@host/a.git")),
                 "origin\thttps://[hidden]@host/a.git"

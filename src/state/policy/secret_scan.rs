@@ -8,6 +8,7 @@ use std::io::{self, BufRead, Read};
 /// A longer line is read in pieces, which overlap by more than any secret's shape needs.
 const PIECE_BYTES: u64 = 64 << 10;
 const OVERLAP_BYTES: usize = 1 << 10;
+const LONGEST_KEY_LINES: usize = 100;
 
 pub(crate) struct SecretLine {
     pub(crate) number: usize,
@@ -23,11 +24,28 @@ pub(crate) fn each_secret(
 ) -> io::Result<()> {
     let mut piece = Vec::new();
     let mut number = 1;
+    // Every private key starts with the same line, so its digest takes in the lines that follow.
+    let mut open_key: Option<SecretLine> = None;
     while content.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut piece)? > 0 {
-        if let Some(what) = shape_in(&piece)
-            && !found(SecretLine { number, what, digest: text::digest(&[piece.trim_ascii()]) })
-        {
-            break;
+        let line = piece.trim_ascii();
+        if let Some(key) = &mut open_key {
+            key.digest = text::digest(&[key.digest.as_bytes(), line]);
+        }
+        let what = shape_in(line);
+        let is_end =
+            (what.is_some() || open_key.is_some()) && memchr::memmem::find(line, b"-----END ").is_some();
+        let mut ended = Vec::new();
+        if what.is_some() || is_end {
+            ended.extend(open_key.take());
+        }
+        ended.extend(open_key.take_if(|key| number > key.number + LONGEST_KEY_LINES));
+        if let Some(what) = what {
+            let secret = SecretLine { number, what, digest: text::digest(&[line]) };
+            let is_open = what == PRIVATE_KEY && !is_end;
+            if is_open { open_key = Some(secret) } else { ended.push(secret) }
+        }
+        if !ended.into_iter().all(&mut found) {
+            return Ok(());
         }
         if piece.ends_with(b"\n") {
             number += 1;
@@ -35,6 +53,9 @@ pub(crate) fn each_secret(
         } else {
             piece.drain(..piece.len().saturating_sub(OVERLAP_BYTES));
         }
+    }
+    if let Some(key) = open_key {
+        found(key);
     }
     Ok(())
 }
