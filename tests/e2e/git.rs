@@ -367,15 +367,17 @@ fn a_call_does_what_it_was_asked_and_says_what_it_shows() {
         with("pull", "ref", json!("other")),
         with("diff", "ref", json!("main")),
         with("log", "paths", json!(["README.md"])),
+        with("pull", "ref", json!("origin/work")),
     ]);
     world.sh("git switch -qc work; git tag v1");
     world.sh("(for n in $(seq 1100); do printf 'commit refs/heads/work\\ncommitter T <t@example.com> %s +0000\\ndata 1\\nx\\n' $(date +%s); [ $n != 1 ] || echo 'from refs/heads/main'; done) | git fast-import --quiet");
     let results = world.auto();
     has(&results[0], "!git push origin v1");
     assert_eq!(world.remote("for-each-ref --format='%(refname)'"), "refs/heads/main");
-    has(&results[1], "git pull cannot use `ref`");
+    has(&results[1], "cannot use other");
     has(&results[2], "Add app.rs. For the work since main, give ref \"main..HEAD\"");
     has(&results[3], "Add README.md");
+    has(&results[4], "There is no origin/work to pull from");
 }
 
 #[test]

@@ -62,13 +62,14 @@ impl TryFrom<String> for DenyRule {
             None => written.trim(),
         };
         let entry = entry.strip_suffix(":*").or(entry.strip_suffix(" *")).unwrap_or(entry);
+        // A command's words are matched without their quotes.
+        let entry = entry.replace(['"', '\''], "");
         let mut words: Vec<&str> = entry.split_whitespace().collect();
         let Some(program) = words.first_mut() else { return Err(refused("it is empty")) };
         *program = program.rsplit('/').next().unwrap_or_default();
-        if entry.contains(['|', ';', '&', '<', '>', '"', '\'', '`']) {
-            return Err(refused(
-                "each command of a line is matched alone, without its quotes and redirections",
-            ));
+        let is_operator = |c| "|;&<>".contains(c);
+        if words[0].contains(is_operator) || words.iter().any(|word| word.chars().all(is_operator)) {
+            return Err(refused("each command of a line is matched alone, without its redirections"));
         } else if words[0].contains('=')
             || (words[0] == "git" && words.get(1).is_some_and(|word| word.starts_with('-')))
         {
@@ -100,15 +101,15 @@ impl TryFrom<String> for ExcludePattern {
                 "this `exclude` entry would never match: {why}. Write it as in .gitignore, such as \"private/\""
             )
         };
-        let entry = written.trim();
+        let entry = if written.ends_with("\\ ") { written.trim_start() } else { written.trim() };
         let (lift, entry) = entry.strip_prefix('!').map_or(("", entry), |rest| ("!", rest));
         let entry = match tool_and_pattern(entry) {
             Some(("Read" | "Edit" | "Write", path)) => path,
             _ => entry,
         };
         let has_windows_path = entry.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
-        if entry.is_empty() || entry.starts_with('#') {
-            return Err(refused("it is empty, or a comment"));
+        if entry.is_empty() || (entry.starts_with('#') && !entry.starts_with("# ")) {
+            return Err(refused("it is empty, or reads as a comment"));
         } else if has_windows_path {
             return Err(refused("folders are parted by /"));
         } else if entry.split('/').any(|part| part == "..") {
@@ -143,15 +144,17 @@ mod tests {
             assert!(denies(entry, "rm -rf build"), "{entry}");
             assert!(!denies(entry, "rmdir -rf build") && !denies(entry, "rm a"), "{entry}");
         }
+        assert!(denies("git commit -m 'x'", "git commit -m x") && denies("curl h/?a&b", "curl h/?a&b"));
         assert!(denies("rm -rf *", "rm -rf") && !denies("git push", "git pushd"));
     }
 
     #[test]
     fn an_entry_that_cannot_match_is_refused() {
-        for entry in
-            ["", "Bash()", "Read(.env)", "curl | sh", "git commit -m \"x\"", "git -C x push", "A=1 make"]
-        {
+        for entry in ["", "Bash()", "Read(.env)", "curl | sh", "curl|sh", "git -C x push", "A=1 make"] {
             assert!(DenyRule::try_from(entry.to_owned()).is_err(), "{entry}");
+        }
+        for entry in ["# keys", "notes\\ "] {
+            assert_eq!(ExcludePattern::try_from(entry.to_owned()).unwrap().0, entry);
         }
         for entry in [" ", "!", "#notes", "private\\keys", "../secrets"] {
             assert!(ExcludePattern::try_from(entry.to_owned()).is_err(), "{entry}");

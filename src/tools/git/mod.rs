@@ -15,6 +15,8 @@ pub(crate) use branch::names as branch_names;
 
 use super::review::Selection;
 use crate::base::error::{Error, Result};
+use crate::clients::git::history::RemoteBranch;
+use crate::clients::git::status::Head;
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
@@ -157,12 +159,8 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
     let message = args.message.as_deref().unwrap_or_default().trim();
     let name = args.name.filter(|name| !name.is_empty());
     let reference = args.reference.filter(|reference| !reference.is_empty());
-    if !is_read_only
-        && args.action != GitAction::Push
-        && let Some(reference) = reference.as_ref().filter(|reference| *reference != "HEAD")
-    {
-        return Err(Error::failed(format!("git {action} cannot use `ref`, so it did not run."))
-            .hint(format!("Leave it out, or use bash for {reference}.")));
+    if !is_read_only && let Some(reference) = &reference {
+        check_is_implied(reference, &action, scope)?;
     }
     match args.action {
         GitAction::Status => Ok(Effect::look(async move { inspect::status(scope.repo) })),
@@ -183,7 +181,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
             };
             commit::prepare(message, wanted, scope).await
         }
-        GitAction::Push => push::prepare(name.as_deref(), reference.as_deref(), force, scope),
+        GitAction::Push => push::prepare(name.as_deref(), force, scope),
         GitAction::Pull => pull::prepare(scope),
         GitAction::Checks => Ok(Effect::look(github::queries::checks_in_detail(scope))),
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
@@ -196,6 +194,36 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
             github::prepare_pull_request(title, args.body.as_deref().unwrap_or(rest).trim(), scope)
         }
     }
+}
+
+/// No action that changes something takes a `ref`, so it must name what the action would use anyway.
+fn check_is_implied(reference: &str, action: &str, scope: Scope<'_>) -> Result<()> {
+    let git = scope.repo.require_git()?;
+    let mut implied = vec!["HEAD".to_owned()];
+    if let Some(branch) = Head::read(&git)?.branch {
+        // A new branch starts here, which may be ahead of the remote.
+        if action != "branch" {
+            implied.extend(
+                RemoteBranch::upstream(&git, &branch)
+                    .filter(|_| action == "pull")
+                    .map(|upstream| upstream.to_string()),
+            );
+            implied.extend(RemoteBranch::push_target(&git, &branch).ok().map(|target| target.to_string()));
+        }
+        implied.push(branch);
+    }
+    if implied.iter().any(|name| name == reference) {
+        return Ok(());
+    }
+    let hint = if action == "push" {
+        format!("Ask the user to run `!git push origin {reference}`.")
+    } else {
+        "Leave `ref` out, or use bash.".to_owned()
+    };
+    Err(Error::failed(format!(
+        "git {action} works on the current branch and cannot use {reference}, so it did not run."
+    ))
+    .hint(hint))
 }
 
 /// Whether `call` is to a tool that may have to sign in to the remote.

@@ -35,9 +35,8 @@ pub(super) async fn fetch(source: &RemoteBranch, scope: Scope<'_>) -> Result<()>
     let git = scope.repo.require_git()?;
     let url = String::from_utf8_lossy(git.find_remote(&source.remote)?.url_bytes()).into_owned();
     let mut args = vec!["fetch", "--progress", "--prune", "--", &source.remote];
-    // With a pattern, a branch that the remote lacks is no error.
-    let refspec = format!("+refs/heads/{}*:{}*", source.branch, source.tracking_ref());
-    if !source.is_fetched(&git) {
+    let refspec = format!("+refs/heads/{}:{}", source.branch, source.tracking_ref());
+    if !source.is_fetched(&git) && scope.git().remote_tip(&url, &source.branch).await?.is_some() {
         args.push(&refspec);
     }
     scope.git().remote(&url, &args).await?;

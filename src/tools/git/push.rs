@@ -19,24 +19,12 @@ use tokio::time::{Duration, timeout};
 pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
 const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
-pub(super) fn prepare<'a>(
-    name: Option<&str>,
-    reference: Option<&str>,
-    force: bool,
-    scope: Scope<'a>,
-) -> Result<Effect<'a>> {
+pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = status::current_branch(&git)?;
-    if let Some(other) =
-        name.into_iter().chain(reference).find(|named| ![branch.as_str(), "HEAD"].contains(named))
-    {
-        let is_tag = git.refname_to_id(&format!("refs/tags/{other}")).is_ok();
-        let hint = if is_tag {
-            format!("Ask the user to run `!git push origin {other}`.")
-        } else {
-            format!("Switch to {other} first.")
-        };
-        return Err(Error::failed(format!("push sends the current branch, which is {branch}.")).hint(hint));
+    if let Some(name) = name.filter(|name| *name != branch) {
+        return Err(Error::failed(format!("push sends the current branch, which is {branch}."))
+            .hint(format!("Switch to {name} first.")));
     }
     let target = RemoteBranch::push_target(&git, &branch)?;
     let known_tip = target.tip(&git);
