@@ -149,6 +149,10 @@ pub(crate) async fn settle(before: Option<Oid>, scope: Scope<'_>) -> Result<(Out
     let dirty = status::dirty(&git)?;
     let has_conflicts = dirty.iter().any(|file| file.status.is_conflicted());
     let operation = status::unfinished(&git);
+    if has_conflicts {
+        // The rebase is the user's from here on, or a later look would abort what they have resolved.
+        forget(scope);
+    }
     let start = match start {
         Some(start) if start.is_rebase && !has_conflicts && start.is_undisturbed(&git, before, scope)? => {
             start
