@@ -6,7 +6,6 @@ use super::size;
 use crate::base::error::Result;
 use crate::base::{secrets, text};
 use crate::clients::git::Repo;
-use crate::clients::git::status::{self, Head};
 use crate::clients::provider::Endpoint;
 use crate::state::memory::relevance::{self, Fitted};
 use crate::state::memory::{self, TrustedFile};
@@ -146,7 +145,8 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Files) -> Result<Stri
     let mut state = match repo.git()? {
         None => format!("No git yet. Files: {files}"),
         Some(git) => {
-            let operation = status::unfinished(&git)
+            let operation = git
+                .unfinished()
                 .map(|operation| format!(" A {operation} is unfinished."))
                 .unwrap_or_default();
             let dirty = if files.is_empty() {
@@ -154,7 +154,7 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Files) -> Result<Stri
             } else {
                 format!("Uncommitted: {files}")
             };
-            format!("On {}.{operation} {dirty}", Head::read(&git)?.label())
+            format!("On {}.{operation} {dirty}", git.head()?.label())
         }
     };
     // The model will meet that text if it reads the file in order to edit it.

@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::base::{clock, secrets, text};
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::Reader;
 use crate::clients::git::{Repo, history};
 use crate::state::memory::Memory;
 use crate::state::schedule::{self, Progress, worktree};
@@ -125,7 +125,7 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
         let is_recent = seen.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
         let folder = run.branch.as_ref().map(|_| worktree::folder(&run, &workspace.install.dirs));
         let changed = folder
-            .and_then(|folder| status::dirty(&git2::Repository::open(folder).ok()?).ok())
+            .and_then(|folder| workspace.repo.moved_to(folder).git().ok()??.dirty().ok())
             .map_or(0, |files| files.len());
         let left = match changed {
             0 => String::new(),
@@ -163,7 +163,7 @@ fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
     // A repo that cannot be read says so when it is opened.
     let Some(git) = repo.git().ok().flatten() else { return Ok(found) };
     for [reference, tip, names] in store.failed_checks(&key)? {
-        if git.refname_to_id(&reference).is_ok_and(|now| now.to_string() == tip) {
+        if git.reference(&reference).is_some_and(|now| now.to_string() == tip) {
             let text = format!("checks failed on {}: {names}", reference.trim_start_matches("refs/remotes/"));
             add(
                 ConcernKind::FailedChecks,
@@ -178,7 +178,7 @@ fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
         let text = format!("neither merged nor pushed: {}", text::some_of(&unmerged, 2));
         add(ConcernKind::Branches, &unmerged.join(" "), &text, format!("git -C {place} branch --no-merged"));
     }
-    if let Ok(head) = Head::read(&git)
+    if let Ok(head) = git.head()
         && let Ok((ahead @ 1.., _)) = history::ahead_behind(&git, &head)
     {
         let text = format!("{} to push on {}", text::count(ahead, "commit"), head.label());
@@ -193,17 +193,15 @@ fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
 }
 
 /// Scheduled runs' branches whose commits are nowhere else.
-fn unmerged_branches(git: &git2::Repository) -> Result<Vec<String>> {
+fn unmerged_branches(git: &Reader) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    let branches: Vec<_> = git.references_glob("refs/heads/thumb/*")?.flatten().take(50).collect();
+    let branches = git.references("refs/heads/thumb/")?;
     if !branches.is_empty() {
-        let remote = git.references_glob("refs/remotes/*")?.flatten().filter_map(|remote| remote.target());
-        let elsewhere: Vec<_> = remote.chain(Head::read(git)?.commit).collect();
-        for branch in branches {
-            if let Some(tip) = branch.target()
-                && !history::commits(git, tip, &elsewhere, 1)?.is_empty()
-            {
-                names.push(String::from_utf8_lossy(branch.shorthand_bytes()).into_owned());
+        let mut elsewhere = history::tips(git, "refs/remotes/")?;
+        elsewhere.extend(git.head()?.commit);
+        for (name, tip) in branches.into_iter().take(50) {
+            if !git.walk(tip, &elsewhere, 1)?.is_empty() {
+                names.push(name.trim_start_matches("refs/heads/").to_owned());
             }
         }
     }

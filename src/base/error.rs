@@ -115,15 +115,7 @@ impl std::error::Error for Error {
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        let hint = match error.code() {
-            git2::ErrorCode::Owner => {
-                "If you trust it, run `git config --global --add safe.directory FOLDER`, or move it under $HOME."
-            }
-            _ => {
-                "If `git status` works there, the repo has a format that thumb cannot read: a split or sparse index \
-                 (`git update-index --no-split-index`, `git sparse-checkout reapply --no-sparse-index`), reftable or SHA-256."
-            }
-        };
+        let hint = "See whether `git status` works there.";
         Self::failed(format!("Cannot read the repository: {}.", error.message())).hint(hint).caused_by(error)
     }
 }

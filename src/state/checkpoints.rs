@@ -4,15 +4,15 @@
 //! In a folder with no git, every file differs.
 
 use crate::base::error::{Error, Result};
+use crate::clients::git::Reader;
 use crate::clients::git::Repo;
 use crate::clients::git::changes::{self, FileChange};
-use crate::clients::git::read::{self, version_in_tree};
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::read;
+use crate::clients::git::status::FileState;
 use crate::clients::git::walk::{MAX_FILES, is_rebuildable, plain_files};
 use crate::state::store::Store;
-use crate::types::content::{self, Change, Content, Version};
+use crate::types::content::{self, Change, Content, SUBMODULE, Version};
 use crate::types::snapshot::{Snapshot, SnapshotFile};
-use git2::{Oid, Repository};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -27,25 +27,33 @@ const CLOCK_SLACK: i64 = 2;
 
 pub(crate) fn take(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Result<Snapshot> {
     let taken = jiff::Timestamp::now();
+    let mut files = BTreeMap::new();
     let (base, paths, ignored) = match repo.git()? {
         Some(git) => {
-            let base = Head::read(&git)?.tree(&git)?.map(|tree| tree.id().to_string());
+            let base = git.head()?.commit.map(|commit| git.commit(commit)).transpose()?;
             let (ignored, mut dirty): (Vec<_>, Vec<_>) =
-                status::scan(&git, true)?.into_iter().partition(|file| file.status == git2::Status::IGNORED);
+                git.status(true)?.into_iter().partition(|file| file.state == FileState::Ignored);
             // What cannot be made again gets the room first.
-            dirty.sort_by_cached_key(|file| (file.is_untracked(), is_rebuildable(&file.path)));
-            let paths = dirty
-                .into_iter()
-                .map(|file| file.path)
-                .filter(|path| !repo.root.join(path).join(".git").exists());
-            (base, paths.collect(), ignored.into_iter().map(|file| file.path).take(MAX_FILES).collect())
+            dirty.sort_by_cached_key(|file| (file.state == FileState::Untracked, is_rebuildable(&file.path)));
+            let mut paths = Vec::new();
+            for file in dirty {
+                let is_tracked = file.state != FileState::Untracked;
+                match is_tracked.then(|| read::of_submodule(&git, &file.path)).flatten() {
+                    Some(Content { version, .. }) => {
+                        files.insert(file.path, Some(SnapshotFile { version, stamp: String::new() }));
+                    }
+                    None => paths.push(file.path),
+                }
+            }
+            let ignored = ignored.into_iter().map(|file| file.path).take(MAX_FILES).collect();
+            (base.map(|commit| commit.tree.to_string()), paths, ignored)
         }
         None => (None, plain_files(repo, cancel), Vec::new()),
     };
     let previous = store.latest_snapshot(&repo.key())?.unwrap_or_default();
     let mut snapshot = Snapshot {
         base,
-        files: BTreeMap::new(),
+        files,
         is_partial: !repo.has_git() && paths.len() == MAX_FILES,
         ignored,
         taken: taken.as_millisecond(),
@@ -101,30 +109,48 @@ fn save(store: &Store, contents: &mut Vec<Content>) -> Result<()> {
 
 /// The content id that `path` had, if it was there and not ignored.
 pub(crate) fn id_in(snapshot: &Snapshot, repo: &Repo, path: &str) -> Option<String> {
+    let git = repo.git().ok()?;
+    Some(comparable(snapshot, git.as_deref(), path)?.id)
+}
+
+/// As the snapshot has it, else as the commit that was checked out has it: the repo's, or a submodule's.
+fn version_in(snapshot: &Snapshot, git: Option<&Reader>, path: &str) -> Option<Version> {
     if let Some(entry) = snapshot.files.get(path) {
-        return Some(entry.as_ref()?.version.id.clone());
+        return Some(entry.as_ref()?.version.clone());
     }
-    let git = repo.git().ok()??;
-    let tree = git.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
-    version_in_tree(tree.as_ref(), path).map(|version| version.id)
+    git?.with_owner(path, |owner, rest| {
+        let root = match path.strip_suffix(rest)?.strip_suffix('/') {
+            Some(submodule) => version_in(snapshot, git, submodule)?.id,
+            None => snapshot.base.clone()?,
+        };
+        read::version_in(owner, root.parse().ok(), rest).ok()?
+    })
+}
+
+/// With the id that it had in the worktree.
+fn comparable(snapshot: &Snapshot, git: Option<&Reader>, path: &str) -> Option<Version> {
+    let version = version_in(snapshot, git, path)?;
+    match git.filter(|_| !snapshot.files.contains_key(path)) {
+        Some(git) => Some(read::comparable(git, path, version)),
+        None => Some(version),
+    }
 }
 
 /// What changed in the worktree. A file that only followed HEAD, as in a checkout, is git's to restore.
 pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo) -> Result<Vec<Change>> {
     let git = repo.git()?;
-    let tree =
-        |snapshot: &Snapshot| git.as_ref()?.find_tree(Oid::from_str(snapshot.base.as_ref()?).ok()?).ok();
-    let old_tree = tree(earlier);
-    let new_tree = tree(later);
-    let version = |snapshot: &Snapshot, tree, path: &str| match snapshot.files.get(path) {
-        Some(entry) => entry.as_ref().map(|entry| entry.version.clone()),
-        None => version_in_tree(tree, path),
-    };
+    let git = git.as_deref();
     let paths: BTreeSet<&String> = earlier.files.keys().chain(later.files.keys()).collect();
     let mut changes = Vec::new();
     for path in paths {
-        let before = version(earlier, old_tree.as_ref(), path);
-        let after = version(later, new_tree.as_ref(), path);
+        let before = version_in(earlier, git, path);
+        let after = version_in(later, git, path);
+        if before == after
+            || [&before, &after].into_iter().flatten().any(|version| version.mode == SUBMODULE)
+            || comparable(earlier, git, path) == comparable(later, git, path)
+        {
+            continue;
+        }
         // A file that only left or entered the listing, say through .gitignore, was not deleted or made.
         let meta = repo.root.join(path).symlink_metadata().ok().filter(|meta| !meta.is_dir());
         let is_unlisted = after.is_none() && meta.is_some();
@@ -132,7 +158,7 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
             && (earlier.is_partial
                 || earlier.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
         let is_moved_in = before.is_none() && meta.is_some_and(|meta| predates(earlier, &meta));
-        if before != after && !is_unlisted && !is_old {
+        if !is_unlisted && !is_old {
             changes.push(Change { path: path.clone(), before, after, is_moved_in });
         }
     }
@@ -154,9 +180,14 @@ fn predates(earlier: &Snapshot, meta: &std::fs::Metadata) -> bool {
 }
 
 /// From thumb's checkpoints, else from git.
-pub(crate) fn recorded(store: &Store, git: Option<&Repository>, version: &Version) -> Result<Content> {
+pub(crate) fn recorded(
+    store: &Store,
+    git: Option<&Reader>,
+    path: &str,
+    version: &Version,
+) -> Result<Content> {
     Ok(match (store.blob(&version.id)?, git) {
-        (None, Some(git)) => read::in_git(git, version.clone()),
+        (None, Some(git)) => read::like_worktree(git, path, version.clone()),
         (bytes, _) => Content { version: version.clone(), bytes },
     })
 }
@@ -165,8 +196,11 @@ pub(crate) fn recorded(store: &Store, git: Option<&Repository>, version: &Versio
 pub(crate) fn pairs_since(repo: &Repo, store: &Store, changes: &[Change]) -> Result<Vec<FileChange>> {
     let git = repo.git()?;
     changes::collect(changes.iter().map(|change| {
-        let old =
-            change.before.as_ref().map(|version| recorded(store, git.as_deref(), version)).transpose()?;
+        let old = change
+            .before
+            .as_ref()
+            .map(|version| recorded(store, git.as_deref(), &change.path, version))
+            .transpose()?;
         Ok(FileChange::new(&change.path, old, read::in_worktree(repo, &change.path)?)
             .normalized(git.as_deref()))
     }))

@@ -68,7 +68,7 @@ impl Installation {
     }
 
     pub(crate) fn repo(&self, folder: &Path) -> Result<Repo> {
-        Repo::open(folder, &self.dirs, &self.config.exclude)
+        Ok(Repo::open(folder, &self.dirs, &self.config.exclude)?.hiding(&self.hidden))
     }
 
     pub(crate) fn git<'a>(&'a self, folder: &'a Path, launcher: Launcher<'a>) -> Git<'a> {

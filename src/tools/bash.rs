@@ -6,7 +6,6 @@ use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_
 use super::withhold;
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
-use crate::clients::git::history::setting;
 use crate::state::policy::{intent, read_only};
 use crate::system::config::Config;
 use crate::system::process::{self, Deadline, End};
@@ -129,7 +128,7 @@ fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
 }
 
 fn risk_of(command: &str, scope: Scope<'_>) -> Result<Risk> {
-    let alias = |name: &str| setting(&*scope.repo.git().ok()??, &format!("alias.{name}"));
+    let alias = |name: &str| scope.repo.git().ok()??.setting(&format!("alias.{name}"));
     let invocations = intent::invocations(command, &alias);
     super::tool::check_deny(&invocations, &scope.install.config)?;
     let is_job_control = |words: &Vec<String>| {

@@ -4,9 +4,9 @@ use super::git::{commit, pull_recovery, push};
 use super::scope::Scope;
 use crate::base::error::Result;
 use crate::base::{files, text};
+use crate::clients::git::Reader;
 use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::read;
-use crate::clients::git::status::{self, Head};
 use crate::state::checkpoints;
 use crate::types::content::{Change, Version};
 use crate::types::event::{Evidence, Outcome, Output};
@@ -15,7 +15,7 @@ use crate::types::event::{Evidence, Outcome, Output};
 pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
     let found = |outcome, text: &str| Ok((outcome, Output::new("", text)));
     match evidence {
-        Evidence::None => match scope.repo.git()?.as_deref().and_then(status::unfinished) {
+        Evidence::None => match scope.repo.git()?.as_deref().and_then(Reader::unfinished) {
             Some(operation) => found(
                 Outcome::Unknown,
                 &format!(
@@ -56,7 +56,7 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             pull_recovery::settle(before.as_deref().map(str::parse).transpose()?, scope).await
         }
         Evidence::Branch { name } => {
-            if Head::read(&*scope.repo.require_git()?)?.branch.as_ref() == Some(name) {
+            if scope.repo.require_git()?.head()?.branch.as_ref() == Some(name) {
                 found(Outcome::Succeeded, &format!("The repo is on {name}."))
             } else {
                 found(Outcome::Unknown, &format!("The repo is not on {name}; check git status."))

@@ -3,9 +3,10 @@
 use super::scope::Scope;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::changes::FileChange;
-use crate::clients::git::read;
-use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK};
+use crate::clients::git::changes::{self, FileChange};
+use crate::clients::git::program::Git;
+use crate::clients::git::{Reader, read};
+use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK, Version};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -75,12 +76,7 @@ fn link(path: &Path, target: &[u8]) -> std::io::Result<()> {
 /// A version that git holds, as a checkout would write it: with its line ends converted, or fetched from LFS.
 pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_>) -> Result<Content> {
     let Some(git) = scope.repo.git()? else { return Ok(content) };
-    let has_attribute = |name| {
-        git.get_attr(path.as_ref(), name, git2::AttrCheckFlags::FILE_THEN_INDEX)
-            .is_ok_and(|value| value.is_some())
-    };
-    let is_filtered = ["filter", "eol", "text", "working-tree-encoding"].into_iter().any(has_attribute)
-        || crate::clients::git::history::setting(&git, "core.autocrlf").as_deref() == Some("true");
+    let is_filtered = git.attributes(path)?.rewrites() || changes::converts_line_ends(&git, path);
     if !is_filtered
         || content.bytes.is_none()
         || content.version.mode == SYMLINK
@@ -88,7 +84,13 @@ pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_
     {
         return Ok(content);
     }
-    let path_flag = format!("--path={path}");
-    let bytes = scope.git().feed(&["cat-file", "--filters", &path_flag, &content.version.id], b"").await?;
+    let in_head = read::version_in_head(&git, git.head()?.commit, path)?;
+    let is_same = |version: &Version| read::comparable(&git, path, version.clone()).id == content.version.id;
+    let id = in_head.filter(is_same).unwrap_or_else(|| content.version.clone()).id;
+    let owner =
+        |git: &Reader, path: &str| git.has(&id).then(|| (git.root().to_owned(), format!("--path={path}")));
+    let Some((folder, path_flag)) = git.with_owner(path, owner) else { return Ok(content) };
+    let program = Git { folder: &folder, ..scope.git() };
+    let bytes = program.feed(&["cat-file", "--filters", &path_flag, &id], b"").await?;
     Ok(Content::new(bytes, content.version.mode))
 }

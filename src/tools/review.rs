@@ -6,9 +6,11 @@ use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::object::ObjectId;
+use crate::clients::git::status::Head;
 use crate::clients::git::{Repo, read, walk};
 use crate::state::checkpoints;
 use crate::state::store::Store;
@@ -18,7 +20,6 @@ use crate::types::diff::{self, FileDiff, Hunk};
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
-use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -70,14 +71,15 @@ impl DiffScope {
     }
 
     /// The commits that `Outgoing` or `Branch` compares, if there is anything to compare.
-    fn commit_range(self, git: &Repository) -> Result<Option<(Option<Oid>, Oid)>> {
-        let Head { branch: Some(branch), commit: Some(tip) } = Head::read(git)? else { return Ok(None) };
+    fn commit_range(self, git: &Reader) -> Result<Option<(Option<ObjectId>, ObjectId)>> {
+        let Head { branch: Some(branch), commit: Some(tip) } = git.head()? else { return Ok(None) };
         let Ok(target) = RemoteBranch::push_target(git, &branch) else { return Ok(None) };
         if self == Self::Branch {
-            let base = history::setting(git, &format!("branch.{branch}.thumbBase"))
-                .and_then(|name| git.refname_to_id(&name).ok())
+            let base = git
+                .setting(&format!("branch.{branch}.thumbBase"))
+                .and_then(|name| git.reference(&name))
                 .or_else(|| history::default_branch(git, &history::default_remote(git).ok()?)?.tip(git));
-            return Ok(base.map(|base| (git.merge_base(base, tip).ok(), tip)));
+            return Ok(base.map(|base| (git.merge_base(&[base, tip]), tip)));
         }
         let outgoing = history::outgoing(git, tip, &target)?;
         Ok((!outgoing.is_empty()).then(|| (history::outgoing_base(git, &outgoing, &target), tip)))
@@ -87,7 +89,7 @@ impl DiffScope {
 /// In a folder with no git, that is every file.
 pub(super) fn uncommitted_paths(repo: &Repo) -> Result<Vec<String>> {
     let Some(git) = repo.git()? else { return Ok(walk::all_files(repo)) };
-    Ok(status::dirty(&git)?.into_iter().map(|file| file.path).collect())
+    Ok(git.dirty()?.into_iter().map(|file| file.path).collect())
 }
 
 /// A file, or some of its hunks, exactly as the user saw it.
@@ -186,6 +188,17 @@ async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect
     for Picked { file, is_whole, others, .. } in selection.resolve(scope)? {
         let current = read::in_worktree(scope.repo, &file.path)?;
         let old_path = file.old_path.as_deref().unwrap_or(&file.path);
+        if [&file.old, &file.new]
+            .into_iter()
+            .flatten()
+            .any(|content| content.version.mode == content::SUBMODULE)
+        {
+            return Err(Error::failed(format!(
+                "{} is a submodule, at another commit than before.",
+                file.path
+            ))
+            .hint("`git submodule update` takes it back."));
+        }
         if [&file.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
             let message = format!("{} is too large to revert in a way that can be undone.", file.path);
             return Err(Error::failed(message).hint("Use git."));

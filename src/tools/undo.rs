@@ -8,14 +8,12 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read;
-use crate::clients::git::status::Head;
 use crate::state::checkpoints;
 use crate::system::config::Config;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
 use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::types::permission::Risk;
-use git2::Oid;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -91,8 +89,9 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         card = Card { diff: changes::diffs(&planned), ..Card::titled("Undo an earlier run?") };
         card.notes.push("The last run has no changes left to take back.".to_owned());
     }
-    let head = scope.repo.git()?.map(|git| Head::read(&git)).transpose()?.unwrap_or_default();
-    let head = format!("{} {}", head.branch.unwrap_or_default(), head.commit.unwrap_or(Oid::ZERO_SHA1));
+    let head = scope.repo.git()?.map(|git| git.head()).transpose()?.unwrap_or_default();
+    let commit = head.commit.map(|commit| commit.to_string());
+    let head = format!("{} {}", head.branch.unwrap_or_default(), commit.unwrap_or_default());
     let has_moved = !is_undone && scope.store.head_at_undo(&key, &turn)?.is_some_and(|then| then != head);
     if has_moved {
         card = Card { diff: changes::diffs(&planned), ..Card::titled("Redo it here?") };
@@ -129,7 +128,7 @@ async fn plan(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<F
     let git = scope.repo.git()?;
     let load = async |version: &Option<Version>| {
         let Some(version) = version else { return Ok(None) };
-        let recorded = checkpoints::recorded(scope.store, git.as_deref(), version)?;
+        let recorded = checkpoints::recorded(scope.store, git.as_deref(), path, version)?;
         as_checked_out(recorded, path, scope).await.map(Some)
     };
     let id = |content: &Option<Content>| content.as_ref().map(|content| content.version.id.clone());

@@ -5,7 +5,6 @@ use crate::app::brief::{self, Concern, ConcernKind};
 use crate::app::protocol::Item;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::clients::git::status::Head;
 use crate::clients::git::walk;
 use crate::clients::provider::Model;
 use crate::state::schedule::{self, Progress};
@@ -52,7 +51,7 @@ pub(super) async fn list(
         }
         Listing::Branches => {
             let git = repo.require_git()?;
-            let current = Head::read(&git)?.branch;
+            let current = git.head()?.branch;
             for name in branch_names(&git)? {
                 let mark = if current.as_ref() == Some(&name) { "current" } else { "" };
                 items.push(item(name.clone(), mark, Task(TaskCommand::Branch(name))));

@@ -26,7 +26,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
     let Scope { repo, store, .. } = scope;
     Ok(match query {
         Query::Status => Answer::Text(inspect::status(repo)?.text),
-        Query::Log => Answer::Text(inspect::log(scope, None, None, &[], false)?.text),
+        Query::Log => Answer::Text(inspect::recent(repo)?),
         Query::Context => Answer::Text(context::report(session, &model.endpoint())?),
         Query::Memory => memory(session, None)?,
         Query::Skills => Answer::Skills(session.memory().skills()?),

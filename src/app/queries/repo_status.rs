@@ -4,7 +4,6 @@ use crate::agent::session::Session;
 use crate::app::protocol::RepoStatus;
 use crate::base::error::Result;
 use crate::clients::git::history;
-use crate::clients::git::status::{self, GitStatus};
 use crate::state::workspace::Workspace;
 use crate::types::event::{Event, Interruption};
 
@@ -25,9 +24,9 @@ pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<Re
     let Some(git) = repo.git()? else { return Ok(found) };
     let changed_files = match changed_files {
         Some(known) => known,
-        None => status::dirty(&git)?.len(),
+        None => git.dirty()?.len(),
     };
-    found.git = GitStatus::read(&git, changed_files)?;
+    found.git = history::status_row(&git, changed_files)?;
     let url = history::default_remote_url(&git);
     found.is_on_github = url.as_ref().is_some_and(|url| install.github.repo_name(url).is_some());
     found.has_remote = url.is_some();

@@ -119,7 +119,7 @@ impl Repo {
         }
         let is_under =
             |folder: &Path| files::resolve(folder).is_ok_and(|folder| path.absolute.starts_with(folder));
-        let git_dir = self.git().ok().flatten().map(|git| git.commondir().to_owned());
+        let git_dir = self.git().ok().flatten().map(|git| git.common_dir.clone());
         if path.name.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
             || git_dir.is_some_and(|dir| is_under(&dir))
         {
@@ -136,9 +136,8 @@ impl Repo {
     pub(crate) fn configures_git(&self, path: &Path) -> bool {
         let is = |name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
         let beside = |name: &str| path.with_file_name(name).exists();
-        let hooks =
-            self.git().ok().flatten().and_then(|git| git.config().ok()?.get_path("core.hooksPath").ok());
-        let hooks = hooks.and_then(|folder| files::resolve(&self.root.join(folder)).ok());
+        let hooks = self.git().ok().flatten().and_then(|git| git.setting("core.hooksPath"));
+        let hooks = hooks.and_then(|folder| files::resolve(&self.root.join(self.dirs.expand(folder))).ok());
         // husky's hooks folder is `.husky/_`, and the scripts that it runs are one level up.
         let hooks =
             hooks.map(|folder| if folder.ends_with("_") { folder.with_file_name("") } else { folder });

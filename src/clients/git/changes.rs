@@ -1,12 +1,11 @@
 //! Changed files with their old and new contents, from which every diff is made.
 
-use super::history::setting;
-use super::status::Head;
-use super::{Repo, read};
+use super::object::ObjectId;
+use super::reader::{Difference, Staged};
+use super::{Reader, Repo, read};
 use crate::base::error::Result;
 use crate::types::content::{Content, EXECUTABLE, PLAIN, Version};
 use crate::types::diff::{self, FileDiff, FileKind};
-use git2::{AttrCheckFlags, AttrValue, Oid, Repository};
 use std::collections::HashSet;
 
 /// Past this much content, the remaining files are listed without their lines.
@@ -46,7 +45,7 @@ impl FileChange {
     }
 
     /// Drops what git itself would not record: converted line ends, and modes where they are not kept.
-    pub(crate) fn normalized(mut self, git: Option<&Repository>) -> Self {
+    pub(crate) fn normalized(mut self, git: Option<&Reader>) -> Self {
         let (Some(git), Some(new)) = (git, self.new.as_mut()) else { return self };
         let has_crlf = |content: &Content| {
             content.bytes.as_ref().is_some_and(|bytes| memchr::memmem::find(bytes, b"\r\n").is_some())
@@ -64,7 +63,7 @@ impl FileChange {
         if old_mode != new.version.mode
             && is_file(old_mode)
             && is_file(new.version.mode)
-            && setting(git, "core.filemode").as_deref() == Some("false")
+            && git.with_owner(&self.path, |git, _| git.flag("core.filemode")) == Some(false)
         {
             new.version.mode = old_mode;
         }
@@ -72,16 +71,14 @@ impl FileChange {
     }
 }
 
-fn converts_line_ends(git: &Repository, path: &str) -> bool {
-    let raw = |name| git.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX).ok().flatten();
-    let attribute = |name| AttrValue::from_string(raw(name));
-    match attribute("text") {
-        AttrValue::False => false,
-        AttrValue::Unspecified => {
-            attribute("eol") != AttrValue::Unspecified
-                || matches!(setting(git, "core.autocrlf").as_deref(), Some("true" | "input"))
-        }
-        _ => true,
+pub(crate) fn converts_line_ends(git: &Reader, path: &str) -> bool {
+    let attributes = git.attributes(path).unwrap_or_default();
+    let is_automatic = |git: &Reader, _: &str| {
+        git.flag("core.autocrlf").unwrap_or_else(|| git.setting("core.autocrlf").is_some())
+    };
+    match attributes.text {
+        Some(text) => text != "unset",
+        None => attributes.eol.is_some() || git.with_owner(path, is_automatic),
     }
 }
 
@@ -91,40 +88,30 @@ pub(crate) fn uncommitted(
     paths: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Result<Vec<FileChange>> {
     let git = repo.git()?;
-    let tree = git.as_deref().map(|git| Head::read(git)?.tree(git)).transpose()?.flatten();
-    let index = git.as_deref().map(Repository::index).transpose()?;
+    let head = git.as_ref().map(|git| git.head()).transpose()?.unwrap_or_default();
     collect(paths.into_iter().map(|path| {
         let path = path.as_ref();
-        let old = git.as_deref().and_then(|git| read::in_tree(git, tree.as_ref(), path));
+        let Some(git) = &git else { return Ok(FileChange::new(path, None, read::in_worktree(repo, path)?)) };
+        let old = read::in_head(git, head.commit, path)?;
         // `git rm --cached` on an ignored file: git will forget it, though it stays on disk.
-        let is_untracked = git.as_deref().zip(index.as_ref()).is_some_and(|(git, index)| {
-            old.is_some()
-                && index.get_path(path.as_ref(), 0).is_none()
-                && git.is_path_ignored(path).unwrap_or(false)
-        });
-        let new = if is_untracked {
+        let new = if old.is_some() && git.staged(path)? == Staged::Nothing && git.is_ignored(path)? {
             None
         } else {
-            read::in_worktree(repo, path)?.or_else(|| read::of_submodule(repo, path))
+            read::in_worktree(repo, path)?.or_else(|| read::of_submodule(git, path))
         };
-        Ok(FileChange::new(path, old, new).normalized(git.as_deref()))
+        Ok(FileChange::new(path, old, new).normalized(Some(git)))
     }))
 }
 
 /// From one commit or tree, or from nothing, to another.
-pub(crate) fn between(git: &Repository, old: Option<Oid>, new: Oid) -> Result<Vec<FileChange>> {
-    let tree = |id| git.find_object(id, None)?.peel_to_tree();
-    let old = old.map(tree).transpose()?;
-    let mut options = git2::DiffOptions::new();
-    options.include_typechange(true);
-    let diff = git.diff_tree_to_tree(old.as_ref(), Some(&tree(new)?), Some(&mut options))?;
-    let content = |file: git2::DiffFile<'_>| {
-        let version = Version { id: file.id().to_string(), mode: file.mode().into() };
-        file.exists().then(|| read::in_git(git, version))
-    };
-    collect(diff.deltas().map(|delta| {
-        let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default());
-        Ok(FileChange::new(&path, content(delta.old_file()), content(delta.new_file())))
+pub(crate) fn between(git: &Reader, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<FileChange>> {
+    of_differences(git, git.differences(old, new)?)
+}
+
+pub(crate) fn of_differences(git: &Reader, differences: Vec<Difference>) -> Result<Vec<FileChange>> {
+    collect(differences.into_iter().map(|Difference { path, old, new }| {
+        let content = |version: Option<Version>| Some(read::in_git(git, &path, version?));
+        Ok(FileChange::new(&path, content(old), content(new)))
     }))
 }
 

@@ -3,9 +3,8 @@
 //! git removes its own on SIGTERM, but not one that it is just making, and Android sends SIGKILL. A lock that
 //! is left fails every later commit.
 
-use super::Repo;
+use super::{Reader, Repo};
 use crate::system::process;
-use git2::Repository;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -13,6 +12,8 @@ use std::time::{Duration, SystemTime};
 const TICK: Duration = Duration::from_millis(20);
 /// For a killed git to be gone, and for any other program to let go of a lock.
 const PATIENCE: Duration = Duration::from_millis(200);
+/// The parts of a git folder in which git takes locks. `modules` holds the git folders of submodules.
+const LOCKED_FOLDERS: [&str; 4] = ["refs", "reftable", "objects", "modules"];
 
 /// Removes the locks made after `began`, unless they may be in use. Says so if it removed any.
 pub(crate) fn clear_abandoned(repo: &Repo, began: SystemTime) -> Option<String> {
@@ -39,28 +40,34 @@ pub(crate) fn clear_abandoned(repo: &Repo, began: SystemTime) -> Option<String> 
 }
 
 /// Where a git that works on this repo may be. All of its worktrees share their refs.
-fn folders_of(git: &Repository) -> Vec<PathBuf> {
-    let main = Repository::open(git.commondir()).ok().and_then(|main| main.workdir().map(Path::to_owned));
-    let linked = git.commondir().join("worktrees").read_dir().into_iter().flatten().flatten();
-    let linked = linked
-        .filter_map(|entry| Some(git.find_worktree(entry.file_name().to_str()?).ok()?.path().to_owned()));
-    let own = [git.commondir()].into_iter().chain(git.workdir()).map(Path::to_owned);
-    own.chain(main).chain(linked).filter_map(|folder| folder.canonicalize().ok()).collect()
+fn folders_of(git: &Reader) -> Vec<PathBuf> {
+    let main = git.common_dir.parent().filter(|_| git.common_dir.ends_with(".git")).map(Path::to_owned);
+    let linked = git.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
+    let linked = linked.filter_map(|entry| {
+        let pointer = std::fs::read_to_string(entry.path().join("gitdir")).ok()?;
+        Some(entry.path().join(pointer.trim_end()).parent()?.to_owned())
+    });
+    let own = [git.common_dir.clone(), git.root().to_owned()];
+    own.into_iter().chain(main).chain(linked).filter_map(|folder| folder.canonicalize().ok()).collect()
 }
 
-fn locks_of(git: &Repository) -> Vec<PathBuf> {
-    let refs = git.commondir().join("refs");
-    let mut folders = vec![git.path().to_owned(), git.commondir().join("objects"), refs.clone()];
-    if git.is_worktree() {
-        folders.push(git.commondir().to_owned());
+fn locks_of(git: &Reader) -> Vec<PathBuf> {
+    let mut folders = vec![git.own_dir.clone()];
+    if git.is_linked_worktree() {
+        folders.push(git.common_dir.clone());
     }
     let mut locks = Vec::new();
     while let Some(folder) = folders.pop() {
+        let is_git_dir = folder.join("HEAD").is_file() && folder.join("refs").exists();
+        let is_top = is_git_dir || folder == git.own_dir;
         for entry in folder.read_dir().into_iter().flatten().flatten() {
-            if folder.starts_with(&refs) && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            let name = entry.file_name();
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                locks.extend(name.as_encoded_bytes().ends_with(b".lock").then(|| entry.path()));
+            } else if is_top {
+                folders.extend(LOCKED_FOLDERS.iter().any(|locked| name == *locked).then(|| entry.path()));
+            } else if !folder.ends_with("objects") {
                 folders.push(entry.path());
-            } else if entry.file_name().as_encoded_bytes().ends_with(b".lock") {
-                locks.push(entry.path());
             }
         }
     }

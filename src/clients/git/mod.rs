@@ -1,4 +1,4 @@
-//! The folder that thumb works in. git2 reads it; only the `git` program adds to `.git`, so hooks,
+//! The folder that thumb works in. `Reader` reads it; only the `git` program adds to `.git`, so hooks,
 //! signing and LFS work, and proot's imitation of `link()` cannot damage an object.
 
 mod access;
@@ -8,23 +8,26 @@ mod credential;
 mod errors;
 pub(crate) mod history;
 pub(crate) mod locks;
+pub(crate) mod object;
 pub(crate) mod program;
 pub(crate) mod read;
+pub(crate) mod reader;
 pub(crate) mod repo_cache;
 pub(crate) mod status;
 pub(crate) mod walk;
 
 pub(crate) use access::Located;
+pub(crate) use reader::Reader;
 
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::system::config::patterns::ExcludePattern;
-use git2::Repository;
 use ignore::gitignore::Gitignore;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Repo {
@@ -33,6 +36,8 @@ pub(crate) struct Repo {
     dirs: Dirs,
     /// With no patterns of the user's to check, it is not compiled before the first frame.
     exclude: OnceLock<Gitignore>,
+    /// The variables that no git which reads it may see.
+    hidden: Arc<[OsString]>,
 }
 
 impl Repo {
@@ -54,11 +59,15 @@ impl Repo {
                 OnceLock::from(access::exclusions(&access::as_gitignore(own, &root, dirs)).map_err(bad_glob)?)
             }
         };
-        Ok(Self { root, dirs: dirs.clone(), exclude })
+        Ok(Self { root, dirs: dirs.clone(), exclude, hidden: Arc::default() })
+    }
+
+    pub(crate) fn hiding(self, variables: &[OsString]) -> Self {
+        Self { hidden: variables.into(), ..self }
     }
 
     /// The same settings for a root that may no longer exist.
-    pub(crate) fn moved_to(&self, root: &str) -> Self {
+    pub(crate) fn moved_to(&self, root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), ..self.clone() }
     }
 
@@ -74,7 +83,7 @@ impl Repo {
     /// The key that grants go by: for a scheduled run's worktree, that of the repo it was made from.
     pub(crate) fn home(&self) -> String {
         let origin =
-            || Some(self.git().ok()??.commondir().parent()?.canonicalize().ok()?.to_str()?.to_owned());
+            || Some(self.git().ok()??.common_dir.parent()?.canonicalize().ok()?.to_str()?.to_owned());
         if self.is_scheduled() { origin().unwrap_or_else(|| self.key()) } else { self.key() }
     }
 
@@ -91,11 +100,11 @@ impl Repo {
     }
 
     /// Ask again after any wait, since a command may change it.
-    pub(crate) fn git(&self) -> Result<Option<Rc<Repository>>> {
-        repo_cache::open(&self.root)
+    pub(crate) fn git(&self) -> Result<Option<Rc<Reader>>> {
+        repo_cache::open(&self.root, &self.hidden)
     }
 
-    pub(crate) fn require_git(&self) -> Result<Rc<Repository>> {
+    pub(crate) fn require_git(&self) -> Result<Rc<Reader>> {
         self.git()?.ok_or_else(|| {
             Error::failed("This folder is not a git repository yet.")
                 .hint("The first commit offers `git init`.")

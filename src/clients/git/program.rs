@@ -32,6 +32,14 @@ pub(crate) fn program() -> Result<PathBuf> {
         .ok_or_else(|| Error::failed("git is not on PATH.").hint("In Termux: `pkg install git`."))
 }
 
+pub(super) fn command(launcher: Launcher<'_>, folder: &Path) -> Result<tokio::process::Command> {
+    let mut command = launcher.command(&program()?, folder);
+    command.args(OPTIONS.iter().flat_map(|option| ["-c", option]));
+    // Messages stay English for `explain`; hooks keep the user's character set.
+    command.envs([("LANGUAGE", "en"), ("LC_MESSAGES", "C"), ("GIT_EDITOR", "true")]).env_remove("LC_ALL");
+    Ok(command)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Git<'a> {
     pub(crate) folder: &'a Path,
@@ -88,11 +96,11 @@ impl Git<'_> {
         outcome
     }
 
-    /// Asks `url` where its `branch` stands now.
-    pub(crate) async fn remote_tip(&self, url: &str, branch: &str) -> Result<Option<String>> {
-        let reference = format!("refs/heads/{branch}");
-        let listing = self.remote(url, &["ls-remote", "--", url, &reference]).await?;
-        Ok(listing.lines().find_map(|line| line.strip_suffix(&reference)).map(|tip| tip.trim().to_owned()))
+    /// Asks `url` where a ref, given by its whole name, stands now.
+    pub(crate) async fn remote_tip(&self, url: &str, reference: &str) -> Result<Option<String>> {
+        let listing = self.remote(url, &["ls-remote", "--", url, reference]).await?;
+        let ending = format!("\t{reference}");
+        Ok(listing.lines().find_map(|line| line.strip_suffix(&ending)).map(str::to_owned))
     }
 
     async fn with_token(&self, token: SecretString, args: &[&str]) -> Result<String, GitError> {
@@ -117,10 +125,8 @@ impl Git<'_> {
     }
 
     async fn execute(&self, options: &[String], args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
-        let mut command = self.launcher.command(&program()?, self.folder);
-        command.args(OPTIONS.iter().flat_map(|option| ["-c", option])).args(options).args(args);
-        // Messages stay English for `explain`; hooks keep the user's character set.
-        command.envs([("LANGUAGE", "en"), ("LC_MESSAGES", "C"), ("GIT_EDITOR", "true")]).env_remove("LC_ALL");
+        let mut command = command(self.launcher, self.folder)?;
+        command.args(options).args(args);
         command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
         command.envs(self.reflog_action.map(|action| ("GIT_REFLOG_ACTION", action)));
         if !input.is_empty() {

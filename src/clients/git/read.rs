@@ -1,12 +1,13 @@
 //! Reading a file's content from the worktree or from git.
 
-use super::Repo;
+use super::object::{ObjectId, TREE};
+use super::{Reader, Repo};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::types::content::{Content, EXECUTABLE, MAX_FILE_BYTES, PLAIN, SUBMODULE, SYMLINK, Version};
-use git2::{ObjectType, Oid, Repository, Tree};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 /// Changes whenever the file does, and costs no read.
 pub(crate) fn stamp(meta: &Metadata) -> String {
@@ -21,13 +22,22 @@ pub(crate) fn mode_of(meta: &Metadata) -> u32 {
     if meta.mode() & 0o100 == 0 { PLAIN } else { EXECUTABLE }
 }
 
-pub(crate) fn version_in_tree(tree: Option<&Tree<'_>>, path: &str) -> Option<Version> {
-    let entry = tree?.get_path(path.as_ref()).ok().filter(|entry| entry.kind() != Some(ObjectType::Tree))?;
-    Some(Version { id: entry.id().to_string(), mode: entry.filemode().unsigned_abs() })
+/// `root` is a commit or a tree.
+pub(crate) fn version_in(git: &Reader, root: Option<ObjectId>, path: &str) -> Result<Option<Version>> {
+    let Some(root) = root else { return Ok(None) };
+    Ok(git.entry(root, path)?.filter(|version| version.mode != TREE))
 }
 
-pub(crate) fn in_tree(git: &Repository, tree: Option<&Tree<'_>>, path: &str) -> Option<Content> {
-    Some(in_git(git, version_in_tree(tree, path)?))
+/// In `head`, or in the HEAD of the submodule that holds `path`.
+pub(crate) fn version_in_head(git: &Reader, head: Option<ObjectId>, path: &str) -> Result<Option<Version>> {
+    match git.submodule_of(path) {
+        Some((_, submodule, rest)) => version_in_head(&submodule, submodule.head()?.commit, rest),
+        None => version_in(git, head, path),
+    }
+}
+
+pub(crate) fn in_head(git: &Reader, head: Option<ObjectId>, path: &str) -> Result<Option<Content>> {
+    Ok(version_in_head(git, head, path)?.map(|version| like_worktree(git, path, version)))
 }
 
 /// The file as it is now. A symlink's content is its target; a folder or a FIFO is no file.
@@ -52,28 +62,56 @@ pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
     Ok(bytes.map(|bytes| Content::new(bytes, mode_of(&meta))))
 }
 
-/// The commit that the repository at `path` has checked out.
-pub(super) fn of_submodule(repo: &Repo, path: &str) -> Option<Content> {
-    let folder = repo.root.join(path);
-    if !folder.join(".git").exists() {
-        return None;
-    }
-    let git = Repository::open(folder).ok()?;
-    let id = git.head().ok()?.target()?.to_string();
-    Some(in_git(&git, Version { id, mode: SUBMODULE }))
+/// The commit that the submodule at `path` has checked out.
+pub(crate) fn of_submodule(git: &Reader, path: &str) -> Option<Content> {
+    let commit = git.with_owner(path, |git, path| git.submodule(path))?.head().ok()?.commit?;
+    Some(in_git(git, path, Version { id: commit.to_string(), mode: SUBMODULE }))
 }
 
-pub(crate) fn in_git(git: &Repository, version: Version) -> Content {
-    if version.mode == SUBMODULE {
-        return Content { bytes: Some(format!("Subproject commit {}\n", version.id).into_bytes()), version };
+/// What git holds for `path`, as a person would read it: through its filter, if it has one. The id stays git's.
+pub(crate) fn in_git(git: &Reader, path: &str, version: Version) -> Content {
+    let bytes = git.with_owner(path, |git, path| match version.mode {
+        SUBMODULE => Some(format!("Subproject commit {}\n", version.id).into_bytes()),
+        _ if !is_rewritten(git, path, &version) => git.blob(&version.id),
+        _ => match lfs_object(git, &version.id) {
+            Some(object) => files::read_optional(&object, MAX_FILE_BYTES).ok().flatten(),
+            // Without its key or its program, a filter leaves the worktree with the blob too.
+            None => git.smudged(&version.id, path).unwrap_or_else(|_| git.blob(&version.id)),
+        },
+    });
+    Content { bytes, version }
+}
+
+/// Like `in_git`, with the id that the same content has in the worktree, so that the two can be compared.
+pub(crate) fn like_worktree(git: &Reader, path: &str, version: Version) -> Content {
+    let has_other_id = has_other_id(git, path, &version);
+    match in_git(git, path, version) {
+        Content { version, bytes: Some(bytes) } if has_other_id => Content::new(bytes, version.mode),
+        content => content,
     }
-    let read = || {
-        let id = Oid::from_str(&version.id).ok()?;
-        let (size, _) = git.odb().ok()?.read_header(id).ok()?;
-        if size as u64 > MAX_FILE_BYTES {
-            return None;
-        }
-        Some(git.find_blob(id).ok()?.content().to_vec())
-    };
-    Content { bytes: read(), version }
+}
+
+/// The version that `like_worktree` would give. In most repos, nothing has to be read for it.
+pub(crate) fn comparable(git: &Reader, path: &str, version: Version) -> Version {
+    if has_other_id(git, path, &version) { like_worktree(git, path, version).version } else { version }
+}
+
+/// In the worktree, an id is the SHA-1 of the bytes as they are there.
+fn has_other_id(git: &Reader, path: &str, version: &Version) -> bool {
+    const SHA256_DIGITS: usize = 64;
+    version.mode != SUBMODULE && (version.id.len() == SHA256_DIGITS || is_rewritten(git, path, version))
+}
+
+fn is_rewritten(git: &Reader, path: &str, version: &Version) -> bool {
+    matches!(version.mode, PLAIN | EXECUTABLE) && git.attributes(path).is_ok_and(|found| found.rewrites())
+}
+
+/// The file that holds the content, if the blob is an LFS pointer and that has been fetched.
+pub(crate) fn lfs_object(git: &Reader, id: &str) -> Option<PathBuf> {
+    let pointer = String::from_utf8(git.blob(id)?).ok()?;
+    let mut lines = pointer.strip_prefix("version https://git-lfs")?.lines();
+    let hash = lines.find_map(|line| line.strip_prefix("oid sha256:"))?.parse::<ObjectId>().ok()?.to_string();
+    let storage = git.common_dir.join(git.setting("lfs.storage").unwrap_or_else(|| "lfs".to_owned()));
+    let object = storage.join("objects").join(&hash[..2]).join(&hash[2..4]).join(&hash);
+    object.is_file().then_some(object)
 }

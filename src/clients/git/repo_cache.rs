@@ -4,17 +4,19 @@
 //! its index as they were, so the cache is cleared whenever they may have changed: when the thread waits, when a
 //! child ends, and before each op and each time a call is prepared.
 
+use super::Reader;
 use crate::base::error::Result;
 use crate::system::process;
-use git2::Repository;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 thread_local! {
     /// `None` on a thread that caches nothing.
-    static CACHE: RefCell<Option<HashMap<PathBuf, Rc<Repository>>>> = const { RefCell::new(None) };
+    static CACHE: RefCell<Option<HashMap<PathBuf, Rc<Reader>>>> = const { RefCell::new(None) };
     static CHILDREN_SEEN: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -31,7 +33,7 @@ pub(crate) fn clear() {
     });
 }
 
-pub(super) fn open(root: &Path) -> Result<Option<Rc<Repository>>> {
+pub(super) fn open(root: &Path, hidden: &Arc<[OsString]>) -> Result<Option<Rc<Reader>>> {
     if CHILDREN_SEEN.replace(process::children_ended()) != process::children_ended() {
         clear();
     }
@@ -41,9 +43,7 @@ pub(super) fn open(root: &Path) -> Result<Option<Rc<Repository>>> {
     if !root.join(".git").exists() {
         return Ok(None);
     }
-    let git = Rc::new(Repository::open(root)?);
-    // Otherwise libgit2 looks at every config file again for each setting that it reads.
-    git.set_config(&git.config()?.snapshot()?)?;
+    let git = Rc::new(Reader::open(root, hidden.clone())?);
     CACHE.with_borrow_mut(|cache| {
         if let Some(cache) = cache {
             cache.insert(root.to_owned(), git.clone());

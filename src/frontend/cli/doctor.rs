@@ -4,8 +4,7 @@ use super::args::Format;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::status::Head;
-use crate::clients::git::{history, program};
+use crate::clients::git::program;
 use crate::clients::provider::local;
 use crate::frontend::{output, tui};
 use crate::state::store::Store;
@@ -118,7 +117,7 @@ fn shell() -> Result<String> {
 fn repo(install: &Installation, folder: &Path) -> Result<String> {
     let repo = install.repo(folder)?;
     let branch = match repo.git()? {
-        Some(git) => Head::read(&git)?.label(),
+        Some(git) => git.head()?.label(),
         None => "no git yet".to_owned(),
     };
     Ok(format!("{} ({branch})", install.dirs.abbreviate(&repo.root)))
@@ -127,7 +126,7 @@ fn repo(install: &Installation, folder: &Path) -> Result<String> {
 fn identity(install: &Installation, folder: &Path) -> Result<String> {
     let git = install.repo(folder)?.git().ok().flatten();
     let configured = |key| match &git {
-        Some(git) => history::setting(git, key),
+        Some(git) => git.setting(key),
         None => git2::Config::open_default().ok()?.get_string(key).ok(),
     };
     let name = var("GIT_AUTHOR_NAME").or_else(|| configured("user.name"));

@@ -3,10 +3,11 @@
 use super::lines;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::clients::git::Reader;
 use crate::clients::git::Repo;
+use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::Head;
 use crate::types::content::{MAX_FILE_BYTES, is_binary};
-use git2::{Oid, Repository};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -20,7 +21,7 @@ pub(super) struct Folder {
     pub(super) root: String,
     /// The main worktree, under which all of a repo's worktrees share their marks.
     pub(super) repo: String,
-    pub(super) git: Option<Rc<Repository>>,
+    pub(super) git: Option<Rc<Reader>>,
     pub(super) head: Head,
     /// `None` for the config folder.
     worktree: Option<Repo>,
@@ -37,16 +38,18 @@ pub(super) struct OnDisk {
 
 impl Folder {
     pub(super) fn worktree(repo: &Repo) -> Self {
-        // A repo that git2 cannot read must not stop the run that might mend it.
+        // A repo that cannot be read must not stop the run that might mend it.
         let git = repo.git().ok().flatten();
-        let common =
-            git.as_ref().filter(|git| git.is_worktree()).and_then(|git| git.commondir().canonicalize().ok());
+        let common = git
+            .as_ref()
+            .filter(|git| git.is_linked_worktree())
+            .and_then(|git| git.common_dir.canonicalize().ok());
         let main =
             common.map(|dir| dir.parent().filter(|_| dir.ends_with(".git")).unwrap_or(&dir).to_owned());
         Self {
             root: repo.key(),
             repo: main.map_or_else(|| repo.key(), |main| main.to_string_lossy().into_owned()),
-            head: git.as_ref().and_then(|git| Head::read(git).ok()).unwrap_or_default(),
+            head: git.as_ref().and_then(|git| git.head().ok()).unwrap_or_default(),
             git,
             worktree: Some(repo.clone()),
         }
@@ -75,7 +78,7 @@ impl Folder {
         (self.is_linked() && main.has_git()).then(|| Self::worktree(&main))
     }
 
-    pub(super) fn commit(&self) -> Option<Oid> {
+    pub(super) fn commit(&self) -> Option<ObjectId> {
         self.head.commit
     }
 

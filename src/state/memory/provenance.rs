@@ -2,16 +2,18 @@
 
 use super::folder::{self, Folder, OnDisk};
 use super::lines::{self, Line, Side};
+use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::types::content::{MAX_FILE_BYTES, SYMLINK};
-use git2::{BranchType, Commit, Oid, Repository};
+use crate::clients::git::object::{Commit, ObjectId};
+use crate::clients::git::read;
+use crate::types::content::SYMLINK;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
 const REFLOG_DEPTH: usize = 1000;
 
 /// From one commit to another.
-pub(super) type Step = (Option<Oid>, Oid);
+pub(super) type Step = (Option<ObjectId>, ObjectId);
 
 /// Where git stood when an effect began. What it has committed or merged since proves nothing.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -28,7 +30,7 @@ impl GitStart {
         Self {
             default_tip: local_default(git).map(|(_, tip)| tip.to_string()),
             reflog_length: git.reflog("HEAD").map_or(0, |reflog| reflog.len()),
-            stashes: Some(stashes(folder).iter().map(|stash| stash.id().to_string()).collect()),
+            stashes: Some(stashes(folder).iter().map(|stash| stash.id.to_string()).collect()),
         }
     }
 
@@ -41,12 +43,12 @@ impl GitStart {
     }
 }
 
-fn remote_default(git: &Repository) -> Option<RemoteBranch> {
+fn remote_default(git: &Reader) -> Option<RemoteBranch> {
     history::default_branch(git, &history::default_remote(git).ok()?)
 }
 
-fn local_default(git: &Repository) -> Option<(String, Oid)> {
-    let tip = |name: String| git.refname_to_id(&format!("refs/heads/{name}")).ok().map(|tip| (name, tip));
+fn local_default(git: &Reader) -> Option<(String, ObjectId)> {
+    let tip = |name: String| git.branch_tip(&name).map(|tip| (name, tip));
     if let Some(remote) = remote_default(git) {
         // A fork's branch may have the same name.
         let is_ours = RemoteBranch::upstream(git, &remote.branch)
@@ -54,10 +56,9 @@ fn local_default(git: &Repository) -> Option<(String, Oid)> {
         return tip(remote.branch).filter(|_| is_ours);
     }
     let usual = ["main", "master", "trunk"].map(str::to_owned);
-    usual.into_iter().chain(history::setting(git, "init.defaultBranch")).find_map(tip).or_else(|| {
-        let mut branches = git.branches(Some(BranchType::Local)).ok()?.flatten();
-        let (only, _) = branches.next().filter(|_| branches.next().is_none())?;
-        tip(String::from_utf8_lossy(only.name_bytes().ok()?).into_owned())
+    usual.into_iter().chain(git.setting("init.defaultBranch")).find_map(tip).or_else(|| {
+        let [(only, tip)] = <[_; 1]>::try_from(git.references("refs/heads/").ok()?).ok()?;
+        Some((only.trim_start_matches("refs/heads/").to_owned(), tip))
     })
 }
 
@@ -66,45 +67,34 @@ fn commits(folder: &Folder, range: impl Fn(usize) -> (usize, usize)) -> Vec<Step
     let Some(reflog) = folder.git.as_ref().and_then(|git| git.reflog("HEAD").ok()) else { return Vec::new() };
     let (skip, take) = range(reflog.len());
     let commits = reflog.iter().skip(skip).take(take).filter(|entry| {
-        let message = entry.message_bytes().unwrap_or_default();
-        ["commit:", "commit (initial):", "commit (amend):"]
-            .iter()
-            .any(|kind| message.starts_with(kind.as_bytes()))
+        ["commit:", "commit (initial):", "commit (amend):"].iter().any(|kind| entry.message.starts_with(kind))
     });
-    commits.map(|entry| (Some(entry.id_old()), entry.id_new())).collect()
+    commits.map(|entry| (entry.from, entry.to)).collect()
 }
 
 /// A stash is up to three commits: of the files, of the index and of untracked files.
-pub(super) fn stashed(folder: &Folder, is_wanted: impl Fn(Oid) -> bool) -> Vec<Step> {
+pub(super) fn stashed(folder: &Folder, is_wanted: impl Fn(ObjectId) -> bool) -> Vec<Step> {
     let mut steps = Vec::new();
-    for stash in stashes(folder).iter().filter(|stash| is_wanted(stash.id())) {
-        let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parent_id(parent).ok());
-        steps.push((base, stash.id()));
+    for stash in stashes(folder).iter().filter(|stash| is_wanted(stash.id)) {
+        let [base, index, untracked] = [0, 1, 2].map(|parent| stash.parents.get(parent).copied());
+        steps.push((base, stash.id));
         steps.extend(index.map(|index| (base, index)));
         steps.extend(untracked.map(|untracked| (None, untracked)));
     }
     steps
 }
 
-fn stashes(folder: &Folder) -> Vec<Commit<'_>> {
-    // Reading a reflog that is not there would create it.
-    let Some(git) = folder.git.as_ref().filter(|git| git.refname_to_id("refs/stash").is_ok()) else {
-        return Vec::new();
-    };
-    let Ok(reflog) = git.reflog("refs/stash") else { return Vec::new() };
-    reflog.iter().filter_map(|entry| git.find_commit(entry.id_new()).ok()).collect()
+fn stashes(folder: &Folder) -> Vec<Commit> {
+    let Some(git) = &folder.git else { return Vec::new() };
+    let reflog = git.reflog("refs/stash").unwrap_or_default();
+    reflog.iter().filter_map(|entry| git.commit(entry.to).ok()).collect()
 }
 
 /// The skills that these steps end with, which the worktree may not have.
 pub(super) fn skills_in(folder: &Folder, steps: &[Step]) -> Vec<String> {
     let names = |(_, commit): &Step| {
-        let git = folder.git.as_ref()?;
-        let skills =
-            git.find_commit(*commit).ok()?.tree().ok()?.get_path(folder::REPO_SKILLS.as_ref()).ok()?;
-        let skills = git.find_tree(skills.id()).ok()?;
-        let names = skills
-            .iter()
-            .map(|entry| format!("{}/{}", folder::REPO_SKILLS, String::from_utf8_lossy(entry.name_bytes())));
+        let skills = folder.git.as_ref()?.entries(*commit, folder::REPO_SKILLS).ok()?;
+        let names = skills.iter().map(|entry| format!("{}/{}", folder::REPO_SKILLS, entry.name));
         Some(names.filter(|name| folder::is_skill(name)).collect::<Vec<_>>())
     };
     steps.iter().filter_map(names).flatten().collect()
@@ -138,25 +128,24 @@ pub(super) struct Provenance {
 }
 
 impl FileHistory<'_> {
-    pub(super) fn text_at(&self, commit: Option<Oid>) -> String {
+    pub(super) fn text_at(&self, commit: Option<ObjectId>) -> String {
         let read = || {
             let git = self.folder.git.as_ref()?;
-            let blob = git.find_blob(self.blob_at(git, commit?)?).ok()?;
-            (blob.size() as u64 <= MAX_FILE_BYTES).then(|| lines::normal(blob.content()))
+            Some(lines::normal(&git.blob(&self.blob_at(git, commit?)?)?))
         };
         read().unwrap_or_default()
     }
 
-    fn blob_at(&self, git: &Repository, commit: Oid) -> Option<Oid> {
-        let tree = git.find_commit(commit).ok()?.tree().ok()?;
-        let mut entries =
-            [self.name, &self.now.target].into_iter().filter_map(|path| tree.get_path(path.as_ref()).ok());
-        entries.find(|entry| entry.filemode().cast_unsigned() != SYMLINK).map(|entry| entry.id())
+    fn blob_at(&self, git: &Reader, commit: ObjectId) -> Option<String> {
+        let mut entries = [self.name, &self.now.target]
+            .into_iter()
+            .filter_map(|path| read::version_in(git, Some(commit), path).ok()?);
+        entries.find(|entry| entry.mode != SYMLINK).map(|entry| entry.id)
     }
 
-    fn default_tips(&self, git: &Repository) -> Vec<Oid> {
+    fn default_tips(&self, git: &Reader) -> Vec<ObjectId> {
         let local = match self.start {
-            Some(start) => start.default_tip.as_ref().and_then(|tip| Oid::from_str(tip).ok()),
+            Some(start) => start.default_tip.as_ref().and_then(|tip| tip.parse().ok()),
             None => local_default(git).map(|(_, tip)| tip),
         };
         local.into_iter().chain(remote_default(git).and_then(|remote| remote.tip(git))).collect()
@@ -167,7 +156,7 @@ impl FileHistory<'_> {
         let (Some(git), Some(head)) = (&self.folder.git, self.folder.commit()) else { return String::new() };
         let tips = self.default_tips(git);
         // A shallow clone may have no commit in common.
-        self.text_at(git.merge_base_many(&[&[head], &tips[..]].concat()).ok().or(tips.first().copied()))
+        self.text_at(git.merge_base(&[&[head], &tips[..]].concat()).or(tips.first().copied()))
     }
 
     pub(super) fn default_text(&self) -> String {
@@ -186,20 +175,16 @@ impl FileHistory<'_> {
 
     /// The keys of what the user committed on a branch in this worktree, before the agent began.
     /// An author's address can be forged, so a commit that was only fetched is never the user's.
-    fn committed_by_user(&self, git: &Repository) -> HashSet<String> {
+    fn committed_by_user(&self, git: &Reader) -> HashSet<String> {
         let newer = |length: usize| self.start.map_or(0, |start| length.saturating_sub(start.reflog_length));
-        let email = std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(|| history::setting(git, "user.email"));
+        let email = std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(|| git.setting("user.email"));
         let is_users = |commit| {
-            let commit = git.find_commit(commit).ok().zip(email.as_ref());
-            commit.is_some_and(|(commit, email)| {
-                commit.author().email_bytes().eq_ignore_ascii_case(email.as_bytes())
-            })
+            let commit = git.commit(commit).ok().zip(email.as_ref());
+            commit.is_some_and(|(commit, email)| commit.email.eq_ignore_ascii_case(email))
         };
         // A line of the user's on the default branch does not vouch for where a branch has moved it.
         let tips = self.default_tips(git);
-        let is_merged = |commit| {
-            tips.iter().any(|tip| *tip == commit || git.graph_descendant_of(*tip, commit).unwrap_or(false))
-        };
+        let is_merged = |commit| tips.iter().any(|tip| git.reaches(*tip, commit));
         let mut steps = commits(self.folder, |length| (newer(length), REFLOG_DEPTH));
         steps.retain(|step| self.is_changed_by(*step) && is_users(step.1) && !is_merged(step.1));
         lines::keys(&self.changed_by(&steps))
@@ -208,18 +193,17 @@ impl FileHistory<'_> {
     pub(super) fn provenance(&self) -> Provenance {
         let Some(git) = &self.folder.git else { return Provenance::default() };
         let set = |text: String| text.lines().map(|line| line.trim_end().to_owned()).collect::<Lines>();
-        let merging =
-            ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"].map(|name| git.refname_to_id(name).ok());
+        let merging = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"].map(|name| git.reference(name));
         let mut checked_out: Lines = merging
             .into_iter()
             .chain([self.folder.commit()])
             .flat_map(|commit| set(self.text_at(commit)))
             .collect();
         // A filter or an encoding in .gitattributes can make a checkout differ from its blob.
-        if !self.now.text.is_empty()
-            && git.status_file(self.now.target.as_ref()).is_ok_and(|status| status.is_empty())
+        if git.attributes(&self.now.target).is_ok_and(|attributes| attributes.rewrites())
+            && let Ok(Some(content)) = read::in_head(git, self.folder.commit(), &self.now.target)
         {
-            checked_out.extend(set(self.now.text.clone()));
+            checked_out.extend(set(lines::normal(&content.bytes.unwrap_or_default())));
         }
         let default = local_default(git).filter(|(name, _)| self.folder.head.branch.as_ref() == Some(name));
         let base = self.base();

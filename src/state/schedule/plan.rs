@@ -135,7 +135,7 @@ fn check(plan: &Plan, install: &Installation) -> Result<()> {
             .hint("Say what to do, or give a !COMMAND."));
     }
     install.model(&plan.flags)?;
-    match install.repo(plan.repo.as_ref())?.git()?.map(|git| Head::read(&git)).transpose()? {
+    match install.repo(plan.repo.as_ref())?.git()?.map(|git| git.head()).transpose()? {
         Some(Head { commit: Some(_), .. }) => Ok(()),
         _ => Err(Error::usage("A scheduled run starts its branch from a commit, and this folder has none.")
             .hint("Commit first.")),

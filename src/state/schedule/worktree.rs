@@ -4,7 +4,6 @@ use super::Context;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::status::{self, Head};
 use crate::types::content::Change;
 use crate::types::event::Event;
 use crate::types::schedule::Occurrence;
@@ -37,16 +36,15 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
 
 /// Whether removing it loses only what a command left among ignored files, which is mostly a build.
 fn holds_nothing(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<bool> {
-    let own = git2::Repository::open(folder)?;
-    let is_ignored = |change: &Change| {
-        own.is_path_ignored(&change.path).unwrap_or(true) && folder.join(&change.path).exists()
-    };
+    let own = context.install.repo(folder)?.require_git()?;
+    let is_ignored =
+        |change: &Change| own.is_ignored(&change.path).unwrap_or(true) && folder.join(&change.path).exists();
     let wrote_ignored = |(_, event): &(i64, Event)| match event {
         Event::Result(result) => result.output.changes.iter().any(is_ignored),
         _ => false,
     };
-    Ok(Head::read(&own)?.branch == occurrence.branch
-        && status::dirty(&own)?.is_empty()
+    Ok(own.head()?.branch == occurrence.branch
+        && own.dirty()?.is_empty()
         && !context.store.events(&occurrence.id)?.iter().any(wrote_ignored))
 }
 

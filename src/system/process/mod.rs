@@ -1,9 +1,11 @@
 //! Child processes: no secrets, no terminal, a deadline, bounded output, and no survivors.
 
+mod blocking;
 mod capture;
 mod group;
 mod procfs;
 
+pub(crate) use blocking::BlockingChild;
 pub(crate) use capture::Capture;
 pub(crate) use group::{Group, end_orphans, kill_children};
 pub(crate) use procfs::{

@@ -88,6 +88,10 @@ pub(crate) fn is_git_running_in(folders: &[PathBuf]) -> bool {
         if !program(&arguments).is_some_and(|name| name == "git" || name.starts_with("git-")) {
             return false;
         }
+        // Editors, and thumb itself, keep these open. They take no lock.
+        if arguments.iter().any(|word| word == "cat-file" || word == "check-attr") {
+            return false;
+        }
         let Ok(cwd) = process.join("cwd").read_link() else { return false };
         let environment = strings_of(&process, "environ");
         let git_dir = environment.iter().filter_map(|pair| pair.strip_prefix("GIT_DIR="));

@@ -3,25 +3,25 @@
 use super::pull::fetch;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::object::Commit;
+use crate::clients::git::status::Head;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::Risk;
-use git2::{BranchType, Repository};
 
 /// Local branches, then the remote ones that have no local namesake, each newest first.
-pub(crate) fn names(git: &Repository) -> Result<Vec<String>> {
+pub(crate) fn names(git: &Reader) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for entry in git.branches(None)? {
-        let (branch, kind) = entry?;
-        let name = String::from_utf8_lossy(branch.name_bytes()?).into_owned();
-        let own_name = name.split_once('/').map_or("", |(_, own)| own);
-        if kind == BranchType::Local
-            || (own_name != "HEAD" && git.find_branch(own_name, BranchType::Local).is_err())
-        {
-            found.push((kind == BranchType::Remote, -branch.get().peel_to_commit()?.time().seconds(), name));
+    for (folder, is_remote) in [("refs/heads/", false), ("refs/remotes/", true)] {
+        for (name, tip) in git.references(folder)? {
+            let name = name[folder.len()..].to_owned();
+            let own_name = name.split_once('/').map_or("", |(_, own)| own);
+            if !is_remote || git.branch_tip(own_name).is_none() {
+                found.push((is_remote, -git.commit(tip)?.time, name));
+            }
         }
     }
     found.sort();
@@ -35,7 +35,7 @@ pub(super) fn prepare(
     scope: Scope<'_>,
 ) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let head = Head::read(&git)?;
+    let head = git.head()?;
     let Some(name) = name else {
         let mark =
             |name: &String| format!("{} {name}", if head.branch.as_ref() == Some(name) { '*' } else { ' ' });
@@ -52,12 +52,14 @@ pub(super) fn prepare(
         return prepare_delete(&git, &head, name, scope);
     }
     let (remote, name) = match name.split_once('/') {
-        Some((remote, own)) if git.find_remote(remote).is_ok() => (Some(remote.to_owned()), own),
+        Some((remote, own)) if git.remotes()?.iter().any(|known| known == remote) => {
+            (Some(remote.to_owned()), own)
+        }
         _ => (history::default_remote(&git).ok(), name.as_str()),
     };
     let source = remote.filter(|_| !create).map(|remote| RemoteBranch { remote, branch: name.to_owned() });
-    let is_known = git.find_branch(name, BranchType::Local).is_ok()
-        || source.as_ref().is_some_and(|source| source.tip(&git).is_some());
+    let is_known =
+        git.branch_tip(name).is_some() || source.as_ref().is_some_and(|source| source.tip(&git).is_some());
     let title = if is_known { format!("Switch to {name}") } else { format!("Create the branch {name}") };
     let mut card = Card::titled(title);
     card.body = format!("From {}. Uncommitted changes come along.", head.label());
@@ -85,7 +87,7 @@ pub(super) fn prepare(
 pub(super) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
     let git = scope.repo.require_git()?;
     let source = source.filter(|source| source.tip(&git).is_some());
-    if git.find_branch(name, BranchType::Local).is_ok() {
+    if git.branch_tip(name).is_some() {
         scope.git().run(&["switch", name]).await?;
         Ok(Output::new("switched", format!("Switched to {name}.")))
     } else if let Some(source) = source {
@@ -100,22 +102,18 @@ pub(super) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Sco
 
 /// Sets the upstream of `local`. `--set-upstream-to` refuses one that a plain fetch does not bring.
 pub(super) async fn follow(local: &str, upstream: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
-    for (key, value) in
-        [("remote", upstream.remote.clone()), ("merge", format!("refs/heads/{}", upstream.branch))]
-    {
+    for (key, value) in [("remote", upstream.remote.clone()), ("merge", upstream.remote_ref())] {
         scope.git().run(&["config", "--", &format!("branch.{local}.{key}"), &value]).await?;
     }
     Ok(())
 }
 
-fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {
-    let branch = git
-        .find_branch(&name, BranchType::Local)
-        .map_err(|_| Error::failed(format!("There is no local branch {name}.")))?;
-    let tip = branch.get().peel_to_commit()?.id();
+fn prepare_delete<'a>(git: &Reader, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {
+    let tip =
+        git.branch_tip(&name).ok_or_else(|| Error::failed(format!("There is no local branch {name}.")))?;
     let unmerged = history::commits(git, tip, head.commit.as_slice(), history::MAX_COMMITS)?;
     let mut card = Card::titled(format!("Delete the branch {name}"));
-    card.body = unmerged.iter().map(history::one_line).collect::<Vec<_>>().join("\n");
+    card.body = unmerged.iter().map(Commit::one_line).collect::<Vec<_>>().join("\n");
     if !unmerged.is_empty() {
         card.warnings.push(format!(
             "It has {} that {} lacks.",
@@ -125,6 +123,6 @@ fn prepare_delete<'a>(git: &Repository, head: &Head, name: String, scope: Scope<
     }
     Ok(Effect::new(super::risk(true), card, &tip.to_string(), async move {
         scope.git().run(&["branch", "-D", &name]).await?;
-        Ok(Output::new("deleted", format!("Deleted {name}, which was at {}.", status::short(tip))))
+        Ok(Output::new("deleted", format!("Deleted {name}, which was at {}.", tip.short())))
     }))
 }

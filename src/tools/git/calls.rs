@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::Repo;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::status::Head;
+use crate::clients::git::object::Commit;
 use crate::tools::review::Selection;
 use crate::tools::tool::UserCall;
 use serde_json::json;
@@ -34,7 +34,7 @@ pub(crate) fn switch_branch(name: &str) -> UserCall {
 /// A push and a pull request. From the default branch, a new one comes first.
 pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
     let git = repo.require_git()?;
-    let head = Head::read(&git)?;
+    let head = git.head()?;
     let remote = history::default_remote(&git)?;
     let (Some(branch), Some(tip)) = (&head.branch, head.commit) else {
         return Err(Error::failed("A pull request needs a branch with commits.")
@@ -43,7 +43,7 @@ pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
     let target = RemoteBranch::push_target(&git, branch)?;
     let mut calls = Vec::new();
     if history::default_branch(&git, &remote).as_ref() == Some(&target) {
-        let Some(oldest) = history::outgoing(&git, tip, &target)?.last().map(history::subject) else {
+        let Some(oldest) = history::outgoing(&git, tip, &target)?.last().map(Commit::subject) else {
             let message = format!("{branch} is the default branch, and has nothing that is not pushed.");
             return Err(Error::failed(message).hint("Say `/branch NAME`, commit there, then `/pr`."));
         };

@@ -5,8 +5,10 @@ use super::{inspect, pull, secrets};
 use crate::base::dirs::var;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
+use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::program::Git;
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::status::Head;
 use crate::clients::git::{changes, history};
 use crate::state::memory::Memory;
 use crate::state::policy::secret_scan;
@@ -16,17 +18,17 @@ use crate::tools::review::bytes;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::Risk;
-use git2::{Commit, Oid, Repository};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub(super) async fn prepare<'a>(message: &str, wanted: CommitScope, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.git()?;
-    let operation = git.as_deref().and_then(status::unfinished);
+    let operation = git.as_deref().and_then(Reader::unfinished);
     let is_rebase = operation == Some("rebase");
     let mut message = message.trim().to_owned();
     if (is_rebase || (operation.is_some() && message.is_empty()))
-        && let Some(prepared) = git.as_ref().and_then(|git| git.message().ok())
+        && let Some(prepared) =
+            git.as_ref().and_then(|git| std::fs::read_to_string(git.own_dir.join("MERGE_MSG")).ok())
     {
         let lines: Vec<&str> = prepared.lines().filter(|line| !line.starts_with('#')).collect();
         message = lines.join("\n").trim().to_owned();
@@ -37,7 +39,7 @@ pub(super) async fn prepare<'a>(message: &str, wanted: CommitScope, scope: Scope
     }
     let plan = CommitPlan::new(&wanted, scope)?;
     check_identity(git.as_deref(), scope).await?;
-    let head = git.as_deref().map(Head::read).transpose()?.unwrap_or_default();
+    let head = git.as_deref().map(Reader::head).transpose()?.unwrap_or_default();
     let files = text::count(plan.files.len(), "file");
     let mut card = Card::titled(match (&git, operation) {
         (None, _) => format!("git init, and commit {files}"),
@@ -86,12 +88,11 @@ fn subject_of(message: &str) -> String {
     message.lines().next().unwrap_or_default().trim().to_owned()
 }
 
-async fn check_identity(repository: Option<&Repository>, scope: Scope<'_>) -> Result<()> {
+async fn check_identity(repository: Option<&Reader>, scope: Scope<'_>) -> Result<()> {
     crate::clients::git::program::program()?;
     // Starting git is dear under proot, so it is asked only if the answer is not plain.
-    let is_set = |key| {
-        repository.and_then(|git| history::setting(git, key)).is_some_and(|value| !value.trim().is_empty())
-    };
+    let is_set =
+        |key| repository.and_then(|git| git.setting(key)).is_some_and(|value| !value.trim().is_empty());
     if is_set("user.name") && is_set("user.email") && var("GIT_CONFIG_GLOBAL").is_none() {
         return Ok(());
     }
@@ -138,7 +139,7 @@ async fn execute(
     let is_rebase = operation == Some("rebase");
     let made: Result<()> = async {
         let tree = stage(&plan, parent, git, scope).await?;
-        let now = Head::read(&*scope.repo.require_git()?)?;
+        let now = scope.repo.require_git()?.head()?;
         // Before `git init` there was no branch.
         if now.commit != parent || (parent.is_some() && now.branch != head.branch) {
             return Err(head_moved());
@@ -164,14 +165,12 @@ async fn execute(
         return Ok(conflicts);
     }
     // Stop, or a post-commit hook, can end git after the commit exists.
-    let tip = Head::read(&repository)?.commit.filter(|tip| Some(*tip) != parent);
+    let tip = repository.head()?.commit.filter(|tip| Some(*tip) != parent);
     // But if git failed, a new commit may also be the user's, from another shell.
-    let is_ours = |commit: &Commit<'_>| {
-        made.is_ok()
-            || Some(commit.tree_id()) == shown_tree
-            || history::subject(commit).contains(&subject_of(&message))
+    let is_ours = |commit: &Commit| {
+        made.is_ok() || Some(commit.tree) == shown_tree || commit.subject().contains(&subject_of(&message))
     };
-    let Some(commit) = tip.and_then(|tip| repository.find_commit(tip).ok()).filter(is_ours) else {
+    let Some(commit) = tip.and_then(|tip| repository.commit(tip).ok()).filter(is_ours) else {
         return match made {
             Ok(()) => Ok(Output::new(
                 "no commit",
@@ -183,14 +182,14 @@ async fn execute(
             Err(error) => Err(error),
         };
     };
-    let is_same_branch = Head::read(&repository)?.branch == head.branch;
+    let is_same_branch = repository.head()?.branch == head.branch;
     if !is_rebase
         && is_same_branch
-        && let Some(other) = overtaken_by(&commit, parent, shown_tree)
+        && let Some(other) = overtaken_by(&repository, &commit, parent, shown_tree)
     {
         // Its tree lacks the other commit's work, so left in place it would revert that.
         let reference = head.branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
-        let [other, ours] = [other, commit.id()].map(|id| id.to_string());
+        let [other, ours] = [other, commit.id].map(|id| id.to_string());
         let args = ["update-ref", "-m", "thumb: take back a commit that raced", &reference, &other, &ours];
         scope.git().unstoppable().run(&args).await?;
         return Err(head_moved());
@@ -198,8 +197,8 @@ async fn execute(
     let mut output = finish(&repository, &commit, operation.is_none(), scope).await?;
     // A file of which only some hunks were taken still holds changes of the session's.
     output.committed = plan.whole;
-    if !is_rebase && let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree_id()) {
-        let by_hook = changes::between(&repository, Some(shown), commit.id())?;
+    if !is_rebase && let Some(shown) = shown_tree.filter(|shown| *shown != commit.tree) {
+        let by_hook = changes::between(&repository, Some(shown), commit.id)?;
         output.surprise = changes::diffs(&by_hook);
         secret_scan::mask(&mut output.surprise);
         // The commit is made, and a push searches it again.
@@ -223,20 +222,30 @@ fn head_moved() -> Error {
 }
 
 /// If `commit` is ours, and git took for its parent one that someone else has made since the card: that one.
-fn overtaken_by(commit: &Commit<'_>, parent: Option<Oid>, shown_tree: Option<Oid>) -> Option<Oid> {
-    let actual = commit.parent(0).ok()?;
-    let is_ours = |commit: &Commit<'_>| Some(commit.tree_id()) == shown_tree;
-    (Some(actual.id()) != parent && is_ours(commit) && !is_ours(&actual)).then(|| actual.id())
+fn overtaken_by(
+    git: &Reader,
+    commit: &Commit,
+    parent: Option<ObjectId>,
+    shown_tree: Option<ObjectId>,
+) -> Option<ObjectId> {
+    let actual = git.commit(commit.parent()?).ok()?;
+    let is_ours = |commit: &Commit| Some(commit.tree) == shown_tree;
+    (Some(actual.id) != parent && is_ours(commit) && !is_ours(&actual)).then_some(actual.id)
 }
 
 /// Returns the tree that the commit should have.
-async fn stage(plan: &CommitPlan, parent: Option<Oid>, git: Git<'_>, scope: Scope<'_>) -> Result<Oid> {
-    if let Some(index) = git.index.filter(|_| parent.is_some()) {
+async fn stage(
+    plan: &CommitPlan,
+    parent: Option<ObjectId>,
+    git: Git<'_>,
+    scope: Scope<'_>,
+) -> Result<ObjectId> {
+    let repository = scope.repo.require_git()?;
+    if let Some((index, parent)) = git.index.zip(parent) {
         // A copy keeps the file times, without which git would read every file in the repo again.
-        let repository = scope.repo.require_git()?;
-        copy_with_time(&repository.path().join("index"), index)
+        copy_with_time(&repository.own_dir.join("index"), index)
             .map_err(|error| Error::io("write", index, &error))?;
-        if !matches_head(&repository, index).unwrap_or(false) {
+        if !repository.index_matches(parent, index) {
             git.run(&["read-tree", "--reset", "HEAD"]).await?;
         }
     }
@@ -244,33 +253,23 @@ async fn stage(plan: &CommitPlan, parent: Option<Oid>, git: Git<'_>, scope: Scop
         plan.files.iter().filter(|file| file.new.is_none()).map(|file| &file.path).collect();
     let (deleted, others): (Vec<&String>, Vec<&String>) =
         plan.whole.iter().partition(|path| gone.contains(path));
-    git.on_paths(&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], &deleted).await?;
-    git.on_paths(&["add", "--all", "--force"], &others).await?;
+    // Without this, git refuses a path that a sparse checkout leaves out.
+    let sparse: &[&str] =
+        if repository.flag("core.sparseCheckout") == Some(true) { &["--sparse"] } else { &[] };
+    git.on_paths(&[&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], sparse].concat(), &deleted)
+        .await?;
+    git.on_paths(&[&["add", "--all", "--force"], sparse].concat(), &others).await?;
     for file in plan.files.iter().filter(|file| git.index.is_some() && !plan.whole.contains(&file.path)) {
         let id = git
             .feed(&["hash-object", "-w", "--stdin", &format!("--path={}", file.path)], bytes(&file.new))
             .await?;
+        let id = String::from_utf8_lossy(&id).trim().to_owned();
         let mode = file.new.as_ref().map_or(0, |new| new.version.mode);
-        let removed =
-            file.old_path.as_ref().map(|path| format!("0 {}\t{path}\0", Oid::ZERO_SHA1)).unwrap_or_default();
-        let entries = format!("{removed}{mode:o} {}\t{}\0", String::from_utf8_lossy(&id).trim(), file.path);
+        let removed = file.old_path.as_ref().map(|path| format!("0 {id}\t{path}\0")).unwrap_or_default();
+        let entries = format!("{removed}{mode:o} {id}\t{}\0", file.path);
         git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
     }
-    Ok(Oid::from_str(&git.run(&["write-tree"]).await?)?)
-}
-
-/// Whether nothing is staged in `index`, as is usual.
-fn matches_head(repository: &Repository, index: &Path) -> Result<bool> {
-    let tree = Head::read(repository)?.tree(repository)?;
-    let index = git2::Index::open(index)?;
-    // A diff may pass over a submodule, or an entry that is assumed unchanged, skipped or only intended.
-    let is_plain = |entry: git2::IndexEntry| {
-        entry.flags_extended == 0
-            && entry.mode != u32::from(git2::FileMode::Commit)
-            && !git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
-    };
-    Ok(index.iter().all(is_plain)
-        && repository.diff_tree_to_index(tree.as_ref(), Some(&index), None)?.deltas().len() == 0)
+    git.run(&["write-tree"]).await?.parse()
 }
 
 fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
@@ -280,19 +279,14 @@ fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 /// Brings the user's index up to the commit, for its files alone. Stop cannot cut this short.
-async fn finish(
-    repository: &Repository,
-    commit: &Commit<'_>,
-    syncs_index: bool,
-    scope: Scope<'_>,
-) -> Result<Output> {
-    let committed = history::changed_paths(repository, commit)?;
-    let mut text = format!("Committed {} ({}).", history::one_line(commit), text::some_of(&committed, 10));
+async fn finish(repository: &Reader, commit: &Commit, syncs_index: bool, scope: Scope<'_>) -> Result<Output> {
+    let committed = history::changed_paths(repository, commit.parent(), commit.id)?;
+    let mut text = format!("Committed {} ({}).", commit.one_line(), text::some_of(&committed, 10));
     let git = scope.git().unstoppable();
     if syncs_index && let Err(failed) = git.on_paths(&["reset", "-q"], &committed).await {
         text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
     }
-    Ok(Output { committed, ..Output::new(status::short(commit.id()), text) })
+    Ok(Output { committed, ..Output::new(commit.id.short(), text) })
 }
 
 pub(crate) async fn examine(
@@ -303,17 +297,15 @@ pub(crate) async fn examine(
     remove_private_index(scope);
     let not_made = Ok((Outcome::Failed, Output::new("", "HEAD has not moved: no commit was made.")));
     let Some(git) = scope.repo.git()? else { return not_made };
-    let parent = parent.map(Oid::from_str).transpose()?;
-    let Some(tip) = Head::read(&git)?.commit.filter(|tip| Some(*tip) != parent) else { return not_made };
+    let parent = parent.map(str::parse).transpose()?;
+    let Some(tip) = git.head()?.commit.filter(|tip| Some(*tip) != parent) else { return not_made };
     let newer = history::commits(&git, tip, parent.as_slice(), history::MAX_COMMITS)?;
-    let is_ours = |commit: &&Commit<'_>| {
-        commit.parent_id(0).ok() == parent && history::subject(commit).contains(subject)
-    };
+    let is_ours = |commit: &&Commit| commit.parent() == parent && commit.subject().contains(subject);
     let Some(commit) = newer.iter().find(is_ours) else {
         return Ok((
             Outcome::Unknown,
             Output::new("", "HEAD has moved, and that commit is not on this branch."),
         ));
     };
-    Ok((Outcome::Succeeded, finish(&git, commit, commit.id() == tip, scope).await?))
+    Ok((Outcome::Succeeded, finish(&git, commit, commit.id == tip, scope).await?))
 }

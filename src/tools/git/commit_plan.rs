@@ -3,16 +3,16 @@
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
-use crate::clients::git::read::{self, version_in_tree};
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::read;
+use crate::clients::git::reader::Staged;
 use crate::state::checkpoints;
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::scope::Scope;
 use crate::tools::session_changes;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
-use git2::Repository;
 use std::collections::{BTreeMap, HashSet};
 
 /// How far back other sessions' edits are looked for.
@@ -45,7 +45,7 @@ impl CommitPlan {
         let dirty = uncommitted_paths(scope.repo)?;
         let changed = session_changes::uncommitted(scope.events);
         let git = scope.repo.git()?;
-        let merging = git.as_ref().filter(|git| status::unfinished(git).is_some());
+        let merging = git.as_ref().filter(|git| git.unfinished().is_some());
         let is_wanted = |path: &String| match wanted {
             // A merge takes the index and its own conflicts, never a stray file of the user's.
             CommitScope::All if merging.is_none() => true,
@@ -102,7 +102,7 @@ impl CommitPlan {
     fn attribute_other_edits(
         &mut self,
         changed: &BTreeMap<&str, Vec<&Change>>,
-        git: &Repository,
+        git: &Reader,
         scope: Scope<'_>,
     ) -> Result<()> {
         let mut mixed = Vec::new();
@@ -127,14 +127,13 @@ impl CommitPlan {
     }
 
     /// What git would check itself, if the commit were made from the user's own index.
-    fn check_index(&mut self, git: &Repository, scope: Scope<'_>) -> Result<()> {
-        let lock = git.path().join("index.lock");
+    fn check_index(&mut self, git: &Reader, scope: Scope<'_>) -> Result<()> {
+        let lock = git.own_dir.join("index.lock");
         if lock.exists() {
             return Err(Error::failed(format!("{} exists, so nothing was committed.", lock.display()))
                 .hint("If no other git is running, a killed one left it: delete it."));
         }
-        let index = git.index()?;
-        let is_conflicted = |path: &str| (1..=3).any(|stage| index.get_path(path.as_ref(), stage).is_some());
+        let is_conflicted = |path: &str| git.staged(path).is_ok_and(|staged| staged == Staged::Conflict);
         let is_marker = |line: &&[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
         for path in self.whole.iter().filter(|path| is_conflicted(path)) {
             let content = read::in_worktree(scope.repo, path)?;
@@ -146,10 +145,10 @@ impl CommitPlan {
         for FileChange { path, old, new, .. } in
             self.files.iter().filter(|file| self.whole.contains(&file.path))
         {
-            let Some(entry) = index.get_path(path.as_ref(), 0) else { continue };
-            let id = entry.id.to_string();
+            let Staged::File(staged) = git.staged(path)? else { continue };
+            let id = read::comparable(git, path, staged.clone()).id;
             if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
-                let staged = Some(read::in_git(git, Version { id, mode: entry.mode }));
+                let staged = Some(read::in_git(git, path, staged));
                 if diff::merge(bytes(old), bytes(&staged), bytes(new)).is_some_and(|both| both != bytes(new))
                 {
                     self.staged_only.push(path.clone());
@@ -160,24 +159,20 @@ impl CommitPlan {
     }
 
     /// A merge commits the whole index, with its conflicts as they were resolved in the worktree.
-    fn add_index(&mut self, git: &Repository) -> Result<()> {
-        let index = git.index()?;
-        let tree = Head::read(git)?.tree(git)?;
-        for file in status::dirty(git)? {
+    fn add_index(&mut self, git: &Reader) -> Result<()> {
+        let head = git.head()?.commit;
+        for file in git.dirty()? {
             if self.whole.contains(&file.path) {
                 continue;
             }
-            if file.status.is_conflicted() {
+            if file.is_conflicted() {
                 self.whole.push(file.path);
-            } else if file.is_staged() {
-                let entry = index.get_path(file.path.as_ref(), 0);
-                let staged = entry
-                    .map(|entry| read::in_git(git, Version { id: entry.id.to_string(), mode: entry.mode }));
-                self.files.push(FileChange::new(
-                    &file.path,
-                    read::in_tree(git, tree.as_ref(), &file.path),
-                    staged,
-                ));
+            } else if file.is_staged {
+                let staged = match git.staged(&file.path)? {
+                    Staged::File(version) => Some(read::like_worktree(git, &file.path, version)),
+                    Staged::Nothing | Staged::Conflict => None,
+                };
+                self.files.push(FileChange::new(&file.path, read::in_head(git, head, &file.path)?, staged));
             }
         }
         Ok(())
@@ -186,9 +181,7 @@ impl CommitPlan {
     fn add_picked(&mut self, picked: &Picked, scope: Scope<'_>) -> Result<()> {
         let FileChange { path, old_path, old, new } = &picked.file;
         let in_head = match scope.repo.git()? {
-            Some(git) => {
-                read::in_tree(&git, Head::read(&git)?.tree(&git)?.as_ref(), old_path.as_ref().unwrap_or(path))
-            }
+            Some(git) => read::in_head(&git, git.head()?.commit, old_path.as_ref().unwrap_or(path))?,
             None => None,
         };
         let starts_from_head = in_head.is_none() || bytes(&in_head) == bytes(old);
@@ -214,15 +207,15 @@ impl CommitPlan {
 fn leads_from_head<'c>(
     path: &str,
     changes: impl Iterator<Item = &'c Change>,
-    git: &Repository,
+    git: &Reader,
     scope: Scope<'_>,
 ) -> Result<bool> {
     let id = |version: &Option<Version>| version.as_ref().map(|version| version.id.clone());
-    let in_head = version_in_tree(Head::read(git)?.tree(git)?.as_ref(), path);
+    let in_head = read::version_in_head(git, git.head()?.commit, path)?;
     // git may convert line ends, so a file can be clean without being HEAD's bytes.
     let without_cr = |version: &Option<Version>| -> Result<Option<Vec<u8>>> {
         let Some(version) = version else { return Ok(None) };
-        let content = checkpoints::recorded(scope.store, Some(git), version)?;
+        let content = checkpoints::recorded(scope.store, Some(git), path, version)?;
         Ok(content.bytes.map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
     };
     let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));

@@ -1,15 +1,15 @@
-//! status, diff and log, through git2.
+//! status, diff and log.
 
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::Reader;
+use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::{Repo, changes, history};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
 use crate::types::diff::{self, FileDiff};
 use crate::types::event::Output;
-use git2::{Commit, Oid, Repository};
 
 const DEFAULT_COMMITS: usize = 10;
 const MAX_COMMITS: usize = 100;
@@ -20,8 +20,8 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
         let text = "This folder is not a git repository. The first commit offers `git init`.";
         return Ok(Output::new("no git", text));
     };
-    let dirty = status::dirty(&git)?;
-    let head = Head::read(&git)?;
+    let dirty = git.dirty()?;
+    let head = git.head()?;
     let (ahead, behind) = history::ahead_behind(&git, &head)?;
     let mut lines =
         vec![format!("{} {}", if head.branch.is_some() { "On" } else { "HEAD is" }, head.label())];
@@ -33,7 +33,7 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
             lines.push(format!("{} to {verb}", text::count(commits, "commit")));
         }
     }
-    lines.extend(status::unfinished(&git).map(|operation| format!("A {operation} waits for a commit")));
+    lines.extend(git.unfinished().map(|operation| format!("A {operation} waits for a commit")));
     lines.extend(dirty.iter().take(MAX_STATUS_FILES).map(|file| format!("{}: {}", file.word(), file.path)));
     if dirty.len() > MAX_STATUS_FILES {
         lines.push(format!("[cut: {} more files]", dirty.len() - MAX_STATUS_FILES));
@@ -44,15 +44,14 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
     Ok(Output::new(summary, lines.join("\n")))
 }
 
-fn commit_named(git: &Repository, name: &str) -> Result<Oid> {
-    let object = git.revparse_single(if name.is_empty() { "HEAD" } else { name });
-    object.and_then(|object| object.peel_to_commit()).map(|commit| commit.id()).map_err(|_| {
+fn commit_named(git: &Reader, name: &str) -> Result<ObjectId> {
+    git.resolve(if name.is_empty() { "HEAD" } else { name }).ok_or_else(|| {
         Error::failed(format!("There is no commit `{name}`.")).hint("Use a branch, a hash, or A..B.")
     })
 }
 
 /// A ref is a commit, or a range with two or three dots. Returns its tip, and for a range what it leaves out.
-fn span(git: &Repository, reference: &str) -> Result<(Oid, Option<Oid>)> {
+fn span(git: &Reader, reference: &str) -> Result<(ObjectId, Option<ObjectId>)> {
     let Some((from, to)) = reference.split_once("..") else {
         return Ok((commit_named(git, reference)?, None));
     };
@@ -71,17 +70,17 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
             let git = scope.repo.require_git()?;
             let (tip, from) = span(&git, reference)?;
             let base = match from {
-                Some(from) => git.merge_base(from, tip),
-                None => git.find_commit(tip).and_then(|commit| commit.parent_id(0)),
+                Some(from) => git.merge_base(&[from, tip]),
+                None => git.commit(tip)?.parent(),
             };
             label = match from {
                 Some(_) => format!("[{reference}: what the second has gained since the two parted]\n"),
                 None => format!(
                     "[Only the commit {}. For the work since {reference}, give ref \"{reference}..HEAD\".]\n",
-                    history::one_line(&git.find_commit(tip)?)
+                    git.commit(tip)?.one_line()
                 ),
             };
-            changes::between(&git, base.ok(), tip)?
+            changes::between(&git, base, tip)?
         }
     };
     changed.retain(|file| file.paths().any(is_wanted));
@@ -110,50 +109,49 @@ pub(crate) fn render(files: &[FileDiff]) -> String {
     if files.is_empty() { "No changes.".to_owned() } else { files.iter().map(FileDiff::unified).collect() }
 }
 
-pub(crate) fn log(
-    scope: Scope<'_>,
+/// The latest commits, a line each.
+pub(crate) fn recent(repo: &Repo) -> Result<String> {
+    let git = repo.require_git()?;
+    let Some(tip) = git.head()?.commit else { return Ok("No commits yet.".to_owned()) };
+    let commits = history::commits(&git, tip, &[], DEFAULT_COMMITS)?;
+    Ok(commits.iter().map(Commit::one_line).collect::<Vec<_>>().join("\n"))
+}
+
+pub(super) async fn log(
     reference: Option<&str>,
     limit: Option<usize>,
     paths: &[String],
-    in_detail: bool,
+    scope: Scope<'_>,
 ) -> Result<Output> {
     let git = scope.repo.require_git()?;
-    if reference.is_none() && Head::read(&git)?.commit.is_none() {
+    if reference.is_none() && git.head()?.commit.is_none() {
         return Ok(Output::new("no commits", "No commits yet."));
     }
     let (tip, from) = span(&git, reference.unwrap_or_default())?;
     let limit = limit.unwrap_or(DEFAULT_COMMITS).clamp(1, MAX_COMMITS);
-    let touches = |commit: &Commit<'_>| {
-        let at =
-            |commit: &Commit<'_>, path: &String| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
-        let parent = commit.parent(0).ok();
-        paths.is_empty()
-            || paths.iter().any(|path| {
-                path.is_empty() || at(commit, path) != parent.as_ref().and_then(|parent| at(parent, path))
-            })
+    let ids = if paths.is_empty() || paths.iter().any(String::is_empty) {
+        git.walk(tip, from.as_slice(), limit)?
+    } else {
+        let range = from.map_or(tip.to_string(), |from| format!("{from}..{tip}"));
+        let mut args = vec!["rev-list".to_owned(), format!("--max-count={limit}"), range, "--".to_owned()];
+        args.extend(paths.iter().map(|path| format!(":(literal){path}")));
+        let listing = scope.git().run(&args.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+        listing.lines().map(str::parse).collect::<Result<_>>()?
     };
-    let mut entries = Vec::new();
-    for commit in history::walk(&git, tip, from.as_slice())? {
-        scope.check_cancelled()?;
-        let commit = commit?;
-        if touches(&commit) {
-            entries.push(if in_detail { details(&git, &commit)? } else { history::one_line(&commit) });
-        }
-        if entries.len() == limit {
-            break;
-        }
-    }
+    let entries = ids.iter().map(|id| details(&git, &git.commit(*id)?)).collect::<Result<Vec<_>>>()?;
     let text = if entries.is_empty() { "No commits.".to_owned() } else { entries.join("\n") };
     Ok(Output::new(text::count(entries.len(), "commit"), text))
 }
 
-fn details(git: &Repository, commit: &Commit<'_>) -> Result<String> {
-    let date = jiff::Timestamp::from_second(commit.time().seconds())
-        .map(|time| time.strftime("%F").to_string())
-        .unwrap_or_default();
-    let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
-    let body = String::from_utf8_lossy(commit.body_bytes().unwrap_or_default()).replace('\n', " ");
+/// "a41c9e2 Summarize recent commits (Ada, 2026-01-31)".
+fn heading(commit: &Commit) -> String {
+    let date = jiff::Timestamp::from_second(commit.time).map(|time| time.strftime("%F").to_string());
+    format!("{} ({}, {})", commit.one_line(), commit.author, date.unwrap_or_default())
+}
+
+fn details(git: &Reader, commit: &Commit) -> Result<String> {
+    let body = commit.body().replace('\n', " ");
     let body = if body.is_empty() { body } else { format!("\n  {}", text::headline(&body, 300)) };
-    let files = text::some_of(&history::changed_paths(git, commit)?, 6);
-    Ok(format!("{} ({author}, {date}){body}\n  files: {files}", history::one_line(commit)))
+    let files = text::some_of(&history::changed_paths(git, commit.parent(), commit.id)?, 6);
+    Ok(format!("{}{body}\n  files: {files}", heading(commit)))
 }

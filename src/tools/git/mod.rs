@@ -16,7 +16,6 @@ pub(crate) use branch::names as branch_names;
 use super::review::Selection;
 use crate::base::error::{Error, Result};
 use crate::clients::git::history::RemoteBranch;
-use crate::clients::git::status::Head;
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
@@ -169,7 +168,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         }
         GitAction::Log => {
             Ok(Effect::look(
-                async move { inspect::log(scope, reference.as_deref(), args.limit, &paths, true) },
+                async move { inspect::log(reference.as_deref(), args.limit, &paths, scope).await },
             ))
         }
         GitAction::Commit => {
@@ -200,7 +199,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
 fn check_is_implied(reference: &str, action: &str, scope: Scope<'_>) -> Result<()> {
     let git = scope.repo.require_git()?;
     let mut implied = vec!["HEAD".to_owned()];
-    if let Some(branch) = Head::read(&git)?.branch {
+    if let Some(branch) = git.head()?.branch {
         // A new branch starts here, which may be ahead of the remote.
         if action != "branch" {
             implied.extend(

@@ -3,28 +3,29 @@
 use super::pull_recovery::{self, PullStart};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::locks;
+use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::program::Git;
-use crate::clients::git::status::{self, Head};
+use crate::clients::git::status::Head;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::Risk;
-use git2::{Oid, Repository};
 use std::time::SystemTime;
 
 pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let branch = match Head::read(&git)? {
+    let branch = match git.head()? {
         Head { branch: Some(unborn), commit: None } => unborn,
-        _ => status::current_branch(&git)?.0,
+        _ => history::current_branch(&git)?.0,
     };
     let source =
         RemoteBranch::upstream(&git, &branch).map_or_else(|| RemoteBranch::push_target(&git, &branch), Ok)?;
     let mut card = Card::titled(format!("Pull from {source}"));
     card.body = format!("Brings new commits into {branch}, and puts yours on top.");
-    let evidence = Evidence::Pull { before: Head::read(&git)?.commit.map(|commit| commit.to_string()) };
+    let evidence = Evidence::Pull { before: git.head()?.commit.map(|commit| commit.to_string()) };
     Ok(Effect::new(Risk::Act, card, "", execute(source, scope))
         .with_evidence(evidence)
         .commanded_if(scope.by_user))
@@ -33,11 +34,15 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
 /// Prunes, so that a branch which was deleted on the remote can be pushed again.
 pub(super) async fn fetch(source: &RemoteBranch, scope: Scope<'_>) -> Result<()> {
     let git = scope.repo.require_git()?;
-    let url = String::from_utf8_lossy(git.find_remote(&source.remote)?.url_bytes()).into_owned();
+    let url = source.fetch_url(&git)?;
     let mut args = vec!["fetch", "--progress", "--prune", "--", &source.remote];
-    let refspec = format!("+refs/heads/{}:{}", source.branch, source.tracking_ref());
-    if !source.is_fetched(&git) && scope.git().remote_tip(&url, &source.branch).await?.is_some() {
-        args.push(&refspec);
+    let refspec = format!("+{}:{}", source.remote_ref(), source.tracking_ref());
+    if !source.is_fetched(&git) {
+        if scope.git().remote_tip(&url, &source.remote_ref()).await?.is_some() {
+            args.push(&refspec);
+        } else if source.is_address() {
+            return Ok(());
+        }
     }
     scope.git().remote(&url, &args).await?;
     Ok(())
@@ -49,15 +54,14 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let theirs = source.tip(&git).ok_or_else(|| {
         Error::failed(format!("There is no {source} to pull from.")).hint("Say `push` to create it.")
     })?;
-    let ours = Head::read(&git)?.commit;
+    let ours = git.head()?.commit;
     let incoming = history::commits(&git, theirs, ours.as_slice(), history::MAX_COMMITS)?;
     if incoming.is_empty() {
         return Ok(Output::new("up to date", format!("Already up to date with {source}.")));
     }
     let reference = source.tracking_ref();
-    let may_diverge = history::setting(&git, "pull.ff").as_deref() != Some("only");
-    let diverged =
-        ours.filter(|ours| may_diverge && !git.graph_descendant_of(theirs, *ours).unwrap_or(false));
+    let may_diverge = git.setting("pull.ff").as_deref() != Some("only");
+    let diverged = ours.filter(|ours| may_diverge && !git.reaches(theirs, *ours));
     let merge = async |flag| {
         PullStart::record(&git, false, None, scope)?;
         let merged = scope.git().run(&["merge", flag, &reference]).await;
@@ -66,28 +70,30 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     };
     let joined = match diverged {
         None => merge("--ff-only").await,
-        Some(_) if history::setting(&git, "pull.rebase").as_deref() == Some("false") => {
-            merge("--no-edit").await
-        }
+        Some(_) if git.flag("pull.rebase") == Some(false) => merge("--no-edit").await,
         Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
     };
     if let Err(error) = joined {
         return conflicts(&*scope.repo.require_git()?)?.ok_or(error);
     }
     let amount = text::count(incoming.len(), "commit");
-    let lines: Vec<String> = incoming.iter().take(10).map(history::one_line).collect();
+    let lines: Vec<String> = incoming.iter().take(10).map(Commit::one_line).collect();
     Ok(Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n"))))
 }
 
-async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope: Scope<'_>) -> Result<()> {
-    let base = git.merge_base(ours, theirs).map_err(|_| {
+async fn rebase(
+    git: &Reader,
+    ours: ObjectId,
+    theirs: ObjectId,
+    reference: &str,
+    scope: Scope<'_>,
+) -> Result<()> {
+    let base = git.merge_base(&[ours, theirs]).ok_or_else(|| {
         Error::failed("This branch and the remote's share no history.").hint("Check the remote.")
     })?;
-    let tree = |commit| git.find_commit(commit)?.tree();
-    let incoming = git.diff_tree_to_tree(Some(&tree(base)?), Some(&tree(theirs)?), None)?;
-    let dirty = status::dirty(git)?;
-    let is_incoming =
-        |path: &str| incoming.deltas().any(|delta| delta.new_file().path_bytes() == Some(path.as_bytes()));
+    let incoming = history::changed_paths(git, Some(base), theirs)?;
+    let dirty = git.dirty()?;
+    let is_incoming = |path: &str| incoming.iter().any(|changed| changed == path);
     let clashing: Vec<&str> =
         dirty.iter().map(|file| file.path.as_str()).filter(|path| is_incoming(path)).collect();
     if !clashing.is_empty() {
@@ -95,10 +101,10 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
         return Err(Error::failed(format!("The pull would change files with uncommitted work: {paths}."))
             .hint("Nothing was changed. Commit or undo those first."));
     }
-    let has_staged = dirty.iter().any(|file| file.is_staged());
+    let has_staged = dirty.iter().any(|file| file.is_staged);
     let staged_tree = if has_staged { Some(scope.git().run(&["write-tree"]).await?) } else { None };
     let start = PullStart::record(git, true, staged_tree, scope)?;
-    let keeps_merges = history::setting(git, "pull.rebase").as_deref() == Some("merges");
+    let keeps_merges = git.setting("pull.rebase").as_deref() == Some("merges");
     let mode = if keeps_merges { "--rebase-merges" } else { "--merge" };
     // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
     let args = ["rebase", "--autostash", "--fork-point", mode, reference];
@@ -131,10 +137,10 @@ async fn rebase(git: &Repository, ours: Oid, theirs: Oid, reference: &str, scope
 }
 
 /// The result of an operation that stopped at conflicts, if it did.
-pub(super) fn conflicts(git: &Repository) -> Result<Option<Output>> {
-    let conflicted = status::dirty(git)?.into_iter().filter(|file| file.status.is_conflicted());
+pub(super) fn conflicts(git: &Reader) -> Result<Option<Output>> {
+    let conflicted = git.dirty()?.into_iter().filter(|file| file.is_conflicted());
     let files: Vec<String> = conflicted.map(|file| file.path).collect();
-    let Some(operation) = status::unfinished(git).filter(|_| !files.is_empty()) else { return Ok(None) };
+    let Some(operation) = git.unfinished().filter(|_| !files.is_empty()) else { return Ok(None) };
     let names = text::some_of(&files, 20);
     let text = format!(
         "The {operation} stopped at conflicts in {names}. Edit out the markers, keeping what both sides meant, then commit to go on. \

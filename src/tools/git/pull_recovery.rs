@@ -4,11 +4,11 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::status::{self, Head};
-use crate::clients::git::{changes, read};
+use crate::clients::git::Reader;
+use crate::clients::git::object::ObjectId;
+use crate::clients::git::{history, read};
 use crate::tools::scope::Scope;
 use crate::types::event::{Outcome, Output};
-use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -37,63 +37,59 @@ pub(super) fn forget(scope: Scope<'_>) {
 
 impl PullStart {
     pub(super) fn record(
-        git: &Repository,
+        git: &Reader,
         is_rebase: bool,
         staged_tree: Option<String>,
         scope: Scope<'_>,
     ) -> Result<Self> {
         let reflog_length = git.reflog("HEAD")?.len();
-        let start = Self { branch: Head::read(git)?.branch, reflog_length, is_rebase, staged_tree };
+        let start = Self { branch: git.head()?.branch, reflog_length, is_rebase, staged_tree };
         files::write_atomic(&path(scope), serde_json::json!(start).to_string().as_bytes(), None)?;
         Ok(start)
     }
 
     /// Whether HEAD is where the pull left it. With no reflog, that is known only if it has not moved.
-    fn is_undisturbed(&self, git: &Repository, before: Option<Oid>, scope: Scope<'_>) -> Result<bool> {
-        let head = Head::read(git)?;
+    fn is_undisturbed(&self, git: &Reader, before: Option<ObjectId>, scope: Scope<'_>) -> Result<bool> {
+        let head = git.head()?;
         let reflog = git.reflog("HEAD")?;
         let Some(moves) = reflog.len().checked_sub(self.reflog_length) else { return Ok(false) };
         if moves == 0 {
             return Ok(head.branch == self.branch && head.commit == before);
         }
         let own = name(scope);
-        Ok(reflog
-            .iter()
-            .take(moves)
-            .all(|entry| entry.message_bytes().is_some_and(|message| message.starts_with(own.as_bytes()))))
+        Ok(reflog.iter().take(moves).all(|entry| entry.message.starts_with(&own)))
     }
 
     /// Stages again what was staged, but for the paths in `except`. `before` was HEAD.
     pub(super) async fn restage(
         &self,
-        before: Option<Oid>,
+        before: Option<ObjectId>,
         except: &[String],
         scope: Scope<'_>,
     ) -> Result<()> {
         let Some(tree) = &self.staged_tree else { return Ok(()) };
-        let staged = changes::between(&*scope.repo.require_git()?, before, tree.parse()?)?;
-        let mut paths: Vec<&str> = staged.iter().flat_map(|file| file.paths()).collect();
-        paths.retain(|path| except.iter().all(|kept| kept != path));
+        let mut paths = history::changed_paths(&*scope.repo.require_git()?, before, tree.parse()?)?;
+        paths.retain(|path| !except.contains(path));
         Ok(scope.git().unstoppable().on_paths(&["reset", "-q", tree], &paths).await?)
     }
 }
 
-fn state_folder(git: &Repository) -> PathBuf {
-    git.path().join("rebase-merge")
+fn state_folder(git: &Reader) -> PathBuf {
+    git.own_dir.join("rebase-merge")
 }
 
 /// The commit in which git put the uncommitted work, before it took that out of the worktree.
-fn autostash(git: &Repository) -> Option<Oid> {
+fn autostash(git: &Reader) -> Option<ObjectId> {
     let id = std::fs::read_to_string(state_folder(git).join("autostash")).ok()?;
-    git.find_commit(id.trim().parse().ok()?).ok().map(|stash| stash.id())
+    git.commit(id.trim().parse().ok()?).ok().map(|stash| stash.id)
 }
 
 /// Ends a half-done rebase, and says whether it had to stash other edits. If cut short, it can be run again.
-async fn end_rebase(repository: &Repository, scope: Scope<'_>) -> Result<bool> {
+async fn end_rebase(repository: &Reader, scope: Scope<'_>) -> Result<bool> {
     let action = name(scope);
     let mut git = scope.git().unstoppable();
     git.reflog_action = Some(&action);
-    if Head::read(repository)?.branch.is_none() {
+    if repository.head()?.branch.is_none() {
         let has_stashed = stash_later_edits(repository, scope).await?;
         git.run(&["rebase", "--abort"]).await?;
         return Ok(has_stashed);
@@ -112,25 +108,22 @@ async fn end_rebase(repository: &Repository, scope: Scope<'_>) -> Result<bool> {
 }
 
 /// Stashes what the user has written or staged since the rebase began, if anything.
-async fn stash_later_edits(repository: &Repository, scope: Scope<'_>) -> Result<bool> {
+async fn stash_later_edits(repository: &Reader, scope: Scope<'_>) -> Result<bool> {
     let git = scope.git().unstoppable();
     let stash = git.run(&["stash", "create"]).await?;
     if stash.is_empty() {
         return Ok(false);
     }
     // Of a stash, the files are in its own tree and the index in its second parent's.
-    let trees = |id| -> Result<_> {
-        let stash = repository.find_commit(id)?;
-        Ok([stash.tree()?, stash.parent(1)?.tree()?])
-    };
+    let trees = |id| -> Result<_> { Ok([Some(id), repository.commit(id)?.parents.get(1).copied()]) };
     let saved: Vec<_> = autostash(repository).map(trees).transpose()?.into_iter().flatten().collect();
-    let head = Head::read(repository)?.commit;
-    for tree in trees(stash.parse()?)? {
-        for file in changes::between(repository, head, tree.id())? {
-            let Some(new) = file.new else { continue };
-            let has_it =
-                |saved| read::version_in_tree(Some(saved), &file.path).as_ref() == Some(&new.version);
-            if !saved.iter().any(has_it) {
+    let head = repository.head()?.commit;
+    for tree in trees(stash.parse()?)?.into_iter().flatten() {
+        for file in repository.differences(head, tree)? {
+            let has_it = |saved: &_| {
+                read::version_in(repository, *saved, &file.path).is_ok_and(|kept| kept == file.new)
+            };
+            if file.new.is_some() && !saved.iter().any(has_it) {
                 git.run(&["stash", "store", "-m", "thumb: edits made during an interrupted pull", &stash])
                     .await?;
                 return Ok(true);
@@ -141,14 +134,14 @@ async fn stash_later_edits(repository: &Repository, scope: Scope<'_>) -> Result<
 }
 
 /// Puts the repo back in order if it can, and says how the pull ended. `before` was HEAD when it began.
-pub(crate) async fn settle(before: Option<Oid>, scope: Scope<'_>) -> Result<(Outcome, Output)> {
+pub(crate) async fn settle(before: Option<ObjectId>, scope: Scope<'_>) -> Result<(Outcome, Output)> {
     let found = |outcome, text: &str| Ok((outcome, Output::new("", text)));
     let git = scope.repo.require_git()?;
     let start =
         std::fs::read(path(scope)).ok().and_then(|json| serde_json::from_slice::<PullStart>(&json).ok());
-    let dirty = status::dirty(&git)?;
-    let has_conflicts = dirty.iter().any(|file| file.status.is_conflicted());
-    let operation = status::unfinished(&git);
+    let dirty = git.dirty()?;
+    let has_conflicts = dirty.iter().any(|file| file.is_conflicted());
+    let operation = git.unfinished();
     if has_conflicts {
         // The rebase is the user's from here on, or a later look would abort what they have resolved.
         forget(scope);
@@ -157,7 +150,7 @@ pub(crate) async fn settle(before: Option<Oid>, scope: Scope<'_>) -> Result<(Out
         Some(start) if start.is_rebase && !has_conflicts && start.is_undisturbed(&git, before, scope)? => {
             start
         }
-        None if operation.is_none() && Head::read(&git)?.commit == before => {
+        None if operation.is_none() && git.head()?.commit == before => {
             return found(Outcome::Failed, "The branch has not moved.");
         }
         _ => return found(Outcome::Unknown, &advice(&git, operation)),
@@ -165,29 +158,27 @@ pub(crate) async fn settle(before: Option<Oid>, scope: Scope<'_>) -> Result<(Out
     let mut note = "";
     let mut staged_since = Vec::new();
     if !state_folder(&git).exists() {
-        staged_since.extend(dirty.into_iter().filter(|file| file.is_staged()).map(|file| file.path));
+        staged_since.extend(dirty.into_iter().filter(|file| file.is_staged).map(|file| file.path));
     } else if end_rebase(&git, scope).await? {
         note = " Edits made since it began are in `git stash list`.";
     }
     start.restage(before, &staged_since, scope).await?;
     forget(scope);
-    if Head::read(&git)?.commit == before {
+    if git.head()?.commit == before {
         found(Outcome::Failed, &format!("The pull was taken back, and uncommitted work is in place.{note}"))
     } else {
         found(Outcome::Succeeded, &format!("The branch has the new commits.{note}"))
     }
 }
 
-fn advice(git: &Repository, operation: Option<&str>) -> String {
+fn advice(git: &Reader, operation: Option<&str>) -> String {
     let Some(operation) = operation else {
         return "The branch or its files may have changed; check git status.".to_owned();
     };
     let mut text = format!("A {operation} is half done. `git {operation} --abort` takes it back.");
     if let Some(stash) = autostash(git) {
-        text += &format!(
-            " If uncommitted work is then missing, `git stash apply {}` returns it.",
-            status::short(stash)
-        );
+        text +=
+            &format!(" If uncommitted work is then missing, `git stash apply {}` returns it.", stash.short());
     }
     text
 }

@@ -6,13 +6,12 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::changes;
 use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::object::Commit;
 use crate::clients::git::program::GitErrorKind;
-use crate::clients::git::status::{self, Head};
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::{GrantScope, Risk};
-use git2::{Commit, Oid};
 use tokio::time::{Duration, timeout};
 
 /// `replay` knows such a result in any export by these words, so they must not change.
@@ -21,12 +20,18 @@ const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
 pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
-    let (branch, tip) = status::current_branch(&git)?;
+    let (branch, tip) = history::current_branch(&git)?;
     if let Some(name) = name.filter(|name| *name != branch) {
         return Err(Error::failed(format!("push sends the current branch, which is {branch}."))
             .hint(format!("Switch to {name} first.")));
     }
     let target = RemoteBranch::push_target(&git, &branch)?;
+    if target.branch.starts_with("refs/pull/") {
+        return Err(Error::failed(format!(
+            "{branch} is a copy of a pull request that takes no pushes from you."
+        ))
+        .hint("Say `/branch NAME`, and push that."));
+    }
     let known_tip = target.tip(&git);
     let url = target.url(&git)?;
     let outgoing = history::outgoing(&git, tip, &target)?;
@@ -43,14 +48,14 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         let message = format!("The push would be rejected: {target} has {commits} that {branch} lacks.");
         return Err(Error::failed(message).hint("Say `pull`, then push again."));
     }
-    let lines = |commits: &[Commit<'_>]| commits.iter().map(history::one_line).collect::<Vec<_>>();
+    let lines = |commits: &[Commit]| commits.iter().map(Commit::one_line).collect::<Vec<_>>();
     let count = text::count(outgoing.len(), "commit");
     let amount =
         if outgoing.len() == history::MAX_COMMITS { format!("at least {count}") } else { count.clone() };
     let verb = if force { "Force-push" } else { "Push" };
     let mut card = Card::titled(format!("{verb} {amount} to {target}"));
     card.body = lines(&outgoing).join("\n");
-    if known_tip.is_none() {
+    if known_tip.is_none() && !target.is_address() {
         card.notes.push(format!("Creates the branch {} on {}.", target.branch, target.remote));
     }
     if force && theirs.is_empty() {
@@ -65,7 +70,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         findings = secrets::added_by(&files, scope)?;
     }
     if findings.is_empty() && outgoing.len() > 1 {
-        findings = secrets::added_in(&git, history::all_outgoing(&git, tip, &target)?, scope)?;
+        findings = secrets::added_in(&git, tip, &history::already_there(&git, &target)?, scope)?;
     }
     let risk = secrets::guard(&mut card, &findings, risk(force));
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
@@ -93,9 +98,9 @@ async fn execute(
     force: bool,
     scope: Scope<'_>,
 ) -> Result<()> {
-    let refspec = format!("{commit}:refs/heads/{}", target.branch);
+    let refspec = format!("{commit}:{}", target.remote_ref());
     // The lease drops only the commits that the card named.
-    let lease = format!("--force-with-lease=refs/heads/{}:{}", target.branch, known_tip.unwrap_or_default());
+    let lease = format!("--force-with-lease={}:{}", target.remote_ref(), known_tip.unwrap_or_default());
     let mut args = vec!["push", "--progress", "--no-follow-tags"];
     if force {
         args.push(&lease);
@@ -134,7 +139,7 @@ async fn track(target: &RemoteBranch, tip: &str, scope: Scope<'_>) -> Result<()>
     if target.tip(&git) != Some(tip.parse()?) {
         let _ = scope.git().run(&["update-ref", &target.tracking_ref(), tip]).await;
     }
-    let is_namesake = Head::read(&git)?.branch.as_ref() == Some(&target.branch);
+    let is_namesake = git.head()?.branch.as_ref() == Some(&target.branch);
     if is_namesake
         && RemoteBranch::upstream(&git, &target.branch)
             .is_none_or(|upstream| upstream.branch != target.branch)
@@ -153,13 +158,13 @@ pub(crate) async fn examine(
 ) -> Result<(Outcome, Output)> {
     let git = scope.repo.require_git()?;
     let url = target.url(&git)?;
-    let Ok(Ok(remote_tip)) = timeout(CHECK_DEADLINE, scope.git().remote_tip(&url, &target.branch)).await
+    let Ok(Ok(remote_tip)) =
+        timeout(CHECK_DEADLINE, scope.git().remote_tip(&url, &target.remote_ref())).await
     else {
         let text = "The remote cannot be reached to check. `thumb recover` tries again.";
         return Ok((Outcome::Unknown, Output::new("", text)));
     };
-    let builds_on_ours =
-        |tip| git.graph_descendant_of(Oid::from_str(tip).ok()?, Oid::from_str(commit).ok()?).ok();
+    let builds_on_ours = |tip: &str| Some(git.reaches(tip.parse().ok()?, commit.parse().ok()?));
     let (outcome, text) = match remote_tip.as_deref() {
         Some(tip) if tip == commit || builds_on_ours(tip) == Some(true) => {
             track(target, tip, scope).await?;

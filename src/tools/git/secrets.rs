@@ -2,17 +2,17 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
-use crate::clients::git::{program, read, status};
+use crate::clients::git::object::ObjectId;
+use crate::clients::git::read;
 use crate::state::policy::secret_scan::{self, SecretLine};
 use crate::tools::scope::Scope;
 use crate::types::content::Content;
 use crate::types::event::{Card, CardKind};
 use crate::types::permission::Risk;
-use git2::{Commit, Repository};
 use std::collections::HashSet;
 use std::io::{self, BufReader, Read};
-use std::process::Stdio;
 
 const LISTED_FINDINGS: usize = 20;
 /// The search ends here. One is enough to stop the commit.
@@ -23,12 +23,15 @@ pub(super) fn added_by(files: &[FileChange], scope: Scope<'_>) -> Result<Vec<Str
     let mut findings = Vec::new();
     for FileChange { path, old, new, .. } in files {
         let Some(new) = new.as_ref().filter(|_| findings.len() < MOST_FINDINGS) else { continue };
+        if is_encrypted(new, path, scope)? {
+            continue;
+        }
         if secret_scan::is_env_file(path) {
             findings.push(format!("{path}:1 is a .env file"));
             continue;
         }
         let mut has_any = false;
-        search(new, path, scope, |_| {
+        search(new, path, Side::New, scope, |_| {
             has_any = true;
             false
         })?;
@@ -37,12 +40,12 @@ pub(super) fn added_by(files: &[FileChange], scope: Scope<'_>) -> Result<Vec<Str
         }
         let mut known = HashSet::new();
         if let Some(old) = old {
-            search(old, path, scope, |line| {
+            search(old, path, Side::Old, scope, |line| {
                 known.insert(line.digest);
                 known.len() < MOST_FINDINGS
             })?;
         }
-        search(new, path, scope, |line| {
+        search(new, path, Side::New, scope, |line| {
             let finding = format!("{path}:{} holds {}", line.number, line.what);
             if !known.contains(&line.digest) && findings.last() != Some(&finding) {
                 findings.push(finding);
@@ -53,27 +56,44 @@ pub(super) fn added_by(files: &[FileChange], scope: Scope<'_>) -> Result<Vec<Str
     Ok(findings)
 }
 
-/// A push also sends a secret that a later commit removes again.
-pub(super) fn added_in<'r>(
-    git: &'r Repository,
-    commits: impl Iterator<Item = Result<Commit<'r>>>,
+/// Whether git has, or will store, this content only as git-crypt's or transcrypt's ciphertext.
+fn is_encrypted(content: &Content, path: &str, scope: Scope<'_>) -> Result<bool> {
+    /// The second is OpenSSL's "Salted", in base64.
+    const HEADERS: [&[u8]; 2] = [b"\0GITCRYPT\0", b"U2FsdGVk"];
+    let Some(git) = scope.repo.git()? else { return Ok(false) };
+    let Some(filter) = git.attributes(path)?.filter.filter(|filter| filter.contains("crypt")) else {
+        return Ok(false);
+    };
+    Ok(git.with_owner(path, |git, _| {
+        if git.has(&content.version.id) {
+            git.blob(&content.version.id)
+                .is_some_and(|blob| HEADERS.iter().any(|header| blob.starts_with(header)))
+        } else {
+            git.setting(&format!("filter.{filter}.clean")).is_some()
+        }
+    }))
+}
+
+/// In the commits from `tip` back that `hidden` do not reach: a push also sends a secret that a later commit removes.
+pub(super) fn added_in(
+    git: &Reader,
+    tip: ObjectId,
+    hidden: &[ObjectId],
     scope: Scope<'_>,
 ) -> Result<Vec<String>> {
     let mut findings = Vec::new();
-    for commit in commits {
-        let commit = commit?;
+    for id in git.walk(tip, hidden, usize::MAX)? {
         scope.check_cancelled()?;
-        let mut files = changes::between(git, commit.parent_id(0).ok(), commit.id())?;
+        let commit = git.commit(id)?;
+        let mut files = git.differences(commit.parent(), id)?;
         // What a merge takes whole from its other side is that side's doing.
-        for other in commit.parents().skip(1) {
-            let tree = other.tree()?;
+        for other in commit.parents.iter().skip(1) {
             files.retain(|file| {
-                read::version_in_tree(Some(&tree), &file.path).as_ref()
-                    != file.new.as_ref().map(|new| &new.version)
+                !read::version_in(git, Some(*other), &file.path).is_ok_and(|theirs| theirs == file.new)
             });
         }
-        let id = status::short(commit.id());
-        findings.extend(added_by(&files, scope)?.iter().map(|finding| format!("{finding} in {id}")));
+        let found = added_by(&changes::of_differences(git, files)?, scope)?;
+        findings.extend(found.iter().map(|finding| format!("{finding} in {}", id.short())));
         if findings.len() >= MOST_FINDINGS {
             break;
         }
@@ -81,10 +101,17 @@ pub(super) fn added_in<'r>(
     Ok(findings)
 }
 
-/// Content that is too large to be in memory is streamed, from git if it has it and else from the worktree.
+#[derive(PartialEq)]
+enum Side {
+    Old,
+    New,
+}
+
+/// Content that is too large to be in memory is streamed: from LFS or git if they have it, else from the worktree.
 fn search(
     content: &Content,
     path: &str,
+    side: Side,
     scope: Scope<'_>,
     found: impl FnMut(SecretLine) -> bool,
 ) -> Result<()> {
@@ -94,34 +121,21 @@ fn search(
         return secret_scan::each_secret(&bytes[..], found).map_err(failed);
     }
     let id = &content.version.id;
-    let is_in_git = scope
-        .repo
-        .git()?
-        .is_some_and(|git| id.parse().is_ok_and(|id| git.odb().is_ok_and(|objects| objects.exists(id))));
-    if !is_in_git {
-        let file = Stoppable { inner: files::open_regular(&absolute)?, scope };
-        secret_scan::each_secret(BufReader::new(file), found).map_err(failed)?;
-        return scope.check_cancelled();
-    }
-    let mut command = scope.launcher.command(&program::program()?, &scope.repo.root).into_std();
-    let (reader, writer) = io::pipe().map_err(failed)?;
-    let mut child = command
-        .args(["cat-file", "blob", id])
-        .stdout(writer)
-        .stderr(Stdio::null())
-        .spawn()
-        .map_err(failed)?;
-    // It holds the writing end, which would keep the pipe open.
-    drop(command);
-    let searched = secret_scan::each_secret(BufReader::new(Stoppable { inner: reader, scope }), found);
-    let ended = child.wait().map_err(failed)?;
-    searched.map_err(failed)?;
-    // With no code, it was ended by the pipe that a finished search closed.
-    if ended.code().is_some_and(|code| code != 0 && code != 141) {
-        return Err(Error::failed(format!("git cannot read {path}, so it was not searched for secrets."))
-            .hint("Check the repo with `git fsck`."));
-    }
+    let stored = |git: &Reader, _: &str| git.has(id).then(|| open_stored(git, id));
+    let inner = match scope.repo.git()?.and_then(|git| git.with_owner(path, stored)) {
+        Some(opened) => opened?,
+        None if side == Side::Old => return Ok(()),
+        None => Box::new(files::open_regular(&absolute)?),
+    };
+    secret_scan::each_secret(BufReader::new(Stoppable { inner, scope }), found).map_err(failed)?;
     scope.check_cancelled()
+}
+
+fn open_stored(git: &Reader, id: &str) -> Result<Box<dyn Read>> {
+    Ok(match read::lfs_object(git, id) {
+        Some(object) => Box::new(files::open_regular(&object)?),
+        None => Box::new(git.stream(id)?),
+    })
 }
 
 /// Ends early at a Stop.

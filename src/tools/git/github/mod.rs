@@ -7,6 +7,7 @@ pub(crate) use pull_request::LineComment;
 pub(super) use pull_request::prepare_open as prepare_pull_request;
 
 use crate::base::error::{Error, Result};
+use crate::clients::git::Reader;
 use crate::clients::git::clone::RepoSource;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::system::config::Config;
@@ -17,7 +18,6 @@ use crate::types::command::ReviewVerdict;
 use crate::types::event::{Card, Output};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
-use git2::Repository;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -84,9 +84,9 @@ impl GitHubAction {
 }
 
 /// `owner/name` of a remote, by default the main one.
-fn repo_name(git: &Repository, remote: Option<&str>, scope: Scope<'_>) -> Result<String> {
+fn repo_name(git: &Reader, remote: Option<&str>, scope: Scope<'_>) -> Result<String> {
     let remote = remote.map_or_else(|| history::default_remote(git), |remote| Ok(remote.to_owned()))?;
-    let url = history::setting(git, &format!("remote.{remote}.url")).unwrap_or_default();
+    let url = git.setting(&format!("remote.{remote}.url")).unwrap_or_default();
     scope.install.github.repo_name(&url).ok_or_else(|| {
         Error::failed(format!("The remote {remote} is not on GitHub."))
             .hint("For GitHub Enterprise, set THUMB_GITHUB_URL.")
@@ -94,7 +94,7 @@ fn repo_name(git: &Repository, remote: Option<&str>, scope: Scope<'_>) -> Result
 }
 
 /// `owner:branch`, as a pull request names its head.
-fn head_label(git: &Repository, head: &RemoteBranch, scope: Scope<'_>) -> Result<String> {
+fn head_label(git: &Reader, head: &RemoteBranch, scope: Scope<'_>) -> Result<String> {
     let name = repo_name(git, Some(&head.remote), scope)?;
     Ok(format!("{}:{}", name.split('/').next().unwrap_or_default(), head.branch))
 }

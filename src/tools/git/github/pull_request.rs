@@ -3,8 +3,8 @@
 use super::{head_label, queries, repo_name};
 use crate::base::error::{Error, Result};
 use crate::clients::git::changes;
+use crate::clients::git::history::current_branch;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::status::current_branch;
 use crate::tools::effect::Effect;
 use crate::tools::git::branch::switch;
 use crate::tools::git::pull::fetch;
@@ -35,10 +35,10 @@ pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Res
     let oldest = commits.last().ok_or_else(|| {
         Error::failed(format!("{branch} has no commits that {base} lacks.")).hint("Commit and push first.")
     })?;
-    let title = if title.is_empty() { history::subject(oldest) } else { title.to_owned() };
+    let title = if title.is_empty() { oldest.subject() } else { title.to_owned() };
     let mut body = body.to_owned();
     if body.is_empty() && commits.len() > 1 {
-        let items = commits.iter().rev().take(50).map(|commit| format!("- {}", history::subject(commit)));
+        let items = commits.iter().rev().take(50).map(|commit| format!("- {}", commit.subject()));
         body = items.collect::<Vec<_>>().join("\n");
     }
     let mut card = Card::titled(format!("Open a pull request into {}", base.branch));
@@ -76,7 +76,7 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
         if !from_repo.eq_ignore_ascii_case(&name) {
             local = format!("pr-{number}");
             source.remote = format!("fork-{}", from_repo.split('/').next().unwrap_or_default());
-            if git.find_remote(&source.remote).is_err() {
+            if !git.remotes()?.contains(&source.remote) {
                 let url = scope.install.github.clone_url(&from_repo);
                 scope.git().run(&["remote", "add", "--", &source.remote, &url]).await?;
             }

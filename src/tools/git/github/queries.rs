@@ -3,8 +3,8 @@
 use super::{LineComment, head_label, repo_name};
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::git::history::current_branch;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::status::current_branch;
 use crate::clients::github::Api;
 use crate::clients::github::replies::{CiRun, Comment, PullRequest};
 use crate::tools::scope::Scope;
@@ -15,7 +15,7 @@ pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Opti
     let git = scope.repo.require_git()?;
     let name = repo_name(&git, None, scope)?;
     let (branch, _) = current_branch(&git)?;
-    let checked_out = history::setting(&git, &format!("branch.{branch}.thumbPullRequest"));
+    let checked_out = git.setting(&format!("branch.{branch}.thumbPullRequest"));
     if let Some(number) = checked_out.and_then(|number| number.parse().ok()) {
         return Ok(Some(api.pull(&name, number).await?));
     }

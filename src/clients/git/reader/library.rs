@@ -1,0 +1,268 @@
+//! Reading through git2, which starts no process.
+
+use super::source::{Attributes, Difference, Move, Source, Staged};
+use crate::base::error::{Error, Result};
+use crate::clients::git::object::{ObjectId, TreeEntry};
+use crate::clients::git::status::{DirtyFile, FileState};
+use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
+use git2::{AttrCheckFlags, AttrValue, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
+use std::path::Path;
+
+pub(super) struct Library(pub(super) Repository);
+
+fn oid(id: ObjectId) -> Result<Oid> {
+    Ok(Oid::from_bytes(id.as_bytes())?)
+}
+
+fn object_id(oid: Oid) -> ObjectId {
+    ObjectId::from_bytes(oid.as_bytes())
+}
+
+fn string(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn if_found<T>(outcome: Result<T, git2::Error>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::InvalidSpec) => Ok(None),
+        outcome => Ok(Some(outcome?)),
+    }
+}
+
+fn version_of(entry: &git2::TreeEntry<'_>) -> Version {
+    Version { id: entry.id().to_string(), mode: entry.filemode().unsigned_abs() }
+}
+
+impl Library {
+    pub(super) fn open(root: &Path) -> Result<Self> {
+        let git = Repository::open(root)?;
+        // Otherwise libgit2 looks at every config file again for each setting that it reads.
+        git.set_config(&git.config()?.snapshot()?)?;
+        Ok(Self(git))
+    }
+
+    fn tree(&self, root: ObjectId) -> Result<Tree<'_>> {
+        Ok(self.0.find_object(oid(root)?, None)?.peel_to_tree()?)
+    }
+
+    /// Whether git would fetch an object that is missing here.
+    fn is_partial(&self) -> Result<bool> {
+        Ok(self.0.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
+    }
+
+    /// Whether nothing is staged in `index`, as is usual.
+    pub(super) fn matches(&self, commit: ObjectId, index: &Path) -> Result<bool> {
+        let index = git2::Index::open(index)?;
+        // A diff may pass over a submodule, or an entry that is assumed unchanged, skipped or only intended.
+        let is_plain = |entry: git2::IndexEntry| {
+            entry.flags_extended == 0
+                && entry.mode != SUBMODULE
+                && !git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
+        };
+        Ok(index.iter().all(is_plain)
+            && self.0.diff_tree_to_index(Some(&self.tree(commit)?), Some(&index), None)?.deltas().len() == 0)
+    }
+
+    /// Whether git2's word that `path` has changed is git's too. It runs no filters, and misreads
+    /// submodules and entries that are skipped or only intended.
+    fn is_sure_of(&self, path: &str, index: &git2::Index) -> Result<bool> {
+        let Some(entry) = index.get_path(path.as_ref(), 0) else { return Ok(true) };
+        Ok(entry.flags_extended == 0
+            && entry.mode != SUBMODULE
+            && !git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
+            && !self.attributes(path)?.rewrites())
+    }
+}
+
+impl Source for Library {
+    fn settings(&self, key: &str) -> Result<Vec<String>> {
+        let config = self.0.config()?;
+        let mut values = Vec::new();
+        if let Some(entries) = if_found(config.multivar(key, None))? {
+            entries.for_each(|entry| {
+                values.push(if entry.has_value() { string(entry.value_bytes()) } else { "true".to_owned() });
+            })?;
+        }
+        Ok(values)
+    }
+
+    fn remotes(&self) -> Result<Vec<String>> {
+        Ok(self.0.remotes()?.iter_bytes().map(string).collect())
+    }
+
+    fn remote_url(&self, remote: &str, is_for_push: bool) -> Result<Option<String>> {
+        let Some(remote) = if_found(self.0.find_remote(remote))? else { return Ok(None) };
+        Ok(Some(string(remote.pushurl_bytes().filter(|_| is_for_push).unwrap_or(remote.url_bytes()))))
+    }
+
+    fn reference(&self, name: &str) -> Result<Option<ObjectId>> {
+        Ok(if_found(self.0.refname_to_id(name))?.map(object_id))
+    }
+
+    fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
+        let reference = if_found(self.0.find_reference(name))?;
+        Ok(reference.and_then(|reference| reference.symbolic_target_bytes().map(string)))
+    }
+
+    fn references(&self, folder: &str) -> Result<Vec<(String, ObjectId)>> {
+        let mut found = Vec::new();
+        for reference in self.0.references_glob(&format!("{folder}*"))? {
+            let reference = reference?;
+            found.extend(reference.target().map(|id| (string(reference.name_bytes()), object_id(id))));
+        }
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
+    }
+
+    fn reflog(&self, name: &str) -> Result<Vec<Move>> {
+        // Reading a reflog that is not there would create it.
+        if !self.0.reference_has_log(name)? {
+            return Ok(Vec::new());
+        }
+        let as_move = |entry: git2::ReflogEntry<'_>| Move {
+            from: Some(entry.id_old()).filter(|id| !id.is_zero()).map(object_id),
+            to: object_id(entry.id_new()),
+            message: string(entry.message_bytes().unwrap_or_default()),
+        };
+        Ok(self.0.reflog(name)?.iter().map(as_move).collect())
+    }
+
+    fn resolve(&self, revision: &str) -> Result<Option<ObjectId>> {
+        Ok(Some(object_id(self.0.revparse_single(revision)?.peel_to_commit()?.id())))
+    }
+
+    fn unfinished(&self) -> Result<Option<&'static str>> {
+        use RepositoryState::*;
+        Ok(match self.0.state() {
+            Merge => Some("merge"),
+            Rebase | RebaseInteractive | RebaseMerge => Some("rebase"),
+            CherryPick | CherryPickSequence => Some("cherry-pick"),
+            Revert | RevertSequence => Some("revert"),
+            _ => None,
+        })
+    }
+
+    fn has(&self, id: ObjectId) -> Result<bool> {
+        Ok(self.0.odb()?.exists(oid(id)?))
+    }
+
+    fn object(&self, id: ObjectId) -> Result<Option<Vec<u8>>> {
+        let objects = self.0.odb()?;
+        match objects.read_header(oid(id)?) {
+            Ok((size, _)) if size as u64 > MAX_FILE_BYTES => Ok(None),
+            Ok(_) => Ok(Some(objects.read(oid(id)?)?.data().to_vec())),
+            Err(error) if error.code() == ErrorCode::NotFound && !self.is_partial()? => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn entry(&self, root: ObjectId, path: &str) -> Result<Option<Version>> {
+        match self.tree(root)?.get_path(path.as_ref()) {
+            Ok(entry) => Ok(Some(version_of(&entry))),
+            // A tree that a partial clone lacks is not found either.
+            Err(error) if error.class() == git2::ErrorClass::Odb => Err(error.into()),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>> {
+        let Some(entry) = if_found(self.tree(root)?.get_path(folder.as_ref()))? else {
+            return Ok(Vec::new());
+        };
+        let tree = self.0.find_tree(entry.id())?;
+        let named = |entry: git2::TreeEntry<'_>| TreeEntry {
+            name: string(entry.name_bytes()),
+            version: version_of(&entry),
+        };
+        Ok(tree.iter().map(named).collect())
+    }
+
+    fn differences(&self, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<Difference>> {
+        let old = old.map(|old| self.tree(old)).transpose()?;
+        let mut options = git2::DiffOptions::new();
+        options.include_typechange(true);
+        let diff = self.0.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), Some(&mut options))?;
+        let version = |file: git2::DiffFile<'_>| {
+            file.exists().then(|| Version { id: file.id().to_string(), mode: file.mode().into() })
+        };
+        let difference = |delta: git2::DiffDelta<'_>| Difference {
+            path: string(delta.new_file().path_bytes().unwrap_or_default()),
+            old: version(delta.old_file()),
+            new: version(delta.new_file()),
+        };
+        Ok(diff.deltas().map(difference).collect())
+    }
+
+    fn walk(&self, tip: ObjectId, hidden: &[ObjectId], most: usize) -> Result<Vec<ObjectId>> {
+        let mut walk = self.0.revwalk()?;
+        walk.push(oid(tip)?)?;
+        for commit in hidden {
+            walk.hide(oid(*commit)?)?;
+        }
+        walk.take(most).map(|id| Ok(object_id(id?))).collect()
+    }
+
+    fn merge_base(&self, commits: &[ObjectId]) -> Result<Option<ObjectId>> {
+        let commits = commits.iter().copied().map(oid).collect::<Result<Vec<_>>>()?;
+        Ok(if_found(self.0.merge_base_many(&commits))?.map(object_id))
+    }
+
+    fn ahead_behind(&self, ours: ObjectId, theirs: ObjectId) -> Result<(usize, usize)> {
+        Ok(self.0.graph_ahead_behind(oid(ours)?, oid(theirs)?)?)
+    }
+
+    fn status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
+        let mut options = git2::StatusOptions::new();
+        options.include_ignored(lists_ignored).include_untracked(true).recurse_untracked_dirs(true);
+        let statuses = self.0.statuses(Some(&mut options))?;
+        let index = self.0.index()?;
+        let staged =
+            Status::INDEX_NEW | Status::INDEX_MODIFIED | Status::INDEX_DELETED | Status::INDEX_TYPECHANGE;
+        let mut files = Vec::new();
+        for entry in statuses.iter() {
+            let path = string(entry.path_bytes());
+            let status = entry.status();
+            let state = match status {
+                Status::IGNORED => FileState::Ignored,
+                Status::WT_NEW => FileState::Untracked,
+                _ if status.is_conflicted() => FileState::Conflict,
+                _ if !self.is_sure_of(&path, &index)? => {
+                    return Err(Error::failed(format!("Only git can tell whether {path} has changed.")));
+                }
+                _ if status.is_wt_deleted() || status.is_index_deleted() => FileState::Deleted,
+                _ => FileState::Changed,
+            };
+            files.push(DirtyFile { path, state, is_staged: status.intersects(staged) });
+        }
+        Ok(files)
+    }
+
+    fn staged(&self, path: &str) -> Result<Staged> {
+        let index = self.0.index()?;
+        let at = |stage| index.get_path(path.as_ref(), stage);
+        Ok(match at(0) {
+            Some(entry) => Staged::File(Version { id: entry.id.to_string(), mode: entry.mode }),
+            None if (1..=3).any(|stage| at(stage).is_some()) => Staged::Conflict,
+            None => Staged::Nothing,
+        })
+    }
+
+    fn attributes(&self, path: &str) -> Result<Attributes> {
+        let mut values: [String; 5] = Default::default();
+        for (name, value) in Attributes::NAMES.into_iter().zip(&mut values) {
+            let raw = self.0.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX)?;
+            *value = match AttrValue::from_string(raw) {
+                AttrValue::True => "set".to_owned(),
+                AttrValue::False => "unset".to_owned(),
+                AttrValue::String(text) => text.to_owned(),
+                AttrValue::Bytes(bytes) => string(bytes),
+                AttrValue::Unspecified => "unspecified".to_owned(),
+            };
+        }
+        Ok(Attributes::new(values))
+    }
+
+    fn is_ignored(&self, path: &str) -> Result<bool> {
+        Ok(self.0.is_path_ignored(path)?)
+    }
+}
