@@ -4,8 +4,11 @@ use super::errors::GitError;
 use super::program::Git;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::clients::github::GitHub;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum RepoSource {
@@ -68,19 +71,42 @@ impl RepoSource {
     }
 }
 
+/// A folder beside `folder` to clone into, locked while the file is open. Removes those that a kill left.
+fn staging_folder(folder: &Path) -> Result<(TempDir, File)> {
+    const PREFIX: &str = ".thumb-clone-";
+    let parent = folder.parent().unwrap_or(folder);
+    let failed = |error| Error::io("create a folder in", parent, &error);
+    std::fs::create_dir_all(parent).map_err(failed)?;
+    // Shared storage has no locks. There, what a kill left stays.
+    let _sweeping = files::lock(parent);
+    for entry in parent.read_dir().map_err(failed)?.flatten() {
+        let path = entry.path();
+        if entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && File::open(&path).is_ok_and(|file| files::try_lock(&file, &path).unwrap_or(false))
+        {
+            let _ = std::fs::remove_dir_all(path);
+        }
+    }
+    let staging = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent).map_err(failed)?;
+    let lock = File::open(staging.path()).map_err(failed)?;
+    let _ = files::try_lock(&lock, staging.path());
+    Ok((staging, lock))
+}
+
 /// Clones beside `folder` and renames, so a clone that was cut off never passes for a whole one.
 pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<(), GitError> {
-    let staging = crate::base::files::staging_path(folder);
     let parent = folder.parent().unwrap_or(folder);
-    std::fs::create_dir_all(parent).map_err(|error| Error::io("create", parent, &error))?;
-    let _ = std::fs::remove_dir_all(&staging);
-    let args = ["clone", "--progress", "--no-hardlinks", "--", url, &staging.to_string_lossy()];
+    let (staging, _lock) = staging_folder(folder)?;
+    let fresh = staging.path().join("clone");
+    let args = ["clone", "--progress", "--no-hardlinks", "--", url, &fresh.to_string_lossy()];
     let cloned = Git { folder: parent, ..git }.remote(url, &args).await;
-    let moved = cloned.and_then(|_| {
-        std::fs::rename(&staging, folder).map_err(|error| Error::io("create", folder, &error).into())
+    let moved = cloned.and_then(|_| match std::fs::rename(&fresh, folder) {
+        // Another thumb was quicker, and its clone is as good.
+        Err(_) if folder.join(".git").exists() => Ok(()),
+        moved => moved.map_err(|error| Error::io("create", folder, &error).into()),
     });
+    drop(staging);
     let Err(mut failed) = moved else { return Ok(()) };
-    let _ = std::fs::remove_dir_all(&staging);
     let _ = std::fs::remove_dir(parent);
     let lines = failed.error.message.lines().filter(|line| !line.starts_with("Cloning into"));
     failed.error.message = lines.collect::<Vec<_>>().join("\n");
