@@ -155,6 +155,9 @@ impl Scheduler {
                 }
                 Progress::Over(status, text) => {
                     store.end_occurrence(&open.id, status, &text)?;
+                    if store.session(&open.id)?.is_none() {
+                        runtime::new()?.block_on(worktree::clear(id, self.context()))?;
+                    }
                     if due.is_none() {
                         return self.summary(&open.id);
                     }

@@ -34,6 +34,26 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
     Ok(())
 }
 
+/// Removes the worktree if git was killed while making it, when nobody had worked in it yet. git keeps it
+/// locked until then, and refuses to remove a locked one.
+fn remove_if_unfinished(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<()> {
+    let git = context.install.repo(occurrence.plan.repo.as_ref())?.require_git()?;
+    let own = files::resolve(folder)?.join(".git");
+    for entry in git.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten() {
+        let read = |name| std::fs::read_to_string(entry.path().join(name)).unwrap_or_default();
+        let is_own =
+            files::resolve(&entry.path().join(read("gitdir").trim_end())).is_ok_and(|named| named == own);
+        if is_own && read("locked").trim_end() == "initializing" {
+            for made in [folder, &entry.path()].into_iter().filter(|made| made.exists()) {
+                std::fs::remove_dir_all(made).map_err(|error| Error::io("delete", made, &error))?;
+            }
+        }
+    }
+    // If git got no further than the folder, that is empty.
+    let _ = std::fs::remove_dir(folder);
+    Ok(())
+}
+
 /// Whether removing it loses only what a command left among ignored files, which is mostly a build.
 fn holds_nothing(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<bool> {
     let own = context.install.repo(folder)?.require_git()?;
@@ -61,6 +81,10 @@ pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<St
         let is_in_use = store.lock(&occurrence.id)?.is_none()
             || store.session(&occurrence.id)?.is_some_and(|session| session.waiting)
             || unknowns.iter().any(|unknown| unknown.session == occurrence.id);
+        if !is_in_use {
+            // If this fails, the folder is listed as kept.
+            let _ = remove_if_unfinished(occurrence, &folder, context);
+        }
         let remove = ["worktree", "remove", &folder.to_string_lossy()];
         // If the user has deleted the folder, this only has git forget it.
         let is_removed = !is_in_use
