@@ -100,7 +100,7 @@ pub(crate) async fn settle_all(only: Option<&str>, scope: Scope<'_>) -> Result<(
     Ok(())
 }
 
-/// Looks again at the pushes and pulls whose outcome is unknown: the network or the disk may be back.
+/// Looks again at the pushes, pulls and switches whose outcome is unknown: the network or the disk may be back.
 /// Returns a line on each.
 pub(crate) async fn recheck(scope: Scope<'_>) -> Result<Vec<String>> {
     let mut found = Vec::new();
@@ -111,7 +111,13 @@ pub(crate) async fn recheck(scope: Scope<'_>) -> Result<Vec<String>> {
         let repo = scope.repo.moved_to(&unknown.repo);
         let can_be_rechecked = |receipt: &&Receipt| {
             receipt.id == unknown.id
-                && matches!(receipt.evidence, Evidence::Push { .. } | Evidence::Pull { .. })
+                && matches!(
+                    receipt.evidence,
+                    Evidence::Push { .. }
+                        | Evidence::Tag { .. }
+                        | Evidence::Pull { .. }
+                        | Evidence::Branch { .. }
+                )
         };
         let Some(receipt) = Log(&journal.events).receipts().find(can_be_rechecked).cloned() else { continue };
         let (outcome, output) = examine(&receipt, Scope { repo: &repo, ..scope }).await?;

@@ -1,6 +1,6 @@
 //! Learning, after a kill or a lost reply, whether an effect happened.
 
-use super::git::{commit, pull_recovery, push};
+use super::git::{checkout, commit, pull_recovery, push, tag};
 use super::scope::Scope;
 use crate::base::error::Result;
 use crate::base::{files, text};
@@ -22,7 +22,10 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
                     "A {operation} is half done. `git {operation} --abort` takes it back, and returns any uncommitted work."
                 ),
             ),
-            None => found(Outcome::Unknown, "Nothing records whether it finished."),
+            None => {
+                let left = checkout::settle(scope).await?;
+                found(Outcome::Unknown, &format!("Nothing records whether it finished.{left}"))
+            }
         },
         Evidence::Job => found(Outcome::Succeeded, "The job has ended."),
         Evidence::Files { changes, undo } => {
@@ -47,7 +50,8 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             }
             Ok((Outcome::Unknown, output))
         }
-        Evidence::Commit { parent, subject } => commit::examine(parent.as_deref(), subject, scope).await,
+        Evidence::Commit(commit) => commit::examine(commit, scope).await,
+        Evidence::Tag { remote, name, id } => tag::examine(remote, name, id, scope).await,
         Evidence::Push { remote, branch, commit, known_tip } => {
             let target = RemoteBranch { remote: remote.clone(), branch: branch.clone() };
             push::examine(&target, commit, known_tip.as_deref(), scope).await
@@ -56,10 +60,11 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             pull_recovery::settle(before.as_deref().map(str::parse).transpose()?, scope).await
         }
         Evidence::Branch { name } => {
+            let left = checkout::settle(scope).await?;
             if scope.repo.require_git()?.head()?.branch.as_ref() == Some(name) {
                 found(Outcome::Succeeded, &format!("The repo is on {name}."))
             } else {
-                found(Outcome::Unknown, &format!("The repo is not on {name}; check git status."))
+                found(Outcome::Failed, &format!("The repo is not on {name}.{left}"))
             }
         }
     }

@@ -245,7 +245,7 @@ fn a_pull_drops_what_was_forced_away_and_a_stopped_one_is_taken_back() {
 }
 
 /// Puts a `git` on PATH that runs `script` once, before the real one gets a command with the word `before`.
-fn once_before(world: &World, before: &str, script: &str) {
+pub(crate) fn once_before(world: &World, before: &str, script: &str) {
     let git = world.sh("command -v git");
     world.put_script("../bin/git", &format!(
         "case \" $* \" in *' {before} '*) mkdir ../once 2>/dev/null && (unset GIT_INDEX_FILE; {script}) </dev/null;; esac\nexec {git} \"$@\""
@@ -372,7 +372,7 @@ fn a_call_does_what_it_was_asked_and_says_what_it_shows() {
     world.sh("git switch -qc work; git tag v1");
     world.sh("(for n in $(seq 1100); do printf 'commit refs/heads/work\\ncommitter T <t@example.com> %s +0000\\ndata 1\\nx\\n' $(date +%s); [ $n != 1 ] || echo 'from refs/heads/main'; done) | git fast-import --quiet");
     let results = world.auto();
-    has(&results[0], "!git push origin v1");
+    has(&results[0], "For a tag, give `tag`");
     assert_eq!(world.remote("for-each-ref --format='%(refname)'"), "refs/heads/main");
     has(&results[1], "cannot use other");
     has(&results[2], "Add app.rs. For the work since main, give ref \"main..HEAD\"");

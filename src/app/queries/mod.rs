@@ -25,7 +25,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
     let scope = session.scope(&never);
     let Scope { repo, store, .. } = scope;
     Ok(match query {
-        Query::Status => Answer::Text(inspect::status(repo)?.text),
+        Query::Status => Answer::Text(inspect::status(repo, &[])?.text),
         Query::Log => Answer::Text(inspect::recent(repo)?),
         Query::Context => Answer::Text(context::report(session, &model.endpoint())?),
         Query::Memory => memory(session, None)?,

@@ -48,6 +48,7 @@ const SIGNS: &[(&[&str], GitErrorKind, &str)] = &[
         Other,
         "thumb never lets a signer prompt. Unlock the key in its agent first.",
     ),
+    (&["(already exists)"], Other, "The remote has another tag of that name. Give this one a new name."),
     (&["create or update workflow"], Other, "Give the token the Workflows permission."),
     (
         &["non-fast-forward", "fetch first", "stale info"],

@@ -27,6 +27,11 @@ impl RemoteBranch {
         Some(Self { remote, branch: merge.trim_start_matches("refs/heads/").to_owned() })
     }
 
+    /// Its upstream, else where it would be pushed.
+    pub(crate) fn pull_source(git: &Reader, local: &str) -> Result<Self> {
+        Self::upstream(git, local).map_or_else(|| Self::push_target(git, local), Ok)
+    }
+
     /// Where `local` is pushed. A branch made from `origin/main` goes to its own name, never to main.
     pub(crate) fn push_target(git: &Reader, local: &str) -> Result<Self> {
         let upstream = Self::upstream(git, local);
@@ -49,6 +54,11 @@ impl RemoteBranch {
     /// No remote's name looks like this.
     pub(crate) fn is_address(&self) -> bool {
         self.remote.contains(':') || self.remote.starts_with(['/', '.', '~'])
+    }
+
+    /// The remote, with no password.
+    pub(crate) fn remote_label(&self) -> String {
+        scan::mask_url_secrets(&self.remote).into_owned()
     }
 
     /// Its tip when last fetched.
@@ -105,7 +115,7 @@ impl RemoteBranch {
 impl std::fmt::Display for RemoteBranch {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.is_address() {
-            write!(formatter, "{} at {}", self.branch, scan::mask_url_secrets(&self.remote))
+            write!(formatter, "{} at {}", self.branch, self.remote_label())
         } else {
             write!(formatter, "{}/{}", self.remote, self.branch)
         }

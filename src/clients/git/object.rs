@@ -2,13 +2,15 @@
 
 use crate::base::error::{Error, Result};
 use crate::types::content::Version;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The mode of a folder in a tree.
 pub(crate) const TREE: u32 = 0o040_000;
 
 /// A SHA-1 or a SHA-256.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub(crate) struct ObjectId {
     bytes: [u8; 32],
     length: u8,
@@ -40,6 +42,20 @@ impl std::str::FromStr for ObjectId {
         let digits = digits.ok_or_else(|| Error::failed(format!("`{hex}` is no git object's id.")))?;
         let bytes: Vec<u8> = digits.chunks(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect();
         Ok(Self::from_bytes(&bytes))
+    }
+}
+
+impl TryFrom<String> for ObjectId {
+    type Error = Error;
+
+    fn try_from(hex: String) -> Result<Self> {
+        hex.parse()
+    }
+}
+
+impl From<ObjectId> for String {
+    fn from(id: ObjectId) -> Self {
+        id.to_string()
     }
 }
 

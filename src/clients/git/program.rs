@@ -1,8 +1,8 @@
 //! Running the `git` program.
 
 use super::credential::Helper;
-pub(crate) use super::errors::GitErrorKind;
-use super::errors::{GitError, explain};
+use super::errors::explain;
+pub(crate) use super::errors::{GitError, GitErrorKind};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::clients::github::GitHub;

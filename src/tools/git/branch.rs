@@ -1,5 +1,6 @@
 //! Listing, creating, switching, tracking and deleting branches. git keeps uncommitted work, or refuses.
 
+use super::checkout::Checkout;
 use super::pull::fetch;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
@@ -86,12 +87,12 @@ pub(super) fn prepare(
 /// Goes to `name`: the local branch, else a new one that tracks `source`, else a new one from here.
 pub(super) async fn switch(name: &str, source: Option<&RemoteBranch>, scope: Scope<'_>) -> Result<Output> {
     let git = scope.repo.require_git()?;
-    let source = source.filter(|source| source.tip(&git).is_some());
-    if git.branch_tip(name).is_some() {
-        scope.git().run(&["switch", name]).await?;
+    if let Some(tip) = git.branch_tip(name) {
+        Checkout::to(tip, scope)?.run(&["switch", name], scope).await?;
         Ok(Output::new("switched", format!("Switched to {name}.")))
-    } else if let Some(source) = source {
-        scope.git().run(&["switch", "-c", name, "--no-track", &source.tracking_ref()]).await?;
+    } else if let Some((source, tip)) = source.and_then(|source| Some((source, source.tip(&git)?))) {
+        let args = ["switch", "-c", name, "--no-track", &source.tracking_ref()];
+        Checkout::to(tip, scope)?.run(&args, scope).await?;
         follow(name, source, scope).await?;
         Ok(Output::new("tracking", format!("Switched to {name}, which tracks {source}.")))
     } else {

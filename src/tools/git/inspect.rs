@@ -1,11 +1,12 @@
-//! status, diff and log.
+//! status, diff, show and log.
 
 use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::Reader;
+use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::object::{Commit, ObjectId};
-use crate::clients::git::{Repo, changes, history};
+use crate::clients::git::{Repo, history, read};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
 use crate::types::diff::{self, FileDiff};
@@ -15,12 +16,13 @@ const DEFAULT_COMMITS: usize = 10;
 const MAX_COMMITS: usize = 100;
 const MAX_STATUS_FILES: usize = 100;
 
-pub(crate) fn status(repo: &Repo) -> Result<Output> {
+pub(crate) fn status(repo: &Repo, paths: &[String]) -> Result<Output> {
     let Some(git) = repo.git()? else {
         let text = "This folder is not a git repository. The first commit offers `git init`.";
         return Ok(Output::new("no git", text));
     };
-    let dirty = git.dirty()?;
+    let mut dirty = git.dirty()?;
+    dirty.retain(|file| is_wanted(&file.path, paths));
     let head = git.head()?;
     let (ahead, behind) = history::ahead_behind(&git, &head)?;
     let mut lines =
@@ -37,6 +39,8 @@ pub(crate) fn status(repo: &Repo) -> Result<Output> {
     lines.extend(dirty.iter().take(MAX_STATUS_FILES).map(|file| format!("{}: {}", file.word(), file.path)));
     if dirty.len() > MAX_STATUS_FILES {
         lines.push(format!("[cut: {} more files]", dirty.len() - MAX_STATUS_FILES));
+    } else if !paths.is_empty() {
+        lines.push(format!("[Only under {}]", text::some_of(paths, 10)));
     } else if dirty.is_empty() {
         lines.push("Clean: nothing to commit".to_owned());
     }
@@ -59,12 +63,11 @@ fn span(git: &Reader, reference: &str) -> Result<(ObjectId, Option<ObjectId>)> {
 }
 
 pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) -> Result<Output> {
-    let is_wanted = |path: &str| paths.is_empty() || paths.iter().any(|named| is_under(path, named));
     let mut label = String::new();
-    let mut changed = match reference.filter(|reference| !reference.is_empty()) {
+    let changed = match reference.filter(|reference| !reference.is_empty()) {
         None => {
             let dirty = uncommitted_paths(scope.repo)?;
-            changes::uncommitted(scope.repo, dirty.iter().filter(|path| is_wanted(path)))?
+            changes::uncommitted(scope.repo, dirty.iter().filter(|path| is_wanted(path, paths)))?
         }
         Some(reference) => {
             let git = scope.repo.require_git()?;
@@ -83,7 +86,54 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
             changes::between(&git, base, tip)?
         }
     };
-    changed.retain(|file| file.paths().any(is_wanted));
+    Ok(shown(label, changed, paths, scope))
+}
+
+/// A commit with its message and its changes or, for `REF:PATH`, a file as it was.
+pub(super) fn show(reference: &str, paths: &[String], scope: Scope<'_>) -> Result<Output> {
+    let git = scope.repo.require_git()?;
+    if let Some((reference, path)) = reference.split_once(':') {
+        return show_file(&git, commit_named(&git, reference)?, path.trim_start_matches("./"), scope);
+    }
+    if reference.contains("..") {
+        return Err(Error::failed("show takes one commit.").hint("For a range, use diff or log."));
+    }
+    let commit = git.commit(commit_named(&git, reference)?)?;
+    let mut label = format!("{}\n", heading(&commit));
+    if !commit.body().is_empty() {
+        label += &format!("\n{}\n\n", text::clip(commit.body(), scope.output_limit / 4));
+    }
+    if commit.parents.len() > 1 {
+        label += "[A merge: these are the changes to its first parent.]\n";
+    }
+    Ok(shown(label, changes::between(&git, commit.parent(), commit.id)?, paths, scope))
+}
+
+fn show_file(git: &Reader, commit: ObjectId, path: &str, scope: Scope<'_>) -> Result<Output> {
+    if scope.repo.is_excluded(path) {
+        return Err(Error::failed(format!("Refused: the `exclude` setting keeps {path} from the model.")));
+    }
+    let place = format!("{path} at {}", commit.short());
+    let is_plain = path.split('/').all(|part| !["", ".", ".."].contains(&part));
+    let version = read::version_in(git, Some(commit).filter(|_| is_plain), path)?.ok_or_else(|| {
+        Error::failed(format!("There is no file {place}.")).hint("Give its path from the root.")
+    })?;
+    let content = read::in_git(git, path, version);
+    match content.bytes.as_ref().filter(|_| !content.is_binary()) {
+        Some(bytes) => {
+            Ok(Output::new(commit.short(), format!("[{place}]\n{}", String::from_utf8_lossy(bytes))))
+        }
+        None => Err(Error::failed(format!("{place} is binary, or too large to show."))),
+    }
+}
+
+fn is_wanted(path: &str, named: &[String]) -> bool {
+    named.is_empty() || named.iter().any(|named| is_under(path, named))
+}
+
+/// The diff of `changed` for the model, after `label`.
+fn shown(label: String, mut changed: Vec<FileChange>, paths: &[String], scope: Scope<'_>) -> Output {
+    changed.retain(|file| file.paths().any(|path| is_wanted(path, paths)));
     let files = for_model(changes::diffs(&changed), scope.repo);
     let mut text = label + &render(&files);
     if text.len() > scope.output_limit {
@@ -93,7 +143,7 @@ pub(super) fn diff(reference: Option<&str>, paths: &[String], scope: Scope<'_>) 
         text.truncate(text.floor_char_boundary(scope.output_limit / 2));
         text += &format!("\n[cut: ask for single files with `paths`. All the files:]\n{listing}");
     }
-    Ok(Output::new(diff::counts(&files), text))
+    Output::new(diff::counts(&files), text)
 }
 
 /// Empties the files that `exclude` keeps from providers.

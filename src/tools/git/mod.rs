@@ -2,14 +2,15 @@
 
 mod branch;
 pub(crate) mod calls;
+pub(super) mod checkout;
 pub(super) mod commit;
-mod commit_plan;
 pub(crate) mod github;
 pub(crate) mod inspect;
 mod pull;
 pub(super) mod pull_recovery;
 pub(super) mod push;
 mod secrets;
+pub(super) mod tag;
 
 pub(crate) use branch::names as branch_names;
 
@@ -22,9 +23,9 @@ use crate::tools::scope::Scope;
 use crate::tools::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::types::message::Call;
 use crate::types::permission::Risk;
-use commit_plan::CommitScope;
+use commit::CommitScope;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 const NAME: &str = "git";
 
@@ -39,11 +40,12 @@ impl Tool for GitTool {
         Offer::to_model(
             NAME,
             "The only way to commit or push. commit takes `message` and the files that you changed, or `paths`. \
-             diff shows uncommitted changes, or those of `ref`. log takes `limit`. branch lists; with `name` it switches or creates. \
+             diff shows uncommitted changes, or the range `ref`; show, the commit `ref`. push with `tag` sends only that. \
+             branch lists; with `name` it switches or creates. Use bash for stash, rebase and the rest. \
              pr opens a pull request: the first line of `message` is its title. checks shows CI.",
             &["action"],
             json!({
-                "action": {"type": "string", "enum": ["status", "diff", "log", "commit", "push", "pull", "branch", "pr", "checks"]},
+                "action": {"type": "string", "enum": ["status", "diff", "show", "log", "commit", "push", "pull", "branch", "pr", "checks"]},
                 "message": of_type("string"),
                 "paths": {"type": "array", "items": of_type("string")},
                 "ref": of_type("string"),
@@ -51,12 +53,14 @@ impl Tool for GitTool {
                 "name": of_type("string"),
                 "delete": of_type("boolean"),
                 "force": of_type("boolean"),
+                "amend": of_type("boolean"),
+                "tag": of_type("string"),
             }),
         )
     }
 
     fn title(&self, arguments: &Value) -> String {
-        format!("git {} {}", first_text(arguments, &["action"]), first_text(arguments, &["name"]))
+        format!("git {} {}", first_text(arguments, &["action"]), first_text(arguments, &["name", "tag"]))
     }
 
     fn kind(&self, arguments: &Value) -> ToolKind {
@@ -66,9 +70,10 @@ impl Tool for GitTool {
             Ok(GitAction::Pr) => ToolKind::PullRequest,
             Ok(GitAction::Branch) if first_text(arguments, &["name", "branch"]).is_empty() => ToolKind::Look,
             Ok(GitAction::Branch | GitAction::Pull) => ToolKind::Checkout,
-            Ok(GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks) | Err(_) => {
-                ToolKind::Look
-            }
+            Ok(
+                GitAction::Status | GitAction::Diff | GitAction::Show | GitAction::Log | GitAction::Checks,
+            )
+            | Err(_) => ToolKind::Look,
         }
     }
 
@@ -98,6 +103,7 @@ impl Tool for GitTool {
 enum GitAction {
     Status,
     Diff,
+    Show,
     Log,
     Commit,
     Push,
@@ -105,6 +111,45 @@ enum GitAction {
     Branch,
     Pr,
     Checks,
+}
+
+impl GitAction {
+    /// The arguments that it uses. An action that changes something takes only a `ref` that it would use anyway.
+    fn arguments(self) -> &'static [&'static str] {
+        match self {
+            Self::Status => &["paths"],
+            Self::Diff | Self::Show => &["ref", "paths"],
+            Self::Log => &["ref", "paths", "limit", "count", "n"],
+            Self::Commit => &["message", "paths", "amend", "ref"],
+            Self::Push => &["force", "tag", "name", "branch", "ref"],
+            Self::Pull => &["ref"],
+            Self::Branch => &["name", "branch", "create", "delete", "ref"],
+            Self::Pr => &["message", "title", "body", "draft", "ref"],
+            Self::Checks => &[],
+        }
+    }
+}
+
+/// Drops the blank arguments, and refuses any other that the action would pass over.
+fn used_arguments(mut arguments: Value, by_user: bool) -> Result<Value> {
+    let name = first_text(&arguments, &["action"]).to_owned();
+    let Some(given) = arguments.as_object_mut().filter(|_| !name.is_empty()) else { return Ok(arguments) };
+    let Ok(action) = GitAction::deserialize(&json!(name)) else {
+        return Err(Error::failed(format!("The git tool has no action `{name}`."))
+            .hint(format!("Run `git {name}` with bash, or use one of the listed actions.")));
+    };
+    let blanks = [Value::Null, json!(false), json!(0), json!([]), json!({})];
+    given.retain(|_, value| {
+        !blanks.contains(value) && value.as_str().is_none_or(|text| !text.trim().is_empty())
+    });
+    let is_used = |key: &str| {
+        key == "action" || action.arguments().contains(&key) || (by_user && ["all", "kept"].contains(&key))
+    };
+    match given.keys().find(|key| !is_used(key)) {
+        Some(key) => Err(Error::failed(format!("git {name} has no argument `{key}`, so it did not run."))
+            .hint("Send the call again without it.")),
+        None => Ok(arguments),
+    }
 }
 
 #[derive(Deserialize)]
@@ -121,18 +166,18 @@ struct GitArgs {
     create: Option<bool>,
     delete: Option<bool>,
     force: Option<bool>,
+    amend: Option<bool>,
+    tag: Option<String>,
     title: Option<String>,
     body: Option<String>,
     /// The user's own: every uncommitted change, or the hunks that they kept.
     all: Option<bool>,
     kept: Option<Selection>,
-    #[serde(flatten)]
-    unknown: Map<String, Value>,
 }
 
 async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
     let action = first_text(&arguments, &["action"]).to_owned();
-    let args: GitArgs = parse(NAME, arguments)?;
+    let args: GitArgs = parse(NAME, used_arguments(arguments, scope.by_user)?)?;
     let force = args.force == Some(true);
     let delete = args.delete == Some(true);
     // `deny` names commands, and these are the ones that the action stands for.
@@ -140,31 +185,31 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         &["", "--force", "-f"]
     } else if delete {
         &["", "-D", "-d"]
+    } else if args.amend.is_some() {
+        &["", "--amend"]
+    } else if args.tag.is_some() {
+        &["", "--tags"]
     } else {
         &[""]
     };
     let commands: Vec<Vec<String>> =
         flags.iter().map(|flag| ["git", &action, flag].map(str::to_owned).to_vec()).collect();
     super::tool::check_deny(&commands, &scope.install.config)?;
-    let is_read_only =
-        matches!(args.action, GitAction::Status | GitAction::Diff | GitAction::Log | GitAction::Checks);
-    let is_for_user_only = (args.all.is_some() || args.kept.is_some()) && !scope.by_user;
-    let unknown = args.unknown.keys().next().map(String::as_str).or(is_for_user_only.then_some("all"));
-    if !is_read_only && let Some(key) = unknown {
-        return Err(Error::failed(format!("git {action} has no argument `{key}`, so it did not run."))
-            .hint("Send the call again without it."));
-    }
+    let reads_ref = matches!(args.action, GitAction::Diff | GitAction::Show | GitAction::Log);
     let paths = args.paths.iter().flatten().map(|path| in_repo(path, scope)).collect::<Result<Vec<_>>>()?;
     let message = args.message.as_deref().unwrap_or_default().trim();
-    let name = args.name.filter(|name| !name.is_empty());
-    let reference = args.reference.filter(|reference| !reference.is_empty());
-    if !is_read_only && let Some(reference) = &reference {
+    let name = args.name;
+    let reference = args.reference;
+    if !reads_ref && let Some(reference) = &reference {
         check_is_implied(reference, &action, scope)?;
     }
     match args.action {
-        GitAction::Status => Ok(Effect::look(async move { inspect::status(scope.repo) })),
+        GitAction::Status => Ok(Effect::look(async move { inspect::status(scope.repo, &paths) })),
         GitAction::Diff => {
             Ok(Effect::look(async move { inspect::diff(reference.as_deref(), &paths, scope) }))
+        }
+        GitAction::Show => {
+            Ok(Effect::look(async move { inspect::show(&reference.unwrap_or_default(), &paths, scope) }))
         }
         GitAction::Log => {
             Ok(Effect::look(
@@ -178,11 +223,21 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
                 _ if paths.is_empty() => CommitScope::Session,
                 _ => CommitScope::Named(paths),
             };
-            commit::prepare(message, wanted, scope).await
+            commit::prepare(message, wanted, args.amend.is_some(), scope).await
         }
-        GitAction::Push => push::prepare(name.as_deref(), force, scope),
+        GitAction::Push => match args.tag {
+            Some(_) if force || name.is_some() => {
+                Err(Error::failed("`tag` sends one tag, with no branch and no force, so nothing was pushed.")
+                    .hint("Push the branch in a call of its own. To move a pushed tag, ask the user."))
+            }
+            Some(tag) => tag::prepare(&tag, scope),
+            None => push::prepare(name.as_deref(), force, scope),
+        },
         GitAction::Pull => pull::prepare(scope),
         GitAction::Checks => Ok(Effect::look(github::queries::checks_in_detail(scope))),
+        GitAction::Branch if name.is_none() && (delete || args.create.is_some()) => {
+            Err(Error::failed("Creating or deleting a branch takes its `name`."))
+        }
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
             Err(Error::failed("Refused: a scheduled run stays on its own branch."))
         }
@@ -215,7 +270,7 @@ fn check_is_implied(reference: &str, action: &str, scope: Scope<'_>) -> Result<(
         return Ok(());
     }
     let hint = if action == "push" {
-        format!("Ask the user to run `!git push origin {reference}`.")
+        "For a tag, give `tag`. For another branch, switch to it first.".to_owned()
     } else {
         "Leave `ref` out, or use bash.".to_owned()
     };

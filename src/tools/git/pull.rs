@@ -1,5 +1,6 @@
 //! Pulling: a fast-forward where possible, else a rebase, with uncommitted work kept as it was.
 
+use super::checkout::{self, Checkout};
 use super::pull_recovery::{self, PullStart};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
@@ -21,8 +22,7 @@ pub(super) fn prepare(scope: Scope<'_>) -> Result<Effect<'_>> {
         Head { branch: Some(unborn), commit: None } => unborn,
         _ => history::current_branch(&git)?.0,
     };
-    let source =
-        RemoteBranch::upstream(&git, &branch).map_or_else(|| RemoteBranch::push_target(&git, &branch), Ok)?;
+    let source = RemoteBranch::pull_source(&git, &branch)?;
     let mut card = Card::titled(format!("Pull from {source}"));
     card.body = format!("Brings new commits into {branch}, and puts yours on top.");
     let evidence = Evidence::Pull { before: git.head()?.commit.map(|commit| commit.to_string()) };
@@ -62,16 +62,9 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let reference = source.tracking_ref();
     let may_diverge = git.setting("pull.ff").as_deref() != Some("only");
     let diverged = ours.filter(|ours| may_diverge && !git.reaches(theirs, *ours));
-    let merge = async |flag| {
-        PullStart::record(&git, false, None, scope)?;
-        let merged = scope.git().run(&["merge", flag, &reference]).await;
-        pull_recovery::forget(scope);
-        merged.map(drop).map_err(Error::from)
-    };
     let joined = match diverged {
-        None => merge("--ff-only").await,
-        Some(_) if git.flag("pull.rebase") == Some(false) => merge("--no-edit").await,
-        Some(ours) => rebase(&git, ours, theirs, &reference, scope).await,
+        None => fast_forward(theirs, scope).await,
+        Some(ours) => join(&git, ours, theirs, &reference, scope).await,
     };
     if let Err(error) = joined {
         return conflicts(&*scope.repo.require_git()?)?.ok_or(error);
@@ -81,7 +74,13 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     Ok(Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n"))))
 }
 
-async fn rebase(
+pub(super) async fn fast_forward(theirs: ObjectId, scope: Scope<'_>) -> Result<()> {
+    let args = ["merge", "--ff-only", "--no-autostash", &theirs.to_string()];
+    Checkout::to(theirs, scope)?.run(&args, scope).await
+}
+
+/// By a rebase, unless the user's settings ask for a merge.
+async fn join(
     git: &Reader,
     ours: ObjectId,
     theirs: ObjectId,
@@ -91,27 +90,29 @@ async fn rebase(
     let base = git.merge_base(&[ours, theirs]).ok_or_else(|| {
         Error::failed("This branch and the remote's share no history.").hint("Check the remote.")
     })?;
-    let incoming = history::changed_paths(git, Some(base), theirs)?;
-    let dirty = git.dirty()?;
-    let is_incoming = |path: &str| incoming.iter().any(|changed| changed == path);
-    let clashing: Vec<&str> =
-        dirty.iter().map(|file| file.path.as_str()).filter(|path| is_incoming(path)).collect();
-    if !clashing.is_empty() {
-        let paths = text::some_of(&clashing, 10);
-        return Err(Error::failed(format!("The pull would change files with uncommitted work: {paths}."))
-            .hint("Nothing was changed. Commit or undo those first."));
+    let is_merge = git.flag("pull.rebase") == Some(false);
+    let has_staged = git.dirty()?.iter().any(|file| file.is_staged && git.submodule_of(&file.path).is_none());
+    let may_stash = git.flag("merge.autoStash") == Some(true);
+    if is_merge && has_staged && !may_stash {
+        return Err(Error::failed("git cannot merge while changes are staged.")
+            .hint("Nothing was changed. Commit or unstage them first."));
     }
-    let has_staged = dirty.iter().any(|file| file.is_staged);
+    let checkout = Checkout::joining(base, theirs, scope).await?;
+    if is_merge {
+        return checkout.run(&["merge", "--no-edit", reference], scope).await;
+    }
     let staged_tree = if has_staged { Some(scope.git().run(&["write-tree"]).await?) } else { None };
-    let start = PullStart::record(git, true, staged_tree, scope)?;
+    let start = PullStart::record(git, staged_tree, scope)?;
     let keeps_merges = git.setting("pull.rebase").as_deref() == Some("merges");
     let mode = if keeps_merges { "--rebase-merges" } else { "--merge" };
     // --fork-point leaves out the commits that were force-pushed away, as `git pull --rebase` does.
     let args = ["rebase", "--autostash", "--fork-point", mode, reference];
     let began = SystemTime::now();
     let action = pull_recovery::name(scope);
-    let rebased = Git { reflog_action: Some(&action), ..scope.git() }.run(&args).await;
+    let rebased = checkout::run_git(Git { reflog_action: Some(&action), ..scope.git() }, &args, scope).await;
     let Err(failed) = rebased else {
+        // git reports success even if it could not put uncommitted work back.
+        checkout::return_saved(scope).await.map_err(|cause| checkout::unsettled(&cause))?;
         start.restage(Some(ours), &[], scope).await?;
         pull_recovery::forget(scope);
         return Ok(());
@@ -129,10 +130,7 @@ async fn rebase(
             error.message += &format!("\n{}", found.text);
             Err(if outcome == Outcome::Unknown { error.with_kind(ErrorKind::Unknown) } else { error })
         }
-        Err(cause) => {
-            let message = format!("Uncommitted work is not back yet. `thumb recover` tries again.\n{cause}");
-            Err(Error::new(ErrorKind::Unknown, message))
-        }
+        Err(cause) => Err(checkout::unsettled(&cause)),
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! The user may have used git since. So nothing is touched unless every move of HEAD was the pull's own.
 
+use super::checkout;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::Reader;
+use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::{history, read};
 use crate::tools::scope::Scope;
@@ -12,12 +14,11 @@ use crate::types::event::{Outcome, Output};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// Kept in a file for as long as a pull may be changing the worktree.
+/// Kept in a file for as long as a pull may be rebasing.
 #[derive(Serialize, Deserialize)]
 pub(super) struct PullStart {
     branch: Option<String>,
     reflog_length: usize,
-    is_rebase: bool,
     /// The index, if anything was staged. Autostash gives that back unstaged.
     staged_tree: Option<String>,
 }
@@ -33,17 +34,13 @@ fn path(scope: Scope<'_>) -> PathBuf {
 
 pub(super) fn forget(scope: Scope<'_>) {
     let _ = std::fs::remove_file(path(scope));
+    checkout::forget(scope);
 }
 
 impl PullStart {
-    pub(super) fn record(
-        git: &Reader,
-        is_rebase: bool,
-        staged_tree: Option<String>,
-        scope: Scope<'_>,
-    ) -> Result<Self> {
+    pub(super) fn record(git: &Reader, staged_tree: Option<String>, scope: Scope<'_>) -> Result<Self> {
         let reflog_length = git.reflog("HEAD")?.len();
-        let start = Self { branch: git.head()?.branch, reflog_length, is_rebase, staged_tree };
+        let start = Self { branch: git.head()?.branch, reflog_length, staged_tree };
         files::write_atomic(&path(scope), serde_json::json!(start).to_string().as_bytes(), None)?;
         Ok(start)
     }
@@ -147,21 +144,26 @@ pub(crate) async fn settle(before: Option<ObjectId>, scope: Scope<'_>) -> Result
         forget(scope);
     }
     let start = match start {
-        Some(start) if start.is_rebase && !has_conflicts && start.is_undisturbed(&git, before, scope)? => {
-            start
-        }
+        Some(start) if !has_conflicts && start.is_undisturbed(&git, before, scope)? => start,
         None if operation.is_none() && git.head()?.commit == before => {
-            return found(Outcome::Failed, "The branch has not moved.");
+            let left = checkout::settle(scope).await?;
+            return found(Outcome::Failed, &format!("The branch has not moved.{left}"));
+        }
+        None if operation.is_none() && has_upstreams_commits(&git)? => {
+            forget(scope);
+            return found(Outcome::Succeeded, "The branch has the new commits.");
         }
         _ => return found(Outcome::Unknown, &advice(&git, operation)),
     };
-    let mut note = "";
+    let mut note = String::new();
     let mut staged_since = Vec::new();
     if !state_folder(&git).exists() {
         staged_since.extend(dirty.into_iter().filter(|file| file.is_staged).map(|file| file.path));
     } else if end_rebase(&git, scope).await? {
-        note = " Edits made since it began are in `git stash list`.";
+        note += " Edits made since it began are in `git stash list`.";
     }
+    checkout::return_saved(scope).await?;
+    note += &checkout::settle(scope).await?;
     start.restage(before, &staged_since, scope).await?;
     forget(scope);
     if git.head()?.commit == before {
@@ -169,6 +171,11 @@ pub(crate) async fn settle(before: Option<ObjectId>, scope: Scope<'_>) -> Result
     } else {
         found(Outcome::Succeeded, &format!("The branch has the new commits.{note}"))
     }
+}
+
+fn has_upstreams_commits(git: &Reader) -> Result<bool> {
+    let (branch, tip) = history::current_branch(git)?;
+    Ok(RemoteBranch::pull_source(git, &branch)?.tip(git).is_some_and(|theirs| git.reaches(tip, theirs)))
 }
 
 fn advice(git: &Reader, operation: Option<&str>) -> String {

@@ -246,15 +246,18 @@ pub(crate) enum Evidence {
     Command {
         snapshot: i64,
     },
-    Commit {
-        parent: Option<String>,
-        subject: String,
-    },
+    Commit(CommitEvidence),
     Push {
         remote: String,
         branch: String,
         commit: String,
         known_tip: Option<String>,
+    },
+    /// A push of this tag, whose object is `id`.
+    Tag {
+        remote: String,
+        name: String,
+        id: String,
     },
     Branch {
         name: String,
@@ -265,6 +268,18 @@ pub(crate) enum Evidence {
     },
     /// A job is being stopped. It would not outlive thumb anyway.
     Job,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CommitEvidence {
+    /// The commit that was checked out.
+    pub(crate) parent: Option<String>,
+    pub(crate) subject: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_amend: bool,
+    /// The commits that come first, by the folder of their submodule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) submodules: Vec<(String, CommitEvidence)>,
 }
 
 /// These changes take back a turn's, or put them back.

@@ -1,6 +1,5 @@
 //! Choosing what a commit will hold, and what its card must point out.
 
-use super::is_under;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::Reader;
@@ -8,17 +7,22 @@ use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read;
 use crate::clients::git::reader::Staged;
 use crate::state::checkpoints;
+use crate::tools::git::is_under;
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::scope::Scope;
 use crate::tools::session_changes;
 use crate::types::content::{Change, Content, Version};
 use crate::types::diff;
+use crate::types::event::{Event, Evidence};
+use crate::types::log::Log;
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// How far back other sessions' edits are looked for.
 const RECENT_EDITS: u32 = 2000;
 
-pub(super) enum CommitScope {
+pub(crate) enum CommitScope {
     Session,
     Named(Vec<String>),
     All,
@@ -35,13 +39,13 @@ pub(super) struct CommitPlan {
     pub(super) edited_by_user: Vec<String>,
     /// Files in which it holds another session's.
     pub(super) edited_by_other_session: Vec<String>,
-    /// Files whose staged content is neither HEAD's nor in the commit, and would be gone.
-    pub(super) staged_only: Vec<String>,
+    /// New files that the session made by commands alone, as a test or a build does.
+    pub(super) made_by_commands: Vec<String>,
     pub(super) left_out: Vec<String>,
 }
 
 impl CommitPlan {
-    pub(super) fn new(wanted: &CommitScope, scope: Scope<'_>) -> Result<Self> {
+    pub(super) fn new(wanted: &CommitScope, may_be_empty: bool, scope: Scope<'_>) -> Result<Self> {
         let dirty = uncommitted_paths(scope.repo)?;
         let changed = session_changes::uncommitted(scope.events);
         let git = scope.repo.git()?;
@@ -49,7 +53,12 @@ impl CommitPlan {
         let is_wanted = |path: &String| match wanted {
             // A merge takes the index and its own conflicts, never a stray file of the user's.
             CommitScope::All if merging.is_none() => true,
-            CommitScope::Session | CommitScope::All => changed.contains_key(path.as_str()),
+            CommitScope::Session | CommitScope::All => {
+                // A submodule's pointer goes with the session's changes inside it.
+                let folder = format!("{path}/");
+                let next = changed.range(folder.as_str()..).next();
+                changed.contains_key(path.as_str()) || next.is_some_and(|(own, _)| own.starts_with(&folder))
+            }
             CommitScope::Named(named) => named.iter().any(|named| is_under(path, named)),
             CommitScope::Kept(_) => false,
         };
@@ -76,6 +85,9 @@ impl CommitPlan {
         } else if let Some(git) = merging {
             plan.add_index(git)?;
         }
+        if git.is_none() {
+            plan.whole.iter().try_for_each(|path| check_not_nested(path, None, scope))?;
+        }
         plan.files.extend(changes::uncommitted(scope.repo, &plan.whole)?);
         if let Some(git) = &git {
             plan.check_index(git, scope)?;
@@ -88,14 +100,50 @@ impl CommitPlan {
         if merging.is_some() {
             return Ok(plan);
         }
-        if plan.files.is_empty() {
+        if let CommitScope::Named(named) = wanted {
+            named.iter().try_for_each(|path| check_not_nested(path, git.as_deref(), scope))?;
+        }
+        if plan.files.is_empty() && !may_be_empty {
+            changed.keys().try_for_each(|path| check_not_nested(path, git.as_deref(), scope))?;
             return Err(nothing_to_commit(wanted, &plan.left_out));
         }
         plan.whole.retain(|path| held.contains(path.as_str()));
         if let (Some(git), CommitScope::Session | CommitScope::Named(_)) = (&git, wanted) {
             plan.attribute_other_edits(&changed, git, scope)?;
         }
+        let by_commands = changed_by_commands_alone(scope.events);
+        let new_files = plan.files.iter().filter(|file| file.old.is_none()).map(|file| &file.path);
+        plan.made_by_commands =
+            new_files.filter(|path| by_commands.contains(path.as_str())).cloned().collect();
         Ok(plan)
+    }
+
+    /// A submodule in which it has files, and its folder.
+    pub(super) fn first_submodule(&self, git: &Reader) -> Option<(String, Rc<Reader>)> {
+        let mut paths = self.files.iter().map(|file| &file.path).chain(&self.whole);
+        paths
+            .find_map(|path| git.submodule_of(path))
+            .map(|(folder, submodule, _)| (folder.to_owned(), submodule))
+    }
+
+    /// Takes out the files in `folder`, as a plan for that submodule, and puts in its pointer.
+    pub(super) fn take_submodule(&mut self, folder: &str) -> Self {
+        let prefix = format!("{folder}/");
+        let inside = |path: &String| path.strip_prefix(&prefix).map(str::to_owned);
+        let whole = self.whole.extract_if(.., |path| path.starts_with(&prefix));
+        let whole = whole.filter_map(|path| inside(&path)).collect();
+        let files = self.files.extract_if(.., |file| file.path.starts_with(&prefix)).filter_map(|file| {
+            Some(FileChange {
+                path: inside(&file.path)?,
+                old_path: file.old_path.as_ref().and_then(inside),
+                ..file
+            })
+        });
+        let files = files.collect();
+        if !self.whole.iter().any(|path| path == folder) {
+            self.whole.push(folder.to_owned());
+        }
+        Self { files, whole, ..Self::default() }
     }
 
     /// Finds the files that hold more than this session's `changed`, and whose the rest is.
@@ -127,7 +175,7 @@ impl CommitPlan {
     }
 
     /// What git would check itself, if the commit were made from the user's own index.
-    fn check_index(&mut self, git: &Reader, scope: Scope<'_>) -> Result<()> {
+    fn check_index(&self, git: &Reader, scope: Scope<'_>) -> Result<()> {
         let lock = git.own_dir.join("index.lock");
         if lock.exists() {
             return Err(Error::failed(format!("{} exists, so nothing was committed.", lock.display()))
@@ -142,6 +190,7 @@ impl CommitPlan {
                     .hint("Resolve it, then commit."));
             }
         }
+        let mut staged_only = Vec::new();
         for FileChange { path, old, new, .. } in
             self.files.iter().filter(|file| self.whole.contains(&file.path))
         {
@@ -151,9 +200,17 @@ impl CommitPlan {
                 let staged = Some(read::in_git(git, path, staged));
                 if diff::merge(bytes(old), bytes(&staged), bytes(new)).is_some_and(|both| both != bytes(new))
                 {
-                    self.staged_only.push(path.clone());
+                    staged_only.push(path);
                 }
             }
+        }
+        if !staged_only.is_empty() {
+            let paths = text::some_of(&staged_only, 10);
+            let message =
+                format!("What is staged in {paths} is not in the file, and a commit would drop it.");
+            return Err(
+                Error::failed(message).hint("Nothing was committed. Commit or unstage that change first.")
+            );
         }
         Ok(())
     }
@@ -201,6 +258,34 @@ impl CommitPlan {
         self.files.push(FileChange { path: path.clone(), old_path: old_path.clone(), old: in_head, new });
         Ok(())
     }
+}
+
+/// Refuses a path that lies in a repo of its own, unless that is a submodule.
+fn check_not_nested(path: &str, git: Option<&Reader>, scope: Scope<'_>) -> Result<()> {
+    let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+    let is_submodule = |folder: &str| {
+        git.is_some_and(|git| git.with_owner(folder, |git, folder| git.submodule(folder).is_some()))
+    };
+    let is_nested = |folder: &&str| {
+        !folder.is_empty() && scope.repo.root.join(folder).join(".git").exists() && !is_submodule(folder)
+    };
+    let Some(folder) = ends.map(|end| &path[..end]).find(is_nested) else { return Ok(()) };
+    let place = scope.install.dirs.abbreviate(&scope.repo.root.join(folder));
+    Err(Error::failed(format!("{folder} is a git repo of its own, so nothing was committed."))
+        .hint(format!("To commit there, the user opens it: `/repos {place}`.")))
+}
+
+/// The files that this session has changed, but never by `write` or `edit`.
+fn changed_by_commands_alone(events: &[Arc<Event>]) -> HashSet<&str> {
+    let mut paths: HashSet<&str> = session_changes::uncommitted(events).into_keys().collect();
+    for receipt in Log(events).receipts() {
+        if let Evidence::Files { changes, undo: None } = &receipt.evidence {
+            for change in changes {
+                paths.remove(change.path.as_str());
+            }
+        }
+    }
+    paths
 }
 
 /// Whether the whole way from HEAD to the file as it is can be made of `changes`, which are newest first.

@@ -1,0 +1,297 @@
+//! Making a commit that holds exactly what its card showed, and learning after a kill whether it was made.
+
+use super::index;
+use super::plan::CommitPlan;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::clients::git::object::{Commit, ObjectId};
+use crate::clients::git::program::Git;
+use crate::clients::git::status::Head;
+use crate::clients::git::{Reader, changes, history};
+use crate::state::policy::secret_scan;
+use crate::tools::git::{inspect, pull, secrets};
+use crate::tools::scope::Scope;
+use crate::types::event::{CommitEvidence, Outcome, Output};
+
+pub(super) struct NewCommit {
+    pub(super) plan: CommitPlan,
+    pub(super) message: String,
+    /// As the card saw it.
+    pub(super) head: Head,
+    /// The merge or the like that it finishes.
+    pub(super) operation: Option<&'static str>,
+    pub(super) is_amend: bool,
+    /// The commits to make first, by the folder of their submodule.
+    pub(super) submodules: Vec<(String, NewCommit)>,
+}
+
+impl NewCommit {
+    /// Moves the files that lie in submodules to commits of their own, and takes their pointers instead.
+    pub(super) fn split_off_submodules(&mut self, git: &Reader) -> Result<()> {
+        while let Some((folder, submodule)) = self.plan.first_submodule(git) {
+            if let Some(operation) = submodule.unfinished() {
+                return Err(Error::failed(format!(
+                    "A {operation} is not finished in the submodule {folder}."
+                ))
+                .hint("Finish or abort it there first."));
+            }
+            let mut inner = Self {
+                plan: self.plan.take_submodule(&folder),
+                message: self.message.clone(),
+                head: submodule.head()?,
+                operation: None,
+                is_amend: false,
+                submodules: Vec::new(),
+            };
+            inner.split_off_submodules(&submodule)?;
+            self.submodules.push((folder, inner));
+        }
+        Ok(())
+    }
+
+    pub(super) fn evidence(&self) -> CommitEvidence {
+        CommitEvidence {
+            parent: self.head.commit.map(|commit| commit.to_string()),
+            subject: self.subject().to_owned(),
+            is_amend: self.is_amend,
+            submodules: self
+                .submodules
+                .iter()
+                .map(|(folder, inner)| (folder.clone(), inner.evidence()))
+                .collect(),
+        }
+    }
+
+    fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default().trim()
+    }
+
+    fn is_rebase(&self) -> bool {
+        self.operation == Some("rebase")
+    }
+
+    pub(super) async fn make(mut self, scope: Scope<'_>) -> Result<Output> {
+        let mut inside = Output::default();
+        for (folder, inner) in std::mem::take(&mut self.submodules) {
+            let repo = scope.repo.moved_to(scope.repo.root.join(&folder));
+            let made = Box::pin(inner.make(Scope { repo: &repo, ..scope })).await?;
+            inside.text += &format!("In the submodule {folder}: {}\n", made.text);
+            inside.committed.extend(made.committed.iter().map(|path| format!("{folder}/{path}")));
+            inside.warnings.extend(made.warnings);
+            inside.surprise.extend(made.surprise);
+        }
+        let mut output = self.make_own(scope).await.map_err(|mut error| {
+            error.message.insert_str(0, &inside.text);
+            error
+        })?;
+        output.text.insert_str(0, &inside.text);
+        output.committed.extend(inside.committed);
+        output.warnings.extend(inside.warnings);
+        output.surprise.extend(inside.surprise);
+        Ok(output)
+    }
+
+    async fn make_own(self, scope: Scope<'_>) -> Result<Output> {
+        if !scope.repo.has_git() {
+            let has_default = git2::Config::open_default()
+                .is_ok_and(|config| config.get_string("init.defaultBranch").is_ok());
+            scope
+                .git()
+                .run(if has_default { &["init", "-q"] } else { &["init", "-q", "-b", "main"] })
+                .await?;
+        }
+        let private_index = index::path(scope);
+        let program = Git { index: self.operation.is_none().then_some(&private_index), ..scope.git() };
+        let shown_tree = self.stage(program, scope).await.inspect_err(|_| index::remove(scope))?;
+        let made = self.run(program).await;
+        index::remove(scope);
+        let git = scope.repo.require_git()?;
+        if made.is_err()
+            && self.is_rebase()
+            && let Some(conflicts) = pull::conflicts(&git)?
+        {
+            return Ok(conflicts);
+        }
+        // Stop, or a post-commit hook, can end git after the commit exists.
+        let now = git.head()?;
+        let tip = now.commit.filter(|tip| Some(*tip) != self.head.commit);
+        // But if git failed, a new commit may also be the user's, from another shell.
+        let is_ours = |commit: &Commit| {
+            made.is_ok() || commit.tree == shown_tree || commit.subject().contains(self.subject())
+        };
+        let Some(commit) = tip.and_then(|tip| git.commit(tip).ok()).filter(is_ours) else {
+            return self.without_a_commit(made);
+        };
+        if !self.is_rebase()
+            && now.branch == self.head.branch
+            && let Some(other) = self.overtaken_by(&git, &commit, shown_tree)
+        {
+            // Its tree lacks the other commit's work, so left in place it would revert that.
+            let reference = now.branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+            let [other, ours] = [other, commit.id].map(|id| id.to_string());
+            let args =
+                ["update-ref", "-m", "thumb: take back a commit that raced", &reference, &other, &ours];
+            scope.git().unstoppable().run(&args).await?;
+            return Err(head_moved());
+        }
+        let replaced = self.head.commit.filter(|_| self.is_amend);
+        let mut output = finish(&git, &commit, replaced, self.operation.is_none(), scope).await?;
+        if !self.is_rebase() && commit.tree != shown_tree {
+            report_hook(&git, shown_tree, &commit, &mut output, scope)?;
+        }
+        // A file of which only some hunks were taken still holds changes of the session's.
+        output.committed = self.plan.whole;
+        Ok(output)
+    }
+
+    /// Returns the tree that the commit should have.
+    async fn stage(&self, program: Git<'_>, scope: Scope<'_>) -> Result<ObjectId> {
+        let tree = index::stage(&self.plan, self.head.commit, program, scope).await?;
+        let now = scope.repo.require_git()?.head()?;
+        // Before `git init` there was no branch.
+        if now.commit != self.head.commit || (now.commit.is_some() && now.branch != self.head.branch) {
+            return Err(head_moved());
+        }
+        Ok(tree)
+    }
+
+    async fn run(&self, program: Git<'_>) -> Result<()> {
+        if self.is_rebase() {
+            program.run(&["rebase", "--continue"]).await?;
+            return Ok(());
+        }
+        let mut args = vec!["commit", "-q", "--cleanup=whitespace", "-F", "-"];
+        args.extend(self.is_amend.then_some("--amend"));
+        program.feed(&args, self.message.as_bytes()).await?;
+        Ok(())
+    }
+
+    fn without_a_commit(&self, made: Result<()>) -> Result<Output> {
+        match made {
+            Ok(()) if self.is_rebase() => Ok(Output::new(
+                "no commit",
+                "The rebase went on; the resolved commit was empty and was dropped.",
+            )),
+            Ok(()) => Err(head_moved()),
+            Err(error) if error.hint.is_none() && error.kind == ErrorKind::Failed => Err(error.hint(
+                "No commit was made. Fix what is reported above, then commit again; hooks cannot be skipped.",
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// If `commit` is ours, and git built it on, or over, one that someone else has made since the card: that one.
+    fn overtaken_by(&self, git: &Reader, commit: &Commit, shown_tree: ObjectId) -> Option<ObjectId> {
+        if !self.is_amend && commit.parent() == self.head.commit {
+            return None;
+        }
+        let last_move = git.reflog("HEAD").ok()?.into_iter().next();
+        let last_move = last_move.filter(|last| last.to == commit.id && last.message.starts_with("commit"));
+        let other = if self.is_amend { last_move.as_ref()?.from } else { commit.parent() };
+        let other = git.commit(other.filter(|other| Some(*other) != self.head.commit)?).ok()?;
+        let has_tree = |commit: &Commit| commit.tree == shown_tree;
+        // After a hook has changed the tree, only the message tells.
+        let has_subject = |commit: &Commit| commit.subject().contains(self.subject());
+        let is_overtaken = (has_tree(commit) && !has_tree(&other))
+            || (last_move.is_some() && has_subject(commit) && !has_subject(&other));
+        is_overtaken.then_some(other.id)
+    }
+}
+
+fn head_moved() -> Error {
+    Error::failed("Another git moved HEAD while this commit was being made, so it was not made.")
+        .hint("Nothing is lost. Commit again.")
+}
+
+fn report_hook(
+    git: &Reader,
+    shown_tree: ObjectId,
+    commit: &Commit,
+    output: &mut Output,
+    scope: Scope<'_>,
+) -> Result<()> {
+    let by_hook = changes::between(git, Some(shown_tree), commit.id)?;
+    output.surprise = changes::diffs(&by_hook);
+    secret_scan::mask(&mut output.surprise);
+    let difference = inspect::render(&inspect::for_model(output.surprise.clone(), scope.repo));
+    output.summary = "a hook changed it".to_owned();
+    output.text += "\nA hook changed the commit from what was shown:\n";
+    output.text += &text::clip(&difference, scope.output_limit / 2);
+    // The commit is made, and a push searches it again.
+    for finding in secrets::added_by(&by_hook, scope).unwrap_or_default() {
+        let warning = format!("Secret: {finding}. A push will stop at it.");
+        output.text += &format!("\n{warning}");
+        output.warnings.push(warning);
+    }
+    Ok(())
+}
+
+/// Brings the user's index up to the commit, for its files alone. Stop cannot cut this short.
+async fn finish(
+    git: &Reader,
+    commit: &Commit,
+    replaced: Option<ObjectId>,
+    syncs_index: bool,
+    scope: Scope<'_>,
+) -> Result<Output> {
+    let committed = history::changed_paths(git, replaced.or(commit.parent()), commit.id)?;
+    let files =
+        if committed.is_empty() { "no file changed".to_owned() } else { text::some_of(&committed, 10) };
+    let mut text = match replaced {
+        Some(replaced) => {
+            format!("Amended {}, which is now {} ({files}).", replaced.short(), commit.one_line())
+        }
+        None => format!("Committed {} ({files}).", commit.one_line()),
+    };
+    if replaced.is_some_and(|replaced| history::is_pushed(git, replaced).unwrap_or(false)) {
+        text += " The old commit was pushed, so only a forced push can replace it.";
+    }
+    let program = scope.git().unstoppable();
+    if syncs_index && let Err(failed) = program.on_paths(&["reset", "-q"], &committed).await {
+        text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
+    }
+    Ok(Output { committed, ..Output::new(commit.id.short(), text) })
+}
+
+pub(crate) async fn examine(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
+    index::remove(scope);
+    let mut inside = Output::default();
+    for (folder, inner) in &evidence.submodules {
+        let repo = scope.repo.moved_to(scope.repo.root.join(folder));
+        let (_, found) = Box::pin(examine(inner, Scope { repo: &repo, ..scope })).await?;
+        inside.text += &format!(" In the submodule {folder}: {}", found.text);
+        inside.committed.extend(found.committed.iter().map(|path| format!("{folder}/{path}")));
+    }
+    let (outcome, mut output) = examine_own(evidence, scope).await?;
+    output.text += &inside.text;
+    // Until their pointer is committed too, they are still the session's to commit.
+    if outcome == Outcome::Succeeded {
+        output.committed.extend(inside.committed);
+    }
+    Ok((outcome, output))
+}
+
+async fn examine_own(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
+    let not_made = Ok((Outcome::Failed, Output::new("", "HEAD has not moved: no commit was made.")));
+    let Some(git) = scope.repo.git()? else { return not_made };
+    let before = evidence.parent.as_deref().map(str::parse).transpose()?;
+    let Some(tip) = git.head()?.commit.filter(|tip| Some(*tip) != before) else { return not_made };
+    let replaced = before.filter(|_| evidence.is_amend);
+    let parent =
+        replaced.map_or(Ok(before), |replaced| git.commit(replaced).map(|commit| commit.parent()))?;
+    let newer = history::commits(&git, tip, before.as_slice(), history::MAX_COMMITS)?;
+    let has_subject = |commit: &&Commit| commit.subject().contains(&evidence.subject);
+    match newer.iter().filter(has_subject).find(|commit| commit.parent() == parent) {
+        Some(commit) => {
+            Ok((Outcome::Succeeded, finish(&git, commit, replaced, commit.id == tip, scope).await?))
+        }
+        None if newer.iter().any(|commit| has_subject(&commit)) => {
+            let text =
+                "A commit with that message came on top of another, and may revert it. Check `git log -p`.";
+            Ok((Outcome::Unknown, Output::new("", text)))
+        }
+        None => {
+            Ok((Outcome::Unknown, Output::new("", "HEAD has moved, and that commit is not on this branch.")))
+        }
+    }
+}
