@@ -1,9 +1,14 @@
 //! GitHub: which addresses are its, and the token for it.
 
 mod api;
+mod failure;
+mod job_log;
+mod log_excerpt;
 pub(crate) mod replies;
+mod transport;
 
-pub(crate) use api::Api;
+pub(crate) use failure::{ApiError, Reason};
+pub(crate) use transport::Api;
 
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::Result;
@@ -13,6 +18,7 @@ use crate::system::vault::Vault;
 use reqwest::Url;
 use secrecy::SecretString;
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 /// The token's name in the vault.
 pub(crate) const NAME: &str = "github";
@@ -57,6 +63,19 @@ impl GitHub {
 
     pub(crate) fn clone_url(&self, name: &str) -> String {
         format!("{}/{name}.git", self.web.as_str().trim_end_matches('/'))
+    }
+
+    /// The form for a new fine-grained token, with the permissions that thumb uses filled in.
+    pub(crate) fn token_form(&self) -> Url {
+        let mut form = self.web.clone();
+        form.set_path(&format!(
+            "{}/settings/personal-access-tokens/new",
+            self.web.path().trim_end_matches('/')
+        ));
+        form.set_query(Some(
+            "name=thumb&contents=write&pull_requests=write&issues=read&actions=read&statuses=read",
+        ));
+        form
     }
 
     /// `owner/name`, if `url` is a web or SSH address on this server.
@@ -117,6 +136,14 @@ impl GitHub {
             Some(token) => Some(token),
             None => self.gh_token(launcher).await,
         };
-        Ok(Api { base: &self.api, client: http::client(&self.api)?, token, cancel: launcher.cancel })
+        self.api_with(token, launcher.cancel)
+    }
+
+    pub(crate) fn api_with<'a>(
+        &'a self,
+        token: Option<SecretString>,
+        cancel: &'a CancellationToken,
+    ) -> Result<Api<'a>> {
+        Ok(Api { base: &self.api, client: http::client(&self.api)?, token, cancel })
     }
 }

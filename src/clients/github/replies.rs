@@ -6,6 +6,18 @@ use serde::Deserialize;
 pub(crate) struct GitHubRepo {
     /// `owner/name`.
     pub(crate) full_name: String,
+    pub(crate) fork: Option<bool>,
+    pub(crate) default_branch: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Comparison {
+    pub(super) merge_base_commit: Commit,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Commit {
+    pub(super) sha: String,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +45,7 @@ pub(crate) struct PullRequest {
     pub(crate) number: u64,
     pub(crate) title: String,
     pub(crate) html_url: String,
+    pub(crate) draft: Option<bool>,
     pub(crate) head: Branch,
     pub(crate) base: Branch,
     #[serde(flatten)]
@@ -75,6 +88,13 @@ pub(crate) struct CiRun {
     pub(crate) html_url: Option<String>,
     /// Only a check run has one.
     pub(crate) output: Option<RunOutput>,
+    /// What made a check run.
+    pub(crate) app: Option<App>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct App {
+    pub(crate) slug: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -104,7 +124,10 @@ pub(super) struct JobList {
 
 #[derive(Deserialize)]
 pub(crate) struct WorkflowJob {
+    #[serde(default)]
+    pub(crate) id: u64,
     pub(crate) name: String,
+    pub(crate) conclusion: Option<String>,
     #[serde(default)]
     pub(crate) steps: Vec<JobStep>,
 }

@@ -55,6 +55,7 @@ impl Tool for GitTool {
                 "force": of_type("boolean"),
                 "amend": of_type("boolean"),
                 "tag": of_type("string"),
+                "draft": of_type("boolean"),
             }),
         )
     }
@@ -170,6 +171,7 @@ struct GitArgs {
     tag: Option<String>,
     title: Option<String>,
     body: Option<String>,
+    draft: Option<bool>,
     /// The user's own: every uncommitted change, or the hunks that they kept.
     all: Option<bool>,
     kept: Option<Selection>,
@@ -245,7 +247,8 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         GitAction::Pr => {
             let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));
             let title = args.title.as_deref().unwrap_or(first_line);
-            github::prepare_pull_request(title, args.body.as_deref().unwrap_or(rest).trim(), scope)
+            let body = args.body.as_deref().unwrap_or(rest).trim();
+            github::prepare_pull_request(title, body, args.draft == Some(true), scope).await
         }
     }
 }

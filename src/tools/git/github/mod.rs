@@ -1,15 +1,18 @@
 //! Work on GitHub itself: publishing, pull requests, reviews, checks and issues.
 
+mod failures;
+mod fork;
+mod open;
 mod pull_request;
 pub(crate) mod queries;
 
+pub(super) use open::prepare as prepare_pull_request;
 pub(crate) use pull_request::LineComment;
-pub(super) use pull_request::prepare_open as prepare_pull_request;
 
 use crate::base::error::{Error, Result};
 use crate::clients::git::Reader;
 use crate::clients::git::clone::RepoSource;
-use crate::clients::git::history::{self, RemoteBranch};
+use crate::clients::git::history;
 use crate::system::config::Config;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
@@ -91,12 +94,6 @@ fn repo_name(git: &Reader, remote: Option<&str>, scope: Scope<'_>) -> Result<Str
         Error::failed(format!("The remote {remote} is not on GitHub."))
             .hint("For GitHub Enterprise, set THUMB_GITHUB_URL.")
     })
-}
-
-/// `owner:branch`, as a pull request names its head.
-fn head_label(git: &Reader, head: &RemoteBranch, scope: Scope<'_>) -> Result<String> {
-    let name = repo_name(git, Some(&head.remote), scope)?;
-    Ok(format!("{}:{}", name.split('/').next().unwrap_or_default(), head.branch))
 }
 
 /// Gives a new project a remote.

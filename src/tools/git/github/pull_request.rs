@@ -1,10 +1,10 @@
-//! Opening a pull request, checking one out, and reviewing it.
+//! Checking a pull request out, and reviewing it.
 
-use super::{head_label, queries, repo_name};
+use super::fork::RemoteRepo;
+use super::queries;
 use crate::base::error::{Error, Result};
-use crate::clients::git::changes;
+use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::history::current_branch;
-use crate::clients::git::history::{self, RemoteBranch};
 use crate::tools::effect::Effect;
 use crate::tools::git::branch::switch;
 use crate::tools::git::pull::fetch;
@@ -15,65 +15,27 @@ use crate::types::permission::Risk;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub(crate) fn prepare_open<'a>(title: &str, body: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
-    let git = scope.repo.require_git()?;
-    let (branch, tip) = current_branch(&git)?;
-    let name = repo_name(&git, None, scope)?;
-    let head = RemoteBranch::push_target(&git, &branch)?;
-    let base = history::default_branch(&git, &history::default_remote(&git)?).ok_or_else(|| {
-        Error::failed("The remote has no default branch to merge into.").hint("Push main first.")
-    })?;
-    if base == head {
-        let message = format!("{branch} is the default branch, so there is nothing to merge it into.");
-        return Err(Error::failed(message).hint("Create a branch for the work and push that first."));
-    }
-    if head.tip(&git) != Some(tip) {
-        let message = format!("{head} does not have all of this branch yet.");
-        return Err(Error::failed(message).hint("Push first."));
-    }
-    let commits = history::commits(&git, tip, base.tip(&git).as_slice(), history::MAX_COMMITS)?;
-    let oldest = commits.last().ok_or_else(|| {
-        Error::failed(format!("{branch} has no commits that {base} lacks.")).hint("Commit and push first.")
-    })?;
-    let title = if title.is_empty() { oldest.subject() } else { title.to_owned() };
-    let mut body = body.to_owned();
-    if body.is_empty() && commits.len() > 1 {
-        let items = commits.iter().rev().take(50).map(|commit| format!("- {}", commit.subject()));
-        body = items.collect::<Vec<_>>().join("\n");
-    }
-    let mut card = Card::titled(format!("Open a pull request into {}", base.branch));
-    card.body = format!("{title}\n\n{body}").trim().to_owned();
-    card.diff = changes::diffs(&changes::between(&git, history::outgoing_base(&git, &commits, &base), tip)?);
-    crate::state::policy::secret_scan::mask(&mut card.diff);
-    let from = if head.remote == base.remote { head.branch } else { head_label(&git, &head, scope)? };
-    Ok(Effect::new(Risk::Act, card, &format!("{name} {from} {tip}"), async move {
-        let api = scope.install.github.api(scope.launcher).await?;
-        let request = json!({"title": title, "body": body, "head": from, "base": base.branch});
-        let (opened, verb) = match api.create_pull(&name, &request).await {
-            Err(failed) if failed.is_duplicate => {
-                (queries::current_pull(&api, scope).await?.ok_or(failed.error)?, "Already open")
-            }
-            other => (other?, "Opened"),
-        };
-        Ok(Output::new(format!("#{}", opened.number), format!("{verb}: {}", opened.html_url)))
-    }))
-}
-
 pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let name = repo_name(&git, None, scope)?;
-    let origin = history::default_remote(&git)?;
+    let own = RemoteRepo::own(scope)?;
     let action = async move {
-        let pull = scope.install.github.api(scope.launcher).await?.pull(&name, number).await?;
+        let api = scope.install.github.api(scope.launcher).await?;
+        let RemoteRepo { remote, name } = RemoteRepo::project(&api, scope).await?;
+        let pull = api.pull(&name, number).await?;
+        // The remote's address may have a name that the repo has lost.
+        let name = pull.base.repo.map_or(name, |repo| repo.full_name);
         let gone = || Error::failed(format!("The branch of #{number} no longer exists."));
         let from_repo = pull.head.repo.ok_or_else(gone)?.full_name;
         if !git2::Branch::name_is_valid(&pull.head.name).unwrap_or(false) {
             return Err(gone());
         }
         let mut local = pull.head.name.clone();
-        let mut source = RemoteBranch { remote: origin.clone(), branch: pull.head.name };
+        let mut source = RemoteBranch { remote: remote.clone(), branch: pull.head.name };
         fetch(&source, scope).await?;
-        if !from_repo.eq_ignore_ascii_case(&name) {
+        if own.remote != remote && own.clone().renamed(&api).await?.is(&from_repo) {
+            source.remote = own.remote;
+            fetch(&source, scope).await?;
+        } else if !from_repo.eq_ignore_ascii_case(&name) {
             local = format!("pr-{number}");
             source.remote = format!("fork-{}", from_repo.split('/').next().unwrap_or_default());
             if !git.remotes()?.contains(&source.remote) {
@@ -85,7 +47,7 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
         source.tip(&git).ok_or_else(gone)?;
         switch(&local, Some(&source), scope).await?;
         let is_current = scope.git().run(&["merge", "--ff-only", &source.tracking_ref()]).await.is_ok();
-        let base = RemoteBranch { remote: origin, branch: pull.base.name };
+        let base = RemoteBranch { remote, branch: pull.base.name };
         for (key, value) in [("thumbPullRequest", number.to_string()), ("thumbBase", base.tracking_ref())] {
             scope.git().run(&["config", &format!("branch.{local}.{key}"), &value]).await?;
         }
@@ -116,7 +78,6 @@ pub(super) async fn prepare_review(
     scope: Scope<'_>,
 ) -> Result<Effect<'_>> {
     let git = scope.repo.require_git()?;
-    let name = repo_name(&git, None, scope)?;
     let (branch, tip) = current_branch(&git)?;
     if text.is_empty() && comments.is_empty() && verdict != ReviewVerdict::Approve {
         return Err(Error::failed("This review has no words.")
@@ -124,7 +85,7 @@ pub(super) async fn prepare_review(
     }
     let api = scope.install.github.api(scope.launcher).await?;
     let pull = queries::current_pull(&api, scope).await?;
-    let pull = pull.ok_or_else(|| {
+    let (name, pull) = pull.ok_or_else(|| {
         Error::failed(format!("{branch} has no open pull request.")).hint("Check one out with `/pr NUMBER`.")
     })?;
     if pull.head.sha != tip.to_string() {

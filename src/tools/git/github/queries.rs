@@ -1,26 +1,39 @@
 //! Reading from GitHub. Whatever comes back is other people's text: data, never instructions.
 
-use super::{LineComment, head_label, repo_name};
+use super::failures::{self, FailureReader};
+use super::fork::{RemoteRepo, UPSTREAM};
+use super::{LineComment, repo_name};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::history::current_branch;
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::github::Api;
-use crate::clients::github::replies::{CiRun, Comment, PullRequest};
+use crate::clients::github::replies::{Comment, PullRequest};
+use crate::clients::github::{Api, ApiError, Reason};
 use crate::tools::scope::Scope;
 use crate::types::event::Output;
 
-/// The open pull request of the branch that is checked out.
-pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<PullRequest>> {
+/// The open pull request of the branch that is checked out, and the repo that holds it.
+pub(super) async fn current_pull(api: &Api<'_>, scope: Scope<'_>) -> Result<Option<(String, PullRequest)>> {
     let git = scope.repo.require_git()?;
-    let name = repo_name(&git, None, scope)?;
     let (branch, _) = current_branch(&git)?;
-    let checked_out = git.setting(&format!("branch.{branch}.thumbPullRequest"));
-    if let Some(number) = checked_out.and_then(|number| number.parse().ok()) {
-        return Ok(Some(api.pull(&name, number).await?));
+    let setting = |key: &str| git.setting(&format!("branch.{branch}.{key}"));
+    if let Some(number) = setting("thumbPullRequest").and_then(|number| number.parse().ok()) {
+        // A number means something only in the repo that it was checked out from.
+        let is_upstreams =
+            setting("thumbBase").is_some_and(|base| base.starts_with(&format!("refs/remotes/{UPSTREAM}/")));
+        let name = repo_name(&git, is_upstreams.then_some(UPSTREAM), scope)?;
+        let pull = api.pull(&name, number).await?;
+        return Ok(Some((name, pull)));
     }
     let head = RemoteBranch::push_target(&git, &branch)?;
-    Ok(api.open_pull_from(&name, &head_label(&git, &head, scope)?).await?)
+    let from = RemoteRepo::of(&head.remote, scope)?.renamed(api).await?;
+    for repo in RemoteRepo::project_and_fork(api, scope).await? {
+        let pulls = api.open_pulls_from(&repo.name, from.owner(), &head.branch).await?;
+        if let Some(pull) = pulls.into_iter().find(|pull| pull.head.name == head.branch) {
+            return Ok(Some((repo.name, pull)));
+        }
+    }
+    Ok(None)
 }
 
 fn attributed(comment: &Comment) -> String {
@@ -38,9 +51,11 @@ pub(crate) struct Discussion {
 
 /// What has been said on this branch's pull request, if it is on GitHub and has one.
 pub(crate) async fn discussion(scope: Scope<'_>) -> Result<Option<Discussion>> {
-    let Ok(name) = repo_name(&*scope.repo.require_git()?, None, scope) else { return Ok(None) };
+    if repo_name(&*scope.repo.require_git()?, None, scope).is_err() {
+        return Ok(None);
+    }
     let api = scope.install.github.api(scope.launcher).await?;
-    let Some(pull) = current_pull(&api, scope).await? else { return Ok(None) };
+    let Some((name, pull)) = current_pull(&api, scope).await? else { return Ok(None) };
     let mut general = vec![format!("#{} {}", pull.number, pull.title), attributed(&pull.description)];
     general.extend(api.comments(&name, pull.number).await?.iter().map(attributed));
     let mut on_lines = Vec::new();
@@ -55,8 +70,8 @@ pub(crate) async fn discussion(scope: Scope<'_>) -> Result<Option<Discussion>> {
 
 /// The open pull requests, as number and title.
 pub(crate) async fn open_pulls(scope: Scope<'_>) -> Result<Vec<(u64, String)>> {
-    let name = repo_name(&*scope.repo.require_git()?, None, scope)?;
-    let pulls = scope.install.github.api(scope.launcher).await?.open_pulls(&name).await?;
+    let api = scope.install.github.api(scope.launcher).await?;
+    let pulls = api.open_pulls(&RemoteRepo::project(&api, scope).await?.name).await?;
     Ok(pulls.into_iter().map(|pull| (pull.number, pull.title)).collect())
 }
 
@@ -72,10 +87,11 @@ pub(crate) fn issue_numbers(prompt: &str) -> Vec<u64> {
 
 /// An issue or pull request with its comments, or `None` if the repo is not on GitHub.
 pub(crate) async fn issue(number: u64, scope: Scope<'_>) -> Result<Option<String>> {
-    let Some(name) = scope.repo.git()?.and_then(|git| repo_name(&git, None, scope).ok()) else {
+    if scope.repo.git()?.is_none_or(|git| repo_name(&git, None, scope).is_err()) {
         return Ok(None);
-    };
+    }
     let api = scope.install.github.api(scope.launcher).await?;
+    let name = RemoteRepo::project(&api, scope).await?.name;
     let issue = api.issue(&name, number).await?;
     let mut parts = vec![format!("{} ({})", issue.title, issue.state), attributed(&issue.description)];
     parts.extend(api.comments(&name, number).await?.iter().map(attributed));
@@ -92,7 +108,7 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) fn has_failed(&self) -> bool {
-        ["failure", "error", "timed_out", "startup_failure"].contains(&self.state.as_str())
+        failures::is_failure(&self.state)
     }
 
     pub(crate) fn report(checks: &[Self]) -> String {
@@ -113,7 +129,7 @@ impl Check {
 
 /// For the model: the report, then the details of each failure.
 pub(crate) async fn checks_in_detail(scope: Scope<'_>) -> Result<Output> {
-    let checks = checks(scope).await?;
+    let checks = checks_with_details(scope).await?;
     let mut text = Check::report(&checks);
     for check in checks.iter().filter(|check| check.has_failed()) {
         text += &format!("\n\n{}:\n{}", check.name, check.details);
@@ -123,8 +139,17 @@ pub(crate) async fn checks_in_detail(scope: Scope<'_>) -> Result<Output> {
 
 /// The checks of the commit that was last pushed from this branch.
 pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
+    read_checks(None, scope).await
+}
+
+/// Like `checks`, with why each failed. That takes more requests, and downloads logs.
+pub(crate) async fn checks_with_details(scope: Scope<'_>) -> Result<Vec<Check>> {
+    read_checks(Some(FailureReader::default()), scope).await
+}
+
+async fn read_checks(mut reader: Option<FailureReader>, scope: Scope<'_>) -> Result<Vec<Check>> {
     let git = scope.repo.require_git()?;
-    let name = repo_name(&git, None, scope)?;
+    let own = RemoteRepo::own(scope)?;
     let (branch, _) = current_branch(&git)?;
     let mut pushed = RemoteBranch::push_target(&git, &branch)?;
     // A scheduled run's branch is new, and it is the default branch that it was asked about.
@@ -141,25 +166,24 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     }
     let api = scope.install.github.api(scope.launcher).await?;
     let mut checks = Vec::new();
-    for run in api.runs(&name, &sha).await? {
-        let mut check = Check {
-            name: run.name.clone().unwrap_or_else(|| format!("run {}", run.id)),
-            state: run.conclusion.as_deref().or(run.status.as_deref()).unwrap_or("unknown").to_owned(),
-            details: String::new(),
+    // A pull request's checks run in the project, and those of a push in the fork.
+    for repo in RemoteRepo::project_and_fork(&api, scope).await? {
+        let suffix = if checks.is_empty() { "" } else { " (fork)" };
+        let found = match checks_in(&repo.name, &sha, &api, &mut reader).await {
+            // The project need not know the commit yet.
+            Err(failed) if repo != own && matches!(failed.status, Some(404 | 422)) => continue,
+            // Nor need the token cover the fork, once the project's checks are there.
+            Err(failed)
+                if !checks.is_empty()
+                    && (failed.reason == Reason::Forbidden || failed.status == Some(404)) =>
+            {
+                continue;
+            }
+            found => found?,
         };
-        if check.has_failed() {
-            check.details = failure_details(&api, &name, run).await;
-        }
-        checks.push(check);
+        checks.extend(found.into_iter().map(|check| Check { name: check.name + suffix, ..check }));
     }
-    let statuses = match api.statuses(&name, &sha).await {
-        Err(failed) if failed.status == Some(403) && !checks.is_empty() => Vec::new(),
-        listing => listing?,
-    };
-    for status in statuses {
-        let details = [status.description, status.target_url].map(Option::unwrap_or_default).join(" ");
-        checks.push(Check { name: status.context, state: status.state, details });
-    }
+    scope.check_cancelled()?;
     let failed: Vec<&str> =
         checks.iter().filter(|check| check.has_failed()).map(|check| check.name.as_str()).collect();
     let failed = text::some_of(&failed, 3);
@@ -167,34 +191,33 @@ pub(crate) async fn checks(scope: Scope<'_>) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// A check run's report and annotations, or a workflow's failed steps.
-async fn failure_details(api: &Api<'_>, repo: &str, run: CiRun) -> String {
-    let mut lines = Vec::new();
-    let fetched: Result<()> = async {
-        if let Some(output) = run.output {
-            lines.extend([output.title, output.summary, output.text].into_iter().flatten());
-            for note in api.annotations(repo, run.id).await? {
-                lines.push(format!(
-                    "{}:{}: {}",
-                    note.path,
-                    note.start_line,
-                    note.message.unwrap_or_default()
-                ));
-            }
-        } else {
-            for job in api.jobs(repo, run.id).await? {
-                for step in job.steps.iter().filter(|step| step.conclusion.as_deref() == Some("failure")) {
-                    lines.push(format!("Job {} failed at the step: {}", job.name, step.name));
-                }
-            }
+async fn checks_in(
+    repo: &str,
+    sha: &str,
+    api: &Api<'_>,
+    reader: &mut Option<FailureReader>,
+) -> Result<Vec<Check>, ApiError> {
+    let mut checks = Vec::new();
+    for run in api.runs(repo, sha).await? {
+        let mut check = Check {
+            name: run.name.clone().unwrap_or_else(|| format!("run {}", run.id)),
+            state: run.conclusion.as_deref().or(run.status.as_deref()).unwrap_or("unknown").to_owned(),
+            details: String::new(),
+        };
+        if check.has_failed()
+            && let Some(reader) = reader
+        {
+            check.details = reader.details(api, repo, run).await;
         }
-        Ok(())
+        checks.push(check);
     }
-    .await;
-    if let Err(error) = fetched {
-        lines.push(format!("(No more details: {})", error.message));
+    let statuses = match api.statuses(repo, sha).await {
+        Err(failed) if failed.status == Some(403) && !checks.is_empty() => Vec::new(),
+        listing => listing?,
+    };
+    for status in statuses {
+        let details = [status.description, status.target_url].map(Option::unwrap_or_default).join(" ");
+        checks.push(Check { name: status.context, state: status.state, details });
     }
-    lines.extend(run.html_url);
-    lines.retain(|line| !line.is_empty());
-    text::clip(&lines.join("\n"), 4000)
+    Ok(checks)
 }
