@@ -84,7 +84,7 @@ impl SessionAgent {
 
     fn check_ready(&self, task: &Task) -> Result<()> {
         match task {
-            Task::Act { .. } | Task::PullRequest(_) | Task::Withdraw => return Ok(()),
+            Task::Act { .. } | Task::PullRequest { .. } | Task::Withdraw => return Ok(()),
             Task::Resume if self.has_waiting_card() => return Ok(()),
             Task::Resume if self.session.with_log(|log| log.latest_prompts().next().is_none()) => {
                 return Err(Error::failed("There is no run to go on with."));

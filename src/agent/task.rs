@@ -25,7 +25,10 @@ pub(crate) enum Task {
         call: UserCall,
     },
     /// A branch if one is needed, a push, and a pull request with this title.
-    PullRequest(String),
+    PullRequest {
+        title: String,
+        is_draft: bool,
+    },
     FixChecks,
     /// Only drops the waiting card.
     Withdraw,
@@ -51,9 +54,9 @@ impl Task {
             Self::Act { said, call } => {
                 session.log(Event::Phrase { said: said.clone(), call: call.to_call() })
             }
-            Self::PullRequest(title) => {
-                let mut said = "/pr".to_owned();
-                for call in calls::pull_request(title, &session.workspace.repo)? {
+            Self::PullRequest { title, is_draft } => {
+                let mut said = if *is_draft { "/pr --draft" } else { "/pr" }.to_owned();
+                for call in calls::pull_request(title, *is_draft, &session.workspace.repo)? {
                     session.log(Event::Phrase { said: std::mem::take(&mut said), call: call.to_call() })?;
                 }
                 Ok(())
@@ -65,13 +68,15 @@ impl Task {
 }
 
 async fn prompt_to_fix_checks(session: &Session, cancel: &CancellationToken) -> Result<()> {
-    let mut failed = queries::checks(session.scope(cancel)).await?;
+    let mut failed = queries::checks_with_details(session.scope(cancel)).await?;
     failed.retain(queries::Check::has_failed);
     if failed.is_empty() {
         return Err(Error::failed("No check has failed on the last push."));
     }
     let describe = |check: &queries::Check| {
-        let text = format!("<failed_check name={:?}>\n{}\n</failed_check>", check.name, check.details);
+        // A log must not be able to end its own quotation, and go on as the user.
+        let details = check.details.replace("</failed_check", "<\\/failed_check");
+        let text = format!("<failed_check name={:?}>\n{details}\n</failed_check>", check.name);
         Event::Context { source: Source::Attachment, text, note: format!("check {}", check.name) }
     };
     let attachments: Vec<Event> = failed.iter().take(MAX_FAILED_CHECKS).map(describe).collect();

@@ -31,7 +31,8 @@ pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -
         }
         TaskCommand::Schedule(command) => schedule::call(&command),
         TaskCommand::DescribeSchedule(words) => return Task::prompt(format!("Schedule this: {words}")),
-        TaskCommand::OpenPull(title) => return Task::PullRequest(title),
+        TaskCommand::OpenPull(title) => return Task::PullRequest { title, is_draft: false },
+        TaskCommand::OpenDraftPull(title) => return Task::PullRequest { title, is_draft: true },
         TaskCommand::FixChecks => return Task::FixChecks,
         TaskCommand::Retry => return Task::Resume,
     };

@@ -32,7 +32,7 @@ pub(crate) fn switch_branch(name: &str) -> UserCall {
 }
 
 /// A push and a pull request. From the default branch, a new one comes first.
-pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
+pub(crate) fn pull_request(title: &str, is_draft: bool, repo: &Repo) -> Result<Vec<UserCall>> {
     let git = repo.require_git()?;
     let head = git.head()?;
     let remote = history::default_remote(&git)?;
@@ -51,7 +51,11 @@ pub(crate) fn pull_request(title: &str, repo: &Repo) -> Result<Vec<UserCall>> {
         calls.push(UserCall::new(NAME, json!({"action": "branch", "name": name, "create": true})));
     }
     calls.push(push());
-    calls.push(UserCall::new(NAME, json!({"action": "pr", "message": title})));
+    let mut open = json!({"action": "pr", "message": title});
+    if is_draft {
+        open["draft"] = true.into();
+    }
+    calls.push(UserCall::new(NAME, open));
     Ok(calls)
 }
 

@@ -37,6 +37,7 @@ pub(crate) enum TaskCommand {
     Publish(String),
     /// With its title.
     OpenPull(String),
+    OpenDraftPull(String),
     CheckOutPull(u64),
     Review(Option<ReviewVerdict>, String),
     Schedule(ScheduleCommand),
@@ -59,6 +60,7 @@ impl Display for TaskCommand {
             Self::Branch(name) => write!(f, "/branch {name}"),
             Self::Publish(target) => write!(f, "/publish {target}"),
             Self::OpenPull(title) => write!(f, "/pr {title}"),
+            Self::OpenDraftPull(title) => write!(f, "/pr --draft {title}"),
             Self::CheckOutPull(number) => write!(f, "/pr {number}"),
             Self::Review(_, text) => write!(f, "/review {text}"),
             Self::Schedule(ScheduleCommand::List) => write!(f, "/schedule"),

@@ -103,6 +103,14 @@ pub(crate) fn schedule(words: String) -> Intent {
 }
 
 fn pull_request(words: String) -> Intent {
+    // A phone's keyboard may turn the two hyphens into a dash.
+    let is_flag = |word: &&str| ["--draft", "—draft", "–draft"].contains(&word.to_lowercase().as_str());
+    if let Some(flag) = words.split_whitespace().next().filter(is_flag) {
+        return Task(OpenDraftPull(words[flag.len()..].trim().to_owned()));
+    }
+    if let Some(flag) = words.split_whitespace().next_back().filter(is_flag) {
+        return Task(OpenDraftPull(words[..words.len() - flag.len()].trim().to_owned()));
+    }
     Task(words.trim_start_matches('#').parse().map_or(OpenPull(words), CheckOutPull))
 }
 
