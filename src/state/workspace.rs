@@ -54,7 +54,7 @@ impl Installation {
     pub(crate) fn key_advice(&self, name: &str) -> String {
         if name == github::NAME {
             return "Make a fine-grained token at github.com/settings/personal-access-tokens, with write access \
-                    to Contents and Pull requests."
+                    to Contents and Pull requests, and read access to Issues, Actions and Commit statuses."
                 .to_owned();
         }
         match table::row(name).and_then(|row| row.key_page) {

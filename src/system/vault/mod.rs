@@ -117,8 +117,8 @@ impl Vault {
         })
     }
 
-    /// Stores a key as it was pasted, and says where it went. Follow it with `seal`.
-    pub(crate) fn set(&self, name: &str, pasted: &str) -> Result<String> {
+    /// The key, without the quotes and spaces that were pasted with it.
+    pub(crate) fn key_in(pasted: &str) -> Result<&str> {
         let secret = pasted.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\''));
         if secret.is_empty() {
             return Err(Error::usage("No key was given.").hint("Paste the key, then press Enter."));
@@ -127,6 +127,12 @@ impl Vault {
             let message = "That is not a key: it holds a space, a line break or a non-ASCII character.";
             return Err(Error::usage(message).hint("Copy the key alone and paste it again."));
         }
+        Ok(secret)
+    }
+
+    /// Stores a key as it was pasted, and says where it went. Follow it with `seal`.
+    pub(crate) fn set(&self, name: &str, pasted: &str) -> Result<String> {
+        let secret = Self::key_in(pasted)?;
         guard(secret);
         let in_keyring = os_keyring::is_available();
         let entry = if in_keyring {
