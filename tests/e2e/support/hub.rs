@@ -1,6 +1,7 @@
 //! GitHub: the real `git http-backend` behind a token, and a stand-in for the REST API.
 
 use super::http::{self, Request};
+use super::hub_api::{Api, refusal};
 use base64::Engine;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -8,13 +9,32 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub(crate) const TOKEN: &str = "github_pat_madeUp0123456789";
 
+/// GitHub redirects a moved repo's requests to its id.
+const MOVED: &str = "/repositories/42";
+
+/// What goes wrong with the next POST, before or after it is carried out.
+#[derive(Clone, Copy)]
+pub(crate) enum Outage {
+    Before502,
+    After502,
+    LostReply,
+}
+
 #[derive(Default)]
 pub(crate) struct State {
-    /// By "METHOD /path".
+    pub(crate) api: Api,
+    /// A repo's old name, and its new one.
+    pub(crate) moved: Option<(&'static str, &'static str)>,
+    /// By path: a status and a location.
+    pub(crate) redirects: HashMap<String, (u16, String)>,
+    pub(crate) outage: Option<Outage>,
+    /// Each as "METHOD /path".
+    pub(crate) requests: Vec<String>,
+    /// By "METHOD /path". These come before `api`.
     pub(crate) routes: HashMap<String, (u16, Value)>,
     pub(crate) posted: Vec<Value>,
     /// Take the next push, and close the connection without saying so.
@@ -36,7 +56,7 @@ impl Hub {
         let shared = state.clone();
         let url = http::serve(0, move |request, stream| match request.path.strip_prefix("/api") {
             _ if shared.lock().unwrap().is_down => {}
-            Some(path) => api(path, &request, stream, &mut shared.lock().unwrap()),
+            Some(path) => api(&root, path, &request, stream, &mut shared.lock().unwrap()),
             None => git(&root, &request, stream, &shared),
         });
         Self { url, state }
@@ -44,6 +64,24 @@ impl Hub {
 
     pub(crate) fn route(&self, route: &str, status: u16, body: Value) {
         self.state.lock().unwrap().routes.insert(route.into(), (status, body));
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Redirects `path` to a signed address on another server, which gives `status` and `body`.
+    /// Returns the `authorization` header of each request that it gets.
+    pub(crate) fn redirect_away(&self, path: &str, status: u16, body: String) -> Arc<Mutex<Vec<String>>> {
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let shared = seen.clone();
+        let url = http::serve(0, move |request, stream| {
+            shared.lock().unwrap().push(request.header("authorization").to_owned());
+            let status = if request.query == "sig=s1gned%2B" { status } else { 403 };
+            http::respond(stream, status, "content-type: text/plain\r\n", body.as_bytes());
+        });
+        self.state().redirects.insert(path.into(), (302, format!("{url}/file?sig=s1gned%2B")));
+        seen
     }
 
     pub(crate) fn posted(&self) -> Vec<Value> {
@@ -62,22 +100,48 @@ pub(crate) fn pull(number: u64, title: &str, from_repo: Option<&str>, branch: &s
     })
 }
 
-fn api(path: &str, request: &Request, stream: &mut TcpStream, state: &mut State) {
+fn api(root: &Path, path: &str, request: &Request, stream: &mut TcpStream, state: &mut State) {
+    state.requests.push(format!("{} {path}", request.method));
+    let mut headers = String::new();
     let (status, body) = if request.header("user-agent").is_empty()
         || request.header("x-github-api-version") != "2022-11-28"
     {
-        (403, json!({"message": "A header is missing"}))
+        refusal(403, "A header is missing")
     } else if request.header("authorization") != format!("Bearer {TOKEN}") {
-        (401, json!({"message": "Bad credentials"}))
+        refusal(401, "Bad credentials")
+    } else if let Some((status, location)) = redirect(path, request, state) {
+        headers = format!("location: {location}\r\n");
+        (status, json!({"message": "Moved Permanently", "url": location}))
     } else {
         state.posted.extend(serde_json::from_slice::<Value>(&request.body));
-        state
-            .routes
-            .get(&format!("{} {path}", request.method))
-            .cloned()
-            .unwrap_or((404, json!({"message": "Not Found"})))
+        let by_id = state.moved.as_ref().zip(path.strip_prefix(MOVED));
+        let path = by_id.map_or(path.to_owned(), |((_, new), rest)| format!("/repos/{new}{rest}"));
+        let outage = state.outage.take_if(|_| request.method == "POST");
+        let routed = state.routes.get(&format!("{} {path}", request.method)).cloned();
+        let answer = match (outage, routed) {
+            (Some(Outage::Before502), _) => None,
+            (_, Some(routed)) => Some(routed),
+            _ => state.api.answer(root, &path, request),
+        };
+        match outage {
+            None => answer.unwrap_or(refusal(404, "Not Found")),
+            Some(Outage::Before502 | Outage::After502) => refusal(502, "Server Error"),
+            Some(Outage::LostReply) => {
+                state.is_down = state.goes_down;
+                return;
+            }
+        }
     };
-    http::respond(stream, status, "", body.to_string().as_bytes());
+    http::respond(stream, status, &headers, body.to_string().as_bytes());
+}
+
+fn redirect(path: &str, request: &Request, state: &State) -> Option<(u16, String)> {
+    if let Some(redirect) = state.redirects.get(path) {
+        return Some(redirect.clone());
+    }
+    let rest = path.strip_prefix(&format!("/repos/{}", state.moved.as_ref()?.0))?;
+    let location = format!("http://{}/api{MOVED}{rest}?{}", request.header("host"), request.query);
+    Some((if request.method == "GET" { 301 } else { 307 }, location))
 }
 
 fn git(root: &Path, request: &Request, stream: &mut TcpStream, state: &Mutex<State>) {

@@ -1,6 +1,7 @@
 pub(crate) mod driver;
 pub(crate) mod http;
 pub(crate) mod hub;
+mod hub_api;
 mod model;
 mod phone;
 mod pty;
