@@ -46,6 +46,8 @@ impl RemoteBranch {
         if let Some(upstream) = upstream.clone().filter(follows) {
             return Ok(upstream);
         }
+        // In a fork, a branch made from `upstream/main` belongs on the fork.
+        let upstream = upstream.filter(|upstream| upstream.remote != "upstream" || upstream.branch == local);
         let remote =
             named.or(upstream.map(|upstream| upstream.remote)).map_or_else(|| default_remote(git), Ok)?;
         Ok(Self { remote, branch: local.to_owned() })

@@ -3,8 +3,8 @@
 use super::fork::RemoteRepo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::clients::git::changes;
-use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::history::current_branch;
+use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::github::replies::PullRequest;
 use crate::clients::github::{Api, ApiError, Reason};
 use crate::tools::effect::Effect;

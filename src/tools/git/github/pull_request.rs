@@ -2,12 +2,12 @@
 
 use super::fork::RemoteRepo;
 use super::queries;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::history::current_branch;
 use crate::tools::effect::Effect;
 use crate::tools::git::branch::switch;
-use crate::tools::git::pull::fetch;
+use crate::tools::git::pull::{fast_forward, fetch};
 use crate::tools::scope::Scope;
 use crate::types::command::ReviewVerdict;
 use crate::types::event::{Card, Output};
@@ -44,9 +44,12 @@ pub(super) fn prepare_checkout(number: u64, scope: Scope<'_>) -> Result<Effect<'
             }
             fetch(&source, scope).await?;
         }
-        source.tip(&git).ok_or_else(gone)?;
+        let tip = source.tip(&git).ok_or_else(gone)?;
         switch(&local, Some(&source), scope).await?;
-        let is_current = scope.git().run(&["merge", "--ff-only", &source.tracking_ref()]).await.is_ok();
+        let is_current = match fast_forward(tip, scope).await {
+            Err(error) if error.kind != ErrorKind::Failed => return Err(error),
+            moved => moved.is_ok(),
+        };
         let base = RemoteBranch { remote, branch: pull.base.name };
         for (key, value) in [("thumbPullRequest", number.to_string()), ("thumbBase", base.tracking_ref())] {
             scope.git().run(&["config", &format!("branch.{local}.{key}"), &value]).await?;
