@@ -193,10 +193,10 @@ fn two_thumbs_that_clone_one_repo_both_open_it() {
     ));
     world.configure("clone_dir = \"~/clones\"");
     world.put("../home/clones/owner/.thumb-clone-killed/clone/junk", "");
-    let mut first = world.ui(&["owner/name"]);
+    let mut first = Screen::spawn(&world, &["owner/name"], 45, 24);
     world.await_file("../home/began");
     world.ui(&["owner/name"]).see("main").say("quit").exit_code();
     world.put("../home/go", "");
-    first.see("main").say("status").see("Clean").say("quit").exit_code();
+    first.until("open", |ui| ui.takes_taps()).say("status").see("Clean").say("quit").exit_code();
     assert_eq!(world.sh("ls -A ../home/clones/owner"), "name");
 }

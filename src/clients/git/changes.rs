@@ -58,6 +58,14 @@ impl FileChange {
             let (converted, _) = diff::without_cr(new.bytes.as_deref().unwrap_or_default());
             *new = Content::new(converted, new.version.mode);
         }
+        // A filtered file's old side is as a checkout writes it, with line ends that the worktree need not have.
+        if let Some(old) = self.old.as_mut().filter(|old| has_crlf(old) && !old.is_binary() && !has_crlf(new))
+            && git.attributes(&self.path).is_ok_and(|attributes| attributes.rewrites())
+            && converts_line_ends(git, &self.path)
+        {
+            let (converted, _) = diff::without_cr(old.bytes.as_deref().unwrap_or_default());
+            *old = Content::new(converted, old.version.mode);
+        }
         let old_mode = self.old.as_ref().map_or(PLAIN, |old| old.version.mode);
         let is_file = |mode| matches!(mode, PLAIN | EXECUTABLE);
         if old_mode != new.version.mode
