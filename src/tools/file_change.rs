@@ -3,7 +3,7 @@
 use super::scope::Scope;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::changes::{self, FileChange};
+use crate::clients::git::changes::FileChange;
 use crate::clients::git::program::Git;
 use crate::clients::git::{Reader, read};
 use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK, Version};
@@ -76,7 +76,7 @@ fn link(path: &Path, target: &[u8]) -> std::io::Result<()> {
 /// A version that git holds, as a checkout would write it: with its line ends converted, or fetched from LFS.
 pub(super) async fn as_checked_out(content: Content, path: &str, scope: Scope<'_>) -> Result<Content> {
     let Some(git) = scope.repo.git()? else { return Ok(content) };
-    let is_filtered = git.attributes(path)?.rewrites() || changes::converts_line_ends(&git, path);
+    let is_filtered = git.attributes(path)?.rewrites() || read::converts_line_ends(&git, path);
     if !is_filtered
         || content.bytes.is_none()
         || content.version.mode == SYMLINK

@@ -273,7 +273,7 @@ fn status_and_diff_agree_with_git_in_generated_repos() {
         ];
         if random.bool() {
             setup.push(
-                "echo '*.rot filter=rot diff=rot' > .gitattributes; git config diff.rot.textconv cat
+                "echo '*.rot filter=rot diff=rot' > .gitattributes; git config diff.rot.textconv \"tr -d '\\r' <\"
                  for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done"
                     .into(),
             );

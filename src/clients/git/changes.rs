@@ -53,18 +53,10 @@ impl FileChange {
         if has_crlf(new)
             && !new.is_binary()
             && !self.old.as_ref().is_some_and(has_crlf)
-            && converts_line_ends(git, &self.path)
+            && read::converts_line_ends(git, &self.path)
         {
             let (converted, _) = diff::without_cr(new.bytes.as_deref().unwrap_or_default());
             *new = Content::new(converted, new.version.mode);
-        }
-        // A filtered file's old side is as a checkout writes it, with line ends that the worktree need not have.
-        if let Some(old) = self.old.as_mut().filter(|old| has_crlf(old) && !old.is_binary() && !has_crlf(new))
-            && git.attributes(&self.path).is_ok_and(|attributes| attributes.rewrites())
-            && converts_line_ends(git, &self.path)
-        {
-            let (converted, _) = diff::without_cr(old.bytes.as_deref().unwrap_or_default());
-            *old = Content::new(converted, old.version.mode);
         }
         let old_mode = self.old.as_ref().map_or(PLAIN, |old| old.version.mode);
         let is_file = |mode| matches!(mode, PLAIN | EXECUTABLE);
@@ -76,17 +68,6 @@ impl FileChange {
             new.version.mode = old_mode;
         }
         self
-    }
-}
-
-pub(crate) fn converts_line_ends(git: &Reader, path: &str) -> bool {
-    let attributes = git.attributes(path).unwrap_or_default();
-    let is_automatic = |git: &Reader, _: &str| {
-        git.flag("core.autocrlf").unwrap_or_else(|| git.setting("core.autocrlf").is_some())
-    };
-    match attributes.text {
-        Some(text) => text != "unset",
-        None => attributes.eol.is_some() || git.with_owner(path, is_automatic),
     }
 }
 

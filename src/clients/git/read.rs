@@ -4,7 +4,10 @@ use super::object::{ObjectId, TREE};
 use super::{Reader, Repo};
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::types::content::{Content, EXECUTABLE, MAX_FILE_BYTES, PLAIN, SUBMODULE, SYMLINK, Version};
+use crate::types::content::{
+    Content, EXECUTABLE, MAX_FILE_BYTES, PLAIN, SUBMODULE, SYMLINK, Version, is_binary,
+};
+use crate::types::diff;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -76,10 +79,17 @@ pub(crate) fn in_git(git: &Reader, path: &str, version: Version) -> Content {
         _ => match lfs_object(git, &version.id) {
             Some(object) => files::read_optional(&object, MAX_FILE_BYTES).ok().flatten(),
             // Without its key or its program, a filter leaves the worktree with the blob too.
-            None => git.smudged(&version.id, path).unwrap_or_else(|_| git.blob(&version.id)),
+            None => smudged(git, path, &version.id).unwrap_or_else(|_| git.blob(&version.id)),
         },
     });
     Content { bytes, version }
+}
+
+/// Its line ends are those of a blob, as for any other file.
+fn smudged(git: &Reader, path: &str, id: &str) -> Result<Option<Vec<u8>>> {
+    let bytes = git.smudged(id, path)?;
+    let is_converted = |bytes: &[u8]| !is_binary(bytes) && converts_line_ends(git, path);
+    Ok(bytes.map(|bytes| if is_converted(&bytes) { diff::without_cr(&bytes).0 } else { bytes }))
 }
 
 /// Like `in_git`, with the id that the same content has in the worktree, so that the two can be compared.
@@ -104,6 +114,17 @@ fn has_other_id(git: &Reader, path: &str, version: &Version) -> bool {
 
 fn is_rewritten(git: &Reader, path: &str, version: &Version) -> bool {
     matches!(version.mode, PLAIN | EXECUTABLE) && git.attributes(path).is_ok_and(|found| found.rewrites())
+}
+
+pub(crate) fn converts_line_ends(git: &Reader, path: &str) -> bool {
+    let attributes = git.attributes(path).unwrap_or_default();
+    let is_automatic = |git: &Reader, _: &str| {
+        git.flag("core.autocrlf").unwrap_or_else(|| git.setting("core.autocrlf").is_some())
+    };
+    match attributes.text {
+        Some(text) => text != "unset",
+        None => attributes.eol.is_some() || git.with_owner(path, is_automatic),
+    }
 }
 
 /// The file that holds the content, if the blob is an LFS pointer and that has been fetched.
