@@ -3,6 +3,7 @@
 mod acceptance;
 mod approvals;
 mod brief;
+mod chaos;
 mod cli;
 mod context;
 mod crash;

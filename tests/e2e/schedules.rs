@@ -4,13 +4,13 @@ use crate::support::*;
 
 impl World {
     /// Times are UTC.
-    fn at(&mut self, time: &str) -> &mut Self {
+    pub(crate) fn at(&mut self, time: &str) -> &mut Self {
         let wanted: jiff::Timestamp = format!("{time}:05Z").parse().unwrap();
         self.shift_clock(wanted.as_second() - jiff::Timestamp::now().as_second());
         self
     }
 
-    fn schedule(&self, cron: &str, more: &[&str]) -> String {
+    pub(crate) fn schedule(&self, cron: &str, more: &[&str]) -> String {
         let added = self.thumb(&[&["schedule", "add", "--json", "--cron", cron], more].concat()).exits(0);
         added.json()["id"].as_str().unwrap().to_owned()
     }

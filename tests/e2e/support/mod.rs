@@ -1,4 +1,5 @@
 pub(crate) mod driver;
+pub(crate) mod fault;
 pub(crate) mod http;
 pub(crate) mod hub;
 mod hub_api;
