@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::fmt::Write;
 use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -64,10 +65,13 @@ struct SearchArgs {
 }
 
 fn prepare(args: SearchArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let start = scope.repo.readable(args.path.as_deref().unwrap_or("."))?;
+    let given = PathBuf::from(args.path.unwrap_or_else(|| ".".to_owned()));
+    let start = scope.repo.readable(&given)?;
     let matcher = args.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(regex).transpose()?;
     let glob = args.glob.as_deref().filter(|glob| !glob.is_empty()).map(glob_anywhere).transpose()?;
-    Ok(Effect::look_at(&start.clone(), async move { search(&start, matcher.as_ref(), glob.as_ref(), scope) }))
+    Ok(Effect::look_at(&start.clone(), async move {
+        search(&start, &given, matcher.as_ref(), glob.as_ref(), scope)
+    }))
 }
 
 fn regex(pattern: &str) -> Result<RegexMatcher> {
@@ -89,6 +93,7 @@ fn glob_anywhere(glob: &str) -> Result<globset::GlobMatcher> {
 
 fn search(
     start: &Located,
+    given: &Path,
     matcher: Option<&RegexMatcher>,
     glob: Option<&globset::GlobMatcher>,
     scope: Scope<'_>,
@@ -109,6 +114,12 @@ fn search(
         .binary_detection(BinaryDetection::quit(0))
         .heap_limit(Some(MAX_LINE_BYTES))
         .build();
+    // The folder may be a symlink that is excluded by its own name.
+    let is_linked = scope.repo.root.join(given) != start.absolute;
+    let is_excluded_as_given = |path: &Path| {
+        path.strip_prefix(&start.absolute)
+            .is_ok_and(|rest| scope.repo.is_excluded(&scope.repo.name_as_written(given.join(rest))))
+    };
     let mut out = String::new();
     let mut found = 0;
     let mut unread = Vec::new();
@@ -121,6 +132,7 @@ fn search(
         if !is_wanted
             || glob.is_some_and(|glob| !glob.is_match(&*name))
             || scope.repo.is_excluded(&name)
+            || (is_linked && is_excluded_as_given(path))
             || scope.repo.holds_credentials(path)
         {
             continue;

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::system::config::patterns::ExcludePattern;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// In gitignore syntax. The user's `exclude` comes after these, so `!name` there lifts one.
 const ALWAYS_EXCLUDED: &[&str] = &[
@@ -74,6 +74,25 @@ impl Repo {
         exclude.matched_path_or_any_parents(name.trim_start_matches('/'), false).is_ignore()
     }
 
+    /// The name by which `given` is excluded: that of the file it was `found` to be, or its own.
+    /// A `.env` that links to `config/dev` is as secret as any other.
+    pub(crate) fn excluded_name(&self, given: impl AsRef<Path>, found: &Located) -> Option<String> {
+        [found.name.clone(), self.name_as_written(given)].into_iter().find(|name| self.is_excluded(name))
+    }
+
+    /// Like `Located::name`, with no symlink followed.
+    pub(crate) fn name_as_written(&self, given: impl AsRef<Path>) -> String {
+        let mut path = self.root.clone();
+        for component in self.dirs.expand(given).components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(path.pop()),
+                _ => path.push(component),
+            }
+        }
+        path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned()
+    }
+
     pub(crate) fn locate(&self, given: impl AsRef<Path>) -> Result<Located> {
         let absolute = files::resolve_from(&self.root, &self.dirs.expand(given))?;
         let relative = absolute.strip_prefix(&self.root).ok();
@@ -93,14 +112,15 @@ impl Repo {
     }
 
     pub(crate) fn readable(&self, given: impl AsRef<Path>) -> Result<Located> {
-        let path = self.locate(given)?;
+        let path = self.locate(&given)?;
         if self.holds_credentials(&path.absolute) {
             return Err(Error::failed(format!("Refused: {} holds thumb's own credentials.", path.name)));
         }
-        if path.absolute.metadata().is_ok_and(|meta| !meta.is_dir()) && self.is_excluded(&path.name) {
+        if path.absolute.metadata().is_ok_and(|meta| !meta.is_dir())
+            && let Some(name) = self.excluded_name(given, &path)
+        {
             return Err(Error::failed(format!(
-                "Refused: the `exclude` setting keeps {} from the model.",
-                path.name
+                "Refused: the `exclude` setting keeps {name} from the model."
             ))
             .hint("Ask the user for what you need from it."));
         }
