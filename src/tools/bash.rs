@@ -1,15 +1,18 @@
 //! `bash`: one command, with a deadline.
 
+use super::dry_run;
 use super::effect::Effect;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use super::withhold;
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
+use crate::state::policy::sweep::Sweep;
 use crate::state::policy::{intent, read_only};
 use crate::system::config::Config;
 use crate::system::process::{self, Deadline, End};
 use crate::types::event::{Card, Evidence, Output};
+use crate::types::log::Log;
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -54,7 +57,7 @@ impl Tool for Bash {
     }
 
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
-        Box::pin(async move { prepare(parse(NAME, arguments)?, scope) })
+        Box::pin(async move { prepare(parse(NAME, arguments)?, scope).await })
     }
 
     fn least_risk(&self, arguments: &Value) -> Risk {
@@ -96,7 +99,7 @@ struct BashArgs {
     _description: Option<String>,
 }
 
-fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
+async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let command = args.command.trim_matches([' ', '\n']).to_owned();
     let seconds = args.timeout.unwrap_or(if scope.by_user { MAX_SECONDS } else { DEFAULT_SECONDS });
     if command.is_empty() || command.contains('\0') || seconds <= 0.0 {
@@ -112,11 +115,14 @@ fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
         None => {}
     }
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
-    let risk = risk_of(&command, scope)?;
-    if risk == Risk::Look {
-        return Ok(Effect::look(async move { run(&command, timeout, scope).await }));
+    let invocations = checked_invocations(&command, scope)?;
+    let is_grave = invocations.iter().any(|invocation| intent::destroys_a_branch(invocation));
+    if !is_grave && let Some(sweeps) = read_only::prove(&command, scope.repo) {
+        return look(command, &sweeps, timeout, scope).await;
     }
-    let mut card = Card { body: command.clone(), is_code: true, ..Card::titled("Run a command") };
+    let risk = if is_grave { Risk::Grave } else { Risk::Act };
+    let mut card = card_for(&command);
+    card.warnings.extend(excluded_operand_warning(&invocations, scope));
     if risk == Risk::Grave {
         card.warnings.push("This deletes or overwrites a branch.".to_owned());
     } else {
@@ -127,7 +133,41 @@ fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     Ok(effect.with_grant_scope(grant_scope).commanded_if(scope.by_user))
 }
 
-fn risk_of(command: &str, scope: Scope<'_>) -> Result<Risk> {
+fn card_for(command: &str) -> Card {
+    Card { body: command.to_owned(), is_code: true, ..Card::titled("Run a command") }
+}
+
+/// A command that changes nothing needs no receipt or checkpoint, and may run in plan mode, even if it asks.
+async fn look<'a>(
+    command: String,
+    sweeps: &[Sweep],
+    timeout: Duration,
+    scope: Scope<'a>,
+) -> Result<Effect<'a>> {
+    // Where it would run either way, a dry run would only double the wait.
+    let could_ask = !scope.by_user && Log(scope.events).mode().asks_about(Risk::Act);
+    let concern = if could_ask { dry_run::concern(sweeps, timeout, scope).await? } else { None };
+    let risk = if concern.is_some() { Risk::Act } else { Risk::Look };
+    // The hash is the same with or without a concern, so an approval outlasts it. The card offers no
+    // "Always": one tap should not switch `exclude` off for every later `git diff`.
+    let mut card = card_for(&command);
+    card.warnings.extend(concern.map(|concern| concern.warning()));
+    let grant_scope = Some(GrantScope::Bash(command.clone()));
+    let effect = Effect::new(risk, card, "", async move { run(&command, timeout, scope).await });
+    Ok(effect.without_receipt().with_grant_scope(grant_scope))
+}
+
+fn excluded_operand_warning(invocations: &[Vec<String>], scope: Scope<'_>) -> Option<String> {
+    let operands = invocations.iter().flat_map(|words| words.iter().skip(1));
+    let paths = operands.filter_map(|word| word.rsplit(':').next());
+    let name = paths
+        .filter(|path| scope.repo.root.join(path).is_file())
+        .find_map(|path| scope.repo.excluded_name(path, &scope.repo.locate(path).ok()?))?;
+    Some(format!("This names {name}, which `exclude` keeps from the model."))
+}
+
+/// The programs that `command` starts, unless one is refused in every mode.
+fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String>>> {
     let alias = |name: &str| scope.repo.git().ok()??.setting(&format!("alias.{name}"));
     let invocations = intent::invocations(command, &alias);
     super::tool::check_deny(&invocations, &scope.install.config)?;
@@ -151,20 +191,11 @@ fn risk_of(command: &str, scope: Scope<'_>) -> Result<Risk> {
         return Err(Error::failed(format!("Nothing ran: a {action} cannot go through bash, where the user could not review it."))
             .hint(format!("Use the git tool with action \"{action}\"; it stages the files itself. Run any other commands on their own.")));
     }
-    if invocations.iter().any(|invocation| intent::destroys_a_branch(invocation)) {
-        Ok(Risk::Grave)
-    } else if read_only::is_read_only(command, scope.repo) {
-        Ok(Risk::Look)
-    } else {
-        Ok(Risk::Act)
-    }
+    Ok(invocations)
 }
 
 async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
-    let mut command = scope.launcher.command(&process::shell(), &scope.repo.root);
-    // Each would make a command do something other than what it says.
-    command.env_remove("BASH_ENV").env_remove("CDPATH");
-    command.args(["-c", source]).env("GIT_OPTIONAL_LOCKS", "0");
+    let command = dry_run::shell_command(source, &scope.repo.root, scope.launcher);
     let keep = scope.output_limit.saturating_sub(500);
     let mut finished = scope.launcher.run(command, Deadline::Total(timeout), keep).await?;
     let android = "On Android that is often the phantom process killer or low memory: run fewer jobs at once, and turn on \

@@ -3,6 +3,7 @@
 mod ask;
 mod automation;
 pub(crate) mod bash;
+mod dry_run;
 mod edit;
 pub(crate) mod effect;
 pub(crate) mod embedded;

@@ -1,5 +1,5 @@
-//! Taking excluded files out of a command's output, where a search or a diff swept them up.
-//! It guards against accidents: a command that sets out to hide a file's name gets past it.
+//! Taking excluded files out of the output of a command that was allowed to print them.
+//! It knows only the usual output of grep and git. What keeps `exclude` is the card that `dry_run` raises.
 
 use crate::clients::git::Repo;
 

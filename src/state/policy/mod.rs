@@ -1,11 +1,14 @@
 //! Which effects run, and which ask first. Tools refuse what no mode allows while they prepare.
 
+mod arguments;
 pub(crate) mod grant;
 pub(crate) mod intent;
-mod programs;
+pub(crate) mod listing;
+pub(crate) mod programs;
 pub(crate) mod read_only;
 pub(crate) mod secret_scan;
 pub(crate) mod shell;
+pub(crate) mod sweep;
 
 use crate::types::event::Authority;
 use crate::types::permission::{Mode, Risk};

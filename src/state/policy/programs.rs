@@ -1,7 +1,8 @@
 //! The fixed list of programs and flags that only look.
 //!
 //! A flag is listed only if it writes nothing, runs nothing, follows no symlink and names no file.
-//! Nor may it drop the file names from a search, by which excluded files are filtered out.
+//! A program that can print from files that it does not name needs a `Sweeper`, and `sweep.rs` must
+//! know each of its flags that changes what is printed.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operands {
@@ -14,15 +15,34 @@ pub(super) enum Operands {
     None,
 }
 
+/// The programs that can print from files that they do not name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sweeper {
+    Grep,
+    Ripgrep,
+    GitGrep,
+    GitLog,
+    GitShow,
+    GitDiff,
+}
+
 pub(super) struct Program {
     pub(super) name: &'static str,
     /// Short flags that stand alone.
     pub(super) switches: &'static str,
     /// Short flags that take a value.
     pub(super) valued: &'static str,
-    /// Long flags, with or without `=VALUE`, separated by spaces.
+    /// Long flags, with or without `=VALUE`, separated by spaces. A sweeper's flag ends in `=` if its
+    /// value can also be the next word.
     pub(super) long: &'static str,
     pub(super) operands: Operands,
+    pub(super) sweeper: Option<Sweeper>,
+}
+
+impl Program {
+    const fn sweeping(self, sweeper: Sweeper) -> Self {
+        Self { sweeper: Some(sweeper), ..self }
+    }
 }
 
 const fn program(
@@ -32,13 +52,13 @@ const fn program(
     long: &'static str,
     operands: Operands,
 ) -> Program {
-    Program { name, switches, valued, long, operands }
+    Program { name, switches, valued, long, operands, sweeper: None }
 }
 
 const GIT_HISTORY: &str = "oneline stat numstat shortstat name-only name-status summary patch no-patch graph decorate \
-    no-decorate all branches tags remotes pretty format date abbrev-commit reverse no-merges merges first-parent since \
-    until after before author grep max-count skip follow cached staged color no-color unified word-diff check \
-    diff-filter ignore-all-space no-ext-diff quiet";
+    no-decorate all branches tags remotes pretty format date= abbrev-commit reverse no-merges merges first-parent since= \
+    until= after= before= author= grep= max-count= skip= follow cached staged color no-color unified word-diff check \
+    diff-filter= ignore-all-space no-ext-diff quiet";
 
 pub(super) const PROGRAMS: &[Program] = &[
     program(
@@ -69,21 +89,22 @@ pub(super) const PROGRAMS: &[Program] = &[
         "grep",
         "rnilLcvwxoqsEFPHIa",
         "ABCme",
-        "include exclude exclude-dir color line-number recursive ignore-case count files-with-matches max-count",
+        "include= exclude= exclude-dir= color line-number recursive ignore-case count files-with-matches max-count=",
         Operands::PatternFirst,
-    ),
+    ).sweeping(Sweeper::Grep),
     program(
         "rg",
         "nNilcvwxoFSsH",
         "ABCmegtT",
-        "glob type files-with-matches count no-heading color line-number",
+        "glob= type= files-with-matches count no-heading color= line-number",
         Operands::PatternFirst,
-    ),
-    program("git status", "sbv", "u", "short branch porcelain untracked-files ignored", Operands::Paths),
-    program("git log", "pswi0123456789", "nSGU", GIT_HISTORY, Operands::Paths),
-    program("git show", "psw0123456789", "U", GIT_HISTORY, Operands::Paths),
-    program("git diff", "pwbM", "U", GIT_HISTORY, Operands::Paths),
-    program("git grep", "nilcvwEFI", "ABCe", "line-number count", Operands::PatternFirst),
+    ).sweeping(Sweeper::Ripgrep),
+    // Not `-v`, which prints a diff.
+    program("git status", "sb", "u", "short branch porcelain untracked-files ignored", Operands::Paths),
+    program("git log", "pswi0123456789", "nSGU", GIT_HISTORY, Operands::Paths).sweeping(Sweeper::GitLog),
+    program("git show", "psw0123456789", "U", GIT_HISTORY, Operands::Paths).sweeping(Sweeper::GitShow),
+    program("git diff", "pwbM", "U", GIT_HISTORY, Operands::Paths).sweeping(Sweeper::GitDiff),
+    program("git grep", "nilcvwEFI", "ABCe", "line-number count", Operands::PatternFirst).sweeping(Sweeper::GitGrep),
     program("git blame", "sw", "L", "", Operands::Paths),
     program("git shortlog", "sne", "", "all", Operands::Paths),
     program("git ls-files", "comds", "", "others cached modified exclude-standard", Operands::Paths),

@@ -2,16 +2,34 @@
 
 use super::programs::{FIND_PRIMARIES, Operands, PROGRAMS, Program};
 use super::shell::{self, Word};
+use super::sweep::Sweep;
 use crate::clients::git::Repo;
 use std::path::{Path, PathBuf};
 
 const MAX_GLOB_MATCHES: usize = 5000;
 
-pub(crate) fn is_read_only(source: &str, repo: &Repo) -> bool {
-    let Some(commands) = shell::plain_commands(source) else { return false };
+/// `None` unless `source` is read-only. Then, the parts of it that may print from files that they do not name.
+pub(crate) fn prove(source: &str, repo: &Repo) -> Option<Vec<Sweep>> {
+    let commands = shell::plain_commands(source)?;
     // After `cd`, a command may run in any folder seen so far, as `cd` can fail or sit in a pipe.
-    let mut dirs = WorkingDirs { repo, folders: vec![repo.root.clone()] };
-    commands.iter().all(|words| dirs.allows(words))
+    let mut dirs = WorkingDirs { repo, folders: vec![repo.root.clone()], sweeps: Vec::new() };
+    for (index, words) in commands.iter().enumerate() {
+        if !dirs.allows(words) {
+            return None;
+        }
+        if index == 0 && surely_leaves_root(source, repo) {
+            dirs.folders.remove(0);
+        }
+    }
+    Some(dirs.sweeps)
+}
+
+/// Whether `source` starts with `cd FOLDER &&`, and that `cd` will work.
+fn surely_leaves_root(source: &str, repo: &Repo) -> bool {
+    let first = source.split_once("&&").and_then(|(first, _)| shell::plain_commands(first));
+    let Some([words]) = first.as_deref() else { return false };
+    // Looking up `.` takes the same permission as entering.
+    matches!(&words[..], [cd, folder] if cd.text == "cd" && repo.root.join(&folder.text).join(".").is_dir())
 }
 
 /// Whether `source` is read-only in some repo: all that can be said of it away from its own.
@@ -29,6 +47,7 @@ pub(crate) fn may_be_read_only(source: &str) -> bool {
 struct WorkingDirs<'a> {
     repo: &'a Repo,
     folders: Vec<PathBuf>,
+    sweeps: Vec<Sweep>,
 }
 
 impl WorkingDirs<'_> {
@@ -57,11 +76,27 @@ impl WorkingDirs<'_> {
             {
                 false
             }
+            // It also prints a file that is no longer on disk, which `readable` would let pass.
+            ["git", "blame", ..]
+                if texts[2..].iter().any(|text| self.repo.is_excluded(&self.repo.name_as_written(text))) =>
+            {
+                false
+            }
             _ => PROGRAMS.iter().any(|program| {
                 let name: Vec<&str> = program.name.split(' ').collect();
-                texts.starts_with(&name) && self.allows_arguments(program, &words[name.len()..])
+                texts.starts_with(&name)
+                    && self.allows_arguments(program, &words[name.len()..])
+                    && self.note_sweep(program, &words[name.len()..])
             }),
         }
+    }
+
+    /// False if there is no telling which files it would print from.
+    fn note_sweep(&mut self, program: &Program, arguments: &[Word]) -> bool {
+        let Some(sweeper) = program.sweeper else { return true };
+        let Some(sweep) = Sweep::plan(program, sweeper, arguments, &self.folders) else { return false };
+        self.sweeps.push(sweep);
+        true
     }
 
     fn enter(&mut self, folder: &str, is_glob: bool) -> bool {
@@ -107,6 +142,13 @@ impl WorkingDirs<'_> {
     }
 
     fn inside(&self, path: &Path) -> Option<PathBuf> {
+        // `/proc/self/cwd` is one folder for thumb and another for the command.
+        let is_in_proc =
+            |step: &Path| self.repo.locate(step).is_ok_and(|step| step.absolute.starts_with("/proc"));
+        let may_leave = !path.starts_with(&self.repo.root) || path.iter().any(|part| part == "..");
+        if may_leave && path.ancestors().any(is_in_proc) {
+            return None;
+        }
         self.repo.readable(path).ok().filter(|found| found.is_inside).map(|found| found.absolute)
     }
 
@@ -151,7 +193,7 @@ fn allows_flag(program: &Program, flag: &str) -> bool {
     }
     if let Some(long) = flag.strip_prefix("--") {
         let name = long.split('=').next().unwrap_or_default();
-        return program.long.split_whitespace().any(|listed| listed == name);
+        return program.long.split_whitespace().any(|listed| listed.trim_end_matches('=') == name);
     }
     flag[1..]
         .chars()
@@ -201,7 +243,7 @@ mod tests {
             "ls; echo ---; pwd",
             "cat a.txt 2>&1 | sort | uniq -c",
         ] {
-            assert!(is_read_only(command, &repo), "{command}");
+            assert!(prove(command, &repo).is_some(), "{command}");
         }
     }
 
@@ -242,6 +284,12 @@ mod tests {
             "cat {a.txt,/etc/passwd}",
             "cat .env",
             "git show HEAD:.env",
+            "git status -sv",
+            "git show --tags",
+            "git show -3s",
+            "git log -p --grep -s",
+            "grep -r -e -l .",
+            "cd src && cat /proc/self/cwd/lib.rs",
             "grep -R x .",
             "grep -f /etc/passwd a.txt",
             "grep -ex /etc/passwd",
@@ -270,7 +318,7 @@ mod tests {
             "ls() { touch m; }; ls",
             "ls #\ntouch m",
         ] {
-            assert!(!is_read_only(command, &repo), "{command:?}");
+            assert!(prove(command, &repo).is_none(), "{command:?}");
         }
     }
 

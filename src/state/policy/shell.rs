@@ -12,6 +12,23 @@ pub(crate) struct Word {
     pub(crate) text: String,
     /// It has an unquoted `*` or `?`.
     pub(crate) is_glob: bool,
+    /// Where in `text` those are.
+    wildcards: Vec<usize>,
+}
+
+impl Word {
+    /// Shell source that expands to what this word does. Letters, digits and dashes stay bare.
+    pub(super) fn source(&self) -> String {
+        let mut source = String::new();
+        for (at, c) in self.text.char_indices() {
+            match c {
+                '\'' => source += "\\'",
+                _ if c.is_ascii_alphanumeric() || c == '-' || self.wildcards.contains(&at) => source.push(c),
+                _ => source.extend(['\'', c, '\'']),
+            }
+        }
+        if source.is_empty() { "''".to_owned() } else { source }
+    }
 }
 
 fn parse(source: &str) -> Option<Tree> {
@@ -90,7 +107,10 @@ fn split(command: &str) -> Option<Vec<Word>> {
                 return None;
             }
             c => {
-                word.is_glob |= c == '*' || c == '?';
+                if c == '*' || c == '?' {
+                    word.is_glob = true;
+                    word.wildcards.push(word.text.len());
+                }
                 word.text.push(c);
             }
         }
