@@ -8,6 +8,7 @@ mod cli;
 mod context;
 mod crash;
 mod embedding;
+mod exclude;
 mod files;
 mod git;
 mod git_actions;
