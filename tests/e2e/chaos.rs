@@ -98,7 +98,11 @@ impl Day {
         let file = ["", "shared.txt", "mine.txt", "notes.txt", "notes.txt", ""][usize::from(choice)];
         let file = if file.is_empty() { &new_file } else { file };
         let line = self.user_writes(file);
-        let is_calm = "[ ! -e .git/rebase-merge ] && [ ! -e .git/MERGE_HEAD ]";
+        let mut is_calm = "[ ! -e .git/rebase-merge ] && [ ! -e .git/MERGE_HEAD ]".to_owned();
+        // To commit the other branch's copy of a file would be the user's own revert.
+        if choice == 4 {
+            is_calm += " && ! ls ../home/.local/share/thumb/checkout-*";
+        }
         if choice == 3 {
             self.world.try_sh(&format!("{is_calm} && git add {file}"));
             self.story.push("and stages it".into());
@@ -234,7 +238,7 @@ impl Day {
                 Clone => ui.text().contains('›'),
                 _ => ui.text().contains("Reverted") || day.has_reverted(),
             };
-            let is_stuck = day.injector.has_fired() && kind != Kind::Freeze && !day.injector.was_in_a_child();
+            let is_stuck = day.injector.has_fired() && kind != Kind::Freeze && operation == Revert;
             is_done || is_stuck || !is_alive(&pid)
         });
         std::thread::sleep(std::time::Duration::from_millis(50));

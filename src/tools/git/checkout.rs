@@ -59,8 +59,9 @@ pub(crate) async fn settle(scope: Scope<'_>) -> Result<String> {
     let git = scope.repo.require_git()?;
     let head = git.head()?;
     let mut said = String::new();
-    if git.unfinished().is_none() && head.branch == checkout.branch && head.commit == checkout.before {
-        said = checkout.remove_incoming(scope).await?;
+    // The user may have committed since. If the checkout itself moved HEAD, its files match that and stay.
+    if git.unfinished().is_none() && head.branch == checkout.branch {
+        said = checkout.remove_incoming(head.commit, scope).await?;
         return_saved(scope).await?;
     }
     forget(scope);
@@ -142,7 +143,7 @@ impl Checkout {
     }
 
     /// Puts back each file that holds nothing but what the checkout wrote. Names those that hold more.
-    async fn remove_incoming(&self, scope: Scope<'_>) -> Result<String> {
+    async fn remove_incoming(&self, head: Option<ObjectId>, scope: Scope<'_>) -> Result<String> {
         let git = scope.repo.require_git()?;
         let dirty: BTreeSet<String> = git.dirty()?.into_iter().map(|file| file.path).collect();
         let (mut added, mut changed, mut left) = (Vec::new(), Vec::new(), Vec::new());
@@ -150,7 +151,7 @@ impl Checkout {
             if !dirty.contains(&file.path) || self.dirty.contains(&file.path) || is_submodule(&file) {
                 continue;
             }
-            let own = read::version_in(&git, self.before, &file.path)?;
+            let own = read::version_in(&git, head, &file.path)?;
             let [base, ours, theirs] =
                 [&file.old, &own, &file.new].map(|version| content(&git, &file.path, version));
             let merged = || diff::merge(bytes(&base), bytes(&ours), bytes(&theirs)).unwrap_or_default();

@@ -145,13 +145,13 @@ pub(crate) async fn settle(before: Option<ObjectId>, scope: Scope<'_>) -> Result
     }
     let start = match start {
         Some(start) if !has_conflicts && start.is_undisturbed(&git, before, scope)? => start,
-        None if operation.is_none() && git.head()?.commit == before => {
+        None if operation.is_none() => {
+            if git.head()?.commit != before && has_upstreams_commits(&git)? {
+                forget(scope);
+                return found(Outcome::Succeeded, "The branch has the new commits.");
+            }
             let left = checkout::settle(scope).await?;
-            return found(Outcome::Failed, &format!("The branch has not moved.{left}"));
-        }
-        None if operation.is_none() && has_upstreams_commits(&git)? => {
-            forget(scope);
-            return found(Outcome::Succeeded, "The branch has the new commits.");
+            return found(Outcome::Failed, &format!("The pull has not moved the branch.{left}"));
         }
         _ => return found(Outcome::Unknown, &advice(&git, operation)),
     };
