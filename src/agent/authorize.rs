@@ -5,10 +5,14 @@ use super::mailbox::Mailbox;
 use super::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
+use crate::state::checkpoints;
 use crate::state::policy::{PolicyInput, grant};
 use crate::tools::effect::Effect;
 use crate::tools::file_change::changed_meanwhile;
+use crate::tools::git::inspect;
+use crate::tools::registry;
 use crate::tools::scope::Scope;
+use crate::tools::tool::{CallDetail, ToolKind};
 use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse};
 use crate::types::log::Unanswered;
 use crate::types::permission::Risk;
@@ -64,7 +68,10 @@ impl Authorizer<'_> {
             }
             let ask = match shown.filter(|_| lapse.is_none()) {
                 Some(ask) => ask,
-                None => self.ask(next, &effect.hash, std::mem::take(&mut effect.card), lapse)?,
+                None => {
+                    let card = self.as_shown(std::mem::take(&mut effect.card), next, scope)?;
+                    self.ask(next, &effect.hash, card, lapse)?
+                }
             };
             if let Some(decision) = self.mailbox.take_approval() {
                 self.session.log(Event::Decided { ask: ask.id.clone(), decision: decision.clone() })?;
@@ -100,6 +107,20 @@ impl Authorizer<'_> {
 
     fn folder(&self) -> Option<u64> {
         self.session.workspace.repo.root.metadata().ok().map(|meta| meta.ino())
+    }
+
+    /// The card as it is shown and stored. The effect's hash covers nothing that changes here.
+    fn as_shown(&self, mut card: Card, next: &Unanswered, scope: Scope<'_>) -> Result<Card> {
+        let detail = registry::detail(&next.call);
+        // A new file is the model's own words, which the log holds anyway.
+        if !matches!(detail, Some(CallDetail::Write { .. } | CallDetail::Edit { .. })) {
+            card.diff = inspect::for_model(card.diff, scope.repo);
+        }
+        if self.session.tools.kind(&next.call) == ToolKind::Command {
+            let command = if let Some(CallDetail::Command(command)) = &detail { command } else { "" };
+            card.warnings.extend(checkpoints::warning(scope.repo, command, scope.launcher.cancel)?);
+        }
+        Ok(card)
     }
 
     fn ask(&self, next: &Unanswered, hash: &str, mut card: Card, lapse: Option<Lapse>) -> Result<Ask> {

@@ -9,8 +9,10 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::provider::Model;
 use crate::state::checkpoints;
+use crate::state::workspace::Workspace;
 use crate::system::process::Launcher;
 use crate::tools::effect::Effect;
+use crate::tools::git::inspect;
 use crate::tools::registry;
 use crate::tools::scope::{MAX_OUTPUT_BYTES, Scope};
 use crate::tools::tool::ToolKind;
@@ -139,21 +141,24 @@ impl Pipeline<'_> {
     }
 
     fn changes_since(&self, before: Result<Snapshot>, output: &mut Result<Output>) -> Result<Vec<Change>> {
-        let workspace = &self.session.workspace;
+        let Workspace { repo, store, .. } = &*self.session.workspace;
         // Not cancellable: a stopped command's changes must be undoable too.
         let changes = before.and_then(|before| {
-            let after = checkpoints::take(&workspace.repo, &workspace.store, &CancellationToken::new())?;
-            checkpoints::changes_between(&before, &after, &workspace.repo)
+            let after = checkpoints::take(repo, store, &CancellationToken::new())?;
+            checkpoints::without_other_sessions(&self.session.id(), &before, &after, repo, store)
         });
-        match changes {
-            Err(error) if error.kind != ErrorKind::Storage => {
-                if let Ok(output) = output {
-                    output.text += &format!("\n[Its file changes are not recorded: {}]", error.message);
-                }
-                Ok(Vec::new())
+        let (changes, note) = match changes {
+            Ok(changes) => {
+                let note = shared_note(&changes);
+                (changes, note)
             }
-            changes => changes,
+            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
+            Err(error) => (Vec::new(), Some(format!("Its file changes are not recorded: {}", error.message))),
+        };
+        if let (Ok(output), Some(note)) = (output, note) {
+            output.text += &format!("\n[{note}]");
         }
+        Ok(changes)
     }
 
     fn record(&self, call: &Unanswered, attempt: Attempt, output_limit: usize) -> Result<()> {
@@ -169,7 +174,10 @@ impl Pipeline<'_> {
             }
             Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
         };
+        let Workspace { repo, store, .. } = &*self.session.workspace;
         output.changes.extend(changes);
+        output.surprise = inspect::for_model(output.surprise, repo);
+        let has_changes = !output.changes.is_empty();
         output.text = text::clip(&secrets::redact(&output.text), output_limit);
         if output.text.trim().is_empty() {
             output.text = "(no output)".to_owned();
@@ -184,6 +192,9 @@ impl Pipeline<'_> {
             not_run: denial.as_ref().map(|_| NotRun::Denied),
             output,
         }))?;
+        if has_changes {
+            store.keep_to_budget(&repo.key())?;
+        }
         if let Some(image) = image {
             self.session.log(Event::Image { name: "screenshot".to_owned(), image })?;
         }
@@ -227,6 +238,15 @@ impl Pipeline<'_> {
     fn skip_the_rest(&self, why: &str) -> Result<()> {
         self.session.log_all(self.session.with_log(|log| ending::skipped_results(log, why)))
     }
+}
+
+fn shared_note(changes: &[Change]) -> Option<String> {
+    let shared: Vec<&str> =
+        changes.iter().filter(|change| change.is_shared).map(|change| &*change.path).collect();
+    let names = text::some_of(&shared, 10);
+    (!shared.is_empty()).then(|| {
+        format!("Another session may have changed {names} meanwhile. Undo leaves those, and a commit must name them.")
+    })
 }
 
 fn denied(decision: &Decision, by_user: bool) -> Output {

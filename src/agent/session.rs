@@ -68,8 +68,7 @@ impl Session {
     /// Takes a snapshot of the worktree and stores it. Returns it with its id.
     pub(super) fn checkpoint(&self, cancel: &CancellationToken) -> Result<(i64, Snapshot)> {
         let Workspace { repo, store, .. } = &*self.workspace;
-        let snapshot = checkpoints::take(repo, store, cancel)?;
-        Ok((store.save_snapshot(&repo.key(), &snapshot)?, snapshot))
+        checkpoints::save(repo, store, cancel)
     }
 
     pub(super) fn launcher<'a>(

@@ -18,6 +18,7 @@ pub(super) fn change_of(pair: &FileChange) -> Change {
         before: version(&pair.old),
         after: version(&pair.new),
         is_moved_in: false,
+        is_shared: false,
     }
 }
 
@@ -28,9 +29,14 @@ pub(crate) fn changed_meanwhile(path: &str) -> Error {
 
 /// Takes the file from `pair.old` to `pair.new`, unless it no longer is `pair.old`.
 pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
-    scope.store.batch(|| {
-        [&pair.old, &pair.new].into_iter().flatten().try_for_each(|content| scope.store.save_blob(content))
-    })?;
+    if !scope.repo.is_excluded(&pair.path) {
+        scope.store.batch(|| {
+            [&pair.old, &pair.new]
+                .into_iter()
+                .flatten()
+                .try_for_each(|content| scope.store.save_blob(content))
+        })?;
+    }
     let path = scope.repo.root.join(&pair.path);
     let folder = path.parent().unwrap_or(&path);
     let _lock = scope.store.lock_file(&path)?;

@@ -3,9 +3,10 @@
 use super::effect::Effect;
 use super::file_change::{self, as_checked_out, change_of};
 use super::scope::Scope;
+use super::session_changes;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{secrets, text};
 use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::history::{self, RemoteBranch};
@@ -13,11 +14,11 @@ use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::Head;
 use crate::clients::git::{Repo, read, walk};
 use crate::state::checkpoints;
-use crate::state::store::Store;
 use crate::system::config::Config;
 use crate::types::content::{self, Content};
 use crate::types::diff::{self, FileDiff, Hunk};
 use crate::types::event::{Card, Evidence, Output};
+use crate::types::log::Log;
 use crate::types::message::Call;
 use crate::types::permission::Risk;
 use serde::{Deserialize, Serialize};
@@ -51,10 +52,12 @@ impl DiffScope {
         matches!(self, Self::Run | Self::Uncommitted)
     }
 
-    pub(crate) fn changes(self, repo: &Repo, store: &Store) -> Result<Vec<FileChange>> {
+    pub(crate) fn changes(self, scope: Scope<'_>) -> Result<Vec<FileChange>> {
+        let Scope { repo, store, .. } = scope;
         match self {
             Self::Run => {
-                let Some(turn) = store.last_working_turn(&repo.key())? else { return Ok(Vec::new()) };
+                let own = session_changes::turns(Log(scope.events));
+                let Some(turn) = store.last_working_turn(&repo.key(), &own)? else { return Ok(Vec::new()) };
                 checkpoints::pairs_since(
                     repo,
                     store,
@@ -125,7 +128,7 @@ pub(super) fn bytes(side: &Option<Content>) -> &[u8] {
 
 impl Selection {
     pub(super) fn resolve(&self, scope: Scope<'_>) -> Result<Vec<Picked>> {
-        let current = self.scope.changes(scope.repo, scope.store)?;
+        let current = self.scope.changes(scope)?;
         let mut picked = Vec::new();
         for Pick { path, hunks } in &self.picks {
             let stale = || {
@@ -199,8 +202,16 @@ async fn prepare_revert(selection: Selection, scope: Scope<'_>) -> Result<Effect
             ))
             .hint("`git submodule update` takes it back."));
         }
+        if current.is_some() && (scope.repo.is_excluded(&file.path) || secrets::appear_in(bytes(&current))) {
+            let message = format!(
+                "{} is excluded or holds a key, so no copy is kept and a revert could not be undone.",
+                file.path
+            );
+            return Err(Error::failed(message).hint("Edit it yourself, or use git."));
+        }
         if [&file.old, &current].into_iter().flatten().any(|content| content.bytes.is_none()) {
-            let message = format!("{} is too large to revert in a way that can be undone.", file.path);
+            let message =
+                format!("{} is too large to revert in a way that can be undone, or was not kept.", file.path);
             return Err(Error::failed(message).hint("Use git."));
         }
         let old = match file.old.clone() {

@@ -3,6 +3,7 @@
 use super::scope::Scope;
 use crate::base::error::Result;
 use crate::state::checkpoints;
+use crate::state::store::Store;
 use crate::types::content::Change;
 use crate::types::event::{Authority, Event, Evidence};
 use crate::types::log::Log;
@@ -46,7 +47,7 @@ pub(super) fn uncommitted(events: &[Arc<Event>]) -> BTreeMap<&str, Vec<&Change>>
     let mut by_path: BTreeMap<&str, Vec<&Change>> = BTreeMap::new();
     for event in events {
         let Event::Result(result) = &**event else { continue };
-        for change in &result.output.changes {
+        for change in result.output.changes.iter().filter(|change| !change.is_shared) {
             by_path.entry(&change.path).or_default().push(change);
         }
         for path in &result.output.committed {
@@ -56,4 +57,32 @@ pub(super) fn uncommitted(events: &[Arc<Event>]) -> BTreeMap<&str, Vec<&Change>>
     // A file that was changed and changed back, as by undo, holds nothing of the session's.
     by_path.retain(|_, changes| changes[0].before != changes[changes.len() - 1].after);
     by_path
+}
+
+/// The session's turns, which undo and the run's diff take before any other session's.
+pub(crate) fn turns(log: Log<'_>) -> Vec<&str> {
+    let turns = log.iter().filter_map(|event| match event {
+        Event::RunStarted { turn, .. } => Some(turn.as_str()),
+        _ => None,
+    });
+    turns.collect()
+}
+
+/// The turn that this session undid last, unless it has changed files since. Failing that, the repo's.
+pub(crate) fn redoable_turn(log: Log<'_>, repo: &str, store: &Store) -> Result<Option<String>> {
+    let mut undone: Vec<&str> = Vec::new();
+    for result in log.results() {
+        match &result.output.undo {
+            Some(mark) if mark.is_undone => undone.push(&mark.turn),
+            Some(mark) => undone.retain(|turn| *turn != mark.turn),
+            None if !result.output.changes.is_empty() => undone.clear(),
+            None => {}
+        }
+    }
+    for turn in undone.into_iter().rev() {
+        if store.is_undone(turn)? {
+            return Ok(Some(turn.to_owned()));
+        }
+    }
+    store.redoable_turn(repo)
 }

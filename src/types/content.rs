@@ -2,6 +2,7 @@
 
 use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Larger files are neither edited, diffed nor checkpointed.
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -18,6 +19,13 @@ pub(crate) struct Version {
     pub(crate) mode: u32,
 }
 
+impl Version {
+    /// Whether the file was not read, so that no content is kept under this id.
+    pub(crate) fn is_stamp(&self) -> bool {
+        self.id.starts_with("stat:")
+    }
+}
+
 /// What one effect did to one file. `None` is no file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
@@ -27,6 +35,15 @@ pub(crate) struct Change {
     /// The file is older than the effect, which brought it from where no checkpoint reaches.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_moved_in: bool,
+    /// Another session was at work meanwhile and may have made it, so neither undo nor a commit takes it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_shared: bool,
+}
+
+impl Change {
+    pub(crate) fn blob_ids(&self) -> impl Iterator<Item = &str> {
+        self.before.iter().chain(&self.after).map(|version| version.id.as_str())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -59,9 +76,28 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
     sample.contains(&0) || (controls > 2 && controls * 20 > sample.len())
 }
 
+/// Each file's changes in order, joined wherever nobody else changed it between two. The version at a joint
+/// is then not needed.
+pub(crate) fn steps_by_path(changes: Vec<Change>) -> BTreeMap<String, Vec<Change>> {
+    let mut by_path: BTreeMap<String, Vec<Change>> = BTreeMap::new();
+    for change in changes {
+        let steps = by_path.entry(change.path.clone()).or_default();
+        match steps.last_mut().filter(|last| last.after == change.before) {
+            Some(last) => {
+                last.after = change.after;
+                last.is_moved_in |= change.is_moved_in;
+                last.is_shared |= change.is_shared;
+            }
+            None => steps.push(change),
+        }
+        steps.pop_if(|last| last.before == last.after);
+    }
+    by_path
+}
+
 /// One change for each file: from its first state to its last.
 pub(crate) fn net_changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Change> {
-    let mut by_path: std::collections::BTreeMap<&str, Change> = Default::default();
+    let mut by_path: BTreeMap<&str, Change> = BTreeMap::new();
     for change in changes {
         by_path.entry(&change.path).or_insert_with(|| change.clone()).after.clone_from(&change.after);
     }

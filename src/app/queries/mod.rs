@@ -22,8 +22,9 @@ const DECISIONS_SHOWN: usize = 100;
 
 pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Result<Answer> {
     let never = CancellationToken::new();
-    let scope = session.scope(&never);
-    let Scope { repo, store, .. } = scope;
+    let events = session.events();
+    let scope = Scope { events: &events, ..session.scope(&never) };
+    let repo = scope.repo;
     Ok(match query {
         Query::Status => Answer::Text(inspect::status(repo, &[])?.text),
         Query::Log => Answer::Text(inspect::recent(repo)?),
@@ -33,7 +34,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
         Query::Checks => Answer::Checks(queries::checks(scope).await?),
         Query::Discussion => Answer::Discussion(queries::discussion(scope).await?),
         Query::Files => Answer::Files(walk::all_files(repo)),
-        Query::Diff(Some(wanted)) => Answer::Diff(wanted, changes::diffs(&wanted.changes(repo, store)?)),
+        Query::Diff(Some(wanted)) => Answer::Diff(wanted, changes::diffs(&wanted.changes(scope)?)),
         Query::Diff(None) => first_diff(scope)?,
         Query::Card(id) => find_card(&id, session)?,
         Query::List(listing) => Answer::List(listing, lists::list(listing, session, model, scope).await?),
@@ -55,7 +56,7 @@ fn first_diff(scope: Scope<'_>) -> Result<Answer> {
         &[DiffScope::Run, DiffScope::Uncommitted]
     };
     for wanted in order {
-        let changed = wanted.changes(scope.repo, scope.store)?;
+        let changed = wanted.changes(scope)?;
         if !changed.is_empty() {
             return Ok(Answer::Diff(*wanted, changes::diffs(&changed)));
         }

@@ -5,6 +5,7 @@ use crate::app::protocol::RepoStatus;
 use crate::base::error::Result;
 use crate::clients::git::history;
 use crate::state::workspace::Workspace;
+use crate::tools::session_changes;
 use crate::types::event::{Event, Interruption};
 
 /// A known count of changed files saves a scan.
@@ -15,8 +16,8 @@ pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<Re
     let mut found = RepoStatus {
         candidates: memory.waiting()?,
         skills: memory.skills()?,
-        can_undo: store.undoable_turn(&key)?.is_some(),
-        can_redo: store.redoable_turn(&key)?.is_some(),
+        can_undo: store.undoable_turn(&key, &[])?.is_some(),
+        can_redo: session.with_log(|log| session_changes::redoable_turn(log, &key, store))?.is_some(),
         unknown_effects: store.unknown_receipts()?.iter().filter(|unknown| unknown.repo == key).count(),
         unfinished_session: unfinished_session(session)?,
         ..RepoStatus::default()

@@ -13,7 +13,20 @@ const BUILD_FOLDERS: [&str; 5] = ["target", "build", "dist", "vendor", "venv"];
 
 /// Whether `path` lies in a folder of dependencies or build output.
 pub(crate) fn is_rebuildable(path: &str) -> bool {
-    path.split('/').any(|part| REBUILDABLE.contains(&part) || BUILD_FOLDERS.contains(&part))
+    rebuildable_folder(path).is_some()
+}
+
+/// The outermost such folder, with its closing slash.
+pub(crate) fn rebuildable_folder(path: &str) -> Option<&str> {
+    path.match_indices('/').map(|(end, _)| &path[..=end]).find(|folder| {
+        let name = folder.rsplit('/').nth(1).unwrap_or_default();
+        REBUILDABLE.contains(&name) || BUILD_FOLDERS.contains(&name)
+    })
+}
+
+/// Whether `path` lies in a folder that never holds the user's own source.
+pub(crate) fn is_dependency(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(|name| REBUILDABLE.contains(&name))
 }
 
 /// The files that are not ignored, up to the limit, found without git.

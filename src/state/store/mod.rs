@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod drafts;
+mod eviction;
 mod grants;
 mod inbox;
 mod lock;
@@ -9,6 +10,7 @@ mod memory;
 mod retention;
 mod schedules;
 mod sessions;
+mod snapshots;
 mod wakeup;
 
 pub(crate) use inbox::ButtonAction;

@@ -1,10 +1,9 @@
 //! Deleting: what has grown old, and what the user asks to be rid of.
 
-use super::{Store, explain};
+use super::eviction::BUDGET_BYTES;
+use super::{Store, encode, explain};
 use crate::base::error::Result;
-use crate::types::content::Change;
-use crate::types::snapshot::Snapshot;
-use std::collections::HashSet;
+use crate::types::event::Evidence;
 
 const SNAPSHOTS_PER_REPO: u32 = 20;
 const TURNS_PER_REPO: u32 = 100;
@@ -31,17 +30,34 @@ pub(crate) enum Domain {
 }
 
 impl Store {
-    /// Does nothing until the repo has twice its share of snapshots, so most runs pay one count.
+    /// Does nothing until the repo has twice its share of snapshots or the budget is spent, so most runs pay
+    /// one query.
     pub(crate) fn prune(&self, repo: &str) -> Result<()> {
-        if self.first::<u32>("SELECT count(*) FROM snapshots WHERE repo = ?", [repo])?
-            < Some(2 * SNAPSHOTS_PER_REPO)
-        {
-            return Ok(());
+        let sql = "SELECT (SELECT count(*) FROM snapshots WHERE repo = ?), bytes FROM blob_total";
+        let counts = self.rows(sql, [repo], |row| Ok((row.get::<_, u32>(0)?, row.get::<_, i64>(1)?)))?;
+        let (snapshots, bytes) = counts.first().copied().unwrap_or_default();
+        if snapshots >= 2 * SNAPSHOTS_PER_REPO {
+            self.drop_the_old()?;
         }
+        if bytes > BUDGET_BYTES {
+            self.keep_to_budget(repo)?;
+        }
+        Ok(())
+    }
+
+    fn drop_the_old(&self) -> Result<()> {
         self.batch(|| {
-            let old_snapshots = "DELETE FROM snapshots WHERE time < unixepoch() - ?2 OR id IN \
-                (SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY repo ORDER BY id DESC) n FROM snapshots) WHERE n > ?1)";
-            self.execute(old_snapshots, [SNAPSHOTS_PER_REPO, CHECKPOINT_SECONDS])?;
+            let mut in_use = Vec::new();
+            for (_, receipt) in self.running_effects()? {
+                if let Evidence::Command { snapshot } = receipt.evidence {
+                    in_use.push(snapshot);
+                }
+            }
+            let old_snapshots = "DELETE FROM snapshots WHERE id NOT IN (SELECT value FROM json_each(?3)) \
+                AND (time < unixepoch() - ?2 OR id IN \
+                (SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY repo ORDER BY id DESC) n FROM snapshots) WHERE n > ?1))";
+            self.execute(old_snapshots, rusqlite::params![SNAPSHOTS_PER_REPO, CHECKPOINT_SECONDS, encode(&in_use)?])?;
+            self.drop_unnamed_chunks()?;
             let old_turns = "DELETE FROM edits WHERE turn IN (SELECT turn FROM (SELECT turn, max(time) newest, \
                 row_number() OVER (PARTITION BY repo ORDER BY max(seq) DESC) n FROM edits GROUP BY repo, turn) \
                 WHERE n > ?1 OR newest < unixepoch() - ?2)";
@@ -52,21 +68,14 @@ impl Store {
             self.execute(old_sessions, [SESSIONS_ALWAYS_KEPT, SESSION_SECONDS])?;
             self.drop_unnamed_blobs()
         })?;
-        self.rows("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
+        self.give_space_back()
     }
 
     fn drop_unnamed_blobs(&self) -> Result<()> {
-        let mut named = HashSet::new();
-        // One at a time: a decoded snapshot can be large.
-        for body in self.rows("SELECT body FROM snapshots", [], |row| row.get::<_, String>(0))? {
-            named.extend(self.decode::<Snapshot>(&body)?.blob_ids().map(str::to_owned));
-        }
-        for Change { before, after, .. } in self.records("SELECT change FROM edits", [])? {
-            named.extend(before.into_iter().chain(after).map(|version| version.id));
-        }
+        let named = self.named_blobs()?;
         let old = "SELECT id FROM blobs WHERE time < unixepoch() - ?";
         for id in self.rows(old, [BLOB_GRACE_SECONDS], |row| row.get::<_, String>(0))? {
-            if !named.contains(&id) {
+            if !named.contains_key(&id) {
                 self.execute("DELETE FROM blobs WHERE id = ?", [id])?;
             }
         }
@@ -78,7 +87,7 @@ impl Store {
         let tables: &[&str] = match domain {
             // Request ids stay, with only a digest of their prompt, so that none can ever run twice.
             Domain::Sessions => &["sessions", "drafts", "prompts", "failed_checks"],
-            Domain::Checkpoints => &["edits", "snapshots", "blobs"],
+            Domain::Checkpoints => &["edits", "snapshots", "chunks", "blobs"],
             Domain::Grants => &["grants"],
             // Marks stay, as digests, so that no candidate comes to count.
             Domain::Memory => &["memory_files", "memory_decisions", "memory_traces", "memory_lessons"],
@@ -107,8 +116,9 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::types::content::{Content, PLAIN};
+    use crate::types::content::{Change, Content, PLAIN};
     use crate::types::event::{Event, Output};
+    use crate::types::snapshot::Snapshot;
 
     #[test]
     fn pruning_keeps_the_newest_turns_and_their_contents() {
@@ -122,9 +132,11 @@ mod tests {
                 before: Some(content(turn).version),
                 after: None,
                 is_moved_in: false,
+                is_shared: false,
             }];
             store.record_edits("r", &turn.to_string(), &Output { changes, ..Output::default() }).unwrap();
-            store.save_snapshot("r", &Snapshot::default()).unwrap();
+            let ignored = vec![turn.to_string(); 33];
+            store.save_snapshot("r", &Snapshot { ignored, ..Snapshot::default() }).unwrap();
         }
         for session in 0..SESSIONS_ALWAYS_KEPT + 2 {
             store.append(&session.to_string(), "r", "", Event::Step).unwrap();
@@ -139,6 +151,10 @@ mod tests {
         assert_eq!(store.blob(&content(4).version.id).unwrap(), None);
         assert_eq!(store.blob(&content(5).version.id).unwrap(), Some(b"5".to_vec()));
         assert_eq!(store.first("SELECT count(*) FROM snapshots", []).unwrap(), Some(SNAPSHOTS_PER_REPO));
+        assert_eq!(store.first("SELECT count(*) FROM chunks", []).unwrap(), Some(SNAPSHOTS_PER_REPO));
+        assert_eq!(store.latest_snapshot("r").unwrap().unwrap().ignored, ["104"; 33]);
+        let is_counted = "SELECT bytes = (SELECT sum(length(bytes)) FROM blobs) FROM blob_total";
+        assert_eq!(store.first(is_counted, []).unwrap(), Some(true));
         assert_eq!(["0", "1", "2"].map(|session| store.events(session).unwrap().len()), [1, 0, 1]);
     }
 }

@@ -3,7 +3,7 @@
 use super::{Store, encode};
 use crate::base::error::Result;
 use crate::base::{secrets, text};
-use crate::types::event::{Event, Outcome};
+use crate::types::event::{Event, Outcome, Receipt};
 use rusqlite::params;
 use serde::Serialize;
 
@@ -197,6 +197,32 @@ impl Store {
     /// Effects with a receipt and no result: running now, or cut off by a kill.
     pub(crate) fn open_receipts(&self) -> Result<Vec<Pending>> {
         self.pending("receipts", "outcome IS NULL")
+    }
+
+    /// The open receipts whose process is alive.
+    pub(crate) fn running_effects(&self) -> Result<Vec<(Pending, Receipt)>> {
+        let mut running = Vec::new();
+        for open in self.open_receipts()? {
+            if self.lock(&open.session)?.is_none()
+                && let Some(Event::Receipt(receipt)) = self.last_event(&open.session, "receipt")?
+            {
+                running.push((open, receipt));
+            }
+        }
+        Ok(running)
+    }
+
+    /// The receipts and results of the repo's other sessions, since `session` set out on its latest effect.
+    pub(crate) fn effects_beside(&self, session: &str, repo: &str) -> Result<Vec<Event>> {
+        // An effect's checkpoint precedes its receipt, so the span starts an event earlier.
+        let sql = r#"SELECT body FROM events CROSS JOIN sessions ON sessions.id = session
+            WHERE seq > (SELECT max(seq) FROM events WHERE session = ?1 AND seq <
+                (SELECT max(seq) FROM events WHERE session = ?1 AND body GLOB '{"type":"receipt"*'))
+            AND session != ?1 AND repo = ?2
+            AND (body GLOB '{"type":"receipt"*' OR body GLOB '{"type":"result"*') ORDER BY seq"#;
+        let events =
+            self.rows(sql, [session, repo], |row| Ok(self.decode_event(row.get_ref(0)?.as_str()?)))?;
+        events.into_iter().collect()
     }
 
     pub(crate) fn unknown_receipts(&self) -> Result<Vec<Pending>> {

@@ -1,0 +1,163 @@
+//! Telling the user, before a command runs, what undo will not bring back.
+
+use super::listing;
+use crate::base::error::{ErrorKind, Result};
+use crate::clients::git::{Repo, walk};
+use crate::state::policy::intent;
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+use tokio_util::sync::CancellationToken;
+use unicode_width::UnicodeWidthStr;
+
+/// A card of 40 columns, less the mark before a warning.
+const MAX_COLUMNS: usize = 38;
+
+/// One line for the card of `command`, unless the checkpoint will hold all that matters.
+pub(crate) fn warning(repo: &Repo, command: &str, cancel: &CancellationToken) -> Result<Option<String>> {
+    let (snapshot, files) = match listing::list(repo, cancel) {
+        Err(error) if error.kind == ErrorKind::Failed => {
+            return Ok(Some("No undo: the repo cannot be read.".to_owned()));
+        }
+        listed => listed?,
+    };
+    let unkept = files.iter().filter(|file| !file.is_kept).map(|file| file.path.as_str());
+    let mut names = if snapshot.ignored.is_empty() {
+        Vec::new()
+    } else {
+        let targets = targets(command, &repo.root);
+        let ignored = snapshot.ignored.iter().map(String::as_str);
+        ignored.filter(|path| targets.iter().any(|target| target.reaches(path))).collect()
+    };
+    names.extend(unkept.map(|path| walk::rebuildable_folder(path).unwrap_or(path)));
+    if snapshot.is_partial {
+        names.push("some files");
+    }
+    let others = names.iter().collect::<HashSet<_>>().len().saturating_sub(1);
+    Ok(names.first().map(|name| line(name, others)))
+}
+
+/// A long name loses its start, which says the least.
+fn line(name: &str, others: usize) -> String {
+    let more = if others == 0 { String::new() } else { format!(" and {others} more") };
+    let mut line = format!("No undo for {name}{more}.");
+    let mut rest = name.chars();
+    while line.width() > MAX_COLUMNS && rest.next().is_some() {
+        line = format!("No undo for …{}{more}.", rest.as_str());
+    }
+    line
+}
+
+/// A path that a command names, from the repo's root.
+struct Target {
+    path: PathBuf,
+    glob: Option<globset::GlobMatcher>,
+    /// What lies under it is deleted too. Most commands that name a folder leave its ignored files alone.
+    is_removed: bool,
+}
+
+impl Target {
+    fn new(path: PathBuf, is_removed: bool) -> Self {
+        let pattern = path.to_str().filter(|text| text.contains(['*', '?', '[', '{']));
+        let glob =
+            pattern.and_then(|text| globset::GlobBuilder::new(text).literal_separator(true).build().ok());
+        Self { glob: glob.map(|glob| glob.compile_matcher()), path, is_removed }
+    }
+
+    fn reaches(&self, ignored: &str) -> bool {
+        let ignored = Path::new(ignored.trim_end_matches('/'));
+        let is_named =
+            |path: &Path| self.path == path || self.glob.as_ref().is_some_and(|glob| glob.is_match(path));
+        self.path.starts_with(ignored)
+            || is_named(ignored)
+            || (self.is_removed && ignored.ancestors().any(is_named))
+    }
+}
+
+/// A script can always hide what it touches; this finds the open cases.
+fn targets(command: &str, root: &Path) -> Vec<Target> {
+    let mut targets = Vec::new();
+    let mut folder = root.to_owned();
+    let redirected = command.split('>').skip(1).filter_map(|rest| {
+        rest.trim_start()
+            .split([' ', '\n', ';', '&', '|', ')'])
+            .next()
+            .map(|word| word.trim_matches(['"', '\'']))
+    });
+    let redirected: Vec<&str> = redirected.filter(|word| !word.is_empty()).collect();
+    let mut add = |folder: &Path, word: &str, is_removed| {
+        if let Ok(path) = normalized(&folder.join(word)).strip_prefix(root) {
+            targets.push(Target::new(path.to_owned(), is_removed));
+        }
+    };
+    redirected.iter().for_each(|word| add(root, word, false));
+    for words in intent::invocations(command, &|_| None) {
+        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["cd", to] => {
+                folder = normalized(&folder.join(to));
+                redirected.iter().for_each(|word| add(&folder, word, false));
+            }
+            ["git", "clean", ref flags @ ..] if flags.iter().any(|flag| cleans_ignored(flag)) => {
+                add(&folder, ".", true);
+            }
+            [program, ref arguments @ ..] => {
+                for word in arguments {
+                    add(&folder, word.rsplit('=').next().unwrap_or(word), program == "rm");
+                }
+            }
+            [] => {}
+        }
+    }
+    targets
+}
+
+fn cleans_ignored(flag: &str) -> bool {
+    flag.starts_with('-') && !flag.starts_with("--") && flag.contains(['x', 'X'])
+}
+
+fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_reaches_the_ignored_paths_that_it_names() {
+        let reached = |command: &str| {
+            let targets = targets(command, Path::new("/repo"));
+            let ignored = ["target/", "app/.env", "run.log"].into_iter();
+            ignored
+                .filter(|path| targets.iter().any(|target| target.reaches(path)))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        for (command, expected) in [
+            ("cargo test 2>&1", ""),
+            ("target/debug/app --check . app", ""),
+            ("rm -rf ../target /tmp/target", ""),
+            ("rm -rf ./target/", "target/"),
+            ("cp a /repo/target/debug/a", "target/"),
+            ("cd app && echo A=1 >>.env", "app/.env"),
+            ("sh -c 'rm -r app'", "app/.env"),
+            ("gzip *.log", "run.log"),
+            ("make --log=run.log", "run.log"),
+            ("git clean -fdx", "target/ app/.env run.log"),
+        ] {
+            assert_eq!(reached(command), expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_long_name_is_cut_to_the_line() {
+        assert_eq!(line("recordings/2026/日本語.wav", 12), "No undo for …6/日本語.wav and 12 more.");
+    }
+}
