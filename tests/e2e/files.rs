@@ -138,7 +138,7 @@ fn undo_never_deletes_the_only_copy_of_a_file() {
     )]);
     world.sh("head -c 9M /dev/zero > big.bin; mkdir local data; echo n > local/notes; echo d > data/mine; printf 'local/\\ndata/\\n' > .gitignore; sleep 3");
     world.auto();
-    has(world.thumb(&["undo"]).exits(1).all(), "only copy");
+    has(world.thumb(&["undo"]).exits(1).all(), "no other copy");
     assert_eq!(
         ["big.moved", "notes.md", "data/mine", "a.txt", "b.txt"].map(|name| world.exists(name)),
         [true, true, true, true, false]

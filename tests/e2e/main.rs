@@ -4,6 +4,7 @@ mod acceptance;
 mod approvals;
 mod brief;
 mod chaos;
+mod checkpoints;
 mod cli;
 mod context;
 mod crash;
