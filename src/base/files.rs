@@ -67,9 +67,19 @@ pub(crate) fn staging_path(path: &Path) -> PathBuf {
 
 /// Replaces `path` whole or not at all. Without `mode`, an existing file keeps its own.
 pub(crate) fn write_atomic(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    write_atomic_if(path, bytes, mode, || true).map(drop)
+}
+
+/// Like `write_atomic`, asking `may_replace` once the slow part is done. Returns its answer.
+pub(crate) fn write_atomic_if(
+    path: &Path,
+    bytes: &[u8],
+    mode: Option<u32>,
+    may_replace: impl FnOnce() -> bool,
+) -> Result<bool> {
     let mode = mode.or_else(|| Some(fs::metadata(path).ok()?.permissions().mode() & 0o7777));
     let staging = staging_path(path);
-    let attempt = || -> io::Result<()> {
+    let attempt = || -> io::Result<bool> {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let _ = fs::remove_file(&staging);
         let mut options = OpenOptions::new();
@@ -80,7 +90,11 @@ pub(crate) fn write_atomic(path: &Path, bytes: &[u8], mode: Option<u32>) -> Resu
         }
         file.write_all(bytes)?;
         file.sync_all()?;
-        fs::rename(&staging, path)
+        if may_replace() {
+            fs::rename(&staging, path).map(|()| true)
+        } else {
+            fs::remove_file(&staging).map(|()| false)
+        }
     };
     attempt().map_err(|error| {
         let _ = fs::remove_file(&staging);

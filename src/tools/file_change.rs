@@ -7,6 +7,8 @@ use crate::clients::git::changes::FileChange;
 use crate::clients::git::program::Git;
 use crate::clients::git::{Reader, read};
 use crate::types::content::{Change, Content, EXECUTABLE, SYMLINK, Version};
+use std::fs::{File, Metadata};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -40,35 +42,59 @@ pub(super) fn apply(pair: &FileChange, scope: Scope<'_>) -> Result<()> {
     let path = scope.repo.root.join(&pair.path);
     let folder = path.parent().unwrap_or(&path);
     let _lock = scope.store.lock_file(&path)?;
+    let found = path.symlink_metadata().ok();
     let current = read::in_worktree(scope.repo, &pair.path)?.map(|content| content.version);
     // A folder on the way may have become a symlink.
     if current != change_of(pair).before || files::resolve(folder)? != folder {
         return Err(changed_meanwhile(&pair.path));
     }
-    let Some(new) = &pair.new else {
-        std::fs::remove_file(&path).map_err(|error| Error::io("delete", &path, &error))?;
-        for folder in folder.ancestors() {
-            if folder == scope.repo.root || std::fs::remove_dir(folder).is_err() {
-                break;
-            }
-        }
+    // An editor takes no lock. Held open, the old file still has what is written to it at the last moment.
+    let old =
+        found.as_ref().filter(|meta| meta.is_file()).and_then(|meta| Some((File::open(&path).ok()?, meta)));
+    if !replace(&path, pair, found.as_ref(), scope)? {
+        return Err(changed_meanwhile(&pair.path));
+    }
+    let Some((mut old, meta)) = old else { return Ok(()) };
+    if old.metadata().is_ok_and(|now| now.len() == meta.len() && now.modified().ok() == meta.modified().ok())
+    {
         return Ok(());
+    }
+    let mut bytes = Vec::new();
+    old.read_to_end(&mut bytes).map_err(|error| Error::io("read", &path, &error))?;
+    files::write_atomic(&path, &bytes, Some(meta.permissions().mode() & 0o7777))?;
+    Err(changed_meanwhile(&pair.path))
+}
+
+/// False if the file is no longer as it was `found`.
+fn replace(path: &Path, pair: &FileChange, found: Option<&Metadata>, scope: Scope<'_>) -> Result<bool> {
+    let Some(new) = &pair.new else {
+        remove(path, scope)?;
+        return Ok(true);
     };
     let Some(bytes) = &new.bytes else {
         return Err(Error::failed(format!("The content of {} was not kept.", pair.path)));
     };
     if new.version.mode == SYMLINK {
-        return link(&path, bytes).map_err(|error| Error::io("write", &path, &error));
+        link(path, bytes).map_err(|error| Error::io("write", path, &error))?;
+        return Ok(true);
     }
-    let keeps_mode = current.as_ref().is_some_and(|version| version.mode == new.version.mode);
-    let meta = path.symlink_metadata().ok().filter(|meta| meta.is_file());
-    let own = meta.map(|meta| meta.permissions().mode() & 0o666);
+    let keeps_mode = pair.old.as_ref().is_some_and(|old| old.version.mode == new.version.mode);
+    let own = found.filter(|meta| meta.is_file()).map(|meta| meta.permissions().mode() & 0o666);
     let mode = match (new.version.mode, own) {
         _ if keeps_mode => None,
         (EXECUTABLE, own) => Some(own.map_or(0o755, |own| own | (own & 0o444) >> 2)),
-        (_, own) => own.or(current.map(|_| 0o644)),
+        (_, own) => own.or(pair.old.as_ref().map(|_| 0o644)),
     };
-    files::write_atomic(&path, bytes, mode)
+    let is_untouched = || path.symlink_metadata().ok().as_ref().map(read::stamp) == found.map(read::stamp);
+    files::write_atomic_if(path, bytes, mode, is_untouched)
+}
+
+/// With the folders that it leaves empty.
+pub(super) fn remove(path: &Path, scope: Scope<'_>) -> Result<()> {
+    std::fs::remove_file(path).map_err(|error| Error::io("delete", path, &error))?;
+    let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != scope.repo.root);
+    let _ = folders.try_for_each(std::fs::remove_dir);
+    Ok(())
 }
 
 fn link(path: &Path, target: &[u8]) -> std::io::Result<()> {

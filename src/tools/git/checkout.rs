@@ -9,6 +9,7 @@ use crate::clients::git::object::ObjectId;
 use crate::clients::git::program::{Git, GitError};
 use crate::clients::git::reader::Difference;
 use crate::clients::git::{Reader, history, locks, read};
+use crate::tools::file_change;
 use crate::tools::review::bytes;
 use crate::tools::scope::Scope;
 use crate::types::content::{Content, SUBMODULE, Version};
@@ -169,8 +170,10 @@ impl Checkout {
         }
         let program = scope.git().unstoppable();
         // First, since it gives space back, and a file may be in the way of a folder.
-        for path in &added {
-            remove(path, scope)?;
+        for path in added.iter().map(|path| scope.repo.root.join(path)) {
+            if path.symlink_metadata().is_ok_and(|meta| !meta.is_dir()) {
+                file_change::remove(&path, scope)?;
+            }
         }
         program.on_paths(&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], &added).await?;
         program.on_paths(&["restore", "--source=HEAD", "--staged", "--worktree"], &changed).await?;
@@ -240,15 +243,4 @@ fn ignored_in_the_way(
         return Ok((!is_tracked && !holds_nothing).then(|| path.to_owned()));
     }
     Ok(None)
-}
-
-/// With the folders that it leaves empty.
-fn remove(path: &str, scope: Scope<'_>) -> Result<()> {
-    let absolute = scope.repo.root.join(path);
-    if absolute.symlink_metadata().is_ok_and(|meta| !meta.is_dir()) {
-        std::fs::remove_file(&absolute).map_err(|error| Error::io("delete", &absolute, &error))?;
-    }
-    let mut folders = absolute.ancestors().skip(1).take_while(|folder| *folder != scope.repo.root);
-    let _ = folders.try_for_each(std::fs::remove_dir);
-    Ok(())
 }
