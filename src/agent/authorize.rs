@@ -69,7 +69,7 @@ impl Authorizer<'_> {
             let ask = match shown.filter(|_| lapse.is_none()) {
                 Some(ask) => ask,
                 None => {
-                    let card = self.as_shown(std::mem::take(&mut effect.card), next, scope)?;
+                    let card = self.as_shown(&mut effect, next, scope)?;
                     self.ask(next, &effect.hash, card, lapse)?
                 }
             };
@@ -110,13 +110,14 @@ impl Authorizer<'_> {
     }
 
     /// The card as it is shown and stored. The effect's hash covers nothing that changes here.
-    fn as_shown(&self, mut card: Card, next: &Unanswered, scope: Scope<'_>) -> Result<Card> {
+    fn as_shown(&self, effect: &mut Effect<'_>, next: &Unanswered, scope: Scope<'_>) -> Result<Card> {
+        let mut card = std::mem::take(&mut effect.card);
         let detail = registry::detail(&next.call);
         // A new file is the model's own words, which the log holds anyway.
         if !matches!(detail, Some(CallDetail::Write { .. } | CallDetail::Edit { .. })) {
             card.diff = inspect::for_model(card.diff, scope.repo);
         }
-        if self.session.tools.kind(&next.call) == ToolKind::Command {
+        if self.session.tools.kind(&next.call) == ToolKind::Command && effect.evidence.is_some() {
             let command = if let Some(CallDetail::Command(command)) = &detail { command } else { "" };
             card.warnings.extend(checkpoints::warning(scope.repo, command, scope.launcher.cancel)?);
         }

@@ -1,6 +1,7 @@
 //! Learning, after a kill or a lost reply, whether an effect happened.
 
 use super::git::{checkout, commit, pull_recovery, push, tag};
+use super::review::bytes;
 use super::scope::Scope;
 use crate::base::error::Result;
 use crate::base::{files, text};
@@ -9,7 +10,9 @@ use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::read;
 use crate::state::checkpoints;
 use crate::types::content::{Change, Version};
+use crate::types::diff;
 use crate::types::event::{Evidence, Outcome, Output};
+use std::collections::HashSet;
 
 /// The outcome, and an output whose text says what shows it.
 pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
@@ -37,19 +40,7 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             output.undo = undo.clone().filter(|_| !output.changes.is_empty());
             Ok((outcome, output))
         }
-        Evidence::Command { snapshot } => {
-            let mut output =
-                Output::new("", "The command may have finished, done part of its work, or not started.");
-            if let Some(before) = scope.store.snapshot(*snapshot)? {
-                // The user may have worked since the kill, so these stay out of undo and of the next commit.
-                let now = checkpoints::take(scope.repo, scope.store, scope.launcher.cancel)?;
-                let changes = checkpoints::changes_between(&before, &now, scope.repo)?;
-                let paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
-                let changed = if paths.is_empty() { "none".to_owned() } else { text::some_of(&paths, 20) };
-                output.text += &format!(" Files changed since it began, by it or by the user: {changed}.");
-            }
-            Ok((Outcome::Unknown, output))
-        }
+        Evidence::Command { snapshot } => Ok((Outcome::Unknown, examine_command(*snapshot, scope)?)),
         Evidence::Commit(commit) => commit::examine(commit, scope).await,
         Evidence::Tag { remote, name, id } => tag::examine(remote, name, id, scope).await,
         Evidence::Push { remote, branch, commit, known_tip } => {
@@ -68,6 +59,32 @@ pub(crate) async fn examine(evidence: &Evidence, scope: Scope<'_>) -> Result<(Ou
             }
         }
     }
+}
+
+fn examine_command(snapshot: i64, scope: Scope<'_>) -> Result<Output> {
+    let mut output = Output::new("", "The command may have finished, done part of its work, or not started.");
+    let Some(before) = scope.store.snapshot(snapshot)? else { return Ok(output) };
+    let now = checkpoints::take(scope.repo, scope.store, scope.launcher.cancel)?;
+    let changes = checkpoints::changes_between(&before, &now, scope.repo)?;
+    let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+    let changed = if paths.is_empty() { "none".to_owned() } else { text::some_of(&paths, 20) };
+    output.text += &format!(" Files changed since it began, by it or by the user: {changed}.");
+    // The user may have worked since the kill. So undo gets only the files that have lost uncommitted lines.
+    for change in changes.into_iter().filter(|change| before.files.contains_key(&change.path)) {
+        let Some(old) = change.before.as_ref().map(|old| scope.store.blob(&old.id)).transpose()?.flatten()
+        else {
+            continue;
+        };
+        let now = read::in_worktree(scope.repo, &change.path)?;
+        let kept: HashSet<&[u8]> = diff::lines(bytes(&now)).into_iter().collect();
+        if !diff::lines(&old).iter().all(|line| kept.contains(line)) {
+            output.changes.push(Change { is_found_later: true, ..change });
+        }
+    }
+    if !output.changes.is_empty() {
+        output.text += " If it overwrote uncommitted work, `undo` returns that.";
+    }
+    Ok(output)
 }
 
 fn examine_files(changes: &[Change], scope: Scope<'_>) -> Result<(Outcome, Output)> {

@@ -19,8 +19,7 @@ pub(super) fn change_of(pair: &FileChange) -> Change {
         path: pair.path.clone(),
         before: version(&pair.old),
         after: version(&pair.new),
-        is_moved_in: false,
-        is_shared: false,
+        ..Change::default()
     }
 }
 

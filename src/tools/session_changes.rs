@@ -47,7 +47,9 @@ pub(super) fn uncommitted(events: &[Arc<Event>]) -> BTreeMap<&str, Vec<&Change>>
     let mut by_path: BTreeMap<&str, Vec<&Change>> = BTreeMap::new();
     for event in events {
         let Event::Result(result) = &**event else { continue };
-        for change in result.output.changes.iter().filter(|change| !change.is_shared) {
+        for change in
+            result.output.changes.iter().filter(|change| !change.is_shared && !change.is_found_later)
+        {
             by_path.entry(&change.path).or_default().push(change);
         }
         for path in &result.output.committed {

@@ -67,13 +67,19 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         session_changes::redoable_turn(log, &key, scope.store)?
     };
     let turn = turn.ok_or_else(|| Error::failed(format!("There is nothing to {verb}.")))?;
-    let plan = UndoPlan::new(scope.store.edits(&key, &turn)?, is_undone, scope).await?;
+    let edits = scope.store.edits(&key, &turn)?;
+    let was_cut_off = is_undone && edits.iter().any(|change| change.is_found_later);
+    let plan = UndoPlan::new(edits, is_undone, scope).await?;
     let planned = &plan.files;
     let mut card = Card::titled(verb);
     let is_older = is_undone && has_later_prompt(&turn, scope);
     if is_older {
         card = Card { diff: changes::diffs(planned), ..Card::titled("Undo an earlier run?") };
         card.notes.push("The last run has no changes left to take back.".to_owned());
+    }
+    if was_cut_off {
+        card = Card { diff: changes::diffs(planned), ..Card::titled("Undo a run that was cut off?") };
+        card.warnings.push("Some of these changes may be your own. `redo` brings them back.".to_owned());
     }
     let head = scope.repo.git()?.map(|git| git.head()).transpose()?.unwrap_or_default();
     let commit = head.commit.map(|commit| commit.to_string());
@@ -87,7 +93,7 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
     let exact = changes::fingerprint(planned);
-    let risk = if is_older || has_moved { Risk::Grave } else { Risk::Edit };
+    let risk = if is_older || was_cut_off || has_moved { Risk::Grave } else { Risk::Edit };
     let action = async move { execute(&plan, mark, scope) };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).commanded_if(true))
 }

@@ -27,7 +27,7 @@ impl Version {
 }
 
 /// What one effect did to one file. `None` is no file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub(crate) path: String,
     pub(crate) before: Option<Version>,
@@ -38,6 +38,9 @@ pub(crate) struct Change {
     /// Another session was at work meanwhile and may have made it, so neither undo nor a commit takes it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_shared: bool,
+    /// It was found after a kill, so it may be the user's. No commit takes it, and undo asks first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_found_later: bool,
 }
 
 impl Change {

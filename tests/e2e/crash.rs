@@ -210,6 +210,39 @@ fn a_killed_command_is_ended_called_unknown_and_never_rerun() {
 }
 
 #[test]
+fn work_that_a_killed_command_overwrote_is_one_undo_away() {
+    let world = World::new([bash("echo gone > a.txt; kill -9 $PPID"), git("commit")]);
+    world.sh("echo draft >> a.txt; echo draft >> app.rs");
+    assert_eq!(world.thumb(&["run", "go", "--mode", "auto"]).code, None);
+    world.sh("echo later >> app.rs");
+    world.thumb(&["run", "on", "--continue", "--mode", "auto"]).exits(0);
+    has(&world.model.results()[1], "no uncommitted changes of its own");
+
+    has(world.thumb(&["undo"]).exits(3).stderr, "may be your own");
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    assert_eq!(world.sh("cat a.txt app.rs"), "first a.txt\ndraft\nfirst app.rs\ndraft\nlater");
+}
+
+#[test]
+fn an_edit_that_is_saved_while_thumb_replaces_the_file_is_kept() {
+    for (step, save) in
+        [("fsync", "cp a.txt b; echo mine >> b; mv b a.txt"), ("rename", "echo mine >> a.txt")]
+    {
+        let mut world = World::new([edit("a.txt", "first", "new")]);
+        world.wrapper =
+            ["env".into(), format!("LD_PRELOAD={}", shim()), format!("SHIM=before-{step}")].into();
+        world.set("SHIM_RUN", format!("ls .thumb-*.tmp && mkdir ../once && {{ {save}; }}"));
+        has(&world.auto()[0], "has changed since it was read");
+        assert_eq!(
+            world.sh("cat a.txt; git status -s"),
+            "first a.txt
+mine
+ M a.txt"
+        );
+    }
+}
+
+#[test]
 fn a_waiting_card_and_a_draft_survive_a_kill() {
     let world = World::new([bash("echo x >> count")]);
     let mut ui = world.ui(&[]);

@@ -78,7 +78,7 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
                 || earlier.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
         let is_moved_in = before.is_none() && meta.is_some_and(|meta| predates(earlier, &meta));
         if !is_unlisted && !is_old {
-            changes.push(Change { path: path.clone(), before, after, is_moved_in, is_shared: false });
+            changes.push(Change { path: path.clone(), before, after, is_moved_in, ..Change::default() });
         }
     }
     note_renames(&mut changes, later);

@@ -131,8 +131,7 @@ mod tests {
                 path: "a".into(),
                 before: Some(content(turn).version),
                 after: None,
-                is_moved_in: false,
-                is_shared: false,
+                ..Change::default()
             }];
             store.record_edits("r", &turn.to_string(), &Output { changes, ..Output::default() }).unwrap();
             let ignored = vec![turn.to_string(); 33];

@@ -80,8 +80,13 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t at) {
     return has_no_room(fd) ? (errno = ENOSPC, -1) : REAL(pwrite64)(fd, bytes, size, at);
 }
 
-int fsync(int fd) { return step(), REAL(fsync)(fd); }
-int rename(const char *from, const char *to) { return step(), REAL(rename)(from, to); }
+/* Another program, SHIM_RUN, that gets its turn at just this moment. */
+static void run_if(const char *mode) {
+    if (is(mode) && is_thumb() && system(getenv("SHIM_RUN")) == -1) abort();
+}
+
+int fsync(int fd) { return step(), run_if("before-fsync"), REAL(fsync)(fd); }
+int rename(const char *from, const char *to) { return step(), run_if("before-rename"), REAL(rename)(from, to); }
 int unlink(const char *path) { return step(), REAL(unlink)(path); }
 
 /* The wall clock runs SHIM_CLOCK seconds ahead. */
