@@ -119,7 +119,12 @@ impl Authorizer<'_> {
         }
         if self.session.tools.kind(&next.call) == ToolKind::Command && effect.evidence.is_some() {
             let command = if let Some(CallDetail::Command(command)) = &detail { command } else { "" };
-            card.warnings.extend(checkpoints::warning(scope.repo, command, scope.launcher.cancel)?);
+            card.warnings.extend(checkpoints::warning(
+                command,
+                scope.repo,
+                scope.store,
+                scope.launcher.cancel,
+            )?);
         }
         Ok(card)
     }

@@ -117,7 +117,7 @@ fn eviction_spares_what_a_running_command_needs() {
     let world = World::new([]);
     world.put("a.txt", "mine\n");
     let running = start(&world, "a", &format!("!{}", held("a", "echo lost > a.txt")));
-    // The command's own snapshot is then not the newest, and nothing else names the user's edit.
+    // The command's own snapshot is then no longer the newest.
     world.thumb(&["run", "!pwd"]).exits(0);
     overfill(&world);
     world.sh("mkdir ../other; $THUMB run '!touch x' -C ../other");
@@ -191,8 +191,9 @@ fn a_file_that_another_session_writes_during_a_command_is_not_the_commands() {
 
 #[test]
 fn of_two_commands_at_once_each_owns_only_what_changed_while_it_was_alone() {
-    let world = World::new([]);
+    let world = World::new([bash("make")]);
     let first = start(&world, "a", &format!("!{}; echo > a-late", held("a", "echo > a-early")));
+    has(world.thumb(&["run", "go"]).exits(3).stderr, "! No undo while another command runs.");
     let second = start(&world, "b", &format!("!{}", held("b", "echo > either")));
     has(finish(&world, "b", second), "Another session may have changed either meanwhile");
     has(finish(&world, "a", first), "Another session may have changed either meanwhile");

@@ -4,6 +4,8 @@ use super::listing;
 use crate::base::error::{ErrorKind, Result};
 use crate::clients::git::{Repo, walk};
 use crate::state::policy::intent;
+use crate::state::store::{Pending, Store};
+use crate::types::event::{Evidence, Receipt};
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use tokio_util::sync::CancellationToken;
@@ -13,7 +15,18 @@ use unicode_width::UnicodeWidthStr;
 const MAX_COLUMNS: usize = 38;
 
 /// One line for the card of `command`, unless the checkpoint will hold all that matters.
-pub(crate) fn warning(repo: &Repo, command: &str, cancel: &CancellationToken) -> Result<Option<String>> {
+pub(crate) fn warning(
+    command: &str,
+    repo: &Repo,
+    store: &Store,
+    cancel: &CancellationToken,
+) -> Result<Option<String>> {
+    let is_rival = |(open, receipt): &(Pending, Receipt)| {
+        open.repo == repo.key() && matches!(receipt.evidence, Evidence::Command { .. })
+    };
+    if store.running_effects()?.iter().any(is_rival) {
+        return Ok(Some("No undo while another command runs.".to_owned()));
+    }
     let (snapshot, files) = match listing::list(repo, cancel) {
         Err(error) if error.kind == ErrorKind::Failed => {
             return Ok(Some("No undo: the repo cannot be read.".to_owned()));

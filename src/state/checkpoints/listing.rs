@@ -64,7 +64,7 @@ pub(super) fn list(repo: &Repo, cancel: &CancellationToken) -> Result<(Snapshot,
         }
     }
     // In a build folder, the small files are the likeliest to be someone's source.
-    files.sort_by_key(|file| (file.rank, file.rank.is_rebuildable().then(|| file.meta.len())));
+    files.sort_by_key(|file| (file.rank, file.rank.is_rebuildable().then_some(file.meta.len())));
     let mut files_left = MAX_KEPT_FILES;
     let mut bytes_left = MAX_KEPT_BYTES;
     for file in &mut files {
