@@ -126,6 +126,7 @@ fn a_diff_that_would_print_an_excluded_line_asks() {
         (&format!("git show --stat {blob}"), "not a commit"),
         ("git diff HEAD:src HEAD:private", "not a commit"),
         ("git show HEAD:app/.env", "app/.env"),
+        (&format!("git show {}:plan.md", bench.world.sh("git rev-parse oops:private")), "not a commit"),
         ("git blame oops -- config/./prod.yml", ""),
     ] {
         bench.stops(command, warning);
@@ -170,6 +171,7 @@ fn everyday_looks_need_no_card() {
         ("grep -rE '(' .", "exit code 2"),
         ("grep -rl PASSWORD .", "app/.env"),
         ("git log --oneline | grep -v Step", "Oops"),
+        ("git show HEAD:src/main.rs", "fn main"),
         ("git grep -n 'fn main' HEAD", "HEAD:src/main.rs:1"),
         ("git grep PASSWORD -- src", "login.rs"),
         ("git grep nowhere", "exit code 1"),

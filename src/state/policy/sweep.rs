@@ -43,11 +43,14 @@ impl Sweep {
         folders: &[PathBuf],
     ) -> Option<Self> {
         let arguments = arguments::parse(program, words)?;
+        let commits_of_files = commits_of_files(&arguments).filter(|_| sweeper == Sweeper::GitShow);
         let listing = match sweeper {
+            _ if commits_of_files.is_some() => None,
             Sweeper::Grep | Sweeper::Ripgrep | Sweeper::GitGrep => search_listing(sweeper, &arguments),
             Sweeper::GitLog | Sweeper::GitShow | Sweeper::GitDiff => diff_listing(sweeper, &arguments),
         };
         let revisions = match sweeper {
+            _ if commits_of_files.is_some() => commits_of_files?,
             Sweeper::Grep | Sweeper::Ripgrep => Vec::new(),
             // `git show` prints a blob whatever its flags say.
             _ if listing.is_none() && sweeper != Sweeper::GitShow => Vec::new(),
@@ -66,6 +69,18 @@ impl Sweep {
 
 fn has(arguments: &[Argument], flags: &[&str]) -> bool {
     arguments.iter().any(|argument| argument.is_any(flags))
+}
+
+/// If every argument is `REV:path`, each REV. The paths are then named whole, provided that those are commits.
+fn commits_of_files(arguments: &[Argument]) -> Option<Vec<String>> {
+    let commit = |argument: &Argument| {
+        let [commit, path] = argument.source.split("':'").collect::<Vec<_>>()[..] else { return None };
+        let is_plain = path.replace('\'', "").split('/').all(|part| !["", ".", ".."].contains(&part));
+        let is_file =
+            argument.role == Role::Operand && !argument.may_multiply && !commit.is_empty() && is_plain;
+        is_file.then(|| commit.to_owned())
+    };
+    arguments.iter().map(commit).collect::<Option<Vec<_>>>().filter(|commits| !commits.is_empty())
 }
 
 fn search_listing(sweeper: Sweeper, arguments: &[Argument]) -> Option<Vec<&str>> {
