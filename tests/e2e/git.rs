@@ -340,6 +340,17 @@ fn what_the_user_writes_during_a_pull_that_is_cut_short_is_kept_too() {
 }
 
 #[test]
+fn a_pull_says_so_if_an_edit_meanwhile_keeps_earlier_work_in_the_stash() {
+    let world = World::new([]);
+    world.teammate("echo theirs > c.txt");
+    world.sh("git commit -q --allow-empty -m Mine; echo draft >> a.txt; echo draft >> app.rs");
+    world.put_script(".git/hooks/post-rewrite", "echo later >> a.txt");
+    has(world.thumb(&["run", "pull"]).exits(0).all(), "git stash show -p");
+    let kept = world.sh("cat a.txt app.rs; git show stash:a.txt");
+    assert_eq!(kept, "first a.txt\nlater\nfirst app.rs\ndraft\nfirst a.txt\ndraft");
+}
+
+#[test]
 fn a_killed_pull_is_left_alone_once_the_user_has_moved_head() {
     for since in [
         "echo new > new.txt; git add .; git commit -qm New",

@@ -62,6 +62,7 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let reference = source.tracking_ref();
     let may_diverge = git.setting("pull.ff").as_deref() != Some("only");
     let diverged = ours.filter(|ours| may_diverge && !git.reaches(theirs, *ours));
+    let stash = git.reference("refs/stash");
     let joined = match diverged {
         None => fast_forward(theirs, scope).await,
         Some(ours) => join(&git, ours, theirs, &reference, scope).await,
@@ -71,7 +72,14 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     }
     let amount = text::count(incoming.len(), "commit");
     let lines: Vec<String> = incoming.iter().take(10).map(Commit::one_line).collect();
-    Ok(Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n"))))
+    let mut output = Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n")));
+    // git does this if a file that it had set aside was edited meanwhile.
+    if scope.repo.require_git()?.reference("refs/stash") != stash {
+        let warning = "git could not put all uncommitted work back. `git stash show -p` shows it.";
+        output.text += &format!("\n{warning}");
+        output.warnings.push(warning.to_owned());
+    }
+    Ok(output)
 }
 
 pub(super) async fn fast_forward(theirs: ObjectId, scope: Scope<'_>) -> Result<()> {
