@@ -110,11 +110,13 @@ fn show_gives_a_commit_or_an_old_file_and_unused_arguments_are_refused() {
 fn files_that_only_commands_made_are_flagged_on_a_commits_card() {
     let world = World::new([
         write("b.txt", "b\n"),
-        bash("echo x > out.tmp; echo x >> b.txt; echo x >> a.txt"),
+        bash("echo x > out.tmp; echo x >> b.txt; echo x >> a.txt; mkdir dist; head -c 5000000 /dev/zero > dist/big"),
         git("commit"),
     ]);
     world.thumb(&["run", "go"]).exits(3);
-    has(approve(&world).exits(3).stderr, "so maybe scratch: out.tmp.");
+    let card = approve(&world).exits(3).stderr;
+    has(&card, "so maybe scratch: dist/big, out.tmp.");
+    lacks(card, "your own edits");
 }
 
 /// The remote's main and `other` change three files, and git hangs while it writes the last.

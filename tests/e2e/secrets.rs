@@ -126,7 +126,7 @@ fn a_private_repo_asks_for_a_token_and_a_pasted_key_is_no_prompt() {
 fn a_token_is_found_whatever_the_card_cannot_show() {
     for (make, place) in [
         (
-            "for n in 1 2 3 4; do yes $n | head -c 6600000 > a$n.jpg; done; (seq 1200; echo $T) > z.txt",
+            "for n in 1 2 3 4; do yes $n$(seq -s. 900) | head -c 6600000 > a$n.jpg; done; (seq 1200; echo $T) > z.txt",
             "z.txt:1201",
         ),
         ("(head -c 9000000 /dev/zero | tr '\\0' ' '; echo; echo $T) > big.txt", "big.txt:2"),

@@ -304,10 +304,13 @@ fn leads_from_head<'c>(
         Ok(content.bytes.map(|bytes| bytes.into_iter().filter(|byte| *byte != b'\r').collect()))
     };
     let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));
+    // A file past the checkpoint limits is known only by its stamp.
+    let mut stamp = scope.repo.root.join(path).symlink_metadata().ok().map(|meta| read::stamp(&meta));
     for Change { before, after, .. } in changes {
-        if id(after) != reached {
+        if id(after) != reached && (stamp.is_none() || id(after) != stamp) {
             continue;
         }
+        stamp = None;
         reached = id(before);
         if reached == id(&in_head) || without_cr(before)? == without_cr(&in_head)? {
             return Ok(true);
