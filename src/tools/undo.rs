@@ -10,6 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::changes;
 use crate::system::config::Config;
+use crate::types::content::Change;
 use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::types::log::Log;
 use crate::types::permission::Risk;
@@ -67,7 +68,8 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         session_changes::redoable_turn(log, &key, scope.store)?
     };
     let turn = turn.ok_or_else(|| Error::failed(format!("There is nothing to {verb}.")))?;
-    let edits = scope.store.edits(&key, &turn)?;
+    let mut edits = scope.store.edits(&key, &turn)?;
+    let was_shared = claim_shared_overwrites(&mut edits, scope)?;
     let was_cut_off = is_undone && edits.iter().any(|change| change.is_found_later);
     let plan = UndoPlan::new(edits, is_undone, scope).await?;
     let planned = &plan.files;
@@ -81,6 +83,10 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
         card = Card { diff: changes::diffs(planned), ..Card::titled("Undo a run that was cut off?") };
         card.warnings.push("Some of these changes may be your own. `redo` brings them back.".to_owned());
     }
+    if was_shared {
+        card = Card { diff: changes::diffs(planned), ..Card::titled(format!("Really {verb} all of this?")) };
+        card.warnings.push("Some may be another session's, which was at work then.".to_owned());
+    }
     let head = scope.repo.git()?.map(|git| git.head()).transpose()?.unwrap_or_default();
     let commit = head.commit.map(|commit| commit.to_string());
     let head = format!("{} {}", head.branch.unwrap_or_default(), commit.unwrap_or_default());
@@ -93,9 +99,24 @@ async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {
     let evidence =
         Evidence::Files { changes: planned.iter().map(change_of).collect(), undo: Some(mark.clone()) };
     let exact = changes::fingerprint(planned);
-    let risk = if is_older || was_cut_off || has_moved { Risk::Grave } else { Risk::Edit };
+    let risk = if is_older || was_shared || was_cut_off || has_moved { Risk::Grave } else { Risk::Edit };
     let action = async move { execute(&plan, mark, scope) };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).commanded_if(true))
+}
+
+/// A change that may be another session's is left alone, unless it replaced uncommitted work, which would then be
+/// out of reach. Returns whether there is such a one.
+fn claim_shared_overwrites(edits: &mut [Change], scope: Scope<'_>) -> Result<bool> {
+    let mut has_any = false;
+    for change in edits.iter_mut().filter(|change| change.is_shared) {
+        if let Some(before) = &change.before
+            && scope.store.blob(&before.id)?.is_some()
+        {
+            change.is_shared = false;
+            has_any = true;
+        }
+    }
+    Ok(has_any)
 }
 
 /// Whether the user has said something to the model, in this session, since `turn`.

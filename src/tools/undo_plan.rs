@@ -150,7 +150,7 @@ async fn plan_file(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Res
             return Ok(Err(Obstacle::Excluded));
         } else if to.as_ref().is_some_and(|content| content.bytes.is_none()) {
             return Ok(Err(if is_excluded { Obstacle::Excluded } else { Obstacle::NotKept }));
-        } else if step.is_moved_in || (to.is_none() && !state.as_ref().is_none_or(is_keepable)) {
+        } else if step.is_moved_in || !state.as_ref().is_none_or(is_keepable) {
             return Ok(Err(Obstacle::OnlyCopy));
         }
         let mut next = match (bytes(&from), bytes(&state), bytes(&to)) {

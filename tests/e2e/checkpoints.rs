@@ -193,7 +193,7 @@ fn a_file_that_another_session_writes_during_a_command_is_not_the_commands() {
 fn of_two_commands_at_once_each_owns_only_what_changed_while_it_was_alone() {
     let world = World::new([bash("make")]);
     let first = start(&world, "a", &format!("!{}; echo > a-late", held("a", "echo > a-early")));
-    has(world.thumb(&["run", "go"]).exits(3).stderr, "! No undo while another command runs.");
+    has(world.thumb(&["run", "go"]).exits(3).stderr, "! Another command runs: undo is limited.");
     let second = start(&world, "b", &format!("!{}", held("b", "echo > either")));
     has(finish(&world, "b", second), "Another session may have changed either meanwhile");
     has(finish(&world, "a", first), "Another session may have changed either meanwhile");
@@ -220,4 +220,37 @@ fn the_ui_takes_its_own_run_before_a_later_one_of_another_session() {
     ui.see("More").say("redo").see("Put back");
     world.thumb(&["undo"]).exits(0);
     assert_eq!(world.sh("git status -s"), "?? mine.txt");
+}
+
+#[test]
+fn work_that_a_command_overwrote_beside_another_comes_back_after_a_card() {
+    let world = World::new([]);
+    world.sh("echo draft >> a.txt");
+    let other = start(&world, "other", &held("other", "true"));
+    world.thumb(&["run", "!echo gone > a.txt"]).exits(0);
+    has(world.thumb(&["undo"]).exits(3).stderr, "may be another session's");
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    finish(&world, "other", other);
+    assert_eq!(world.text("a.txt"), "first a.txt\ndraft\n");
+}
+
+#[test]
+fn undo_never_overwrites_a_file_of_which_it_could_keep_no_copy() {
+    let world = World::new([]);
+    world.sh("echo '*.bin' > .git/info/exclude; head -c 9000000 /dev/zero > only.bin");
+    world.thumb(&["run", "!mv only.bin a.txt"]).exits(0);
+    has(world.thumb(&["undo"]).exits(1).all(), "no other copy");
+    assert_eq!(world.sh("wc -c < a.txt"), "9000000");
+}
+
+#[test]
+fn a_card_names_what_git_overlooks() {
+    for (command, name) in
+        [("echo x > a.txt", "a.txt"), ("echo x > app.rs", "app.rs"), ("rm -rf inner", "inner/")]
+    {
+        let world = World::new([bash(command)]);
+        world.sh("git update-index --skip-worktree a.txt; git update-index --assume-unchanged app.rs");
+        world.sh("git init -q inner; echo x > inner/x");
+        has(world.thumb(&["run", "go"]).exits(3).stderr, &format!("No undo for {name}."));
+    }
 }

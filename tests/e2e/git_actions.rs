@@ -110,7 +110,9 @@ fn show_gives_a_commit_or_an_old_file_and_unused_arguments_are_refused() {
 fn files_that_only_commands_made_are_flagged_on_a_commits_card() {
     let world = World::new([
         write("b.txt", "b\n"),
-        bash("echo x > out.tmp; echo x >> b.txt; echo x >> a.txt; mkdir dist; head -c 5000000 /dev/zero > dist/big"),
+        bash(
+            "echo x > out.tmp; echo x >> b.txt; echo x >> a.txt; mkdir dist; head -c 5000000 /dev/zero > dist/big",
+        ),
         git("commit"),
     ]);
     world.thumb(&["run", "go"]).exits(3);
@@ -183,6 +185,39 @@ fn no_checkout_overwrites_an_ignored_file() {
         }
         assert_eq!(world.sh("grep -rh . local.cfg"), "mine");
     }
+}
+
+#[test]
+fn no_pull_removes_an_ignored_file_on_its_way() {
+    let untrack = "git rm -q --cached a.txt; echo a.txt > .gitignore; git add .; git commit -qm Untrack; echo mine > a.txt";
+    let fill = "git pull -q ../hub/owner/name.git main; echo '*.db' > .git/info/exclude; echo mine > d/my.db";
+    for (mine, theirs, file) in
+        [(untrack, "echo x > t.txt", "a.txt"), (fill, "rm -r d; ln -s app.rs d", "d/my.db")]
+    {
+        let world = World::new([]);
+        world.teammate("mkdir d; echo x > d/x");
+        world.sh(mine);
+        world.teammate(theirs);
+        has(world.thumb(&["run", "pull"]).exits(1).all(), &format!("of which it has no copy: {file}"));
+        assert_eq!(world.text(file), "mine\n");
+    }
+}
+
+#[test]
+fn a_line_that_the_user_cut_off_after_a_kill_stays_cut() {
+    let (world, mut child) = checkout_held("/branch other", "true");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    world.put("a.txt", "the");
+    world.thumb(&["run", "status"]).exits(0);
+    assert_eq!(world.text("a.txt"), "the");
+}
+
+#[test]
+fn an_amend_that_would_cut_off_a_shallow_clones_history_is_refused() {
+    let world = World::new([git_with(json!({"action": "commit", "amend": true, "message": "Other"}))]);
+    world.sh("rm -rf .git *; git clone -q --depth 1 file://$(realpath ../hub/owner/name.git) .");
+    has(&world.auto()[0], "git fetch --deepen=1");
 }
 
 #[test]

@@ -184,6 +184,9 @@ fn an_edit_in_a_submodule_is_shown_undone_and_committed_inside_first() {
         assert_eq!(world.sh("git show --format= --name-only"), "app.rs\nlib");
         assert_eq!(world.sh("git rev-parse HEAD:lib"), world.sh("git -C lib rev-parse HEAD"));
         assert_eq!(world.sh("git -C lib status -s"), "?? mine.txt");
+        world.sh("git config push.recurseSubmodules on-demand");
+        has(world.thumb(&["run", "push"]).exits(1).all(), "push there first");
+        world.sh("git config push.recurseSubmodules no");
         has(say_to(&world, "push"), "The submodule lib has commits that are not pushed");
     }
 }
@@ -217,6 +220,29 @@ fn a_branch_whose_remote_is_an_address_pulls_and_pushes() {
     lacks(say_to(&world, "status"), "to push");
     assert_eq!(world.remote("log -1 --format=%s fix"), "Mine");
     assert_eq!(world.remote("for-each-ref --format='%(refname:short)'"), "fix\nmain");
+}
+
+#[test]
+fn what_is_ignored_is_what_git_ignores() {
+    for by_count in [false, true] {
+        let mut world = World::new([]);
+        world.sh("echo '*.tmp' > .gitignore; mkdir d; echo '!keep.tmp' > d/.gitignore; git add .; git commit -qm Rules");
+        world.put("../ignore", "creds.txt\n");
+        let ignore = world.root.join("ignore").display().to_string();
+        if by_count {
+            world.set("GIT_CONFIG_COUNT", 1);
+            world.set("GIT_CONFIG_KEY_0", "core.excludesFile");
+            world.set("GIT_CONFIG_VALUE_0", ignore);
+        } else {
+            world.sh(&format!("cp ~/.gitconfig ../other; git config -f ../other core.excludesFile {ignore}"));
+            world.set("GIT_CONFIG_GLOBAL", world.root.join("other").display().to_string());
+        }
+        world.sh("touch creds.txt d/other.tmp");
+        has(say_to(&world, "status"), "Clean");
+        world.sh("touch d/keep.tmp");
+        say_to(&world, "commit: Keep");
+        assert_eq!(world.sh("git show --format= --name-only"), "d/keep.tmp");
+    }
 }
 
 #[test]

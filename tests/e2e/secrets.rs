@@ -184,3 +184,35 @@ fn a_private_key_is_new_if_its_body_is() {
         world.thumb(&["run", "commit: Keys", "--mode", "auto"]).exits(code);
     }
 }
+
+#[test]
+fn a_push_is_searched_in_all_that_leaves() {
+    let commit = "git add .; git commit -qm Add";
+    for (script, finding) in [
+        ("git commit -q --allow-empty -m Fix -m $T".to_owned(), "the message holds"),
+        (
+            "git config push.followTags true; git commit -q --allow-empty -m Fix; git tag -am $T v1".to_owned(),
+            "the message of the tag v1",
+        ),
+        (format!("echo $T > old; {commit}; git rm -q old; echo $T > fixture; {commit}"), "old:1"),
+        (
+            format!(
+                "echo 'w.txt working-tree-encoding=UTF-16LE' > .gitattributes
+                 echo $T | iconv -t UTF-16LE > w.txt; {commit}"
+            ),
+            "w.txt:1",
+        ),
+        (
+            format!(
+                "git init -q --bare ../public.git; echo $T > private; {commit}; git update-ref refs/remotes/origin/main main
+                 git commit -q --allow-empty -m More; git config branch.main.pushRemote ../public.git"
+            ),
+            "private:1",
+        ),
+    ] {
+        let mut world = World::new([]);
+        world.set("T", format!("ghp_{}", "b2".repeat(18)));
+        world.sh(&script);
+        has(world.thumb(&["run", "push", "--mode", "auto"]).exits(3).stderr, &format!("Secret: {finding}"));
+    }
+}

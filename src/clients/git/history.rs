@@ -189,6 +189,7 @@ pub(crate) fn is_pushed(git: &Reader, commit: ObjectId) -> Result<bool> {
 pub(crate) fn already_there(git: &Reader, target: &RemoteBranch) -> Result<Vec<ObjectId>> {
     match target.tip(git) {
         Some(known) => Ok(vec![known]),
+        // A guess, good enough for a count.
         None if target.is_address() => tips(git, "refs/remotes/"),
         None => tips(git, &format!("refs/remotes/{}/", target.remote)),
     }

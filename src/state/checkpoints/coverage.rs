@@ -25,7 +25,7 @@ pub(crate) fn warning(
         open.repo == repo.key() && matches!(receipt.evidence, Evidence::Command { .. })
     };
     if store.running_effects()?.iter().any(is_rival) {
-        return Ok(Some("No undo while another command runs.".to_owned()));
+        return Ok(Some("Another command runs: undo is limited.".to_owned()));
     }
     let (snapshot, files) = match listing::list(repo, cancel) {
         Err(error) if error.kind == ErrorKind::Failed => {
@@ -34,13 +34,15 @@ pub(crate) fn warning(
         listed => listed?,
     };
     let unkept = files.iter().filter(|file| !file.is_kept).map(|file| file.path.as_str());
-    let mut names = if snapshot.ignored.is_empty() {
-        Vec::new()
-    } else {
-        let targets = targets(command, &repo.root);
-        let ignored = snapshot.ignored.iter().map(String::as_str);
-        ignored.filter(|path| targets.iter().any(|target| target.reaches(path))).collect()
-    };
+    let targets = targets(command, &repo.root);
+    let ignored = snapshot.ignored.iter().map(String::as_str);
+    let mut names: Vec<&str> =
+        ignored.filter(|path| targets.iter().any(|target| target.reaches(path))).collect();
+    if let Some(git) = repo.git()? {
+        let named = targets.iter().filter(|target| repo.root.join(&target.path).is_file());
+        let named = named.filter_map(|target| target.path.to_str());
+        names.extend(named.filter(|path| git.is_unwatched(path).unwrap_or(false)));
+    }
     names.extend(unkept.map(|path| walk::rebuildable_folder(path).unwrap_or(path)));
     if snapshot.is_partial {
         names.push("some files");

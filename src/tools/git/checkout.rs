@@ -86,6 +86,21 @@ impl Checkout {
         Ok(checkout)
     }
 
+    /// A rebase also passes through `target` itself, and through each commit that it replays.
+    pub(super) fn check_rebase(ours: ObjectId, target: ObjectId, scope: Scope<'_>) -> Result<()> {
+        let git = scope.repo.require_git()?;
+        let mut passing = git.differences(Some(ours), target)?;
+        for commit in history::commits(&git, ours, &[target], history::MAX_COMMITS)? {
+            passing.extend(git.differences(commit.parent(), commit.id)?);
+        }
+        let mut ignored = Vec::new();
+        for file in passing.into_iter().filter(|file| file.old.is_none() && !is_submodule(file)) {
+            // Even a file with the same content is in the way, since a later commit may delete it.
+            ignored.extend(ignored_in_the_way(&git, Some(ours), &Difference { new: None, ..file }, scope)?);
+        }
+        refuse_to_overwrite(ignored)
+    }
+
     /// For a merge or a rebase, of a branch that parted from this one at `base`.
     pub(super) async fn joining(base: ObjectId, target: ObjectId, scope: Scope<'_>) -> Result<Self> {
         let mut checkout = Self::plan(&*scope.repo.require_git()?, Some(base), target, scope)?;
@@ -114,14 +129,7 @@ impl Checkout {
                 ignored.extend(ignored_in_the_way(git, head.commit, &file, scope)?);
             }
         }
-        if !ignored.is_empty() {
-            ignored.dedup();
-            let paths = text::some_of(&ignored, 10);
-            return Err(Error::failed(format!(
-                "git would overwrite ignored files, of which it has no copy: {paths}."
-            ))
-            .hint("Nothing was changed. Move them aside first."));
-        }
+        refuse_to_overwrite(ignored)?;
         Ok(Self { branch: head.branch, before: head.commit, base, target, dirty, saved: None })
     }
 
@@ -204,6 +212,17 @@ pub(super) async fn return_saved(scope: Scope<'_>) -> Result<()> {
     Ok(scope.git().unstoppable().on_paths(&restore, &missing).await?)
 }
 
+fn refuse_to_overwrite(mut paths: Vec<String>) -> Result<()> {
+    paths.sort();
+    paths.dedup();
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let paths = text::some_of(&paths, 10);
+    Err(Error::failed(format!("git would overwrite untracked files, of which it has no copy: {paths}."))
+        .hint("Nothing was changed. Move them aside first."))
+}
+
 fn is_submodule(file: &Difference) -> bool {
     [&file.old, &file.new].into_iter().flatten().any(|version| version.mode == SUBMODULE)
 }
@@ -212,10 +231,14 @@ fn content(git: &Reader, path: &str, version: &Option<Version>) -> Option<Conten
     Some(read::in_git(git, path, version.clone()?))
 }
 
-/// Whether the file is gone, or is all or the start of `whole`, whatever its line ends. Then it holds nothing else.
+/// Whether the file is gone, is `whole`, or is what a kill or a full disk leaves of that: its first blocks.
+/// Line ends aside, it then holds nothing else.
 fn is_part_of(file: &Option<Content>, whole: &[u8]) -> bool {
+    const BLOCK: usize = 512;
     let Some(file) = file else { return true };
-    file.bytes.as_ref().is_some_and(|part| diff::without_cr(whole).0.starts_with(&diff::without_cr(part).0))
+    let Some(bytes) = &file.bytes else { return false };
+    let [part, whole] = [bytes, whole].map(|text| diff::without_cr(text).0);
+    part == whole || (bytes.len() % BLOCK == 0 && whole.starts_with(&part))
 }
 
 /// What git would remove without a word to make room for `added`: a file at its path or at a folder of it,
@@ -233,14 +256,25 @@ fn ignored_in_the_way(
         if meta.is_dir() && !is_last {
             continue;
         }
-        let is_tracked = head.map(|head| git.entry(head, path)).transpose()?.flatten().is_some();
-        let holds_nothing = if meta.is_dir() {
-            scope.repo.root.join(path).read_dir().is_ok_and(|mut entries| entries.next().is_none())
-        } else {
-            is_last
-                && is_part_of(&read::in_worktree(scope.repo, path)?, bytes(&content(git, path, &added.new)))
-        };
-        return Ok((!is_tracked && !holds_nothing).then(|| path.to_owned()));
+        if is_last
+            && !meta.is_dir()
+            && is_part_of(&read::in_worktree(scope.repo, path)?, bytes(&content(git, path, &added.new)))
+        {
+            break;
+        }
+        let files = if meta.is_dir() { files_under(path, scope) } else { vec![path.to_owned()] };
+        let is_tracked =
+            |path: &String| read::version_in(git, head, path).is_ok_and(|version| version.is_some());
+        return Ok(files.into_iter().find(|path| !is_tracked(path)));
     }
     Ok(None)
+}
+
+fn files_under(folder: &str, scope: Scope<'_>) -> Vec<String> {
+    let root = &scope.repo.root;
+    let entries = ignore::WalkBuilder::new(root.join(folder)).standard_filters(false).build().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files
+        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_string_lossy().into_owned()))
+        .collect()
 }

@@ -6,6 +6,7 @@ pub(super) mod checkout;
 pub(super) mod commit;
 pub(crate) mod github;
 pub(crate) mod inspect;
+mod outgoing;
 mod pull;
 pub(super) mod pull_recovery;
 pub(super) mod push;
@@ -232,8 +233,8 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
                 Err(Error::failed("`tag` sends one tag, with no branch and no force, so nothing was pushed.")
                     .hint("Push the branch in a call of its own. To move a pushed tag, ask the user."))
             }
-            Some(tag) => tag::prepare(&tag, scope),
-            None => push::prepare(name.as_deref(), force, scope),
+            Some(tag) => tag::prepare(&tag, scope).await,
+            None => push::prepare(name.as_deref(), force, scope).await,
         },
         GitAction::Pull => pull::prepare(scope),
         GitAction::Checks => Ok(Effect::look(github::queries::checks_in_detail(scope))),

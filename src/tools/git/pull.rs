@@ -105,6 +105,9 @@ async fn join(
         return Err(Error::failed("git cannot merge while changes are staged.")
             .hint("Nothing was changed. Commit or unstage them first."));
     }
+    if !is_merge {
+        Checkout::check_rebase(ours, theirs, scope)?;
+    }
     let checkout = Checkout::joining(base, theirs, scope).await?;
     if is_merge {
         return checkout.run(&["merge", "--no-edit", reference], scope).await;

@@ -95,7 +95,7 @@ async fn end_rebase(repository: &Reader, scope: Scope<'_>) -> Result<bool> {
     let mut has_stashed = false;
     if let Some(stash) = autostash(repository) {
         has_stashed = stash_later_edits(repository, scope).await?;
-        git.run(&["reset", "-q", "--hard"]).await?;
+        git.run(&["reset", "-q", "--hard", "--no-recurse-submodules"]).await?;
         git.run(&["stash", "apply", "-q", &stash.to_string()]).await?;
         let file = state_folder(repository).join("autostash");
         std::fs::remove_file(&file).map_err(|error| Error::io("delete", &file, &error))?;

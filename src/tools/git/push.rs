@@ -1,27 +1,23 @@
 //! Pushing exactly the commits that the card showed.
 
 use super::branch::follow;
-use super::{risk, secrets};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::outgoing::{self, Outgoing};
+use super::risk;
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::Reader;
-use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::history::{self, RemoteBranch};
-use crate::clients::git::object::Commit;
-use crate::clients::git::program::{GitError, GitErrorKind};
+use crate::clients::git::object::{Commit, ObjectId};
+use crate::clients::git::program::GitErrorKind;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
-use crate::types::content::SUBMODULE;
 use crate::types::event::{Card, Evidence, Outcome, Output};
 use crate::types::permission::{GrantScope, Risk};
-use tokio::time::{Duration, timeout};
 
 /// `replay` knows such a result in any export by these words, so they must not change.
 pub(super) const NOTHING_TO_PUSH: &str = "Nothing to push";
-pub(super) const UNREACHABLE: &str = "The remote cannot be reached to check. `thumb recover` tries again.";
-const CHECK_DEADLINE: Duration = Duration::from_secs(15);
 
-pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
+pub(super) async fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = history::current_branch(&git)?;
     if let Some(name) = name.filter(|name| *name != branch) {
@@ -37,7 +33,8 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     }
     let known_tip = target.tip(&git);
     let url = target.url(&git)?;
-    let outgoing = history::outgoing(&git, tip, &target)?;
+    let sent = Outgoing::new(tip, &target, scope).await?;
+    let outgoing = &sent.commits;
     let theirs = match known_tip {
         Some(known) => history::commits(&git, known, &[tip], history::MAX_COMMITS)?,
         None => Vec::new(),
@@ -57,7 +54,7 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         if outgoing.len() == history::MAX_COMMITS { format!("at least {count}") } else { count.clone() };
     let verb = if force { "Force-push" } else { "Push" };
     let mut card = Card::titled(format!("{verb} {amount} to {target}"));
-    card.body = lines(&outgoing).join("\n");
+    card.body = lines(outgoing).join("\n");
     if known_tip.is_none() && !target.is_address() {
         card.notes.push(format!("Creates the branch {} on {}.", target.branch, target.remote_label()));
     }
@@ -66,23 +63,15 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
     } else if force {
         card.warnings.push(format!("This drops from the remote: {}", text::some_of(&lines(&theirs), 10)));
     }
-    let tags = following_tags(&git, &outgoing)?;
+    let tags = following_tags(&git, outgoing)?;
+    let mut said = format!("Pushed {amount} to {target}.");
     if !tags.is_empty() {
-        card.notes.push(format!("With push.followTags, these tags go too: {}.", text::some_of(&tags, 10)));
+        let names = text::some_of(&tags.iter().map(|(name, _)| name).collect::<Vec<_>>(), 10);
+        card.notes.push(format!("With push.followTags, these tags go too: {names}."));
+        said += &format!(" Its tags went too: {names}.");
     }
-    let mut findings = Vec::new();
-    let mut unpushed = Vec::new();
-    if !outgoing.is_empty() {
-        let files = changes::between(&git, history::outgoing_base(&git, &outgoing, &target), tip)?;
-        card.diff = changes::diffs(&files);
-        findings = secrets::added_by(&files, scope)?;
-        unpushed = unpushed_submodules(&git, &files);
-        card.warnings.extend(unpushed.iter().cloned());
-    }
-    if findings.is_empty() && outgoing.len() > 1 {
-        findings = secrets::added_in(&git, tip, &history::already_there(&git, &target)?, scope)?;
-    }
-    let risk = secrets::guard(&mut card, &findings, risk(force));
+    let risk = sent.fill(&mut card, &tags, risk(force), scope)?;
+    let tags: Vec<String> = tags.iter().map(|(name, id)| format!("{id}:refs/tags/{name}")).collect();
     card.push_grant = (risk == Risk::Act).then(|| target.branch.clone());
     let grant_scope = card.push_grant.clone().map(GrantScope::Push);
     let known_tip = known_tip.map(|known| known.to_string());
@@ -93,93 +82,60 @@ pub(super) fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a>) -> 
         commit: tip.to_string(),
         known_tip: known_tip.clone(),
     };
-    let with_tags =
-        if tags.is_empty() { String::new() } else { format!(", with {}", text::some_of(&tags, 10)) };
-    unpushed.insert(0, format!("Pushed {amount} to {target}{with_tags}."));
-    let done = Output::new(count, unpushed.join("\n"));
+    let done = Output::new(count, [&[said], &sent.warnings[..]].concat().join("\n"));
     let action = async move {
-        execute(&target, &url, &tip.to_string(), known_tip.as_deref(), force, scope).await.map(|()| done)
+        execute(&target, &tags, &tip.to_string(), known_tip.as_deref(), force, scope).await.map(|()| done)
     };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence).with_grant_scope(grant_scope))
 }
 
 /// The annotated tags on these commits, if git is set to send those along.
-fn following_tags(git: &Reader, outgoing: &[Commit]) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+fn following_tags(git: &Reader, outgoing: &[Commit]) -> Result<Vec<(String, ObjectId)>> {
+    let mut tags = Vec::new();
     if git.flag("push.followTags") == Some(true) {
         for (name, id) in git.references("refs/tags/")? {
             let tagged = git.resolve(&name).filter(|tagged| *tagged != id);
             if outgoing.iter().any(|commit| Some(commit.id) == tagged) {
-                names.push(name.trim_start_matches("refs/tags/").to_owned());
+                tags.push((name.trim_start_matches("refs/tags/").to_owned(), id));
             }
         }
     }
-    Ok(names)
+    Ok(tags)
 }
 
-/// A warning for each submodule whose new commit nobody else could fetch.
-fn unpushed_submodules(git: &Reader, files: &[FileChange]) -> Vec<String> {
-    let is_unpushed = |file: &&FileChange| -> Option<bool> {
-        let pointer = &file.new.as_ref().filter(|new| new.version.mode == SUBMODULE)?.version.id;
-        Some(!history::is_pushed(&*git.submodule(&file.path)?, pointer.parse().ok()?).ok()?)
-    };
-    let unpushed = files.iter().filter(|file| is_unpushed(file) == Some(true));
-    unpushed
-        .map(|file| format!("The submodule {} has commits that are not pushed. Push it too.", file.path))
-        .collect()
-}
-
-/// Whether a push that failed this way may have reached the remote. An error if it was stopped on its way.
-pub(super) fn may_have_arrived(failed: &GitError) -> Result<bool> {
-    if failed.error.kind == ErrorKind::Cancelled {
-        return Err(Error::new(ErrorKind::Unknown, "The push was stopped on its way."));
-    }
-    let never_connected = ["Could not resolve host", "Failed to connect", "Couldn't connect"]
-        .iter()
-        .any(|sign| failed.error.message.contains(sign));
-    Ok(failed.kind == GitErrorKind::Network && !never_connected)
-}
-
-/// Where the remote has `target` now, if it has it. `None` if the remote cannot be reached.
-pub(super) async fn ask_remote(target: &RemoteBranch, scope: Scope<'_>) -> Result<Option<Option<String>>> {
-    let url = target.url(&*scope.repo.require_git()?)?;
-    let answer = timeout(CHECK_DEADLINE, scope.git().remote_tip(&url, &target.remote_ref())).await;
-    Ok(answer.ok().and_then(Result::ok))
-}
-
+/// `tags` are refspecs.
 async fn execute(
     target: &RemoteBranch,
-    url: &str,
+    tags: &[String],
     commit: &str,
     known_tip: Option<&str>,
     force: bool,
     scope: Scope<'_>,
 ) -> Result<()> {
+    let url = target.url(&*scope.repo.require_git()?)?;
     let refspec = format!("{commit}:{}", target.remote_ref());
     // The lease drops only the commits that the card named.
     let lease = format!("--force-with-lease={}:{}", target.remote_ref(), known_tip.unwrap_or_default());
-    let mut args = vec!["push", "--progress"];
+    let mut args = Vec::new();
     if force {
-        args.push(&lease);
+        args.push(lease.as_str());
+    }
+    // Otherwise the tags could go out although the branch is rejected.
+    if !tags.is_empty() {
+        args.push("--atomic");
     }
     args.extend(["--", &target.remote, &refspec]);
-    let Err(failed) = scope.git().remote(url, &args).await else { return track(target, commit, scope).await };
-    match failed.kind {
-        _ if may_have_arrived(&failed)? => match examine(target, commit, known_tip, scope).await? {
-            (Outcome::Succeeded, _) => Ok(()),
-            (Outcome::Failed, _) => Err(failed.error),
-            (Outcome::Unknown, found) => {
-                Err(Error::new(ErrorKind::Unknown, format!("{}\n{}", failed.error.message, found.text)))
-            }
-        },
-        GitErrorKind::Behind => {
+    args.extend(tags.iter().map(String::as_str));
+    match outgoing::send(&url, &args, examine(target, commit, known_tip, scope), scope).await {
+        Ok(()) => track(target, commit, scope).await,
+        Err(failed) if failed.kind == GitErrorKind::Behind => {
             // Then the status row shows how far behind, and a forced push can name what it would drop.
             let _ = super::pull::fetch(target, scope).await;
             let rejected =
                 Error::failed(format!("The push was rejected: {target} has commits that this branch lacks."));
             Err(rejected.hint("Say `pull`, then push again."))
         }
-        _ => Err(failed.error),
+        Err(failed) => Err(failed.error),
     }
 }
 
@@ -207,8 +163,8 @@ pub(crate) async fn examine(
     known_tip: Option<&str>,
     scope: Scope<'_>,
 ) -> Result<(Outcome, Output)> {
-    let Some(remote_tip) = ask_remote(target, scope).await? else {
-        return Ok((Outcome::Unknown, Output::new("", UNREACHABLE)));
+    let Some(remote_tip) = outgoing::ask_remote(target, scope).await? else {
+        return Ok((Outcome::Unknown, Output::new("", outgoing::UNREACHABLE)));
     };
     let git = scope.repo.require_git()?;
     let builds_on_ours = |tip: &str| Some(git.reaches(tip.parse().ok()?, commit.parse().ok()?));

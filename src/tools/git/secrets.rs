@@ -56,6 +56,17 @@ pub(super) fn added_by(files: &[FileChange], scope: Scope<'_>) -> Result<Vec<Str
     Ok(findings)
 }
 
+/// `place` names the text: "the commit's message".
+pub(super) fn in_text(text: &[u8], place: &str) -> Vec<String> {
+    let mut findings = Vec::new();
+    // Bytes in memory cannot fail to be read.
+    let _ = secret_scan::each_secret(text, |line| {
+        findings.push(format!("{place} holds {}", line.what));
+        findings.len() < MOST_FINDINGS
+    });
+    findings
+}
+
 /// Whether git has, or will store, this content only as git-crypt's or transcrypt's ciphertext.
 fn is_encrypted(content: &Content, path: &str, scope: Scope<'_>) -> Result<bool> {
     /// The second is OpenSSL's "Salted", in base64.
@@ -92,7 +103,8 @@ pub(super) fn added_in(
                 !read::version_in(git, Some(*other), &file.path).is_ok_and(|theirs| theirs == file.new)
             });
         }
-        let found = added_by(&changes::of_differences(git, files)?, scope)?;
+        let mut found = added_by(&changes::of_differences(git, files)?, scope)?;
+        found.extend(in_text(commit.message.as_bytes(), "the message"));
         findings.extend(found.iter().map(|finding| format!("{finding} in {}", id.short())));
         if findings.len() >= MOST_FINDINGS {
             break;
@@ -117,10 +129,16 @@ fn search(
 ) -> Result<()> {
     let absolute = scope.repo.root.join(path);
     let failed = |error: io::Error| Error::io("search for secrets in", &absolute, &error);
-    if let Some(bytes) = &content.bytes {
+    let id = &content.version.id;
+    // What leaves is what git stores, and a filter or an encoding may hide that from the diff.
+    let is_stored_otherwise = |git: &Reader, path: &str| {
+        git.attributes(path).is_ok_and(|attributes| attributes.rewrites()) && git.has(id)
+    };
+    if let Some(bytes) = &content.bytes
+        && !scope.repo.git()?.is_some_and(|git| git.with_owner(path, is_stored_otherwise))
+    {
         return secret_scan::each_secret(&bytes[..], found).map_err(failed);
     }
-    let id = &content.version.id;
     let stored = |git: &Reader, _: &str| git.has(id).then(|| open_stored(git, id));
     let inner = match scope.repo.git()?.and_then(|git| git.with_owner(path, stored)) {
         Some(opened) => opened?,

@@ -1,11 +1,11 @@
 //! Pushing one tag, and no branch.
 
-use super::{push, secrets};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::outgoing::{self, Outgoing};
+use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::object::Commit;
-use crate::clients::git::{Reader, changes};
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence, Outcome, Output};
@@ -20,7 +20,7 @@ fn target(git: &Reader, name: &str) -> Result<RemoteBranch> {
     Ok(RemoteBranch { remote, branch: format!("refs/tags/{name}") })
 }
 
-pub(super) fn prepare<'a>(name: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
+pub(super) async fn prepare<'a>(name: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let name = name.trim_start_matches("refs/tags/").to_owned();
     let target = target(&git, &name)?;
@@ -29,36 +29,23 @@ pub(super) fn prepare<'a>(name: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
             .hint("Make it first, with `git tag` in bash."));
     };
     let url = target.url(&git)?;
-    let known = history::already_there(&git, &target)?;
-    let outgoing = history::commits(&git, commit, &known, history::MAX_COMMITS)?;
+    let sent = Outgoing::new(commit, &target, scope).await?;
+    let outgoing = &sent.commits;
     let mut card = Card::titled(format!("Push the tag {name} to {}", target.remote_label()));
     card.body = git.commit(commit)?.one_line();
     if !outgoing.is_empty() {
         let count = text::count(outgoing.len(), "commit");
         card.warnings.push(format!("It takes along {count} that no pushed branch has."));
         card.body = outgoing.iter().map(Commit::one_line).collect::<Vec<_>>().join("\n");
-        let base = history::outgoing_base(&git, &outgoing, &target);
-        card.diff = changes::diffs(&changes::between(&git, base, commit)?);
     }
-    let risk = secrets::guard(&mut card, &secrets::added_in(&git, commit, &known, scope)?, Risk::Act);
+    let risk = sent.fill(&mut card, &[(name.clone(), id)], Risk::Act, scope)?;
     let evidence = Evidence::Tag { remote: target.remote.clone(), name: name.clone(), id: id.to_string() };
     let exact = format!("{id} {url}");
     let action = async move {
-        let refspec = format!("{id}:{}", target.branch);
-        let args = ["push", "--progress", "--no-follow-tags", "--", &target.remote, &refspec];
-        let done =
-            Output::new(&name, format!("Pushed the tag {name} to {}, and no branch.", target.remote_label()));
-        let Err(failed) = scope.git().remote(&url, &args).await else { return Ok(done) };
-        if !push::may_have_arrived(&failed)? {
-            return Err(failed.error);
-        }
-        match examine(&target.remote, &name, &id.to_string(), scope).await? {
-            (Outcome::Succeeded, _) => Ok(done),
-            (Outcome::Failed, _) => Err(failed.error),
-            (Outcome::Unknown, found) => {
-                Err(Error::new(ErrorKind::Unknown, format!("{}\n{}", failed.error.message, found.text)))
-            }
-        }
+        let id = id.to_string();
+        let args = ["--", &target.remote, &format!("{id}:{}", target.branch)];
+        outgoing::send(&url, &args, examine(&target.remote, &name, &id, scope), scope).await?;
+        Ok(Output::new(&name, format!("Pushed the tag {name} to {}, and no branch.", target.remote_label())))
     };
     Ok(Effect::new(risk, card, &exact, action).with_evidence(evidence))
 }
@@ -70,8 +57,8 @@ pub(crate) async fn examine(
     scope: Scope<'_>,
 ) -> Result<(Outcome, Output)> {
     let target = RemoteBranch { remote: remote.to_owned(), branch: format!("refs/tags/{name}") };
-    let (outcome, text) = match push::ask_remote(&target, scope).await? {
-        None => (Outcome::Unknown, push::UNREACHABLE),
+    let (outcome, text) = match outgoing::ask_remote(&target, scope).await? {
+        None => (Outcome::Unknown, outgoing::UNREACHABLE),
         Some(Some(there)) if there == id => (Outcome::Succeeded, "The remote has the tag: the push arrived."),
         Some(_) => (Outcome::Failed, "The remote does not have this tag: the push did not arrive."),
     };

@@ -1,12 +1,17 @@
 //! Reading through git2, which starts no process.
 
 use super::source::{Attributes, Difference, Move, Source, Staged};
+use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::clients::git::object::{ObjectId, TreeEntry};
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
-use git2::{AttrCheckFlags, AttrValue, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
-use std::path::Path;
+use git2::{
+    AttrCheckFlags, AttrValue, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree,
+};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Library(pub(super) Repository);
 
@@ -33,11 +38,54 @@ fn version_of(entry: &git2::TreeEntry<'_>) -> Version {
     Version { id: entry.id().to_string(), mode: entry.filemode().unsigned_abs() }
 }
 
+/// git2 may misread a submodule, and an entry that is assumed unchanged, skipped or only intended.
+fn is_plain(entry: &git2::IndexEntry) -> bool {
+    entry.flags_extended == 0 && entry.mode != SUBMODULE && !is_assumed_unchanged(entry)
+}
+
+fn is_assumed_unchanged(entry: &git2::IndexEntry) -> bool {
+    git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
+}
+
+/// The names that the `!` lines in each folder's `.gitignore` end with.
+#[derive(Default)]
+struct Negations(HashMap<PathBuf, Vec<String>>);
+
+impl Negations {
+    /// git2 drops a `!NAME` line that lifts no rule of its own file, and so may wrongly ignore `path`.
+    fn may_lift(&mut self, root: &Path, path: &str) -> bool {
+        let path = Path::new(path);
+        path.ancestors().skip(1).any(|folder| {
+            let names = self.0.entry(folder.to_owned()).or_insert_with(|| {
+                let rules = files::read_optional(&root.join(folder).join(".gitignore"), MAX_FILE_BYTES);
+                let rules = string(&rules.ok().flatten().unwrap_or_default());
+                let lifted = rules.lines().filter_map(|line| line.trim_end().strip_prefix('!'));
+                lifted.filter_map(|rule| Some(Path::new(rule).file_name()?.to_str()?.to_owned())).collect()
+            });
+            names.iter().any(|name| path.ends_with(name))
+        })
+    }
+}
+
 impl Library {
     pub(super) fn open(root: &Path) -> Result<Self> {
         let git = Repository::open(root)?;
+        let mut config = git.config()?;
+        if var("GIT_CONFIG_PARAMETERS").is_some() || var("GIT_CONFIG_COUNT").is_some_and(|count| count != "0")
+        {
+            return Err(Error::failed("Only git reads settings from variables."));
+        }
+        for (name, level) in [
+            ("GIT_CONFIG_SYSTEM", ConfigLevel::System),
+            ("GIT_CONFIG_GLOBAL", ConfigLevel::XDG),
+            ("GIT_CONFIG_GLOBAL", ConfigLevel::Global),
+        ] {
+            if let Some(file) = var(name) {
+                config.add_file(file.as_ref(), level, true)?;
+            }
+        }
         // Otherwise libgit2 looks at every config file again for each setting that it reads.
-        git.set_config(&git.config()?.snapshot()?)?;
+        git.set_config(&config.snapshot()?)?;
         Ok(Self(git))
     }
 
@@ -53,24 +101,14 @@ impl Library {
     /// Whether nothing is staged in `index`, as is usual.
     pub(super) fn matches(&self, commit: ObjectId, index: &Path) -> Result<bool> {
         let index = git2::Index::open(index)?;
-        // A diff may pass over a submodule, or an entry that is assumed unchanged, skipped or only intended.
-        let is_plain = |entry: git2::IndexEntry| {
-            entry.flags_extended == 0
-                && entry.mode != SUBMODULE
-                && !git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
-        };
-        Ok(index.iter().all(is_plain)
+        Ok(index.iter().all(|entry| is_plain(&entry))
             && self.0.diff_tree_to_index(Some(&self.tree(commit)?), Some(&index), None)?.deltas().len() == 0)
     }
 
-    /// Whether git2's word that `path` has changed is git's too. It runs no filters, and misreads
-    /// submodules and entries that are skipped or only intended.
+    /// Whether git2's word that `path` has changed is git's too. It runs no filters.
     fn is_sure_of(&self, path: &str, index: &git2::Index) -> Result<bool> {
         let Some(entry) = index.get_path(path.as_ref(), 0) else { return Ok(true) };
-        Ok(entry.flags_extended == 0
-            && entry.mode != SUBMODULE
-            && !git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
-            && !self.attributes(path)?.rewrites())
+        Ok(is_plain(&entry) && !self.attributes(path)?.rewrites())
     }
 }
 
@@ -213,22 +251,25 @@ impl Source for Library {
 
     fn status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
         let mut options = git2::StatusOptions::new();
-        options.include_ignored(lists_ignored).include_untracked(true).recurse_untracked_dirs(true);
+        options.include_ignored(true).include_untracked(true).recurse_untracked_dirs(true);
         let statuses = self.0.statuses(Some(&mut options))?;
         let index = self.0.index()?;
         let staged =
             Status::INDEX_NEW | Status::INDEX_MODIFIED | Status::INDEX_DELETED | Status::INDEX_TYPECHANGE;
+        let root = self.0.workdir().unwrap_or(self.0.path());
+        let unsure = |path: &str| Error::failed(format!("Only git can tell the status of {path}."));
+        let mut negations = Negations::default();
         let mut files = Vec::new();
         for entry in statuses.iter() {
             let path = string(entry.path_bytes());
             let status = entry.status();
             let state = match status {
+                Status::IGNORED if negations.may_lift(root, &path) => return Err(unsure(&path)),
+                Status::IGNORED if !lists_ignored => continue,
                 Status::IGNORED => FileState::Ignored,
                 Status::WT_NEW => FileState::Untracked,
                 _ if status.is_conflicted() => FileState::Conflict,
-                _ if !self.is_sure_of(&path, &index)? => {
-                    return Err(Error::failed(format!("Only git can tell whether {path} has changed.")));
-                }
+                _ if !self.is_sure_of(&path, &index)? => return Err(unsure(&path)),
                 _ if status.is_wt_deleted() || status.is_index_deleted() => FileState::Deleted,
                 _ => FileState::Changed,
             };
@@ -245,6 +286,13 @@ impl Source for Library {
             None if (1..=3).any(|stage| at(stage).is_some()) => Staged::Conflict,
             None => Staged::Nothing,
         })
+    }
+
+    fn is_unwatched(&self, path: &str) -> Result<bool> {
+        Ok(self.0.index()?.get_path(path.as_ref(), 0).is_some_and(|entry| {
+            is_assumed_unchanged(&entry)
+                || git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+        }))
     }
 
     fn attributes(&self, path: &str) -> Result<Attributes> {

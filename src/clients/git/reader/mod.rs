@@ -164,11 +164,16 @@ impl Reader {
             Error::failed(format!("Cannot read the commit {}.", id.short()))
                 .hint("Check the repo with `git fsck`.")
         })?;
-        let read_shallow = || std::fs::read_to_string(self.common_dir.join("shallow")).unwrap_or_default();
-        if self.shallow.get_or_init(read_shallow).contains(&id.to_string()) {
+        if self.lacks_parents_of(id) {
             commit.parents.clear();
         }
         Ok(commit)
+    }
+
+    /// Whether a shallow clone's history ends at `commit`.
+    pub(crate) fn lacks_parents_of(&self, commit: ObjectId) -> bool {
+        let read = || std::fs::read_to_string(self.common_dir.join("shallow")).unwrap_or_default();
+        self.shallow.get_or_init(read).contains(&commit.to_string())
     }
 
     pub(crate) fn entry(&self, root: ObjectId, path: &str) -> Result<Option<Version>> {
@@ -231,8 +236,10 @@ impl Reader {
                         inside.map(|own| DirtyFile { path: format!("{}/{}", file.path, own.path), ..own }),
                     );
                 }
-                // Any other repository inside this one is no file.
-                FileState::Untracked if file.path.ends_with('/') => {}
+                // Any other repository inside this one is as good as ignored.
+                FileState::Untracked if file.path.ends_with('/') => {
+                    files.extend(lists_ignored.then_some(DirtyFile { state: FileState::Ignored, ..file }));
+                }
                 _ => files.push(file),
             }
         }
@@ -252,6 +259,10 @@ impl Reader {
 
     pub(crate) fn is_ignored(&self, path: &str) -> Result<bool> {
         self.with_owner(path, |git, path| git.ask(|source| source.is_ignored(path)))
+    }
+
+    pub(crate) fn is_unwatched(&self, path: &str) -> Result<bool> {
+        self.with_owner(path, |git, path| git.ask(|source| source.is_unwatched(path)))
     }
 
     fn has_submodules(&self) -> bool {

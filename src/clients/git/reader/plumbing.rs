@@ -224,6 +224,11 @@ impl Source for Plumbing {
         Ok(staged.filter(|version| version.mode != object::TREE).map_or(Staged::Nothing, Staged::File))
     }
 
+    fn is_unwatched(&self, path: &str) -> Result<bool> {
+        let listing = self.text(&["ls-files", "-v", "--", &format!(":(literal){path}")])?;
+        Ok(listing.starts_with(['S', 's', 'h']))
+    }
+
     fn attributes(&self, path: &str) -> Result<Attributes> {
         self.0.attributes(path)
     }

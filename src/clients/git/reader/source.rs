@@ -42,6 +42,8 @@ pub(super) trait Source {
     /// With `lists_ignored`, also each ignored file, and each ignored folder without its contents.
     fn status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>>;
     fn staged(&self, path: &str) -> Result<Staged>;
+    /// Whether the index tells git to overlook changes to it: `skip-worktree` or `assume-unchanged`.
+    fn is_unwatched(&self, path: &str) -> Result<bool>;
     fn attributes(&self, path: &str) -> Result<Attributes>;
     fn is_ignored(&self, path: &str) -> Result<bool>;
 }

@@ -8,7 +8,6 @@ pub(crate) use make::examine;
 pub(super) use plan::CommitScope;
 
 use super::secrets;
-use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::changes::{self, FileChange};
@@ -51,7 +50,9 @@ pub(super) async fn prepare<'a>(
     if let Some((git, amended)) = git.zip(amended.as_ref()) {
         show_amend(&mut card, git, amended, &commit.plan.files)?;
     }
-    let risk = secrets::guard(&mut card, &secrets::added_by(&commit.plan.files, scope)?, Risk::Act);
+    let mut findings = secrets::added_by(&commit.plan.files, scope)?;
+    findings.extend(secrets::in_text(commit.message.as_bytes(), "the message"));
+    let risk = secrets::guard(&mut card, &findings, Risk::Act);
     let fingerprint = changes::fingerprint(&commit.plan.files);
     if let Some(git) = git {
         commit.split_off_submodules(git)?;
@@ -75,7 +76,14 @@ fn commit_to_amend(git: Option<&Reader>) -> Result<Commit> {
         return Err(Error::failed(format!("A {operation} is not finished, so nothing was amended."))
             .hint("Commit without `amend` to finish it."));
     }
-    git.commit(git.head()?.commit.ok_or_else(none)?)
+    let head = git.head()?.commit.ok_or_else(none)?;
+    if git.lacks_parents_of(head) {
+        return Err(Error::failed(
+            "This clone lacks the commit's parent, so an amend would cut off all history.",
+        )
+        .hint("Run `git fetch --deepen=1` first."));
+    }
+    git.commit(head)
 }
 
 /// With none given, that of the commit to amend, or the one that git has prepared for a merge.
@@ -162,7 +170,7 @@ async fn check_identity(repository: Option<&Reader>, scope: Scope<'_>) -> Result
     // Starting git is dear under proot, so it is asked only if the answer is not plain.
     let is_set =
         |key| repository.and_then(|git| git.setting(key)).is_some_and(|value| !value.trim().is_empty());
-    if is_set("user.name") && is_set("user.email") && var("GIT_CONFIG_GLOBAL").is_none() {
+    if is_set("user.name") && is_set("user.email") {
         return Ok(());
     }
     let git = Git { launcher: Launcher { progress: &drop, ..scope.launcher }, ..scope.git() };
