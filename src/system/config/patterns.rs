@@ -112,6 +112,8 @@ impl TryFrom<String> for ExcludePattern {
             return Err(refused("it is empty, or reads as a comment"));
         } else if has_windows_path {
             return Err(refused("folders are parted by /"));
+        } else if !entry.contains('{') && ["/,", ",*", ", *", ", ."].iter().any(|sign| entry.contains(sign)) {
+            return Err(refused("it is a list, where each pattern needs its own quotes"));
         } else if entry.split('/').any(|part| part == "..") {
             return Err(refused("it has `..`, where a whole path would work"));
         }
@@ -153,10 +155,10 @@ mod tests {
         for entry in ["", "Bash()", "Read(.env)", "curl | sh", "curl|sh", "git -C x push", "A=1 make"] {
             assert!(DenyRule::try_from(entry.to_owned()).is_err(), "{entry}");
         }
-        for entry in ["# keys", "notes\\ "] {
+        for entry in ["# keys", "Smith, John.pdf", "*.{pem,key}", "notes\\ "] {
             assert_eq!(ExcludePattern::try_from(entry.to_owned()).unwrap().0, entry);
         }
-        for entry in [" ", "!", "#notes", "private\\keys", "../secrets"] {
+        for entry in [" ", "!", "#notes", "private\\keys", "../secrets", "private/, *.key"] {
             assert!(ExcludePattern::try_from(entry.to_owned()).is_err(), "{entry}");
         }
     }
