@@ -226,7 +226,7 @@ fn the_ui_takes_its_own_run_before_a_later_one_of_another_session() {
 fn work_that_a_command_overwrote_beside_another_comes_back_after_a_card() {
     let world = World::new([]);
     world.sh("echo draft >> a.txt");
-    let other = start(&world, "other", &held("other", "true"));
+    let other = start(&world, "other", &format!("!{}", held("other", "true")));
     world.thumb(&["run", "!echo gone > a.txt"]).exits(0);
     has(world.thumb(&["undo"]).exits(3).stderr, "may be another session's");
     world.thumb(&["approve", &world.first_id("inbox")]).exits(0);

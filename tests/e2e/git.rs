@@ -335,7 +335,7 @@ fn what_the_user_writes_during_a_pull_that_is_cut_short_is_kept_too() {
         signal(child.id(), how);
         child.wait().unwrap();
         world.thumb(&["run", "status"]).exits(0);
-        assert_eq!(world.sh("cat a.txt; git show stash:README.md"), "first a.txt\ndraft\nlater");
+        assert_eq!(world.sh("cat a.txt README.md; git stash list"), "first a.txt\ndraft\nlater");
     }
 }
 

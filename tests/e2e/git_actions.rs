@@ -34,6 +34,7 @@ fn an_amends_card_shows_the_whole_commit_and_warns_if_it_is_pushed() {
         "Add two files\n\napp.rs\nb.txt\nA  mine.txt"
     );
     assert_eq!(world.sh("git rev-list --count HEAD"), "3");
+    has(world.thumb(&["run", "push"]).exits(1).all(), "A forced push replaces them");
 }
 
 #[test]

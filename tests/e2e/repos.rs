@@ -176,7 +176,7 @@ fn an_edit_in_a_submodule_is_shown_undone_and_committed_inside_first() {
         assert_eq!(world.sh("git -C lib status -s"), "?? mine.txt", "{name}");
 
         let card = world.thumb(&["run", "go"]).exits(3).stderr;
-        ["+2", "lib gets its own commit first", "lib is on no branch", "Left out: lib/mine.txt"]
+        ["+2", "Commits in lib first, on no branch", "Left out: lib/mine.txt"]
             .into_iter()
             .for_each(|wanted| has(&card, wanted));
         world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
@@ -185,9 +185,49 @@ fn an_edit_in_a_submodule_is_shown_undone_and_committed_inside_first() {
         assert_eq!(world.sh("git rev-parse HEAD:lib"), world.sh("git -C lib rev-parse HEAD"));
         assert_eq!(world.sh("git -C lib status -s"), "?? mine.txt");
         world.sh("git config push.recurseSubmodules on-demand");
-        has(world.thumb(&["run", "push"]).exits(1).all(), "push there first");
+        has(world.thumb(&["run", "push"]).exits(1).all(), "Nothing was pushed");
         world.sh("git config push.recurseSubmodules no");
-        has(say_to(&world, "push"), "The submodule lib has commits that are not pushed");
+        has(world.thumb(&["run", "push", "--mode", "auto"]).exits(3).stderr, "lib has unpushed commits");
+    }
+}
+
+#[test]
+fn a_teammates_new_submodule_commit_is_followed_or_named_and_never_reverted() {
+    for recurses in [false, true] {
+        let world = World::new([]);
+        world.sh(&format!(
+            "git config --global protocol.file.allow always; {SUBMODULE}; git config submodule.recurse {recurses}
+             git push -q ../hub/owner/name.git main; git -C ../lib commit -q --allow-empty -m Newer"
+        ));
+        world.teammate("git submodule -q update --init --remote");
+        has(
+            say_to(&world, "pull"),
+            if recurses { "Updated the submodule lib" } else { "`git submodule update`" },
+        );
+        world.put("b.txt", "b\n");
+        say_to(&world, "commit: Mine");
+        assert_eq!(world.sh("git rev-parse HEAD:lib"), world.sh("git -C ../lib rev-parse HEAD"));
+        assert_eq!(world.sh("git status -s"), if recurses { "" } else { " M lib" });
+    }
+}
+
+#[test]
+fn a_submodule_that_the_agent_adds_is_committed_whole_and_its_removal_is_warned_of() {
+    let add = bash("git -c protocol.file.allow=always submodule -q add $(realpath ../lib) two");
+    let world = World::new([add, git("commit"), say("Added."), bash("rm -rf two")]);
+    world.sh(SUBMODULE);
+    world.auto();
+    assert_eq!(world.sh("git show --format= --name-only; git status -s"), ".gitmodules\ntwo");
+    has(world.thumb(&["run", "go"]).exits(3).stderr, "No undo for two.");
+}
+
+#[test]
+fn plain_text_is_stopped_where_git_crypt_is_locked() {
+    let world = World::new([]);
+    world.sh("echo '*.dat filter=git-crypt' > .gitattributes; echo hunter2 > n.dat");
+    for said in ["commit: Keys", "push"] {
+        has(world.thumb(&["run", said, "--mode", "auto"]).exits(3).stderr, "n.dat is meant to be encrypted");
+        world.sh("git add .; git commit -qm Keys --allow-empty");
     }
 }
 

@@ -107,6 +107,11 @@ const SIGNS: &[(&[&str], GitErrorKind, &str)] = &[
         Other,
         "If no other git is running, a killed one left that lock file: delete it.",
     ),
+    (
+        &["but expected"],
+        Other,
+        "Another git moved the branch at the same moment. Nothing is lost: try again.",
+    ),
     (&["No space left"], Other, "The disk is full. Free some space, then try again."),
     (&["would be overwritten"], Other, "Nothing was changed. Commit or undo those files first."),
     (&["dubious ownership"], Other, "Move the repo under $HOME, or add it to git's safe.directory."),

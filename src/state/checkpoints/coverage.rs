@@ -43,6 +43,12 @@ pub(crate) fn warning(
         let named = named.filter_map(|target| target.path.to_str());
         names.extend(named.filter(|path| git.is_unwatched(path).unwrap_or(false)));
     }
+    // git's own folders, and with them a submodule's unchanged files, are in no checkpoint.
+    let is_repo = |path: &Path| path.ends_with(".git") || repo.root.join(path).join(".git").exists();
+    let removed = targets.iter().filter(|target| target.is_removed && is_repo(&target.path));
+    let is_new = |path: &&str| !path.is_empty() && !names.contains(&format!("{path}/").as_str());
+    let removed: Vec<&str> = removed.filter_map(|target| target.path.to_str()).filter(is_new).collect();
+    names.extend(removed);
     names.extend(unkept.map(|path| walk::rebuildable_folder(path).unwrap_or(path)));
     if snapshot.is_partial {
         names.push("some files");

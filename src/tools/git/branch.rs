@@ -2,6 +2,7 @@
 
 use super::checkout::Checkout;
 use super::pull::fetch;
+use super::submodules;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::Reader;
@@ -78,6 +79,7 @@ pub(super) fn prepare(
         }
         let mut output = switch(&name, source.as_ref(), scope).await?;
         output.text += caveat;
+        output.text += &submodules::follow(head.commit, scope).await?;
         Ok(output)
     };
     let is_commanded = scope.by_user && !create;

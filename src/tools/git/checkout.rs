@@ -27,10 +27,11 @@ pub(super) struct Checkout {
     /// What comes in is the way from `base` to `target`.
     base: Option<ObjectId>,
     target: ObjectId,
-    /// Those of the incoming paths that had uncommitted work. git leaves them alone, or refuses.
+    /// Paths that had uncommitted work. git leaves those alone, sets them aside, or refuses.
     dirty: BTreeSet<String>,
     /// A stash commit of all uncommitted work, if git may take that out.
     saved: Option<ObjectId>,
+    is_rebase: bool,
 }
 
 fn path(scope: Scope<'_>) -> PathBuf {
@@ -39,6 +40,14 @@ fn path(scope: Scope<'_>) -> PathBuf {
 
 fn recorded(scope: Scope<'_>) -> Option<Checkout> {
     serde_json::from_slice(&std::fs::read(path(scope)).ok()?).ok()
+}
+
+/// The commits from and to which the effect's checkout goes.
+pub(super) fn ends(scope: Scope<'_>) -> Vec<ObjectId> {
+    recorded(scope)
+        .into_iter()
+        .flat_map(|checkout| checkout.before.into_iter().chain([checkout.target]))
+        .collect()
 }
 
 pub(super) fn forget(scope: Scope<'_>) {
@@ -102,7 +111,12 @@ impl Checkout {
     }
 
     /// For a merge or a rebase, of a branch that parted from this one at `base`.
-    pub(super) async fn joining(base: ObjectId, target: ObjectId, scope: Scope<'_>) -> Result<Self> {
+    pub(super) async fn joining(
+        base: ObjectId,
+        target: ObjectId,
+        is_rebase: bool,
+        scope: Scope<'_>,
+    ) -> Result<Self> {
         let mut checkout = Self::plan(&*scope.repo.require_git()?, Some(base), target, scope)?;
         if !checkout.dirty.is_empty() {
             let paths = text::some_of(&checkout.dirty.iter().collect::<Vec<_>>(), 10);
@@ -110,6 +124,10 @@ impl Checkout {
                 "The pull would change files with uncommitted work: {paths}."
             ))
             .hint("Nothing was changed. Commit or undo those first."));
+        }
+        if is_rebase {
+            checkout.is_rebase = true;
+            checkout.dirty = scope.repo.require_git()?.dirty()?.into_iter().map(|file| file.path).collect();
         }
         checkout.saved = scope.git().run(&["stash", "create"]).await?.parse().ok();
         checkout.record(scope)?;
@@ -130,7 +148,15 @@ impl Checkout {
             }
         }
         refuse_to_overwrite(ignored)?;
-        Ok(Self { branch: head.branch, before: head.commit, base, target, dirty, saved: None })
+        Ok(Self {
+            branch: head.branch,
+            before: head.commit,
+            base,
+            target,
+            dirty,
+            saved: None,
+            is_rebase: false,
+        })
     }
 
     fn record(&self, scope: Scope<'_>) -> Result<()> {
@@ -156,7 +182,14 @@ impl Checkout {
         let git = scope.repo.require_git()?;
         let dirty: BTreeSet<String> = git.dirty()?.into_iter().map(|file| file.path).collect();
         let (mut added, mut changed, mut left) = (Vec::new(), Vec::new(), Vec::new());
-        for file in git.differences(self.base, self.target)? {
+        let mut incoming = git.differences(self.base, self.target)?;
+        // A rebase first checks out `target`, which takes this branch's own commits out too.
+        if self.is_rebase {
+            let passing = git.differences(self.before, self.target)?.into_iter();
+            let listed: BTreeSet<String> = incoming.iter().map(|file| file.path.clone()).collect();
+            incoming.extend(passing.filter(|file| !listed.contains(&file.path)));
+        }
+        for file in incoming {
             if !dirty.contains(&file.path) || self.dirty.contains(&file.path) || is_submodule(&file) {
                 continue;
             }
@@ -227,13 +260,13 @@ fn is_submodule(file: &Difference) -> bool {
     [&file.old, &file.new].into_iter().flatten().any(|version| version.mode == SUBMODULE)
 }
 
-fn content(git: &Reader, path: &str, version: &Option<Version>) -> Option<Content> {
+pub(super) fn content(git: &Reader, path: &str, version: &Option<Version>) -> Option<Content> {
     Some(read::in_git(git, path, version.clone()?))
 }
 
 /// Whether the file is gone, is `whole`, or is what a kill or a full disk leaves of that: its first blocks.
 /// Line ends aside, it then holds nothing else.
-fn is_part_of(file: &Option<Content>, whole: &[u8]) -> bool {
+pub(super) fn is_part_of(file: &Option<Content>, whole: &[u8]) -> bool {
     const BLOCK: usize = 512;
     let Some(file) = file else { return true };
     let Some(bytes) = &file.bytes else { return false };

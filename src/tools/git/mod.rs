@@ -6,11 +6,13 @@ pub(super) mod checkout;
 pub(super) mod commit;
 pub(crate) mod github;
 pub(crate) mod inspect;
+mod later_edits;
 mod outgoing;
 mod pull;
 pub(super) mod pull_recovery;
 pub(super) mod push;
 mod secrets;
+mod submodules;
 pub(super) mod tag;
 
 pub(crate) use branch::names as branch_names;

@@ -46,13 +46,17 @@ impl Outgoing {
         }
         let unpushed = files.iter().filter(|file| is_unpushed_submodule(&git, file) == Some(true));
         let warnings: Vec<String> = unpushed
-            .map(|file| format!("The submodule {} has commits that are not pushed.", file.path))
+            .map(|file| format!("The submodule {} has unpushed commits. The user can open it with `/repos`, and push there.", file.path))
             .collect();
         let checks =
             git.setting("push.recurseSubmodules").is_some() && git.flag("push.recurseSubmodules").is_none();
         if checks && !warnings.is_empty() {
-            return Err(Error::failed(format!("{} Nothing was pushed.", warnings.join(" ")))
-                .hint("Open the submodule with `/repos`, and push there first."));
+            return Err(Error::failed("Nothing was pushed, as push.recurseSubmodules asks.").hint(
+                warnings.join(
+                    "
+",
+                ),
+            ));
         }
         Ok(Self { tip, known, commits, files, warnings })
     }
@@ -73,7 +77,8 @@ impl Outgoing {
             let text = git.blob(&id.to_string()).filter(|_| *id != self.tip).unwrap_or_default();
             findings.extend(secrets::in_text(&text, &format!("the message of the tag {name}")));
         }
-        Ok(secrets::guard(card, &findings, risk))
+        // A pointer to a commit that nobody can fetch breaks every clone, so every mode asks.
+        Ok(secrets::guard(card, &findings, if self.warnings.is_empty() { risk } else { Risk::Grave }))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::checkout::{self, Checkout};
 use super::pull_recovery::{self, PullStart};
+use super::submodules;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::Reader;
@@ -73,6 +74,7 @@ async fn execute(source: RemoteBranch, scope: Scope<'_>) -> Result<Output> {
     let amount = text::count(incoming.len(), "commit");
     let lines: Vec<String> = incoming.iter().take(10).map(Commit::one_line).collect();
     let mut output = Output::new(&amount, format!("Pulled {amount} from {source}:\n{}", lines.join("\n")));
+    output.text += &submodules::follow(ours, scope).await?;
     // git does this if a file that it had set aside was edited meanwhile.
     if scope.repo.require_git()?.reference("refs/stash") != stash {
         let warning = "git could not put all uncommitted work back. `git stash show -p` shows it.";
@@ -108,7 +110,7 @@ async fn join(
     if !is_merge {
         Checkout::check_rebase(ours, theirs, scope)?;
     }
-    let checkout = Checkout::joining(base, theirs, scope).await?;
+    let checkout = Checkout::joining(base, theirs, !is_merge, scope).await?;
     if is_merge {
         return checkout.run(&["merge", "--no-edit", reference], scope).await;
     }

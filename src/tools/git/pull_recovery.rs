@@ -3,12 +3,13 @@
 //! The user may have used git since. So nothing is touched unless every move of HEAD was the pull's own.
 
 use super::checkout;
+use super::later_edits::{self, LaterEdits};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::Reader;
+use crate::clients::git::history;
 use crate::clients::git::history::RemoteBranch;
 use crate::clients::git::object::ObjectId;
-use crate::clients::git::{history, read};
 use crate::tools::scope::Scope;
 use crate::types::event::{Outcome, Output};
 use serde::{Deserialize, Serialize};
@@ -81,53 +82,31 @@ fn autostash(git: &Reader) -> Option<ObjectId> {
     git.commit(id.trim().parse().ok()?).ok().map(|stash| stash.id)
 }
 
-/// Ends a half-done rebase, and says whether it had to stash other edits. If cut short, it can be run again.
-async fn end_rebase(repository: &Reader, scope: Scope<'_>) -> Result<bool> {
+/// Ends a half-done rebase, with what the user wrote meanwhile set aside. If cut short, it can be run again.
+async fn end_rebase(repository: &Reader, scope: Scope<'_>) -> Result<Option<LaterEdits>> {
     let action = name(scope);
     let mut git = scope.git().unstoppable();
     git.reflog_action = Some(&action);
+    let stash = autostash(repository);
+    let mut known = checkout::ends(scope);
+    known
+        .extend(stash.map(|stash| later_edits::parts_of(repository, stash)).transpose()?.unwrap_or_default());
     if repository.head()?.branch.is_none() {
-        let has_stashed = stash_later_edits(repository, scope).await?;
+        let later = LaterEdits::save(&known, scope).await?;
         git.run(&["rebase", "--abort"]).await?;
-        return Ok(has_stashed);
+        return Ok(later);
     }
     // It had not left the branch yet, or was back on it. `--abort` would fail, or discard the work.
-    let mut has_stashed = false;
-    if let Some(stash) = autostash(repository) {
-        has_stashed = stash_later_edits(repository, scope).await?;
+    let mut later = None;
+    if let Some(stash) = stash {
+        later = LaterEdits::save(&known, scope).await?;
         git.run(&["reset", "-q", "--hard", "--no-recurse-submodules"]).await?;
         git.run(&["stash", "apply", "-q", &stash.to_string()]).await?;
         let file = state_folder(repository).join("autostash");
         std::fs::remove_file(&file).map_err(|error| Error::io("delete", &file, &error))?;
     }
     git.run(&["rebase", "--quit"]).await?;
-    Ok(has_stashed)
-}
-
-/// Stashes what the user has written or staged since the rebase began, if anything.
-async fn stash_later_edits(repository: &Reader, scope: Scope<'_>) -> Result<bool> {
-    let git = scope.git().unstoppable();
-    let stash = git.run(&["stash", "create"]).await?;
-    if stash.is_empty() {
-        return Ok(false);
-    }
-    // Of a stash, the files are in its own tree and the index in its second parent's.
-    let trees = |id| -> Result<_> { Ok([Some(id), repository.commit(id)?.parents.get(1).copied()]) };
-    let saved: Vec<_> = autostash(repository).map(trees).transpose()?.into_iter().flatten().collect();
-    let head = repository.head()?.commit;
-    for tree in trees(stash.parse()?)?.into_iter().flatten() {
-        for file in repository.differences(head, tree)? {
-            let has_it = |saved: &_| {
-                read::version_in(repository, *saved, &file.path).is_ok_and(|kept| kept == file.new)
-            };
-            if file.new.is_some() && !saved.iter().any(has_it) {
-                git.run(&["stash", "store", "-m", "thumb: edits made during an interrupted pull", &stash])
-                    .await?;
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
+    Ok(later)
 }
 
 /// Puts the repo back in order if it can, and says how the pull ended. `before` was HEAD when it began.
@@ -155,15 +134,18 @@ pub(crate) async fn settle(before: Option<ObjectId>, scope: Scope<'_>) -> Result
         }
         _ => return found(Outcome::Unknown, &advice(&git, operation)),
     };
-    let mut note = String::new();
     let mut staged_since = Vec::new();
-    if !state_folder(&git).exists() {
+    let mut later = None;
+    if state_folder(&git).exists() {
+        later = end_rebase(&git, scope).await?;
+    } else {
         staged_since.extend(dirty.into_iter().filter(|file| file.is_staged).map(|file| file.path));
-    } else if end_rebase(&git, scope).await? {
-        note += " Edits made since it began are in `git stash list`.";
     }
     checkout::return_saved(scope).await?;
-    note += &checkout::settle(scope).await?;
+    let mut note = checkout::settle(scope).await?;
+    if let Some(later) = later {
+        note += &later.bring_back(scope).await?;
+    }
     start.restage(before, &staged_since, scope).await?;
     forget(scope);
     if git.head()?.commit == before {

@@ -46,7 +46,13 @@ pub(super) async fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a
     if !theirs.is_empty() && !force {
         let commits = text::count(theirs.len(), "commit");
         let message = format!("The push would be rejected: {target} has {commits} that {branch} lacks.");
-        return Err(Error::failed(message).hint("Say `pull`, then push again."));
+        let was_ours =
+            git.reflog(&format!("refs/heads/{branch}"))?.iter().any(|step| Some(step.to) == known_tip);
+        return Err(Error::failed(message).hint(if was_ours {
+            "This branch had them before it was amended or reset. A forced push replaces them; a pull would undo that."
+        } else {
+            "Say `pull`, then push again."
+        }));
     }
     let lines = |commits: &[Commit]| commits.iter().map(Commit::one_line).collect::<Vec<_>>();
     let count = text::count(outgoing.len(), "commit");

@@ -8,7 +8,7 @@ use crate::clients::git::object::ObjectId;
 use crate::clients::git::read;
 use crate::state::policy::secret_scan::{self, SecretLine};
 use crate::tools::scope::Scope;
-use crate::types::content::Content;
+use crate::types::content::{Content, EXECUTABLE, PLAIN};
 use crate::types::event::{Card, CardKind};
 use crate::types::permission::Risk;
 use std::collections::HashSet;
@@ -23,8 +23,10 @@ pub(super) fn added_by(files: &[FileChange], scope: Scope<'_>) -> Result<Vec<Str
     let mut findings = Vec::new();
     for FileChange { path, old, new, .. } in files {
         let Some(new) = new.as_ref().filter(|_| findings.len() < MOST_FINDINGS) else { continue };
-        if is_encrypted(new, path, scope)? {
-            continue;
+        match is_encrypted(new, path, scope)? {
+            Some(true) => continue,
+            Some(false) => findings.push(format!("{path} is meant to be encrypted, and is not")),
+            None => {}
         }
         if secret_scan::is_env_file(path) {
             findings.push(format!("{path}:1 is a .env file"));
@@ -67,22 +69,28 @@ pub(super) fn in_text(text: &[u8], place: &str) -> Vec<String> {
     findings
 }
 
-/// Whether git has, or will store, this content only as git-crypt's or transcrypt's ciphertext.
-fn is_encrypted(content: &Content, path: &str, scope: Scope<'_>) -> Result<bool> {
+/// For a file under git-crypt or transcrypt: whether git has it, or will store it, as ciphertext.
+fn is_encrypted(content: &Content, path: &str, scope: Scope<'_>) -> Result<Option<bool>> {
     /// The second is OpenSSL's "Salted", in base64.
     const HEADERS: [&[u8]; 2] = [b"\0GITCRYPT\0", b"U2FsdGVk"];
-    let Some(git) = scope.repo.git()? else { return Ok(false) };
+    let is_file = matches!(content.version.mode, PLAIN | EXECUTABLE) && content.bytes.as_deref() != Some(b"");
+    let Some(git) = scope.repo.git()?.filter(|_| is_file) else { return Ok(None) };
     let Some(filter) = git.attributes(path)?.filter.filter(|filter| filter.contains("crypt")) else {
-        return Ok(false);
+        return Ok(None);
     };
-    Ok(git.with_owner(path, |git, _| {
-        if git.has(&content.version.id) {
-            git.blob(&content.version.id)
-                .is_some_and(|blob| HEADERS.iter().any(|header| blob.starts_with(header)))
-        } else {
-            git.setting(&format!("filter.{filter}.clean")).is_some()
+    let is_ciphertext = |start: &[u8]| HEADERS.iter().any(|header| start.starts_with(header));
+    git.with_owner(path, |git, _| {
+        let is_unlocked = git.setting(&format!("filter.{filter}.clean")).is_some();
+        if !git.has(&content.version.id) {
+            return Ok(Some(is_unlocked || content.bytes.as_deref().is_some_and(is_ciphertext)));
         }
-    }))
+        let mut start = Vec::new();
+        let read = git.stream(&content.version.id)?.take(16).read_to_end(&mut start);
+        read.map_err(|error| Error::io("read", path.as_ref(), &error))?;
+        // Of another program's ciphertext, nothing is known.
+        let is_known = filter.starts_with("git-crypt") || filter.starts_with("crypt");
+        Ok(Some(is_ciphertext(&start)).filter(|is_encrypted| *is_encrypted || is_known))
+    })
 }
 
 /// In the commits from `tip` back that `hidden` do not reach: a push also sends a secret that a later commit removes.

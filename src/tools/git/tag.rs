@@ -2,6 +2,7 @@
 
 use super::outgoing::{self, Outgoing};
 use crate::base::error::{Error, Result};
+use crate::base::secrets::scan;
 use crate::base::text;
 use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
@@ -37,6 +38,11 @@ pub(super) async fn prepare<'a>(name: &str, scope: Scope<'a>) -> Result<Effect<'
         let count = text::count(outgoing.len(), "commit");
         card.warnings.push(format!("It takes along {count} that no pushed branch has."));
         card.body = outgoing.iter().map(Commit::one_line).collect::<Vec<_>>().join("\n");
+    }
+    if id != commit {
+        let annotation = String::from_utf8_lossy(&git.blob(&id.to_string()).unwrap_or_default()).into_owned();
+        let message = annotation.split_once("\n\n").map_or("", |(_, message)| message);
+        card.notes.push(format!("It says: {}", text::headline(&scan::mask(message), 200)));
     }
     let risk = sent.fill(&mut card, &[(name.clone(), id)], Risk::Act, scope)?;
     let evidence = Evidence::Tag { remote: target.remote.clone(), name: name.clone(), id: id.to_string() };

@@ -265,7 +265,7 @@ impl Reader {
         self.with_owner(path, |git, path| git.ask(|source| source.is_unwatched(path)))
     }
 
-    fn has_submodules(&self) -> bool {
+    pub(crate) fn has_submodules(&self) -> bool {
         *self.has_submodules.get_or_init(|| self.root().join(".gitmodules").exists())
     }
 

@@ -9,7 +9,7 @@ use crate::clients::git::program::Git;
 use crate::clients::git::status::Head;
 use crate::clients::git::{Reader, changes, history};
 use crate::state::policy::secret_scan;
-use crate::tools::git::{inspect, pull, secrets};
+use crate::tools::git::{inspect, pull, secrets, submodules};
 use crate::tools::scope::Scope;
 use crate::types::event::{CommitEvidence, Outcome, Output};
 
@@ -34,6 +34,12 @@ impl NewCommit {
                     "A {operation} is not finished in the submodule {folder}."
                 ))
                 .hint("Finish or abort it there first."));
+            }
+            if submodules::is_behind(git, &folder) {
+                return Err(Error::failed(format!(
+                    "The submodule {folder} is behind the commit that this repo points to."
+                ))
+                .hint("Run `git submodule update` first."));
             }
             let mut inner = Self {
                 plan: self.plan.take_submodule(&folder),

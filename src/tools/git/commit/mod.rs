@@ -61,9 +61,9 @@ pub(super) async fn prepare<'a>(
     let mut exact = format!("{:?} {fingerprint}", evidence.parent);
     for (folder, inner) in &commit.submodules {
         exact += &format!(" {:?}", inner.evidence());
-        card.notes.push(format!("The submodule {folder} gets its own commit first."));
-        if inner.head.branch.is_none() {
-            card.warnings.push(format!("{folder} is on no branch. Make one there before you push it."));
+        match inner.head.branch {
+            Some(_) => card.notes.push(format!("Commits in {folder} first.")),
+            None => card.warnings.push(format!("Commits in {folder} first, on no branch.")),
         }
     }
     Ok(Effect::new(risk, card, &exact, commit.make(scope)).with_evidence(Evidence::Commit(evidence)))

@@ -7,11 +7,11 @@ use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::read;
 use crate::clients::git::reader::Staged;
 use crate::state::checkpoints;
-use crate::tools::git::is_under;
+use crate::tools::git::{is_under, submodules};
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::scope::Scope;
 use crate::tools::session_changes;
-use crate::types::content::{Change, Content, Version};
+use crate::types::content::{Change, Content, SUBMODULE, Version};
 use crate::types::diff;
 use crate::types::event::{Event, Evidence};
 use crate::types::log::Log;
@@ -50,14 +50,29 @@ impl CommitPlan {
         let changed = session_changes::uncommitted(scope.events);
         let git = scope.repo.git()?;
         let merging = git.as_ref().filter(|git| git.unfinished().is_some());
+        let is_behind = |path: &String| {
+            git.as_ref().is_some_and(|git| git.has_submodules() && submodules::is_behind(git, path))
+        };
+        // `git submodule add` and `git rm` change .gitmodules, and stage the pointer.
+        let is_added_or_removed = |path: &String| {
+            let git = git.as_ref().filter(|_| changed.contains_key(".gitmodules"))?;
+            let old = read::version_in_head(git, git.head().ok()?.commit, path).ok()?;
+            Some(match (old, git.staged(path).ok()?) {
+                (None, Staged::File(only)) | (Some(only), Staged::Nothing) => only.mode == SUBMODULE,
+                _ => false,
+            })
+        };
         let is_wanted = |path: &String| match wanted {
+            CommitScope::Session | CommitScope::All if is_behind(path) => false,
             // A merge takes the index and its own conflicts, never a stray file of the user's.
             CommitScope::All if merging.is_none() => true,
             CommitScope::Session | CommitScope::All => {
                 // A submodule's pointer goes with the session's changes inside it.
                 let folder = format!("{path}/");
                 let next = changed.range(folder.as_str()..).next();
-                changed.contains_key(path.as_str()) || next.is_some_and(|(own, _)| own.starts_with(&folder))
+                changed.contains_key(path.as_str())
+                    || is_added_or_removed(path) == Some(true)
+                    || next.is_some_and(|(own, _)| own.starts_with(&folder))
             }
             CommitScope::Named(named) => named.iter().any(|named| is_under(path, named)),
             CommitScope::Kept(_) => false,
@@ -154,7 +169,7 @@ impl CommitPlan {
         scope: Scope<'_>,
     ) -> Result<()> {
         let mut mixed = Vec::new();
-        for path in &self.whole {
+        for path in self.whole.iter().filter(|path| !scope.repo.root.join(path).is_dir()) {
             let own = changed.get(path.as_str()).into_iter().flatten().rev().copied();
             if !leads_from_head(path, own, git, scope)? {
                 mixed.push(path.clone());
