@@ -23,6 +23,7 @@ use crate::types::event::{
     Ask, Authority, CallResult, CardKind, Decision, Event, Evidence, NotRun, Outcome, Output, Receipt, Status,
 };
 use crate::types::log::Unanswered;
+use crate::types::message::Call;
 use crate::types::permission::Risk;
 use crate::types::snapshot::Snapshot;
 use tokio_util::sync::CancellationToken;
@@ -184,6 +185,7 @@ impl Pipeline<'_> {
         }
         let image = output.image.take();
         let follow_up = output.follow_up.take();
+        let offer = output.offer.take();
         let ends_planning = output.ends_planning;
         self.session.log(Event::Result(CallResult {
             call: call.call.id.clone(),
@@ -211,6 +213,9 @@ impl Pipeline<'_> {
         } else if outcome != Outcome::Succeeded && self.do_later_calls_depend_on(call) {
             self.skip_the_rest("an earlier call failed")?;
         }
+        if let Some(offer) = offer.filter(|offer| self.may_offer(offer, call.by_user)) {
+            self.session.log(Event::Phrase { said: String::new(), call: offer })?;
+        }
         if ends_planning {
             self.session.log(Event::Planning { on: false })?;
         }
@@ -224,6 +229,18 @@ impl Pipeline<'_> {
             self.session.log_prompt(prompt, &[])?;
         }
         Ok(())
+    }
+
+    /// Only once, and never where a card would hold up a run that is meant to go unwatched.
+    fn may_offer(&self, offer: &Call, by_user: bool) -> bool {
+        let is_same =
+            |event: &Event| matches!(event, Event::Phrase { call, .. } if call.arguments == offer.arguments);
+        let policy = self.session.policy;
+        self.session.with_log(|log| {
+            let is_watched = policy == RunPolicy::Interactive
+                || (!by_user && log.mode().asks_about(Risk::Act) && !policy.is_scheduled());
+            is_watched && !log.is_planning() && !log.iter().any(is_same)
+        })
     }
 
     /// A commit or a push that was sent along with a change must not go out without it.

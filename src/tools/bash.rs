@@ -3,6 +3,7 @@
 use super::dry_run;
 use super::effect::Effect;
 use super::scope::Scope;
+use super::shell;
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use super::withhold;
 use crate::base::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::base::secrets::scan;
 use crate::state::policy::sweep::Sweep;
 use crate::state::policy::{intent, read_only};
 use crate::system::config::Config;
+use crate::system::phone::{build_jobs, packages};
 use crate::system::process::{self, Deadline, End};
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::log::Log;
@@ -94,6 +96,8 @@ fn job_control(command: &str) -> Option<JobControl> {
 struct BashArgs {
     command: String,
     timeout: Option<f64>,
+    /// In a call that thumb itself offers: the program that the command would install.
+    installs: Option<String>,
     /// Models trained on other agents send this.
     #[serde(rename = "description")]
     _description: Option<String>,
@@ -116,6 +120,10 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
     let invocations = checked_invocations(&command, scope)?;
+    if let Some(program) = args.installs {
+        let card = Card { title: format!("Install {program}?"), ..card_for(&command) };
+        return Ok(Effect::new(Risk::Grave, card, "", async move { run(&command, timeout, scope).await }));
+    }
     let is_grave = invocations.iter().any(|invocation| intent::destroys_a_branch(invocation));
     if !is_grave && let Some(sweeps) = read_only::prove(&command, scope.repo) {
         return look(command, &sweeps, timeout, scope).await;
@@ -195,7 +203,8 @@ fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String
 }
 
 async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
-    let command = dry_run::shell_command(source, &scope.repo.root, scope.launcher);
+    let mut command = shell::command(source, &scope.repo.root, scope.launcher);
+    command.envs(build_jobs::variables(&scope.repo.root));
     let keep = scope.output_limit.saturating_sub(500);
     let mut finished = scope.launcher.run(command, Deadline::Total(timeout), keep).await?;
     let android = "On Android that is often the phantom process killer or low memory: run fewer jobs at once, and turn on \
@@ -232,14 +241,24 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
             masked.trim_end()
         );
     }
+    let is_failure = finished.end != End::Exited(0);
+    // A command that worked may only have printed a log.
+    let missing = shell::missing_program(&printed).filter(|program| is_failure || source.contains(program));
+    let (mut advice, mut offer) = (String::new(), None);
+    if let Some(program) = missing
+        && let Some(install) = packages::install_command(program, scope.launcher).await
+    {
+        advice = format!("[In Termux, `{install}` installs {program}.]");
+        offer = Some(UserCall::new(NAME, json!({"command": install, "installs": program})).to_call());
+    }
     let parts: Vec<&str> =
-        [printed.trim_end(), &ending, &job].into_iter().filter(|part| !part.is_empty()).collect();
+        [printed.trim_end(), &ending, &job, &advice].into_iter().filter(|part| !part.is_empty()).collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };
     let exit_code = match finished.end {
         End::Exited(code) if code != 0 && code != 137 => Some(code),
         _ => None,
     };
-    Ok(Output { is_failure: finished.end != End::Exited(0), exit_code, ..Output::new(summary, text) })
+    Ok(Output { is_failure, exit_code, offer, ..Output::new(summary, text) })
 }
 
 /// A helper that is just exiting, or that nobody has reaped yet, is no job.

@@ -1,17 +1,17 @@
 //! Finding out, before a read-only command runs, whether it would print from an excluded file.
 
 use super::scope::Scope;
+use super::shell;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::state::policy::listing;
 use crate::state::policy::programs::Sweeper;
 use crate::state::policy::sweep::Sweep;
-use crate::system::process::{self, Deadline, End, Launcher};
+use crate::system::process::{Deadline, End, Launcher};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use tokio::process::Command;
 
 /// For all the listings of one command.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -48,15 +48,6 @@ impl Concern {
         };
         format!("This may print from a file that `exclude` keeps from the model: {why}.")
     }
-}
-
-/// The shell as `bash` starts it. A listing has to see what the command itself will see.
-pub(super) fn shell_command(source: &str, folder: &Path, launcher: Launcher<'_>) -> Command {
-    let mut command = launcher.command(&process::shell(), folder);
-    // Each would make a command do something other than what it says.
-    command.env_remove("BASH_ENV").env_remove("CDPATH");
-    command.args(["-c", source]).env("GIT_OPTIONAL_LOCKS", "0");
-    command
 }
 
 /// `None` if no sweep would print from an excluded file. It takes no longer than the command may.
@@ -117,7 +108,7 @@ impl DryRun<'_> {
     /// The exit code and standard output of `source`.
     async fn run(&self, source: &str) -> Result<(i32, Vec<u8>), Concern> {
         let launcher = Launcher { progress: &drop, ..self.scope.launcher };
-        let command = shell_command(source, self.folder, launcher);
+        let command = shell::command(source, self.folder, launcher);
         let deadline = Deadline::Total(self.expires.saturating_duration_since(Instant::now()));
         let (mut finished, output) =
             launcher.run_split(command, deadline, MAX_LISTING_BYTES).await.map_err(Concern::NotStarted)?;

@@ -21,6 +21,7 @@ pub(crate) mod scope;
 mod screen;
 mod search;
 pub(crate) mod session_changes;
+mod shell;
 mod splice;
 pub(crate) mod todo;
 pub(crate) mod tool;

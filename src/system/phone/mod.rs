@@ -3,7 +3,9 @@
 //! Every call has a deadline and a checked reply, and its process ends with thumb. None runs on the
 //! UI's thread.
 
+pub(crate) mod build_jobs;
 mod call;
+pub(crate) mod packages;
 mod proot;
 pub(crate) mod relaunch;
 pub(crate) mod speech;

@@ -352,6 +352,9 @@ pub(crate) struct Output {
     /// A prompt that hands the rest of the job to the model.
     #[serde(skip)]
     pub(crate) follow_up: Option<String>,
+    /// A call to put before the user on a card, such as the install of a program that was missing.
+    #[serde(skip)]
+    pub(crate) offer: Option<Call>,
     #[serde(skip)]
     pub(crate) ends_planning: bool,
 }
