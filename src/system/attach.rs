@@ -56,8 +56,12 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
         return Err(refuse("it is over 256 KB")
             .hint("Name its path in the prompt, and the agent will read what it needs."));
     }
+    Ok(of_text(&name, &text))
+}
+
+pub(crate) fn of_text(name: &str, text: &str) -> Event {
     let text = format!("<attachment name={name:?}>\n{}\n</attachment>", text.trim_end());
-    Ok(Event::Context { source: Source::Attachment, text, note: name })
+    Event::Context { source: Source::Attachment, text, note: name.to_owned() }
 }
 
 /// The newest screenshots and downloads, each with its time. In Termux, `termux-setup-storage` makes them visible.

@@ -35,6 +35,7 @@ mod skills;
 mod storage;
 mod support;
 mod terminal;
+mod termux;
 mod termux_setup;
 mod voice;
 mod web;

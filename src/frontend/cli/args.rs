@@ -140,6 +140,9 @@ pub(super) enum CliCommand {
     Logout { name: String },
     /// Check this install
     Doctor {
+        /// Try the phone's features with you, step by step, and print a report for a bug
+        #[arg(long, conflicts_with = "json")]
+        phone: bool,
         #[command(flatten)]
         format: Format,
         #[command(flatten)]
@@ -197,7 +200,7 @@ pub(super) enum CliCommand {
     /// What a notification's button runs
     #[command(hide = true)]
     Press { token: String },
-    /// Open thumb on GitHub links that are shared to Termux
+    /// Open thumb on links, files and text that are shared to Termux
     #[command(subcommand)]
     Share(ShareSubcommand),
     /// What needs attention, across recent repos
@@ -256,8 +259,10 @@ pub(super) enum ShareSubcommand {
     Install,
     /// Undo that
     Remove,
-    /// What the hook runs
+    /// What the hook for links runs
     Open { url: String },
+    /// What the hook for files and text runs
+    File { path: PathBuf },
 }
 
 #[derive(Subcommand)]

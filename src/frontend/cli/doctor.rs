@@ -25,6 +25,16 @@ enum Level {
     Fail,
 }
 
+impl Level {
+    fn mark(self) -> char {
+        match self {
+            Self::Ok => '✓',
+            Self::Warn => '!',
+            Self::Fail => '✗',
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct Finding {
     id: &'static str,
@@ -72,7 +82,7 @@ pub(super) fn faults() -> Result<Vec<String>> {
     Ok(faults.map(|found| format!("{}: {}", found.id, found.detail)).collect())
 }
 
-pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<u8> {
+fn findings(flags: &ModelChoice, folder: &Path) -> Result<Vec<Finding>> {
     // If this fails, the keys stay as they are and the keystore has a finding of its own.
     let vault = Vault::new(&Dirs::from_env()?);
     let _ = phone::wait(async |cancel| vault.seal(cancel).await);
@@ -81,12 +91,23 @@ pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<
         findings.push(finding("screen", Level::Warn, super::screen::check(install)));
         findings.extend(phone_findings(install, folder));
     }
+    Ok(findings)
+}
+
+/// A line for each finding. Only the phone's have their details, since the others name the user and their files.
+pub(super) fn for_a_report(flags: &ModelChoice, folder: &Path) -> Result<Vec<String>> {
+    let line = |found: Finding| {
+        let is_phones = Capability::all().any(|capability| capability.name() == found.id);
+        let detail = if is_phones { format!(": {}", found.detail) } else { String::new() };
+        format!("{} {}{detail}", found.status.mark(), found.id)
+    };
+    Ok(findings(flags, folder)?.into_iter().map(line).collect())
+}
+
+pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<u8> {
+    let findings = findings(flags, folder)?;
     output::list(&findings, format.json, "", |found| {
-        let mark = match found.status {
-            Level::Ok => '✓',
-            Level::Warn => '!',
-            Level::Fail => '✗',
-        };
+        let mark = found.status.mark();
         let fix = found.fix.as_ref().map(|fix| format!("\n  Fix: {fix}")).unwrap_or_default();
         format!("{mark} {}: {}{fix}", found.id, found.detail)
     });

@@ -21,6 +21,16 @@ use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
 pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs) -> Result<u8> {
+    run_with_draft(repo, folder, start, None)
+}
+
+/// `draft` is put in the prompt, and not sent.
+pub(super) fn run_with_draft(
+    repo: Option<&str>,
+    folder: Option<PathBuf>,
+    start: &StartArgs,
+    draft: Option<String>,
+) -> Result<u8> {
     if let Some(word) = repo.filter(|word| !word.contains(['/', ':']) && !matches!(*word, "." | ".." | "~")) {
         let command = Cli::command();
         let guess = text::nearest(word, command.get_subcommands().map(clap::Command::get_name));
@@ -44,9 +54,17 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
     let mut greeting = tui::Greeting {
         picks_repo: launch.folder.is_none() && first.as_ref().is_some_and(|repo| !repo.has_git()),
         link: repo.and_then(|given| install.github.link(given)),
-        attachments,
         ..tui::Greeting::default()
     };
+    // With the picker up, they are meant for the repo that it opens.
+    let mut for_picked_repo = None;
+    if greeting.picks_repo {
+        greeting.attachments.clone_from(&attachments);
+        greeting.attachments.extend(draft.as_ref().map(|text| attach::of_text("shared text", text)));
+        for_picked_repo = Some((attachments, draft));
+    } else {
+        (greeting.attachments, greeting.draft) = (attachments, draft);
+    }
     let mut input = None;
     let mut startup = first.map(|repo| (settings, repo.name()));
     loop {
@@ -64,6 +82,9 @@ pub(super) fn run(repo: Option<&str>, folder: Option<PathBuf>, start: &StartArgs
             Exit::Quit(code) => return Ok(code),
             Exit::OpenRepo { given, session, mode, had_session } => {
                 launch.mode = Some(mode);
+                if let Some(held) = for_picked_repo.take().filter(|_| !had_session) {
+                    (greeting.attachments, greeting.draft) = held;
+                }
                 launch.session = session.map_or(SessionChoice::New, SessionChoice::Named);
                 match locate(&given, &install, false) {
                     Ok(folder) => launch.folder = Some(folder),

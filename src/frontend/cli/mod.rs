@@ -11,6 +11,7 @@ mod interactive;
 mod login;
 mod manual;
 mod memory;
+mod phone_check;
 mod printer;
 mod schedule;
 mod screen;
@@ -68,7 +69,8 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Share(command) => return share::run(command),
         CliCommand::Schedule(command) => return schedule::run(command, only),
         CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,
-        CliCommand::Doctor { format, choice } => return doctor::run(&choice, here, format),
+        CliCommand::Doctor { phone: true, choice, .. } => return phone_check::run(&choice, here),
+        CliCommand::Doctor { format, choice, .. } => return doctor::run(&choice, here, format),
         CliCommand::Login { name } => login::login(&name)?,
         CliCommand::Logout { name } => login::logout(&name)?,
         CliCommand::Sessions(format) => data::sessions(only, format)?,

@@ -85,6 +85,8 @@ pub(crate) struct Greeting {
     pub(crate) link: Option<crate::clients::github::Link>,
     pub(crate) notices: Vec<String>,
     pub(crate) attachments: Vec<Event>,
+    /// To add to the prompt.
+    pub(crate) draft: Option<String>,
 }
 
 fn load_theme(name: Option<&str>, install: &Installation) -> Result<Theme> {
@@ -126,6 +128,10 @@ pub(crate) fn run(
 ) -> Result<Exit> {
     let mut app = restore(&opened)?;
     app.composer.attachments = greeting.attachments;
+    if let Some(shared) = &greeting.draft {
+        let gap = if app.composer.draft().is_empty() { "" } else { "\n" };
+        app.composer.buffer.insert(&format!("{gap}{shared}"), app.now);
+    }
     for notice in &greeting.notices {
         app.session.transcript.problem(notice);
     }

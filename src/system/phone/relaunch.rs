@@ -32,7 +32,7 @@ const CARRIED: &[&str] = &[
     "THUMB_GITHUB_API",
 ];
 
-fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     let is_plain =
         !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"/._-:=,+".contains(&b));
     // Termux:API would take `$REPLY` for a reply box, whatever the quotes around it.
