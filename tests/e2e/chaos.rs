@@ -96,7 +96,11 @@ impl Day {
         let choice = if only_new_files { 0 } else { self.random.u8(..6) };
         let new_file = format!("new-{}.txt", self.lines.len());
         let file = ["", "shared.txt", "mine.txt", "notes.txt", "notes.txt", ""][usize::from(choice)];
-        let file = if file.is_empty() { &new_file } else { file };
+        // Nobody types on in a file that a cut-off checkout has plainly gutted, and then commits that.
+        let is_gutted =
+            format!("ls ../home/.local/share/thumb/checkout-* && git diff HEAD -- {file} | grep -q '^-[^-]'");
+        let is_usable = !file.is_empty() && self.world.try_sh(&is_gutted).code != Some(0);
+        let file = if is_usable { file } else { &new_file };
         let line = self.user_writes(file);
         let mut is_calm = "[ ! -e .git/rebase-merge ] && [ ! -e .git/MERGE_HEAD ]".to_owned();
         // To commit the other branch's copy of a file would be the user's own revert.
