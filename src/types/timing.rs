@@ -42,7 +42,9 @@ impl Timing {
             .hint("Give minute, hour, day, month and weekday, such as \"0 8 * * 1-5\".")
             .caused_by(error)
         })?;
-        let zone = TimeZone::get(zone).map_err(|error| {
+        // A small root has no zone files, not even this one.
+        let found = if matches!(zone, "UTC" | "Etc/UTC") { Ok(TimeZone::UTC) } else { TimeZone::get(zone) };
+        let zone = found.map_err(|error| {
             Error::usage(format!("There is no time zone `{zone}` here."))
                 .hint("Write it like Europe/Berlin. In a proot, install tzdata.")
                 .caused_by(error)
