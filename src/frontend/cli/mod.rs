@@ -23,7 +23,7 @@ use crate::base::error::{Error, Result};
 use crate::frontend::output;
 use crate::state::store::Store;
 use crate::state::workspace::{Installation, Workspace};
-use crate::system::process;
+use crate::system::{phone, process};
 use crate::types::ending::Ending;
 use crate::types::settings::ModelChoice;
 use args::{Cli, CliCommand, GrantSubcommand};
@@ -33,6 +33,7 @@ use std::process::ExitCode;
 
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
+    phone::end_with_proot();
     // These clean up as they start, without waiting for it.
     let has_a_run = matches!(cli.command, None | Some(CliCommand::Run { .. } | CliCommand::Share(_)));
     let outcome = match dispatch(cli) {

@@ -13,16 +13,24 @@ pub(crate) mod terminal;
 mod termux;
 pub(crate) mod wording;
 
+pub(crate) use proot::{end_with_proot, is_proots_command};
 pub(crate) use termux::*;
 
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::system::process;
 use clap::ValueEnum;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 const TERMUX_PREFIX: &str = "/data/data/com.termux/files/usr";
+/// Where Android forbids running an app's own files, Termux has this load them.
+const LINKER: &str =
+    if cfg!(target_pointer_width = "64") { "/system/bin/linker64" } else { "/system/bin/linker" };
+
+fn is_linker(program: &Path) -> bool {
+    program.ends_with("linker64") || program.ends_with("linker")
+}
 
 /// In the order that `doctor` lists them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

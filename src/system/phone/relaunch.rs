@@ -44,7 +44,7 @@ fn assignment(name: &str, value: &str) -> String {
 }
 
 pub(crate) fn own_program() -> Result<PathBuf> {
-    let running = std::env::current_exe().ok().filter(|path| !path.ends_with("linker64") && path.is_file());
+    let running = std::env::current_exe().ok().filter(|path| !super::is_linker(path) && path.is_file());
     let found =
         running.or_else(|| absolute_var("TERMUX_EXEC__PROC_SELF_EXE")).or_else(|| process::find("thumb"));
     found.ok_or_else(|| {
@@ -77,15 +77,18 @@ fn with_variables(more: Vec<String>, words: &[&str]) -> Result<String> {
     let variables = names.filter_map(|name| Some(assignment(name, &var(name).filter(holds_no_key)?)));
     let mut parts = Vec::new();
     if let Some(proot) = proot::tracer() {
-        parts.extend(proot.folder.map(|folder| format!("cd {};", quote(&folder))));
+        parts.extend(proot.folder()?.map(|folder| format!("cd {};", quote(folder))));
         // Termux's preloaded library breaks proot.
         parts.push("LD_PRELOAD=".to_owned());
-        let own = proot.variables.iter().filter_map(|pair| pair.split_once('='));
-        parts.extend(own.map(|(name, value)| assignment(&quote(name), value)));
+        parts.extend(proot.settings().map(|(name, value)| assignment(&quote(name), value)));
         parts.extend(proot.words.iter().map(|word| quote(word)));
         parts.push(quote(&process::find("env").unwrap_or("/usr/bin/env".into()).to_string_lossy()));
     }
     parts.extend(variables);
+    // Android's shell has no termux-exec to add the linker.
+    if std::env::current_exe().is_ok_and(|program| super::is_linker(&program)) {
+        parts.push(super::LINKER.to_owned());
+    }
     parts.push(quote(&own_program()?.to_string_lossy()));
     parts.extend(words.iter().map(|word| quote(word)));
     Ok(parts.join(" "))
