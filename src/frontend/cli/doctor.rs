@@ -200,11 +200,11 @@ fn phone_findings(install: &Installation, folder: &Path) -> Vec<Finding> {
         let found = phone::wait(async |cancel| phone::probe(capability, cancel).await);
         finding(capability.name(), Level::Warn, found)
     };
-    // Side by side, so that with no app they all hang at once.
-    let mut findings: Vec<Finding> = std::thread::scope(|scope| {
-        let probes: Vec<_> = Capability::all().map(|each| scope.spawn(move || probe(each))).collect();
-        probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
-    });
+    // One after another, to start few processes. Once one has hung, the rest fail at once.
+    let mut findings: Vec<Finding> = Capability::all().map(probe).collect();
+    let channel = "thumb has its own. Version 0.1.0 silenced the one that your scripts use: to undo that, \
+        raise \"Termux API notification channel\" in Android's settings, under Apps, Termux:API, Notifications";
+    findings.push(finding("notify.channels", Level::Warn, Ok(channel.to_owned())));
     let phantom =
         Error::failed("Since Android 12, the phantom process killer may end thumb or its commands.").hint(
             "Turn on \"Disable child process restrictions\" in developer options. On Android 12 and 13: \

@@ -5,11 +5,15 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::{self, Deadline, End, Launcher};
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
-const PROMPT_REPLY: Duration = Duration::from_secs(5);
+/// From Android 14 each call starts a VM, which can take 10 s from the background.
+const PROMPT_REPLY: Duration = Duration::from_secs(15);
+/// The program in `libexec` that the scripts call. It takes options that they do not pass on.
+pub(super) const CLIENT: &str = "termux-api";
 /// After a call has hung, the others fail at once for this long, so that waits do not add up.
 const COOLDOWN: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -17,6 +21,12 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 const WITHOUT_APP: [&str; 3] = ["termux-wake-lock", "termux-wake-unlock", "termux-open-url"];
 
 static LAST_HANG: Mutex<Option<Instant>> = Mutex::new(None);
+static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process has had a reply from the Termux:API app.
+pub(super) fn has_answered() -> bool {
+    HAS_ANSWERED.load(Ordering::Relaxed)
+}
 
 pub(super) struct TermuxCall<'a> {
     program: &'static str,
@@ -56,12 +66,17 @@ impl<'a> TermuxCall<'a> {
     /// Standard output, exactly.
     pub(super) async fn bytes(self, cancel: &CancellationToken) -> Result<Vec<u8>> {
         let Self { program, args, input, deadline } = self;
-        let path = process::find(program).ok_or_else(|| missing(program))?;
+        let path = match program {
+            CLIENT => Some(super::prefix().join("libexec").join(CLIENT)).filter(|path| path.exists()),
+            _ => process::find(program),
+        };
+        let path = path.ok_or_else(|| missing(program))?;
         let needs_app = !WITHOUT_APP.contains(&program);
         let last_hang = || LAST_HANG.lock().unwrap_or_else(PoisonError::into_inner);
         if needs_app && last_hang().is_some_and(|since| since.elapsed() < COOLDOWN) {
             return Err(hung(program));
         }
+        let _lane = super::lane::enter(program, cancel).await?;
         let hidden = process::secret_variables(&[], &[]);
         let launcher = Launcher { hidden: &hidden, receipt: None, cancel, progress: &drop };
         let mut command = launcher.command(&path, "/".as_ref());
@@ -76,7 +91,14 @@ impl<'a> TermuxCall<'a> {
         let (finished, stdout) =
             launcher.run_split(command, Deadline::Total(deadline), MAX_REPLY_BYTES).await?;
         match finished.end {
-            End::Exited(0) => stdout.into_bytes().ok_or_else(|| refused(program, "its reply is over 1 MB")),
+            // These run `am`, which can complain and still exit with 0.
+            End::Exited(0) if !needs_app && finished.output.text().contains("Error") => {
+                Err(refused(program, &finished.output.text()))
+            }
+            End::Exited(0) => {
+                HAS_ANSWERED.fetch_or(needs_app, Ordering::Relaxed);
+                stdout.into_bytes().ok_or_else(|| refused(program, "its reply is over 1 MB"))
+            }
             End::Cancelled => Err(Error::cancelled()),
             End::TimedOut => {
                 if needs_app && deadline == PROMPT_REPLY {
@@ -117,6 +139,10 @@ pub(super) fn refused(program: &str, reply: &str) -> Error {
     }
     let said = text::one_line(&text::clean(reply), 160);
     let said = if said.is_empty() { "it gave no reply" } else { &said };
-    Error::failed(format!("{program} failed: {}.", said.trim_end_matches('.')))
-        .hint("Update the Termux:API app and `pkg upgrade termux-api`.")
+    let hint = if WITHOUT_APP.contains(&program) {
+        "Bring Termux to the front, and try again."
+    } else {
+        "Update the Termux:API app and `pkg upgrade termux-api`."
+    };
+    Error::failed(format!("{program} failed: {}.", said.trim_end_matches('.'))).hint(hint)
 }

@@ -5,6 +5,8 @@
 
 pub(crate) mod build_jobs;
 mod call;
+mod lane;
+mod notification;
 pub(crate) mod packages;
 mod proot;
 pub(crate) mod relaunch;
@@ -13,6 +15,8 @@ pub(crate) mod terminal;
 mod termux;
 pub(crate) mod wording;
 
+pub(crate) use lane::take_turn;
+pub(crate) use notification::{Notification, dismiss, notify};
 pub(crate) use proot::{end_with_proot, is_proots_command};
 pub(crate) use termux::*;
 

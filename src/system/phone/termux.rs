@@ -1,7 +1,8 @@
 //! Each capability as termux-api provides it: its arguments, and what its reply must look like.
 
 use super::Capability;
-use super::call::{call, missing, refused};
+use super::call::{call, has_answered, missing, refused};
+use super::notification::{Notification, dismiss, notify, vibrate};
 use super::wording::notification_id;
 use crate::base::error::{Error, Result};
 use crate::system::process;
@@ -37,43 +38,6 @@ pub(crate) async fn listen(cancel: &Cancel) -> Result<String> {
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Notification {
-    /// A later one with the same id takes its place.
-    pub(crate) id: String,
-    pub(crate) title: String,
-    pub(crate) text: String,
-    pub(crate) alerts: bool,
-    /// Up to three labels, each with a command from `relaunch`.
-    pub(crate) buttons: Vec<(String, String)>,
-}
-
-pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Result<()> {
-    const BUTTONS: [[&str; 2]; 3] = [
-        ["--button1", "--button1-action"],
-        ["--button2", "--button2-action"],
-        ["--button3", "--button3-action"],
-    ];
-    let Notification { id, title, text, alerts, buttons } = notification;
-    let open = super::relaunch::open_terminal();
-    let mut args = vec!["--id", id, "-t", title, "-c", text, "--action", &open];
-    args.extend(if *alerts { &["--priority", "high"][..] } else { &["--alert-once", "--priority", "low"] });
-    for ([label_flag, command_flag], (label, command)) in BUTTONS.into_iter().zip(buttons) {
-        args.extend([label_flag, label, command_flag, command]);
-    }
-    call("termux-notification", &args).silent(cancel).await?;
-    // Android leaves the buzz to the channel's settings, and that of Termux:API may have none.
-    if *alerts && Capability::Vibrate.is_present() { vibrate(300, cancel).await } else { Ok(()) }
-}
-
-pub(crate) async fn dismiss(subject: &str, cancel: &Cancel) -> Result<()> {
-    call("termux-notification-remove", &[&notification_id(subject)]).silent(cancel).await
-}
-
-async fn vibrate(milliseconds: u32, cancel: &Cancel) -> Result<()> {
-    call("termux-vibrate", &["-d", &milliseconds.to_string()]).silent(cancel).await
-}
-
 pub(crate) async fn copy(text: &str, cancel: &Cancel) -> Result<()> {
     call("termux-clipboard-set", &[]).input(text.as_bytes()).silent(cancel).await
 }
@@ -92,8 +56,7 @@ pub(crate) async fn share(text: &str, cancel: &Cancel) -> Result<()> {
 }
 
 pub(crate) async fn open_url(url: &reqwest::Url, cancel: &Cancel) -> Result<()> {
-    let reply = call("termux-open-url", &[url.as_str()]).text(cancel).await?;
-    if reply.to_lowercase().contains("error") { Err(refused("termux-open-url", &reply)) } else { Ok(()) }
+    call("termux-open-url", &[url.as_str()]).text(cancel).await.map(drop)
 }
 
 /// Has the user pick a file, which is copied to `into`.
@@ -151,7 +114,14 @@ pub(crate) async fn set_wake_lock(is_held: bool, cancel: &Cancel) -> Result<()> 
 
 /// Replaces any key of that name.
 pub(crate) async fn create_key(alias: &str, cancel: &Cancel) -> Result<()> {
-    call("termux-keystore", &["generate", alias]).silent(cancel).await
+    // A secure chip can take many seconds over a key, so a quick call finds a missing app first.
+    list_keys(cancel).await?;
+    call("termux-keystore", &["generate", alias]).slow(45).silent(cancel).await
+}
+
+async fn list_keys(cancel: &Cancel) -> Result<()> {
+    let reply = call("termux-keystore", &["list"]).json(cancel).await?;
+    if reply.is_array() { Ok(()) } else { Err(refused("termux-keystore", &reply.to_string())) }
 }
 
 pub(crate) async fn delete_key(alias: &str, cancel: &Cancel) -> Result<()> {
@@ -217,10 +187,7 @@ pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<Str
         Capability::Network => {
             is_on_wifi(cancel).await.map(|is_on| if is_on { "on Wi-Fi" } else { "not on Wi-Fi" }.to_owned())
         }
-        Capability::Keystore => match call("termux-keystore", &["list"]).json(cancel).await? {
-            serde_json::Value::Array(_) => Ok(works(())),
-            other => Err(refused("termux-keystore", &other.to_string())),
-        },
+        Capability::Keystore => list_keys(cancel).await.map(works),
         Capability::Jobs => match call("termux-job-scheduler", &["-p"]).text(cancel).await? {
             reply if reply.to_lowercase().contains("job") => Ok(works(())),
             reply => Err(refused("termux-job-scheduler", &reply)),
@@ -235,7 +202,7 @@ pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<Str
         | Capability::TakePhoto
         | Capability::Fingerprint => {
             // They open a dialog, so all that can be learnt in silence is whether their app is there.
-            if Capability::Battery.is_present() {
+            if !has_answered() && Capability::Battery.is_present() {
                 call("termux-battery-status", &[]).text(cancel).await?;
             }
             Ok("installed; not tried, as it needs you".to_owned())

@@ -1,0 +1,44 @@
+//! Keeping calls few. One call is up to five processes, and Android kills past 32 for all apps together.
+//!
+//! There are three lanes, each with one call at a time, shared by all of the user's thumbs.
+
+use crate::base::dirs::Dirs;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use std::fs::File;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
+
+/// Longer than a call that hangs.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Waits for the program's lane, which is taken until the file is dropped.
+pub(super) async fn enter(program: &str, cancel: &CancellationToken) -> Result<File> {
+    let lane = match program {
+        // One lane also keeps an older notification from landing on a newer one.
+        "termux-notification" | "termux-notification-remove" | "termux-vibrate" | super::call::CLIENT => {
+            "notices"
+        }
+        "termux-tts-speak" | "termux-dialog" | "termux-speech-to-text" => "voice",
+        _ => "other",
+    };
+    let folder = Dirs::from_env()?.data.join("host/lanes").join(lane);
+    files::create_private_dir(&folder)?;
+    take_turn(&folder, cancel).await
+}
+
+/// Locks a folder that other thumbs hold during their calls to the phone, without holding the thread up.
+pub(crate) async fn take_turn(folder: &Path, cancel: &CancellationToken) -> Result<File> {
+    let file = File::open(folder).map_err(|error| Error::io("open", folder, &error))?;
+    let started = Instant::now();
+    while !files::try_lock(&file, folder)? {
+        if started.elapsed() > PATIENCE {
+            return Err(Error::failed("The phone is still busy with an earlier call.")
+                .hint("Try again. If it stays so, run `thumb doctor`."));
+        }
+        let pause = tokio::time::sleep(Duration::from_millis(20));
+        cancel.run_until_cancelled(pause).await.ok_or_else(Error::cancelled)?;
+    }
+    Ok(file)
+}
