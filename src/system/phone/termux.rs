@@ -6,8 +6,9 @@ use super::notification::{Notification, dismiss, notify, vibrate};
 use super::wording::notification_id;
 use crate::base::error::{Error, Result};
 use crate::system::process;
+use rustix::fs::inotify;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken as Cancel;
 
 const SIGNATURE_BYTES: usize = 256;
@@ -24,13 +25,17 @@ pub(crate) async fn listen(cancel: &Cancel) -> Result<String> {
         let guesses = call("termux-speech-to-text", &["-p"]).slow(60).text(cancel).await?;
         return match guesses.lines().map(str::trim).rfind(|line| !line.is_empty()) {
             Some(last) if last.ends_with('}') => Err(refused("", "android.permission.RECORD_AUDIO")),
-            Some(last) if last.starts_with("ERROR") => Err(refused("termux-speech-to-text", last)),
             last => Ok(last.unwrap_or_default().to_owned()),
         };
     }
     let reply = call("termux-dialog", &["speech", "-t", "thumb"]).slow(60).json(cancel).await?;
     match (reply["error"].as_str(), reply["text"].as_str()) {
-        (Some("ERROR_UNKNOWN" | "ERROR_SPEECH_TIMEOUT" | "ERROR_NO_MATCH"), _) => Ok(String::new()),
+        (Some("ERROR_UNKNOWN" | "ERROR_SPEECH_TIMEOUT"), _) => Ok(String::new()),
+        (Some("ERROR_INSUFFICIENT_PERMISSIONS"), _) => Err(refused("", "android.permission.RECORD_AUDIO")),
+        (Some("ERROR_NETWORK" | "ERROR_NETWORK_TIMEOUT"), _) => {
+            Err(Error::failed("Android's speech recogniser has no network.")
+                .hint("Go online, or download your language for offline speech in Android's settings."))
+        }
         (Some(error), _) => Err(refused("termux-dialog", error)),
         (None, _) if reply["code"] == -2 => Err(Error::cancelled()),
         (None, Some(text)) => Ok(text.trim().to_owned()),
@@ -42,13 +47,9 @@ pub(crate) async fn copy(text: &str, cancel: &Cancel) -> Result<()> {
     call("termux-clipboard-set", &[]).input(text.as_bytes()).silent(cancel).await
 }
 
-/// Empty while Termux is in the background.
+/// Empty while Termux is in the background. The app prints no errors, so what looks like one was copied.
 pub(crate) async fn paste(cancel: &Cancel) -> Result<String> {
-    let held = call("termux-clipboard-get", &[]).text(cancel).await?;
-    let reply = serde_json::from_str::<serde_json::Map<_, _>>(&held).unwrap_or_default();
-    let is_error = (reply.len() == 1 && reply.contains_key("error"))
-        || (held.starts_with("ERROR: ") && held.lines().count() == 1 && held.ends_with('\n'));
-    if is_error { Err(refused("termux-clipboard-get", &held)) } else { Ok(held) }
+    call("termux-clipboard-get", &[]).text(cancel).await
 }
 
 pub(crate) async fn share(text: &str, cancel: &Cancel) -> Result<()> {
@@ -59,29 +60,39 @@ pub(crate) async fn open_url(url: &reqwest::Url, cancel: &Cancel) -> Result<()> 
     call("termux-open-url", &[url.as_str()]).text(cancel).await.map(drop)
 }
 
-/// Has the user pick a file, which is copied to `into`.
+/// Has the user pick a file, which is copied to `into`, in an empty folder.
 pub(crate) async fn pick_file(into: &Path, cancel: &Cancel) -> Result<()> {
+    // The program returns before the pick, and the app then copies in place, as slowly as a cloud drive
+    // delivers. Only its closing the file tells the end, and nothing tells of a cancelled pick.
+    let folder = into.parent().unwrap_or(into);
+    let watch = inotify::init(inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK)
+        .and_then(|watch| inotify::add_watch(&watch, folder, inotify::WatchFlags::CLOSE_WRITE).map(|_| watch))
+        .map_err(|error| Error::io("watch", folder, &error.into()))?;
     call("termux-storage-get", &[&into.to_string_lossy()]).silent(cancel).await?;
-    // The program returns before the pick, and nothing tells of a cancelled one.
-    let arrives = async {
-        let mut before = 0;
-        loop {
-            tokio::time::sleep(Duration::from_millis(400)).await;
-            let size = into.metadata().map_or(0, |meta| meta.len());
-            if size > 0 && size == before {
-                break;
-            }
-            before = size;
+    let started = Instant::now();
+    while rustix::io::read(&watch, &mut [0_u8; 512]).is_err() {
+        if started.elapsed() > PICK_DEADLINE {
+            return Err(if into.exists() {
+                Error::failed("The picked file did not arrive in two minutes.")
+                    .hint("Download it to the phone first.")
+            } else {
+                Error::failed("No file was picked.")
+            });
         }
-    };
-    match cancel.run_until_cancelled(tokio::time::timeout(PICK_DEADLINE, arrives)).await {
-        None => Err(Error::cancelled()),
-        Some(Ok(())) => Ok(()),
-        Some(Err(_)) => Err(Error::failed("No file was picked.")),
+        let pause = tokio::time::sleep(Duration::from_millis(200));
+        cancel.run_until_cancelled(pause).await.ok_or_else(Error::cancelled)?;
     }
+    Ok(())
 }
 
 pub(crate) async fn take_photo(into: &Path, cancel: &Cancel) -> Result<()> {
+    if into.to_string_lossy().contains(char::is_whitespace) {
+        return Err(Error::failed(format!(
+            "termux-camera-photo cannot write to {}, which has a space.",
+            into.display()
+        ))
+        .hint("Take the photo with the camera app, and pick it as a file."));
+    }
     call("termux-camera-photo", &[&into.to_string_lossy()]).slow(15).silent(cancel).await?;
     let is_taken = into.metadata().is_ok_and(|meta| meta.len() > 0);
     if is_taken { Ok(()) } else { Err(refused("termux-camera-photo", "the picture is empty")) }
@@ -103,6 +114,9 @@ pub(crate) async fn battery(cancel: &Cancel) -> Result<Battery> {
 
 pub(crate) async fn is_on_wifi(cancel: &Cancel) -> Result<bool> {
     let reply = call("termux-wifi-connectioninfo", &[]).json(cancel).await?;
+    if reply["API_ERROR"] == "No current connection" {
+        return Ok(false);
+    }
     let is_on = reply["supplicant_state"].as_str().map(|state| state == "COMPLETED");
     is_on.ok_or_else(|| refused("termux-wifi-connectioninfo", &reply.to_string()))
 }

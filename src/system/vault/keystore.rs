@@ -42,7 +42,11 @@ pub(super) async fn create(cancel: &CancellationToken) -> Result<(String, LessSa
     };
     match checked.await {
         Ok(key) => Ok((alias, key)),
-        Err(error) => phone::delete_key(&alias, cancel).await.and(Err(error)),
+        Err(error) => {
+            // An unused key does no harm, and the first failure is the one to tell.
+            let _ = phone::delete_key(&alias, cancel).await;
+            Err(error)
+        }
     }
 }
 
