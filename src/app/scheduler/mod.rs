@@ -97,9 +97,9 @@ pub(crate) fn tick(runner: Runner) -> Result<Tick> {
         }
     }
     store.prune_occurrences()?;
-    let needs_timer = !schedules.is_empty();
-    if Capability::Jobs.is_present()
-        && timer::is_set(scheduler.context())? != needs_timer
+    // With no schedule, what started this tick may be a job that was left behind.
+    let is_left_over = schedules.is_empty() && Capability::Jobs.is_present();
+    if (is_left_over || timer::is_missing(scheduler.context())?)
         && let Some(note) = runtime::new()?.block_on(timer::sync(scheduler.context()))
     {
         (runner.warn)(&note);

@@ -4,6 +4,8 @@ use super::Context;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::system::phone::{self, Capability, relaunch};
+use std::path::{Path, PathBuf};
+use tokio_util::sync::CancellationToken;
 
 const TICK: [&str; 2] = ["schedule", "tick"];
 
@@ -16,21 +18,25 @@ pub(crate) async fn sync(context: Context<'_>) -> Option<String> {
     })
 }
 
-/// Whether the job's script is there and still starts this thumb.
-pub(crate) fn is_set(context: Context<'_>) -> Result<bool> {
+/// Whether there are schedules, but no job whose script starts this thumb.
+pub(crate) fn is_missing(context: Context<'_>) -> Result<bool> {
+    if !Capability::Jobs.is_present() || context.store.schedules()?.is_empty() {
+        return Ok(false);
+    }
     let script = std::fs::read_to_string(job(context)?.1).unwrap_or_default();
-    Ok(script.contains(&*relaunch::own_program()?.to_string_lossy()))
+    Ok(!script.contains(&*relaunch::own_program()?.to_string_lossy()))
 }
 
 /// Its id and its script. Each install has its own, so one in a proot does not replace Termux's.
-fn job(context: Context<'_>) -> Result<(String, std::path::PathBuf)> {
+fn job(context: Context<'_>) -> Result<(String, PathBuf)> {
     let digest = text::digest(&[context.install.dirs.data.as_os_str().as_encoded_bytes()]);
     let id = (u32::from_str_radix(&digest[..6], 16).unwrap_or_default() + 1).to_string();
     let script = phone::shared_folder(&context.install.dirs)?.join(format!("tick-{id}"));
     Ok((id, script))
 }
 
-async fn set(context: Context<'_>) -> Result<Option<String>> {
+/// Like `sync`, with a failure as an error.
+pub(crate) async fn set(context: Context<'_>) -> Result<Option<String>> {
     let is_wanted = !context.store.schedules()?.is_empty();
     let cancel = context.launcher.cancel;
     if !Capability::Jobs.is_present() {
@@ -41,18 +47,27 @@ async fn set(context: Context<'_>) -> Result<Option<String>> {
         return Ok(Some(format!("Nothing runs until this line is in your crontab (`crontab -e`):\n{line}")));
     }
     let (id, script) = job(context)?;
-    if !is_wanted {
-        phone::cancel_job(&id, cancel).await?;
-        let _ = std::fs::remove_file(script);
-        return Ok(None);
+    if is_wanted {
+        register(&id, &script, cancel).await?;
+        return Ok(Some("Android checks every 15 minutes at best, so a run can start late.".to_owned()));
     }
+    if phone::cancel_job(&id, cancel).await.is_err() {
+        // The job that 0.1.0 made cannot be cancelled, only replaced.
+        register(&id, &script, cancel).await?;
+        phone::cancel_job(&id, cancel).await?;
+    }
+    let _ = std::fs::remove_file(script);
+    Ok(None)
+}
+
+async fn register(id: &str, script: &Path, cancel: &CancellationToken) -> Result<()> {
     let was_registered = script.exists();
     let mark = "Written by thumb, and removed with its last schedule.";
-    relaunch::write_script(&script, mark, &relaunch::working_command(&TICK)?)?;
-    let registered = phone::register_job(&id, &script, cancel).await;
-    // With no script, a tick tries again. But a job that Android already has must keep its own.
+    relaunch::write_script(script, mark, &relaunch::working_command(&TICK)?)?;
+    let registered = phone::register_job(id, script, cancel).await;
+    // With no script, the next start or tick tries again. But a job that Android already has must keep its own.
     if registered.is_err() && !was_registered {
         let _ = std::fs::remove_file(script);
     }
-    registered.map(|()| Some("Android checks every 15 minutes at best, so a run can start late.".to_owned()))
+    registered
 }

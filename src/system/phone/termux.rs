@@ -165,12 +165,11 @@ pub(crate) async fn check_fingerprint(reason: &str, cancel: &Cancel) -> Result<(
 /// Has Android run `script` every 15 minutes or so, which is the most that it allows.
 pub(crate) async fn register_job(id: &str, script: &Path, cancel: &Cancel) -> Result<()> {
     let script = script.to_string_lossy();
-    // Each schedule has conditions of its own, so the job has none.
-    let always = ["--persisted", "true", "--network", "none", "--battery-not-low", "false"];
+    // Each schedule has conditions of its own. But from Android 9, the app throws on a job that needs no network.
+    let always = ["--persisted", "true", "--network", "any", "--battery-not-low", "false"];
     let args = [&["--job-id", id, "-s", &script, "--period-ms", "900000"][..], &always].concat();
     let reply = call("termux-job-scheduler", &args).text(cancel).await?;
-    let is_taken = reply.contains("response 1") || reply.contains(&format!("Pending Job {id}"));
-    if is_taken { Ok(()) } else { Err(refused("termux-job-scheduler", &reply)) }
+    if reply.contains("- response 1") { Ok(()) } else { Err(refused("termux-job-scheduler", &reply)) }
 }
 
 pub(crate) async fn cancel_job(id: &str, cancel: &Cancel) -> Result<()> {
@@ -202,10 +201,16 @@ pub(crate) async fn probe(capability: Capability, cancel: &Cancel) -> Result<Str
             is_on_wifi(cancel).await.map(|is_on| if is_on { "on Wi-Fi" } else { "not on Wi-Fi" }.to_owned())
         }
         Capability::Keystore => list_keys(cancel).await.map(works),
-        Capability::Jobs => match call("termux-job-scheduler", &["-p"]).text(cancel).await? {
-            reply if reply.to_lowercase().contains("job") => Ok(works(())),
-            reply => Err(refused("termux-job-scheduler", &reply)),
-        },
+        Capability::Jobs => {
+            match call("termux-job-scheduler", &["-p"]).text(cancel).await? {
+                reply if reply.to_lowercase().contains("job") => Ok(works(())),
+                reply if reply.is_empty() => Err(Error::failed(
+                    "Android has a job that Termux:API cannot list, as thumb 0.1.0 left one.",
+                )
+                .hint("Run `thumb schedule tick`. If this stays, another job was given `--network none`.")),
+                reply => Err(refused("termux-job-scheduler", &reply)),
+            }
+        }
         Capability::WakeLock => {
             Ok("installed; not tried, as that would release a lock of your own".to_owned())
         }
