@@ -3,23 +3,26 @@
 //! All of it runs on a thread of its own, so no call to the phone can hold up the UI or the loop.
 
 mod content;
+mod errand;
 pub(crate) mod notice;
 mod notifier;
 mod requests;
 pub(crate) mod spoken;
 mod wake_lock;
 
+pub(crate) use errand::{clean_up, finish_errands, run_errands};
 pub(crate) use requests::PhoneRequest;
-pub(crate) use wake_lock::clean_up;
 
 use crate::app::launch::Opened;
 use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::stop::StopSignal;
+use crate::state::schedule::{Context, timer};
 use crate::state::workspace::Installation;
 use crate::types::event::{Ask, Event, Status};
 use crate::types::log::Log;
+use errand::Errand;
 use std::cell::RefCell;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -88,6 +91,8 @@ struct Shared {
     install: Installation,
     repo: String,
     may_alert: bool,
+    /// Ends the calls that an errand will make instead.
+    closing: CancellationToken,
     cancel: CancellationToken,
     report: Box<dyn Fn(Report) + Send>,
     warnings: RefCell<Vec<String>>,
@@ -104,11 +109,35 @@ impl Shared {
     }
 }
 
+/// Keeps the notification and the wake lock in step until thumb closes, then hands over what is left.
+async fn follow_the_run(shared: &Shared, watched: watch::Receiver<PocketState>) {
+    let dirs = &shared.install.dirs;
+    let (notice, ()) =
+        tokio::join!(notifier::serve(shared, watched.clone()), wake_lock::serve(shared, watched));
+    let release = wake_lock::has_dead(dirs).then_some(Errand::CleanUp);
+    shared.warn(errand::start(&Vec::from_iter(notice.into_iter().chain(release))));
+    errand::wait(errand::GRACE).await;
+    shared.warn(errand::take_failure(dirs));
+}
+
+/// If a slow phone is not done when thumb closes, the keys stay as they are until the next start.
+async fn seal_keys(shared: &Shared) {
+    let too_late = async {
+        shared.closing.cancelled().await;
+        tokio::time::sleep(errand::GRACE).await;
+    };
+    tokio::select! {
+        sealed = shared.install.vault.seal(&shared.cancel) => shared.warn(sealed),
+        () = too_late => {}
+    }
+}
+
 pub(crate) struct Pocket {
     state: watch::Sender<PocketState>,
     requests: tokio::sync::mpsc::UnboundedSender<(PhoneRequest, CancellationToken)>,
     /// Drops the requests that were sent so far.
     pub(crate) stop: StopSignal,
+    closing: CancellationToken,
     cancel: CancellationToken,
     /// Closes when the thread has ended.
     ended: mpsc::Receiver<()>,
@@ -130,23 +159,30 @@ impl Pocket {
         let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
         let (alive, ended) = mpsc::channel();
         let cancel = CancellationToken::new();
+        let closing = CancellationToken::new();
+        let lacks_timer = timer::is_missing(Context::new(&opened.workspace));
         let repo = opened.workspace.repo.moved_to(&opened.workspace.repo.home()).name();
         let shared = Shared {
             install: opened.workspace.install.clone(),
             repo,
             may_alert,
+            closing: closing.clone(),
             cancel: cancel.clone(),
             report: Box::new(report),
             warnings: RefCell::default(),
         };
         let runtime = runtime::new()?;
         let thread = std::thread::Builder::new().name("pocket".into()).spawn(move || {
+            let earlier = errand::take_failure(&shared.install.dirs);
+            shared.warn(earlier.map_err(|error| Error::failed(format!("After the last run: {error}"))));
+            shared.warn(
+                lacks_timer.and_then(|lacks| if lacks { errand::start(&[Errand::SetTimer]) } else { Ok(()) }),
+            );
             runtime.block_on(async {
                 tokio::join!(
-                    notifier::serve(&shared, watched.clone()),
-                    wake_lock::serve(&shared, watched),
+                    follow_the_run(&shared, watched),
                     requests::serve(&shared, queue),
-                    async { shared.warn(shared.install.vault.seal(&shared.cancel).await) },
+                    seal_keys(&shared)
                 )
             });
             drop(alive);
@@ -156,6 +192,7 @@ impl Pocket {
             state,
             requests,
             stop: StopSignal::default(),
+            closing,
             cancel,
             ended,
             turn: String::new(),
@@ -248,9 +285,10 @@ impl Pocket {
         let _ = self.requests.send((request, self.stop.token()));
     }
 
-    /// Lets what is due go out. After `timeout`, the calls that are left are ended.
+    /// Leaves the notification and the wake lock to an errand, and waits up to `timeout` for speech.
     pub(crate) fn close(self, timeout: Duration) {
         self.state.send_modify(|state| state.is_closing = true);
+        self.closing.cancel();
         drop(self.requests);
         let _ = self.ended.recv_timeout(timeout);
         self.cancel.cancel();

@@ -1,8 +1,9 @@
 //! One notification a session, kept in step with its run, and silent while the user is in thumb.
 
 use super::content::{self, NotificationButton, NotificationContent};
+use super::errand::Errand;
 use super::{Phase, PocketState, Report, Shared};
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::state::store::Store;
 use crate::system::phone::{self, Capability, Notification, relaunch, wording};
 use crate::types::event::Status;
@@ -11,6 +12,8 @@ use tokio::sync::watch;
 
 /// Work that is over sooner than this gets no "working".
 pub(super) const SETTLE: Duration = Duration::from_secs(1);
+/// A thumb that is about to exit does so within this. A call begun now would be cut off, and alert twice.
+const BEFORE_EXIT: Duration = Duration::from_millis(300);
 
 #[derive(Debug, PartialEq)]
 enum Next {
@@ -40,12 +43,13 @@ fn next_step(state: &PocketState, shown: Option<Instant>, away: Duration) -> Nex
     }
 }
 
-pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketState>) {
+/// Returns as soon as thumb is closing, with the call that is still due.
+pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketState>) -> Option<Errand> {
     let config = shared.install.config.notify;
     let mut shown = None;
     let mut session = String::new();
     if !config.enabled {
-        return;
+        return None;
     }
     loop {
         let state = watched.borrow_and_update().clone();
@@ -56,41 +60,65 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
         if state.is_inherited {
             shown = Some(state.since);
         }
+        let ripe = |at: Instant| at.max(state.since + BEFORE_EXIT);
         let due = match next_step(&state, shown, Duration::from_secs(config.away_seconds.into())) {
-            Next::Rest if state.is_closing => return,
+            Next::Rest if state.is_closing => return None,
             Next::Rest => None,
-            Next::Post { at, .. } if at > Instant::now() => Some(at),
+            Next::Post { at, .. } if !state.is_closing && ripe(at) > Instant::now() => Some(ripe(at)),
             Next::Post { alerts, .. } => {
-                shown = Some(state.since);
-                shared.warn(post(shared, &state, alerts && shared.may_alert).await);
+                let notification = compose(shared, &state, alerts && shared.may_alert);
+                if state.is_closing && Capability::Notify.is_present() {
+                    return Some(Errand::Notify(notification));
+                }
+                let posted = post(shared, &notification).await;
+                // One that was cut off may or may not be showing, so it counts as an earlier phase's.
+                shown = Some(if is_cut_off(&posted) { state.since - SETTLE } else { state.since });
+                shared.warn(posted);
                 continue;
             }
-            Next::Dismiss => {
+            Next::Dismiss if !Capability::Notify.is_present() => {
                 shown = None;
-                if Capability::Notify.is_present() {
-                    shared.warn(phone::dismiss(&session, &shared.cancel).await);
-                }
+                continue;
+            }
+            Next::Dismiss if state.is_closing => return Some(Errand::Dismiss { subject: session }),
+            Next::Dismiss => {
+                let dismissed = phone::dismiss(&session, &shared.closing).await;
+                shown = shown.filter(|_| is_cut_off(&dismissed));
+                shared.warn(dismissed);
                 continue;
             }
         };
         tokio::select! {
-            changed = watched.changed() => if changed.is_err() { return },
+            changed = watched.changed() => changed.ok()?,
             () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {}
         }
     }
 }
 
-async fn post(shared: &Shared, state: &PocketState, alerts: bool) -> Result<()> {
+fn is_cut_off(outcome: &Result<()>) -> bool {
+    outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled)
+}
+
+fn compose(shared: &Shared, state: &PocketState, alerts: bool) -> Notification {
     let NotificationContent { title, text, buttons } = content::of(&state.phase, &shared.repo);
-    let alert = Report::Terminal(phone::terminal::alert(&title));
-    let mut posted = Ok(());
+    let mut notification = Notification {
+        id: wording::notification_id(&state.session),
+        title,
+        text,
+        alerts,
+        buttons: Vec::new(),
+    };
     if phone::is_phone() {
-        let buttons = button_commands(shared, &state.session, buttons)?;
-        let id = wording::notification_id(&state.session);
-        posted = phone::notify(&Notification { id, title, text, alerts, buttons }, &shared.cancel).await;
+        // Without its buttons, it still calls the user back.
+        shared.warn(button_commands(shared, &state.session, buttons).map(|made| notification.buttons = made));
     }
-    if alerts && (!phone::is_phone() || posted.is_err()) {
-        (shared.report)(alert);
+    notification
+}
+
+async fn post(shared: &Shared, notification: &Notification) -> Result<()> {
+    let posted = if phone::is_phone() { phone::notify(notification, &shared.closing).await } else { Ok(()) };
+    if notification.alerts && (!phone::is_phone() || posted.is_err()) && !is_cut_off(&posted) {
+        (shared.report)(Report::Terminal(phone::terminal::alert(&notification.title)));
     }
     posted
 }

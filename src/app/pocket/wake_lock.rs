@@ -31,17 +31,26 @@ fn markers(folder: &Path) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+fn is_dead(marker: &Path) -> bool {
+    File::open(marker).is_ok_and(|file| files::try_lock(&file, marker).unwrap_or(false))
+}
+
+pub(super) fn has_dead(dirs: &Dirs) -> bool {
+    markers(&folder(dirs)).any(|marker| is_dead(&marker))
+}
+
+/// Returns as soon as thumb is closing, and leaves the release to an errand.
 pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketState>) {
-    let folder = folder(&shared.install.dirs);
-    shared.warn(clear_dead(&folder, None, &shared.cancel).await);
+    let dirs = &shared.install.dirs;
+    shared.warn(clear_dead(dirs, &shared.closing).await);
     let mut held: Option<(File, PathBuf)> = None;
     let config = shared.install.config.notify;
-    loop {
-        let PocketState { phase, session, is_closing, .. } = watched.borrow_and_update().clone();
-        let is_wanted = matches!(phase, Phase::Working { .. }) && !is_closing;
-        if let Some((file, own)) = held.take_if(|_| !is_wanted) {
-            drop(file);
-            shared.warn(clear_dead(&folder, Some(&own), &shared.cancel).await);
+    while !shared.closing.is_cancelled() {
+        let PocketState { phase, session, .. } = watched.borrow_and_update().clone();
+        let is_wanted = matches!(phase, Phase::Working { .. });
+        if let Some(own) = held.take_if(|_| !is_wanted) {
+            shared.warn(retire(own));
+            shared.warn(clear_dead(dirs, &shared.closing).await);
         } else if is_wanted && held.is_none() {
             let wakes = config.wake_lock && Capability::WakeLock.is_present();
             let notifies = config.enabled && Capability::Notify.is_present();
@@ -52,55 +61,61 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
                         name = format!("{name}.{flag}");
                     }
                 }
-                shared.warn(take(&folder.join(name), &mut held, &shared.cancel).await);
+                shared.warn(take(&folder(dirs).join(name), &mut held, &shared.closing).await);
             }
         }
-        if is_closing || watched.changed().await.is_err() {
-            return;
+        if !matches!(shared.closing.run_until_cancelled(watched.changed()).await, Some(Ok(()))) {
+            break;
         }
     }
+    shared.warn(held.map_or(Ok(()), retire));
 }
 
 /// The marker comes first, so that no kill can leave a lock that nobody knows of.
 async fn take(marker: &Path, held: &mut Option<(File, PathBuf)>, cancel: &CancellationToken) -> Result<()> {
     let folder = marker.parent().unwrap_or(marker);
     files::create_private_dir(folder)?;
-    let _lock = files::lock(folder)?;
+    let _turn = phone::take_turn(folder, cancel).await?;
     let file = File::create(marker).map_err(|error| Error::io("create", marker, &error))?;
     *held = files::try_lock(&file, marker)?.then(|| (file, marker.to_owned()));
     if has_flag(marker, WAKES) { phone::set_wake_lock(true, cancel).await } else { Ok(()) }
 }
 
-/// Removes the markers that no process holds, and with the last of all, the lock.
-async fn clear_dead(folder: &Path, own: Option<&Path>, cancel: &CancellationToken) -> Result<()> {
-    if markers(folder).next().is_none() {
-        return Ok(());
-    }
-    let lock = files::lock(folder)?;
-    let is_dead = |marker: &PathBuf| {
-        File::open(marker).is_ok_and(|file| files::try_lock(&file, marker).unwrap_or(false))
+/// Frees the marker of a run that has ended, under a name that does not make it a killed run's.
+fn retire((_file, marker): (File, PathBuf)) -> Result<()> {
+    let retired = if has_flag(&marker, WAKES) {
+        let session = parts(&marker).next().unwrap_or_default();
+        std::fs::rename(&marker, marker.with_file_name(format!("{session}.{WAKES}")))
+    } else {
+        std::fs::remove_file(&marker)
     };
-    let (dead, live): (Vec<PathBuf>, Vec<PathBuf>) = markers(folder).partition(is_dead);
-    let wakes = |markers: &[PathBuf]| markers.iter().any(|marker| has_flag(marker, WAKES));
-    if wakes(&dead) && !wakes(&live) && Capability::WakeLock.is_present() {
-        phone::set_wake_lock(false, cancel).await?;
-    }
-    dead.iter().for_each(|marker| drop(std::fs::remove_file(marker)));
-    drop(lock);
-    // A killed run's notification still says that it is working.
-    for killed in dead.iter().filter(|marker| Some(marker.as_path()) != own && has_flag(marker, NOTIFIES)) {
-        let session = parts(killed).next().unwrap_or_default();
-        let text = "A run was killed. Nothing is lost: open thumb in its repo and tap Resume.";
-        phone::notify(&notice::about(session, "thumb: failed", text), cancel).await?;
-    }
-    Ok(())
+    retired.map_err(|error| Error::io("remove", &marker, &error))
 }
 
-/// Clears up after killed runs.
-pub(crate) fn clean_up(dirs: &Dirs) -> Result<()> {
+/// Removes the markers that no process holds, and with the last of all, the lock.
+pub(super) async fn clear_dead(dirs: &Dirs, cancel: &CancellationToken) -> Result<()> {
     let folder = folder(dirs);
     if markers(&folder).next().is_none() {
         return Ok(());
     }
-    phone::wait(async |cancel| clear_dead(&folder, None, cancel).await)
+    let _turn = phone::take_turn(&folder, cancel).await?;
+    let (dead, live): (Vec<PathBuf>, Vec<PathBuf>) = markers(&folder).partition(|marker| is_dead(marker));
+    let wakes = |markers: &[PathBuf]| markers.iter().any(|marker| has_flag(marker, WAKES));
+    if wakes(&dead) && !wakes(&live) && Capability::WakeLock.is_present() {
+        phone::set_wake_lock(false, cancel).await?;
+    }
+    let (killed, ended): (Vec<PathBuf>, Vec<PathBuf>) =
+        dead.into_iter().partition(|marker| has_flag(marker, NOTIFIES));
+    ended.iter().for_each(|marker| drop(std::fs::remove_file(marker)));
+    // A killed run's notification still says that it is working.
+    let mut outcome = Ok(());
+    for marker in killed {
+        let session = parts(&marker).next().unwrap_or_default();
+        let text = "A run was killed. Nothing is lost: open thumb in its repo and tap Resume.";
+        outcome = outcome.and(phone::notify(&notice::about(session, "thumb: failed", text), cancel).await);
+        if !cancel.is_cancelled() {
+            let _ = std::fs::remove_file(marker);
+        }
+    }
+    outcome
 }

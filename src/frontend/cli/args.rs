@@ -200,6 +200,9 @@ pub(super) enum CliCommand {
     /// What a notification's button runs
     #[command(hide = true)]
     Press { token: String },
+    /// Makes the calls to the phone that another thumb does not wait for
+    #[command(hide = true)]
+    Errand,
     /// Open thumb on links, files and text that are shared to Termux
     #[command(subcommand)]
     Share(ShareSubcommand),

@@ -113,7 +113,7 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    /// Waits for the last notification and the last sentence, each of which has its own deadline.
+    /// Waits for the last sentence, if any. Each has its own deadline.
     fn close(self) {
         if let Some(pocket) = self.pocket {
             pocket.close(Duration::from_secs(3600));

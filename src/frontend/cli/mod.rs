@@ -26,7 +26,7 @@ use crate::state::workspace::{Installation, Workspace};
 use crate::system::{phone, process};
 use crate::types::ending::Ending;
 use crate::types::settings::ModelChoice;
-use args::{Cli, CliCommand, GrantSubcommand};
+use args::{Cli, CliCommand, GrantSubcommand, ScheduleSubcommand};
 use clap::{CommandFactory, Parser};
 use std::path::Path;
 use std::process::ExitCode;
@@ -34,15 +34,27 @@ use std::process::ExitCode;
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
     phone::end_with_proot();
-    // These clean up as they start, without waiting for it.
-    let has_a_run = matches!(cli.command, None | Some(CliCommand::Run { .. } | CliCommand::Share(_)));
+    // A run cleans up as it starts, and an errand must not start another.
+    let cleans_up = matches!(
+        cli.command,
+        None | Some(CliCommand::Run { .. } | CliCommand::Share(_) | CliCommand::Errand)
+    );
+    let is_androids = matches!(
+        cli.command,
+        Some(CliCommand::Press { .. } | CliCommand::Schedule(ScheduleSubcommand::Tick(_)))
+    );
     let outcome = match dispatch(cli) {
         Ok(0) => output::check().map(|()| 0),
         other => other,
     };
     if let Ok(dirs) = Dirs::from_env()
-        && !has_a_run
+        && !cleans_up
         && let Err(error) = pocket::clean_up(&dirs)
+    {
+        output::err(&format!("thumb: {error}"));
+    }
+    if (is_androids || phone::is_proots_command())
+        && let Err(error) = pocket::finish_errands()
     {
         output::err(&format!("thumb: {error}"));
     }
@@ -72,6 +84,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,
         CliCommand::Doctor { phone: true, choice, .. } => return phone_check::run(&choice, here),
         CliCommand::Doctor { format, choice, .. } => return doctor::run(&choice, here, format),
+        CliCommand::Errand => pocket::run_errands()?,
         CliCommand::Login { name } => login::login(&name)?,
         CliCommand::Logout { name } => login::logout(&name)?,
         CliCommand::Sessions(format) => data::sessions(only, format)?,
