@@ -50,6 +50,41 @@ fn a_button_goes_back_into_the_proot() {
     assert_eq!(world.text("seen"), "inside\n");
 }
 
+/// proot-distro starts proot in the root, with `--rootfs=.` and no `PWD`.
+#[test]
+fn a_button_goes_back_into_a_proot_distro() {
+    if !works("proot true") {
+        return;
+    }
+    let (mut world, phone) = logged_in([bash("cp /mark seen")]);
+    world.put("../rootfs/mark", "inside\n");
+    let root = world.root.join("rootfs").display().to_string();
+    let folders =
+        std::fs::read_dir("/").unwrap().flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
+    let binds: String = folders.map(|path| format!("--bind={} ", path.display())).collect();
+    let start = format!(
+        "cd {root}; exec env -u PWD PROOT_L2S_DIR={root}/.l2s proot --rootfs=. --cwd={} {binds} \"$@\"",
+        world.repo.display()
+    );
+    world.wrapper = ["sh", "-c", &start, "sh"].map(str::to_owned).into();
+    world.thumb(&["run", "go"]).exits(3);
+    phone.notification("needs you", 1).press("Approve").exits(0);
+    assert_eq!(world.text("seen"), "inside\n");
+}
+
+#[test]
+fn a_run_ends_when_its_proot_is_killed() {
+    if !works("proot true") {
+        return;
+    }
+    let mut world = World::new([bash("echo $PPID > pid; mv pid thumb; sleep 100")]);
+    world.wrapper = vec!["proot".to_owned()];
+    let mut proot = world.spawn(&["run", "go", "--mode", "auto"]);
+    assert!(holds_soon(|| world.exists("thumb")));
+    proot.kill().and_then(|()| proot.wait()).unwrap();
+    assert!(holds_soon(|| !is_alive(&world.text("thumb"))));
+}
+
 #[test]
 fn without_its_key_a_button_records_the_decision_for_later() {
     let world = World::new([bash("touch m")]);
@@ -140,11 +175,9 @@ fn a_desktop_gets_the_bell_and_the_terminals_clipboard() {
 }
 
 #[test]
-fn a_phone_that_hangs_lies_or_vanishes_costs_one_line() {
-    for (fault, line) in
-        [("hang", "Termux:API app"), ("lie", "something broke"), ("vanish", "pkg install termux-api")]
-    {
-        let mut world = World::new([bash("sleep 1.5")]);
+fn a_phone_that_lies_or_vanishes_costs_one_line() {
+    for (fault, line) in [("lie", "something broke"), ("vanish", "pkg install termux-api")] {
+        let mut world = World::new([bash("sleep 3")]);
         let phone = Phone::of(&world);
         world.set("TERMUX_VERSION", "0.118");
         phone.set("fault", fault);
@@ -153,17 +186,45 @@ fn a_phone_that_hangs_lies_or_vanishes_costs_one_line() {
         }
         let ran = world.thumb(&["run", "go", "--mode", "auto"]).exits(0);
         assert_eq!((ran.stdout.as_str(), ran.stderr.matches(line).count()), ("Done.\n", 1), "{}", ran.all());
-        assert!(phone.calls("notification").iter().all(|call| !is_alive(&call.pid)) && !phone.has("awake"));
+        assert!(holds_soon(|| !phone.has("awake")));
     }
 }
 
 #[test]
-fn a_hung_call_ends_with_a_killed_thumb() {
-    let world = World::new([]);
+fn hung_calls_end_after_thumb_and_the_next_one_tells_of_them() {
+    let world = World::new([bash("until [ -e ../phone/awake ]; do sleep 0.1; done")]);
     let phone = Phone::of(&world);
     phone.set("fault", "hang");
-    let run = world.spawn(&["run", "go"]);
-    let hung = phone.notification("done", 1);
+    world.thumb(&["run", "go", "--mode", "auto"]).exits(0);
+    assert!(phone.has_errand());
+    assert!(holds_soon(|| !phone.has("awake")) && holds_soon(|| !phone.has_errand()));
+    assert!(phone.calls("api").iter().all(|call| !is_alive(&call.pid)));
+    phone.unset("fault");
+    has(world.thumb(&["run", "go"]).exits(0).stderr, "Termux:API app");
+    lacks(world.thumb(&["run", "go"]).exits(0).stderr, "Termux:API app");
+}
+
+#[test]
+fn a_slow_phone_gets_the_last_calls_and_a_finished_run_is_not_taken_for_killed() {
+    let answer = "A line that is too long for a folded notification.";
+    let world = World::new([bash("until [ -e ../phone/awake ]; do sleep 0.1; done"), say(answer)]);
+    let phone = Phone::of(&world);
+    phone.set("fault.notification", "slow");
+    phone.set("fault.wake-unlock", "slow");
+    world.thumb(&["run", "go", "--mode", "auto"]).exits(0);
+    assert_eq!(world.thumb(&["sessions"]).exits(0).stderr, "");
+    assert!(!phone.has("awake") && phone.notifications("failed").is_empty());
+    assert_eq!(phone.calls("vibrate").len(), 1);
+    has(phone.notification("done", 1).value("-c"), &format!("{answer}\n"));
+}
+
+#[test]
+fn a_hung_call_ends_with_a_killed_thumb() {
+    let world = World::new([bash("sleep 100")]);
+    let phone = Phone::of(&world);
+    phone.set("fault.notification", "hang");
+    let run = world.spawn(&["run", "go", "--mode", "auto"]);
+    let hung = phone.notification("working", 1);
     signal(run.id(), libc::SIGKILL);
     run.wait_with_output().unwrap();
     assert!(holds_soon(|| !is_alive(&hung.pid)));
@@ -203,7 +264,7 @@ fn a_plain_key_moves_into_the_keystore_only_when_it_can_be_read_back() {
     has(stored(), KEY);
 
     phone.unset("fault.keystore");
-    world.thumb(&["run", "go"]).exits(0);
+    world.thumb(&["doctor"]);
     lacks(stored(), KEY);
     world.thumb(&["run", "go"]).exits(0);
     has(world.thumb(&["doctor"]).stdout, "sealed by the Android keystore");
@@ -229,6 +290,8 @@ fn doctor_tries_each_capability_and_names_the_phones_traps() {
         |id: &str| findings.as_array().unwrap().iter().find(|found| found["id"] == id).unwrap().to_string();
     for (id, wanted) in [
         ("notify.show", "works"),
+        ("notify.channels", "Termux API notification channel"),
+        ("network", "not on Wi-Fi"),
         ("share", "pkg install termux-api"),
         ("battery", "something broke"),
         ("jobs", "Termux:API app"),

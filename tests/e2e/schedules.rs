@@ -259,6 +259,41 @@ fn a_failed_registration_is_tried_again_and_spares_the_job_that_android_has() {
 }
 
 #[test]
+fn the_job_that_the_first_release_left_is_replaced_or_removed() {
+    let world = World::new([]);
+    let phone = Phone::of(&world);
+    let id = world.schedule("0 8 29 2 *", &["go"]);
+    let script = phone.calls("job-scheduler")[0].value("-s").to_owned();
+    let spoil = || {
+        world.sh(&format!(
+            "rm -f {script}; ln -sf {script} ../phone/job; sed -i s/any/none/ ../phone/job.info"
+        ))
+    };
+    spoil();
+    world.thumb(&["run", "go"]).exits(0);
+    assert!(phone.has("job"));
+    has(world.text("../phone/job.info"), "any");
+
+    world.thumb(&["schedule", "remove", &id]).exits(0);
+    spoil();
+    has(world.thumb(&["doctor"]).stdout, "thumb schedule tick");
+    world.tick();
+    assert!(!phone.state.join("job").is_symlink());
+}
+
+#[test]
+fn utc_needs_no_zone_files() {
+    let mut world = World::new([]);
+    world.put("../zones/Other", "TZif");
+    world.set("TZDIR", world.root.join("zones").display());
+    has(
+        world.thumb(&["schedule", "add", "--cron", "0 8 * * *", "--zone", "Europe/Berlin", "go"]).stderr,
+        "tzdata",
+    );
+    world.schedule("0 8 * * *", &["--zone", "UTC", "go"]);
+}
+
+#[test]
 fn the_agent_needs_approval_for_each_exact_revision_even_in_auto() {
     let id = std::sync::Arc::new(std::sync::Mutex::new(String::new()));
     let shared = id.clone();

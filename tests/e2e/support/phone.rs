@@ -13,6 +13,7 @@ pub(crate) struct Called {
     pub(crate) pid: String,
     pub(crate) input: String,
     pub(crate) args: Vec<String>,
+    state: PathBuf,
 }
 
 impl Called {
@@ -39,7 +40,10 @@ impl Called {
     }
 
     pub(crate) fn alerts(&self) -> bool {
-        !self.args.contains(&"--alert-once".to_owned())
+        let channel =
+            Some(self.value("--channel")).filter(|id| !id.is_empty()).unwrap_or("termux-notification");
+        let importance = std::fs::read_to_string(self.state.join(format!("channel.{channel}")));
+        importance.is_ok_and(|importance| importance.trim() == "4")
     }
 }
 
@@ -58,11 +62,12 @@ impl Drop for Phone {
 impl Phone {
     pub(crate) fn of(world: &World) -> Self {
         world.put("../phone/calls", "");
-        world.sh("mkdir -p ../bin");
+        world.sh("mkdir -p ../bin ../libexec");
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/support/termux.sh");
         for name in PROGRAMS.split_whitespace() {
             std::os::unix::fs::symlink(script, world.root.join(format!("bin/termux-{name}"))).unwrap();
         }
+        std::os::unix::fs::symlink(script, world.root.join("libexec/termux-api")).unwrap();
         Self { state: world.root.join("phone") }
     }
 
@@ -80,11 +85,27 @@ impl Phone {
         std::fs::remove_file(self.state.join(file)).unwrap();
     }
 
+    /// Whether a `thumb errand` of this world is running.
+    pub(crate) fn has_errand(&self) -> bool {
+        let root = format!("{}/", self.state.parent().unwrap().display());
+        std::fs::read_dir("/proc").unwrap().flatten().any(|process| {
+            let read = |file| std::fs::read_to_string(process.path().join(file)).unwrap_or_default();
+            read("cmdline").ends_with("\0errand\0") && read("environ").contains(&root)
+        })
+    }
+
+    /// thumb's last calls may outlive it, above all on a busy machine.
+    fn settle(&self) {
+        assert!(self.state.join("fault").exists() || holds_soon(|| !self.has_errand()));
+    }
+
     pub(crate) fn has(&self, file: &str) -> bool {
+        self.settle();
         self.state.join(file).exists()
     }
 
     pub(crate) fn calls(&self, name: &str) -> Vec<Called> {
+        self.settle();
         let log = std::fs::read(self.state.join("calls")).unwrap();
         let log = String::from_utf8_lossy(&log);
         // The last record may be half written.
@@ -98,6 +119,7 @@ impl Phone {
                 pid: fields[1].clone(),
                 input: fields[2].clone(),
                 args: fields[3..].to_vec(),
+                state: self.state.clone(),
             })
             .collect()
     }
