@@ -58,7 +58,7 @@ impl Concern {
 pub(crate) fn recent_repos(workspace: &Workspace) -> Result<Vec<Repo>> {
     let mut seen = HashSet::new();
     let keys = [workspace.repo.key()].into_iter().chain(workspace.store.recent_repos()?);
-    let repos = keys.map(|key| workspace.repo.moved_to(&workspace.repo.moved_to(&key).home()));
+    let repos = keys.map(|key| workspace.repo.moved_to(workspace.repo.moved_to(&key).home()));
     Ok(repos.filter(|repo| repo.root.is_dir() && seen.insert(repo.key())).take(RECENT_REPOS).collect())
 }
 

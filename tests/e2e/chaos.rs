@@ -66,7 +66,7 @@ impl Day {
         let mut random = fastrand::Rng::with_seed(seed);
         let (format, script) = random
             .choice(crate::repos::formats())
-            .filter(|_| seed % 3 == 0)
+            .filter(|_| seed.is_multiple_of(3))
             .unwrap_or(("plain", "true".into()));
         world.sh(&script);
         let pull = if random.u8(..3) == 0 { "false" } else { "true" };

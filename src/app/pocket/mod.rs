@@ -161,7 +161,7 @@ impl Pocket {
         let cancel = CancellationToken::new();
         let closing = CancellationToken::new();
         let lacks_timer = timer::is_missing(Context::new(&opened.workspace));
-        let repo = opened.workspace.repo.moved_to(&opened.workspace.repo.home()).name();
+        let repo = opened.workspace.repo.moved_to(opened.workspace.repo.home()).name();
         let shared = Shared {
             install: opened.workspace.install.clone(),
             repo,
