@@ -8,7 +8,7 @@ fn the_terminal_is_restored_on_every_way_out() {
         let world = World::new([say("Streaming for ever and ever.").with(Fault::Stall)]);
         let mut ui = world.ui(&[]);
         ui.say("go").see("Streaming");
-        assert!(!ui.is_restored());
+        assert!(!ui.is_restored() && !ui.wraps());
         match way {
             "quit" => _ = ui.say("quit"),
             "ctrl-c" => _ = ui.keys("\x03").see("Stopped.").keys("\x03"),

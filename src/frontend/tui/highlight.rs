@@ -1,5 +1,6 @@
 //! Colouring source text, a byte at a time.
 
+use super::cells;
 use super::theme::Theme;
 use super::wrap::{self, Spans};
 use crate::base::syntax;
@@ -22,11 +23,23 @@ pub(super) fn styles(name: &str, source: &str, theme: &Theme) -> Vec<Style> {
 pub(super) fn spans(line: &str, styles: &[Style]) -> Spans {
     let mut spans = Vec::new();
     let mut start = 0;
-    for end in line.char_indices().map(|(index, _)| index).skip(1).chain([line.len()]) {
+    // A style changes only between clusters, or a mark would be drawn apart from its letter.
+    for end in cells::clusters(line).map(|(index, _)| index).skip(1).chain([line.len()]) {
         if end > start && (end == line.len() || styles[end] != styles[start]) {
             spans.push(wrap::span(&line[start..end], styles[start]));
             start = end;
         }
     }
     spans
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mark_keeps_the_style_of_its_letter() {
+        let styles = [[Style::new(); 3], [Style::new().bold(); 3]].concat();
+        assert_eq!(spans("ก่", &styles), [wrap::span("ก่", Style::new())]);
+    }
 }

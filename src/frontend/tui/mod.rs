@@ -4,6 +4,7 @@
 
 mod action;
 mod app;
+mod cells;
 mod chrome;
 mod commands;
 mod commit;

@@ -4,9 +4,10 @@ use crate::base::error::{Error, Result};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// The alternate screen and bracketed paste.
-const ENTER: &str = "\x1b[?1049h\x1b[?2004h";
-const LEAVE: &str = "\x1b[?2004l\x1b[0m\x1b[?25h\x1b[?1049l";
+/// The alternate screen and bracketed paste. Autowrap is off, so that text which a terminal finds wider
+/// than thumb does cannot scroll the screen.
+pub(super) const ENTER: &str = "\x1b[?1049h\x1b[?2004h\x1b[?7l";
+const LEAVE: &str = "\x1b[?7h\x1b[?2004l\x1b[0m\x1b[?25h\x1b[?1049l";
 /// Taps and the wheel only: motion reports would wake thumb for nothing.
 pub(super) const TAPS_ON: &str = "\x1b[?1000h\x1b[?1006h";
 pub(super) const TAPS_OFF: &str = "\x1b[?1000l\x1b[?1006l";

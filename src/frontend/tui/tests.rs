@@ -354,6 +354,17 @@ fn a_tap_on_the_draft_puts_the_cursor_there() {
 }
 
 #[test]
+fn the_cursor_follows_the_draft_as_termux_measures_it() {
+    for (draft, cells) in [("বাংলা ভাষা", 10), ("👍🏽", 4), ("👨‍👩‍👧", 6), ("\t\u{301}", 3)]
+    {
+        let mut app = screen("start", "");
+        paste(&mut app, draft);
+        let frame = view::draw(&app, &mut Buffer::empty(Rect::new(0, 0, 40, 14)));
+        assert_eq!(frame.cursor.x, 2 + cells, "{draft}");
+    }
+}
+
+#[test]
 fn revert_acts_only_on_what_is_in_sight() {
     let is_start: fn(&Op) -> bool = |op| matches!(op, Op::Start(_));
     let old: String = (1..60).map(|line| format!("{line}\n")).collect();
@@ -415,7 +426,7 @@ proptest! {
     #[test]
     fn no_size_or_text_breaks_a_screen_or_loses_a_button(
         name in prop::sample::select(&SCREENS[..]),
-        text in "([a-z ]{1,30}|[\n\t\r\x1b`*#>|-]|界|👨‍👩‍👧|\u{301}|\u{202e}|\u{202f}|\u{ff9e}){1,40}",
+        text in "([a-z ]{1,30}|[\n\t\r\x1b`*#>|-]|界|👨‍👩‍👧|বাং|👍🏽|❤\u{fe0f}|\u{301}|\u{202e}|\u{202f}|\u{ff9e}){1,40}",
         sizes in prop::collection::vec((0..130u16, 0..40u16, 0..40u16), 1..4),
     ) {
         let mut app = screen(name, &text);

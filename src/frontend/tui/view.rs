@@ -2,9 +2,9 @@
 
 use super::action::{Button, UiAction};
 use super::app::App;
-use super::chrome;
 use super::panes::Pane;
 use super::scroll::{Row, Window};
+use super::{cells, chrome};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
@@ -44,7 +44,10 @@ impl Frame {
 
     fn paint(&mut self, buffer: &mut Buffer, area: Rect, rows: &[Row]) {
         for (row, y) in rows.iter().zip(area.top()..area.bottom()) {
-            buffer.set_line(area.x, y, &row.line, area.width);
+            let mut room = Rect { y, height: 1, ..area };
+            for span in &row.line {
+                cells::paint(buffer, &mut room, &span.content, row.line.style.patch(span.style));
+            }
             self.taps.extend(row.tap.clone().map(|action| (Rect { y, height: 1, ..area }, action)));
         }
     }
@@ -56,7 +59,7 @@ impl Frame {
         } else if area.width >= SIDE_BY_SIDE {
             let left = area.width * 2 / 5;
             for y in area.top()..area.bottom() {
-                buffer.set_string(area.x + left, y, "│", app.theme.dim);
+                cells::paint(buffer, &mut Rect::new(area.x + left, y, 1, 1), "│", app.theme.dim);
             }
             self.transcript_area = Rect { width: left, ..area };
             other = Rect { x: area.x + left + 1, width: area.width - left - 1, ..area };
@@ -110,11 +113,11 @@ pub(super) fn draw(app: &App, buffer: &mut Buffer) -> Frame {
     frame.paint(buffer, notice_area, &notices);
     frame.paint(buffer, composer_area, &composer);
     for (row, y) in button_rows.into_iter().zip(button_area.top()..button_area.bottom()) {
-        let mut x = area.x;
+        let mut room = Rect { y, height: 1, ..area };
         for (span, action) in row {
-            let (end, _) = buffer.set_span(x, y, &span, area.right().saturating_sub(x));
-            frame.taps.extend(action.map(|action| (Rect::new(x, y, end - x, 1), action)));
-            x = end;
+            let x = room.x;
+            cells::paint(buffer, &mut room, &span.content, span.style);
+            frame.taps.extend(action.map(|action| (Rect::new(x, y, room.x - x, 1), action)));
         }
     }
     frame.cursor.x = area.x + at_most(cursor_column, area.width.saturating_sub(1));

@@ -1,17 +1,13 @@
 //! Fitting styled text to a width, by whole visible characters.
 
+use super::cells::{cluster_width, clusters};
 use crate::base::text;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
+
+pub(super) use super::cells::width;
 
 pub(super) type Spans = Vec<Span<'static>>;
-
-/// Cells, counted as ratatui draws them.
-pub(super) fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
-}
 
 pub(super) fn spans_width(spans: &[Span<'_>]) -> usize {
     spans.iter().map(|span| width(&span.content)).sum()
@@ -29,10 +25,10 @@ pub(super) fn truncate(text: &str, room: usize) -> String {
     }
     let mut used = 1;
     let fits = |grapheme: &&str| {
-        used += grapheme.width();
+        used += cluster_width(grapheme);
         used <= room
     };
-    text.graphemes(true).take_while(fits).chain((room > 0).then_some("…")).collect()
+    clusters(text).map(|(_, grapheme)| grapheme).take_while(fits).chain((room > 0).then_some("…")).collect()
 }
 
 /// `left`, cut short if need be, and `right` at the far edge.
@@ -70,17 +66,18 @@ pub(super) fn wrap(
 ) -> Vec<Line<'static>> {
     let cells: Vec<(&str, Style)> = spans
         .iter()
-        .flat_map(|span| span.content.graphemes(true).map(|grapheme| (grapheme, span.style)))
+        .flat_map(|span| clusters(&span.content).map(|(_, grapheme)| (grapheme, span.style)))
         .collect();
     let mut lines = Vec::new();
     let mut remaining = cells.as_slice();
     while lines.is_empty() || !remaining.is_empty() {
         let lead = if lines.is_empty() { first } else { rest };
         // A lead that leaves no room for the text gives way.
-        let lead = if spans_width(lead) + 2 > columns { &[] } else { lead };
+        let needed = remaining.first().map_or(0, |(grapheme, _)| cluster_width(grapheme)).max(2);
+        let lead = if spans_width(lead) + needed > columns { &[] } else { lead };
         let mut used = spans_width(lead);
         let fitting = remaining.iter().take_while(|(grapheme, _)| {
-            used += grapheme.width();
+            used += cluster_width(grapheme);
             used <= columns
         });
         let fitting = fitting.count().max(1).min(remaining.len());
@@ -131,7 +128,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::base::testing::seeded(300))]
         #[test]
-        fn wrapping_fits_and_loses_nothing(text in "([a-c ]|界|🙂|e\u{301}|👨‍👩‍👧){0,60}", columns in 2..30usize) {
+        fn wrapping_fits_and_loses_nothing(text in "([a-c ]|界|🙂|e\u{301}|👨‍👩‍👧|বাং|❤\u{fe0f}){0,60}", columns in 6..30usize) {
             for at in [Break::Words, Break::Anywhere] {
                 let lines = wrap(&[Span::raw(&text)], columns, &[Span::raw(">")], &[Span::raw(">")], at);
                 prop_assert!(lines.iter().all(|line| spans_width(&line.spans) <= columns));

@@ -186,6 +186,13 @@ impl Screen {
                 || screen.hide_cursor()
                 || screen.bracketed_paste()
                 || self.takes_taps())
+            && self.wraps()
+    }
+
+    /// Whether autowrap is on, which the parser does not say.
+    pub(crate) fn wraps(&self) -> bool {
+        let raw = String::from_utf8_lossy(&self.raw);
+        raw.rfind("\x1b[?7h") >= raw.rfind("\x1b[?7l")
     }
 
     pub(crate) fn takes_taps(&self) -> bool {

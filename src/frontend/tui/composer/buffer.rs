@@ -1,8 +1,8 @@
 //! The text that the user is writing. It moves and deletes by whole visible characters.
 
 use crate::base::text;
+use crate::frontend::tui::cells;
 use crate::frontend::tui::keymap::KeyBinding;
-use crate::frontend::tui::wrap;
 use std::time::Instant;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -139,19 +139,19 @@ impl TextBuffer {
     fn glyphs(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Glyph> {
         let mut column = 0;
         let mut row = 0;
-        self.text.grapheme_indices(true).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
+        cells::clusters(&self.text).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
             let shown = match grapheme {
                 "\n" => String::new(),
                 _ if is_masked => "•".to_owned(),
                 "\t" => "  ".to_owned(),
-                _ => text::visible(grapheme),
+                _ => text::visible(&cells::drawn(grapheme)),
             };
             // A word moves to the next row whole, with the space or the cursor after it, if it fits on one.
             let starts_word = self.text[..offset].ends_with(' ') && !is_masked;
             let word = starts_word.then(|| self.text[offset..].split(char::is_whitespace).next()).flatten();
             let word_width =
-                word.map(|word| wrap::width(word) + 1).filter(|width| *width <= columns).unwrap_or(0);
-            let width = wrap::width(&shown);
+                word.map(|word| cells::width(word) + 1).filter(|width| *width <= columns).unwrap_or(0);
+            let width = cells::width(&shown);
             if column + word_width.max(width).max(1) > columns && column > 0 {
                 (column, row) = (0, row + 1);
             }
@@ -171,7 +171,7 @@ mod tests {
     fn each_backspace_removes_one_visible_character() {
         let mut buffer = TextBuffer::default();
         buffer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
-        assert_eq!(buffer.layout(5, false), (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1)));
+        assert_eq!(buffer.layout(9, false), (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1)));
         for left in ["界👨‍👩‍👧e\u{301}", "界👨‍👩‍👧", "界", ""] {
             buffer.edit(KeyBinding::Backspace);
             assert_eq!(buffer.text(), left);

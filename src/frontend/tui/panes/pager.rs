@@ -38,7 +38,8 @@ impl Pane for Pager {
                 Paragraph::Heading(title) => heading(title, columns, &app.theme),
                 Paragraph::Text(text) => wrap::prose(text, Style::new(), columns),
                 Paragraph::Term(name, meaning) => {
-                    let name = wrap::span(&format!("{name:<name_width$} "), app.theme.code);
+                    let padding = " ".repeat(name_width + 1 - wrap::width(name));
+                    let name = wrap::span(&format!("{name}{padding}"), app.theme.code);
                     wrap::paragraph(meaning, Style::new(), name, columns)
                 }
             };

@@ -3,16 +3,21 @@
 //! A stream or a swipe moves every row, so a plain comparison of cells would send the whole screen
 //! each time. This has the terminal scroll first, and then sends what still differs.
 
-use ratatui::buffer::{Buffer, Cell, CellWidth};
+#[cfg(test)]
+mod terminals;
+
+use super::cells;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier};
 use std::fmt::Write;
 use std::ops::Range;
+use unicode_width::UnicodeWidthStr;
 
 /// A scroll must save more cells than its own codes take.
 const SCROLL_BYTES: isize = 24;
 /// Up to this many unchanged cells are cheaper to write again than to jump over.
-const MAX_BRIDGE: u16 = 6;
+const MAX_BRIDGE: usize = 6;
 
 type Pen = (Color, Color, Modifier);
 const PLAIN: Pen = (Color::Reset, Color::Reset, Modifier::empty());
@@ -59,7 +64,6 @@ impl Display {
         if let Some(scroll) = Scroll::best(&self.shown, &self.next) {
             scroll.apply(&mut self.shown, &mut codes);
         }
-        doubt_wide_halves(&mut self.shown, &self.next);
         write_changes(&self.shown, &self.next, &mut codes);
         if std::mem::replace(&mut self.cursor, cursor) != cursor || !codes.is_empty() {
             move_to(cursor, &mut codes);
@@ -133,34 +137,43 @@ impl Scroll {
     }
 }
 
-/// Writing over one half of a wide character leaves the other in a colour of the terminal's choice.
-fn doubt_wide_halves(shown: &mut Buffer, next: &Buffer) {
-    for second in 1..shown.content.len() {
-        let first = &shown.content[second - 1];
-        if first.cell_width() > 1 && *first != next.content[second - 1] {
-            shown.content[second].modifier = Modifier::all();
-        }
-    }
-}
-
 fn write_changes(shown: &Buffer, next: &Buffer, codes: &mut String) {
-    // Terminals disagree on the width of much that is not ASCII, so no gap is bridged after that.
+    let columns = usize::from(next.area.width).max(1);
     let mut pen = PLAIN;
-    let mut after = None::<Position>;
-    let mut was_ascii = false;
-    for (x, y, cell) in shown.diff_iter(next) {
-        let gap = after.filter(|after| after.y == y && after.x <= x).map(|after| after.x..x);
-        let is_plain = |x: u16| next[(x, y)].symbol().len() == 1 && pen_of(&next[(x, y)]) == pen;
-        match gap {
-            Some(gap) if gap.is_empty() => {}
-            Some(gap) if was_ascii && x - gap.start <= MAX_BRIDGE && gap.clone().all(is_plain) => {
-                codes.extend(gap.map(|x| next[(x, y)].symbol()))
+    for ((old, new), y) in shown.content.chunks(columns).zip(next.content.chunks(columns)).zip(0..) {
+        // The cursor's column, while every terminal agrees on it.
+        let mut cursor = None;
+        // Terminals disagree on the width of much that is not ASCII, so no gap is bridged after that.
+        let mut was_ascii = false;
+        for ((index, cell), x) in new.iter().enumerate().zip(0..) {
+            if *cell == old[index] || cells::is_covered(cell) {
+                continue;
             }
-            _ => move_to(Position { x, y }, codes),
+            let is_plain = |cell: &Cell| cell.symbol().len() == 1 && pen_of(cell) == pen;
+            match cursor.map(|cursor| &new[cursor..index]) {
+                Some([]) => {}
+                Some(gap) if was_ascii && gap.len() <= MAX_BRIDGE && gap.iter().all(is_plain) => {
+                    codes.extend(gap.iter().map(Cell::symbol))
+                }
+                _ => move_to(Position { x, y }, codes),
+            }
+            change_pen(&mut pen, pen_of(cell), codes);
+            let symbol = cell.symbol();
+            let width = 1 + new[index + 1..].iter().take_while(|cell| cells::is_covered(cell)).count();
+            was_ascii = symbol.len() == 1;
+            let is_certain = was_ascii || (width == 1 && symbol.width() == 1);
+            if !is_certain {
+                // A terminal that needs fewer cells would keep what the others held.
+                _ = write!(codes, "\x1b[{width}X");
+            }
+            if index + width == columns && symbol.ends_with(|last| cells::termux_width(last) == 0) {
+                // Without autowrap, Termux and tmux put a mark in the last column on the letter before.
+                _ = write!(codes, "\x1b[?7h{symbol}\x1b[?7l");
+            } else {
+                *codes += symbol;
+            }
+            cursor = is_certain.then_some(index + 1);
         }
-        change_pen(&mut pen, pen_of(cell), codes);
-        *codes += cell.symbol();
-        (after, was_ascii) = (Some(Position { x: x + 1, y }), cell.symbol().len() == 1);
     }
     // A scroll fills new rows with the pen's background.
     change_pen(&mut pen, PLAIN, codes);
@@ -233,12 +246,12 @@ mod tests {
     fn page(lines: &[String], top: usize) -> impl FnOnce(&mut Buffer) -> Position {
         move |buffer| {
             let styles = [Style::new(), Style::new().red().bold(), Style::new().bg(Color::Rgb(1, 2, 3))];
-            buffer.set_string(0, 0, "status", styles[2]);
-            buffer.set_string(0, 11, "composer", styles[0]);
+            cells::paint(buffer, &mut Rect::new(0, 0, 24, 1), "status", styles[2]);
+            cells::paint(buffer, &mut Rect::new(0, 11, 24, 1), "composer", styles[0]);
             for (line, y) in lines.iter().skip(top).zip(1..11) {
-                let mut x = 0;
+                let mut room = Rect { y, height: 1, ..AREA };
                 for word in line.split_inclusive(' ') {
-                    x = buffer.set_stringn(x, y, word, usize::MAX, styles[word.len() % 3]).0;
+                    cells::paint(buffer, &mut room, word, styles[word.len() % 3]);
                 }
             }
             Position::new(8, 11)
