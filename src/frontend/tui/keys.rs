@@ -93,6 +93,10 @@ fn press_key(app: &mut App, key: KeyBinding) {
         KeyBinding::PageDown => app.front_mut().scroller().page(1),
         KeyBinding::Top => app.front_mut().scroller().go_to(0),
         KeyBinding::Bottom => app.front_mut().scroller().go_to_end(),
+        KeyBinding::Backspace => {
+            app.composer.buffer.backspace(app.now);
+            app.composer.last_edit = Some(app.now);
+        }
         _ if app.composer.buffer.edit(key) => app.composer.last_edit = Some(app.now),
         _ if let Some(action) = app.front().key(key, app) => action.run(app),
         KeyBinding::Up => arrow(app, -1),

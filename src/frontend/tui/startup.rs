@@ -63,7 +63,7 @@ impl Startup {
                         self.screen.display.forget();
                         is_resized = true;
                     }
-                    UiEvent::Terminal(event, _) => self.follow(event),
+                    UiEvent::Terminal(event, at) => self.follow(event, *at),
                     UiEvent::Session(_) | UiEvent::Pocket(_) => {}
                 }
             }
@@ -79,13 +79,14 @@ impl Startup {
         }
     }
 
-    fn follow(&mut self, event: &Event) {
+    fn follow(&mut self, event: &Event, at: Instant) {
         let app = &mut self.app;
+        app.now = at;
         match event {
             Event::Paste(text) => _ = app.composer.buffer.insert(text, app.now),
             Event::Key(key) => match (app.keymap.find(*key, false), input::typed(event)) {
                 (Some(KeyBinding::Interrupt), _) => self.note_signal(SIGINT),
-                (Some(key @ KeyBinding::Backspace), _) => _ = app.composer.buffer.edit(key),
+                (Some(KeyBinding::Backspace), _) => app.composer.buffer.backspace(at),
                 (meaning, typed) => {
                     self.is_echoing &= meaning.is_none();
                     app.composer.buffer.insert(&String::from_iter(typed), app.now);

@@ -365,6 +365,26 @@ fn the_cursor_follows_the_draft_as_termux_measures_it() {
 }
 
 #[test]
+fn a_keyboards_correction_replaces_only_its_word() {
+    for (kept, wrong, right) in [
+        ("मेरी ", "किताब", "किताबें"),
+        ("मेरी क", "ि", "ी"),
+        ("ok ", "👍🏽", "👎"),
+        ("ok ", "👨‍👩‍👧", ""),
+        ("a ", "teh", "the"),
+    ] {
+        let mut app = screen("start", "");
+        paste(&mut app, &format!("{kept}{wrong}"));
+        // As `deleteSurroundingText` and `commitText` do in Termux's `TerminalView`.
+        for key in wrong.encode_utf16().map(|_| KeyCode::Backspace).chain(right.chars().map(KeyCode::Char)) {
+            app.now += Duration::from_millis(5);
+            press(&mut app, &[key]);
+        }
+        assert_eq!(app.composer.buffer.text(), format!("{kept}{right}"));
+    }
+}
+
+#[test]
 fn revert_acts_only_on_what_is_in_sight() {
     let is_start: fn(&Op) -> bool = |op| matches!(op, Op::Start(_));
     let old: String = (1..60).map(|line| format!("{line}\n")).collect();

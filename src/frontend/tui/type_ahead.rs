@@ -33,7 +33,10 @@ pub(super) fn take(app: &mut App, event: &Event) -> bool {
         }
         (_, Some(letter)) => letter.to_string(),
         (Event::Key(key), None) if app.keymap.find(*key, false) == Some(KeyBinding::Backspace) => {
-            return draft.text() == unseen || draft.edit(KeyBinding::Backspace);
+            if draft.text() != unseen {
+                draft.backspace(app.now);
+            }
+            return true;
         }
         _ => return false,
     };

@@ -3,10 +3,12 @@
 use crate::base::text;
 use crate::frontend::tui::cells;
 use crate::frontend::tui::keymap::KeyBinding;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use unicode_segmentation::UnicodeSegmentation;
 
 const MAX_BYTES: usize = 1 << 20;
+/// The keys of a keyboard's correction come closer together than this. A held key repeats every 50 ms.
+const CORRECTION_GAP: Duration = Duration::from_millis(40);
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TextBuffer {
@@ -14,6 +16,17 @@ pub(crate) struct TextBuffer {
     cursor: usize,
     /// When this text was begun. A card that appeared later is not what it is about.
     pub(crate) began: Option<Instant>,
+    last_backspace: Option<Backspace>,
+}
+
+/// What it takes to count a Backspace as one UTF-16 unit, should it turn out to be part of a correction.
+#[derive(Debug, Clone)]
+struct Backspace {
+    at: Instant,
+    /// What it removed besides the last code point.
+    excess: String,
+    /// That code point has two units, so another Backspace is on its way for it.
+    is_half: bool,
 }
 
 /// A visible character: where it is in the text, and how and where it is drawn.
@@ -40,6 +53,7 @@ impl TextBuffer {
 
     /// False if it would grow too long, and so is left as it is.
     pub(crate) fn insert(&mut self, piece: &str, now: Instant) -> bool {
+        self.continue_correction(now);
         let piece = piece.replace("\r\n", "\n").replace('\r', "\n");
         let fits = self.text.len() + piece.len() <= MAX_BYTES;
         if fits && !piece.is_empty() {
@@ -48,6 +62,30 @@ impl TextBuffer {
             self.cursor += piece.len();
         }
         fits
+    }
+
+    /// A key press removes a visible character. A keyboard that corrects a word sends a Backspace for each
+    /// UTF-16 unit, and then the new text. Only the next key tells them apart, and the first does not wait for it.
+    pub(crate) fn backspace(&mut self, now: Instant) {
+        let earlier = self.continue_correction(now);
+        let before = &self.text[..self.cursor];
+        let mut removed = match earlier {
+            None => before.graphemes(true).next_back().unwrap_or_default().to_owned(),
+            Some(Backspace { is_half: true, .. }) => String::new(),
+            Some(_) => String::from_iter(before.chars().next_back()),
+        };
+        self.delete_to(self.cursor - removed.len());
+        let is_half = removed.pop().is_some_and(|last| last.len_utf16() == 2);
+        self.last_backspace = Some(Backspace { at: now, excess: removed, is_half });
+    }
+
+    /// If a Backspace came just before `now`, puts back what it took too much.
+    fn continue_correction(&mut self, now: Instant) -> Option<Backspace> {
+        let last =
+            self.last_backspace.take().filter(|last| (last.at..last.at + CORRECTION_GAP).contains(&now))?;
+        self.text.insert_str(self.cursor, &last.excess);
+        self.cursor += last.excess.len();
+        Some(last)
     }
 
     /// The word that ends at the cursor.
@@ -61,12 +99,14 @@ impl TextBuffer {
     }
 
     fn delete_to(&mut self, other: usize) {
+        self.last_backspace = None;
         self.text.replace_range(self.cursor.min(other)..self.cursor.max(other), "");
         self.cursor = self.cursor.min(other);
     }
 
     /// False if the key does nothing here, as Up does on the first line.
     pub(crate) fn edit(&mut self, key: KeyBinding) -> bool {
+        self.last_backspace = None;
         let (before, after) = self.text.split_at(self.cursor);
         let is_blank = |grapheme: &&str| grapheme.trim().is_empty();
         let word_length = |graphemes: &mut dyn Iterator<Item = &str>| {
@@ -116,6 +156,7 @@ impl TextBuffer {
 
     /// Puts the cursor on the character drawn at this place, or at the end of its row.
     pub(crate) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
+        self.last_backspace = None;
         let before =
             self.glyphs(columns, false).take_while(|glyph| (glyph.row, glyph.column) <= (row, column));
         self.cursor = before.last().map_or(0, |glyph| glyph.offset);
@@ -172,8 +213,10 @@ mod tests {
         let mut buffer = TextBuffer::default();
         buffer.set("界👨‍👩‍👧e\u{301}\u{202f}", Instant::now());
         assert_eq!(buffer.layout(9, false), (vec!["界👨‍👩‍👧e\u{301}".to_owned(), "\u{202f}".to_owned()], (1, 1)));
+        let mut now = Instant::now();
         for left in ["界👨‍👩‍👧e\u{301}", "界👨‍👩‍👧", "界", ""] {
-            buffer.edit(KeyBinding::Backspace);
+            now += Duration::from_millis(50);
+            buffer.backspace(now);
             assert_eq!(buffer.text(), left);
         }
     }
