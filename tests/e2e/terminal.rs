@@ -55,6 +55,26 @@ fn a_paste_is_one_prompt_bracketed_or_bare() {
 }
 
 #[test]
+fn on_a_phone_a_dictated_line_break_stays_in_the_draft_and_a_scripts_sends() {
+    let mut world = World::new([say("First."), say("Second."), say("Third.")]);
+    world.set("TERMUX_VERSION", "0.118");
+    world.ui(&[]).keys("from a script\r").see("First.");
+
+    // Termux's `create_subprocess` forks from the app's process, and the child starts a session.
+    world.sh("cp /bin/sh ../app_process64");
+    let app = world.root.join("app_process64");
+    world.wrapper = [app.to_str().unwrap(), "-c", "setsid \"$@\" <&1 & wait", "sh"].map(Into::into).into();
+    let mut ui = world.ui(&[]);
+    ui.keys("fix the date\r").until("on a new row", |ui| ui.text().ends_with("› fix the date\n\n"));
+    // A word that the keyboard held back comes with the Enter.
+    ui.keys("now\r").see("Second.");
+    has(world.model.last(), r"fix the date\nnow");
+    ui.keys("and the time").see("› and the time");
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    ui.keys("\r").see("Third.").say("quit").exit_code();
+}
+
+#[test]
 fn resizing_keeps_the_draft_and_the_readers_place() {
     let world = World::new([say(&(1..=200).map(|line| format!("row {line}.\n\n")).collect::<String>())]);
     let mut ui = Screen::start(&world, &[], 40, 20);

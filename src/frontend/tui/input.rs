@@ -1,5 +1,6 @@
 //! What wakes the UI: keys, signals, the agent and the phone.
 
+use super::dictation::{self, BURST, Burst};
 use super::terminal::give_back;
 use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, Result};
@@ -12,9 +13,6 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-
-/// A key that follows Enter this soon was pasted or dictated with it. No finger is that fast.
-const BURST: Duration = Duration::from_millis(25);
 
 /// Handled between two frames.
 const MOST_AT_ONCE: usize = 4096;
@@ -141,12 +139,16 @@ pub(super) fn typed(event: &Event) -> Option<char> {
 }
 
 /// An Enter or a Tab with more text right behind it is part of that text, so a burst is one prompt.
+/// So is a line break that ends a dictation.
 fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
     let read = || event::read().ok().map(|event| (event, Instant::now()));
     let follower = || if event::poll(BURST).ok()? { read().map(Some) } else { Some(None) };
+    let takes_dictation = dictation::is_termuxs_own_terminal();
+    let mut burst = Burst::default();
     let mut next = None;
     loop {
         let (mut event, at) = next.take().or_else(read)?;
+        burst.note(typed(&event), at);
         if let Some(key @ ('\r' | '\n' | '\t')) = typed(&event) {
             next = follower()?;
             if key == '\r' && next.as_ref().is_some_and(|(next, _)| typed(next) == Some('\n')) {
@@ -155,6 +157,7 @@ fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
             event = match (key, next.as_ref().and_then(|(next, _)| typed(next))) {
                 ('\t', None) => event,
                 ('\t', Some(_)) => Event::Paste("\t".into()),
+                ('\r', None) if takes_dictation && burst.could_be_dictated() => Event::Paste("\n".into()),
                 (_, None) => Event::Key(KeyCode::Enter.into()),
                 (_, Some(_)) => Event::Paste("\n".into()),
             };

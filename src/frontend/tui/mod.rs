@@ -10,6 +10,7 @@ mod commands;
 mod commit;
 mod composer;
 mod controls;
+mod dictation;
 mod display;
 mod effects;
 mod event_loop;
