@@ -202,13 +202,11 @@ fn a_prompt_typed_ahead_of_a_draft_or_a_picker_is_kept_and_not_sent() {
 }
 
 #[test]
-fn a_tap_on_the_composer_lets_the_next_one_raise_the_keyboard() {
+fn a_tap_on_the_composer_lets_go_of_taps_and_takes_them_back_unasked() {
     let world = World::new([]);
-    let mut ui = world.ui(&[]);
-    ui.tap("›")
-        .until("without tracking", |ui| !ui.takes_taps())
-        .resize(45, 14)
-        .until("with tracking", |ui| ui.takes_taps());
+    world.ui(&[]).tap("›").until("tracking again", |ui| {
+        String::from_utf8_lossy(&ui.raw).contains("\x1b[?1000l") && ui.takes_taps()
+    });
 }
 
 #[test]

@@ -8,9 +8,6 @@ use crate::types::command::{Intent, QueryCommand, TaskCommand, UiCommand};
 use std::any::Any;
 use std::fmt::Debug;
 use std::rc::Rc;
-use std::time::Duration;
-
-const KEYBOARD_WAIT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum UiAction {
@@ -49,7 +46,7 @@ impl UiAction {
             Self::Newest => app.session.transcript.scroller().go_to_end(),
             Self::PageDown => app.front_mut().scroller().page(1),
             Self::Complete(word) => app.composer.buffer.replace_word(&format!("{word} "), app.now),
-            Self::Compose(_) => app.controls.keyboard_until = Some(app.now + KEYBOARD_WAIT),
+            Self::Compose(_) => app.controls.ask_for_keyboard(app.now),
             Self::DropAttachments => app.composer.attachments.clear(),
         }
     }

@@ -111,8 +111,8 @@ pub(super) fn activity(app: &App, columns: usize) -> Vec<Line<'static>> {
 
 /// Just above the buttons: feedback, attachments and completions.
 pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
-    let flash = app.controls.keyboard_until.map(|_| "Tap again for the keyboard.").or(app.flash.as_deref());
-    let mut rows = scroll::rows(wrap::prose(flash.unwrap_or_default(), app.theme.warning, columns), None);
+    let flash = app.flash.as_deref().unwrap_or_default();
+    let mut rows = scroll::rows(wrap::prose(flash, app.theme.warning, columns), None);
     if let Some(pane) = app.session.card.as_ref().filter(|_| !matches!(app.overlay, Overlay::None)) {
         let waiting =
             format!("Waiting: {}", if pane.card.is_code { &pane.card.body } else { &pane.card.title });

@@ -2,7 +2,12 @@
 
 use super::action::{Button, UiAction};
 use ratatui::layout::Rect;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// Termux raises its keyboard if taps are its own once it knows that a tap was single, after 300 ms.
+const KEYBOARD_WAIT: Duration = Duration::from_millis(500);
+/// For the terminal to learn that thumb takes taps again.
+const ROUND_TRIP: Duration = Duration::from_millis(150);
 
 #[derive(Default)]
 pub(super) struct Controls {
@@ -15,9 +20,16 @@ pub(super) struct Controls {
     pub(super) focus: Option<usize>,
     /// Until then taps go to the terminal, which is the only way to raise Termux's keyboard.
     pub(super) keyboard_until: Option<Instant>,
+    /// Until then Up and Down are a swipe, which is how Termux sends one while taps are its own.
+    pub(super) swipes_until: Option<Instant>,
 }
 
 impl Controls {
+    pub(super) fn ask_for_keyboard(&mut self, now: Instant) {
+        self.keyboard_until = Some(now + KEYBOARD_WAIT);
+        self.swipes_until = Some(now + KEYBOARD_WAIT + ROUND_TRIP);
+    }
+
     pub(super) fn offers(&self, action: &UiAction) -> bool {
         self.buttons.iter().any(|button| button.action == *action)
     }

@@ -18,7 +18,11 @@ pub(super) fn handle(app: &mut App, event: Event) {
         return;
     }
     let length = app.composer.buffer.text().len();
+    let may_be_swipe = app.controls.swipes_until.is_some_and(|until| app.now < until);
     match event {
+        Event::Key(KeyEvent { code: code @ (KeyCode::Up | KeyCode::Down), .. }) if may_be_swipe => {
+            app.front_mut().scroller().scroll(if code == KeyCode::Up { -1 } else { 1 })
+        }
         Event::Key(key) => key_event(app, key),
         Event::Paste(text) => type_text(app, &text),
         Event::Mouse(event) => return mouse(app, event),

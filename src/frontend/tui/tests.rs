@@ -385,6 +385,20 @@ fn a_keyboards_correction_replaces_only_its_word() {
 }
 
 #[test]
+fn asking_for_the_keyboard_is_brief_and_a_swipe_meanwhile_leaves_the_draft() {
+    let mut app = screen("transcript", "x");
+    app.composer.history = vec!["earlier".into()];
+    paste(&mut app, "draft");
+    tap(&mut app, UiAction::Compose(0), 0);
+    assert_eq!(app.controls.keyboard_until, Some(app.now + Duration::from_millis(500)));
+    press(&mut app, &[KeyCode::Up, KeyCode::Up]);
+    assert_eq!((app.composer.buffer.text(), app.controls.keyboard_until), ("draft", None));
+    app.now += Duration::from_secs(1);
+    press(&mut app, &[KeyCode::Up]);
+    assert_eq!(app.composer.buffer.text(), "earlier");
+}
+
+#[test]
 fn revert_acts_only_on_what_is_in_sight() {
     let is_start: fn(&Op) -> bool = |op| matches!(op, Op::Start(_));
     let old: String = (1..60).map(|line| format!("{line}\n")).collect();
