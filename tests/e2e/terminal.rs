@@ -244,3 +244,17 @@ fn completion_attachments_copying_and_pickers() {
         .see("notes topic");
     lacks(String::from_utf8_lossy(&ui.raw), "38;5;");
 }
+
+#[test]
+fn a_dev_servers_address_opens_on_a_tap() {
+    let world = World::new([say("It runs at http://localhost:2/app.\n\nNot at http://example.org/.")]);
+    let phone = Phone::of(&world);
+    let opened = || phone.calls("open-url").into_iter().flat_map(|call| call.args).collect::<Vec<_>>();
+    world.put("log", "Serving on http://0.0.0.0:1/\n");
+    let mut ui = world.ui(&[]);
+    ui.say("!cat log # localhost:3").tap("Open http://127.0.0.1:1/").see("Opened.");
+    ui.say("where").see("Not at").tap("example.org").tap("cat log").tap("It runs at");
+    ui.until("opened both", |_| opened().len() == 2);
+    assert_eq!(opened(), ["http://127.0.0.1:1/", "http://localhost:2/app"]);
+    lacks(ui.text(), "Open http://localhost:3");
+}

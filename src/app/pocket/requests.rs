@@ -17,6 +17,7 @@ pub(crate) enum PhoneRequest {
     Listen(Instant),
     Copy(String),
     Share(String),
+    Open(reqwest::Url),
     PickFile,
     TakePhoto,
     SealKeys,
@@ -39,6 +40,9 @@ async fn perform(shared: &Shared, request: PhoneRequest, stop: &CancellationToke
         PhoneRequest::Listen(_) if stop.is_cancelled() => return,
         PhoneRequest::Listen(began) => Report::Heard { began, said: phone::listen(stop).await },
         PhoneRequest::Copy(text) => Report::Done(copy(shared, &text).await),
+        PhoneRequest::Open(url) => {
+            Report::Done(phone::open_url(&url, &shared.cancel).await.map(|()| "Opened."))
+        }
         PhoneRequest::Share(text) => {
             Report::Done(phone::share(&text, &shared.cancel).await.map(|()| "Pick where to send it."))
         }

@@ -2,8 +2,10 @@
 
 use super::app::App;
 use super::composer::ComposerMode;
+use super::outbox::UiEffect;
 use super::panes::Pane;
 use super::{commands, menus, submit, voice};
+use crate::app::pocket::PhoneRequest;
 use crate::types::command::{Intent, QueryCommand, TaskCommand, UiCommand};
 use std::any::Any;
 use std::fmt::Debug;
@@ -27,6 +29,8 @@ pub(super) enum UiAction {
     /// A row of the composer.
     Compose(usize),
     DropAttachments,
+    /// In the phone's browser.
+    Open(reqwest::Url),
 }
 
 impl UiAction {
@@ -48,6 +52,7 @@ impl UiAction {
             Self::Complete(word) => app.composer.buffer.replace_word(&format!("{word} "), app.now),
             Self::Compose(_) => app.controls.ask_for_keyboard(app.now),
             Self::DropAttachments => app.composer.attachments.clear(),
+            Self::Open(url) => app.outbox.push(UiEffect::Phone(PhoneRequest::Open(url))),
         }
     }
 

@@ -45,6 +45,7 @@ pub(super) struct Setup {
     pub(super) model: String,
     pub(super) mode: Mode,
     pub(super) lacks_key: bool,
+    pub(super) has_browser: bool,
     pub(super) providers: Vec<String>,
     pub(super) themes: Vec<String>,
 }

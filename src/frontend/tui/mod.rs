@@ -3,6 +3,7 @@
 //! `App` is the state. `keys` and `updates` change it, `view` draws it, and `effects` does its I/O.
 
 mod action;
+mod addresses;
 mod app;
 mod cells;
 mod chrome;
@@ -184,6 +185,7 @@ fn restore(opened: &Opened) -> Result<App> {
     app.composer.history = store.prompts(&repo.key())?;
     app.composer.buffer.set(&store.draft(&repo.key())?, app.now);
     app.repo.marks = store.review(&repo.key())?.unwrap_or_default();
+    app.setup.has_browser = Capability::OpenUrl.is_present();
     app.voice.can_listen = Capability::Listen.is_present();
     app.voice.reads_aloud = install.config.speech.enabled;
     app.session = SessionView::open(&opened.journal.events);

@@ -7,10 +7,10 @@ use crate::frontend::tui::action::{Button, PaneAction, UiAction};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::theme::Theme;
-use crate::frontend::tui::{chrome, markdown, next_steps, wrap};
+use crate::frontend::tui::{addresses, chrome, markdown, next_steps, wrap};
 use crate::tools::registry;
 use crate::tools::tool::CallDetail;
-use crate::types::event::{CallResult, Decision, Event, Outcome, Source, Status};
+use crate::types::event::{CallResult, Decision, Event, Outcome, Output, Source, Status};
 use crate::types::message::Call;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -174,7 +174,7 @@ impl Pane for Transcript {
         self.scroller.forget(self.passages.len());
         self.scroller.window(self.passages.len() + 1, columns, height, |index| {
             match self.passages.get(index) {
-                Some(passage) => render(passage, index, columns, &app.theme),
+                Some(passage) => render(passage, index, columns, app),
                 None => scroll::rows(chrome::activity(app, columns), None),
             }
         })
@@ -202,7 +202,14 @@ impl PaneAction for Toggle {
     }
 }
 
-fn render(passage: &Passage, index: usize, columns: usize, theme: &Theme) -> Vec<Row> {
+fn render(passage: &Passage, index: usize, columns: usize, app: &App) -> Vec<Row> {
+    let theme = &app.theme;
+    let linked = |mut rows: Vec<Row>, text: &str| {
+        if app.setup.has_browser {
+            addresses::link(&mut rows, text, columns, theme);
+        }
+        rows
+    };
     let gap = |is_wanted: bool| is_wanted.then(Line::default).into_iter();
     let marked = |mark, text: &str, style| wrap::paragraph(text, style, Span::styled(mark, style), columns);
     let lines = match passage {
@@ -212,14 +219,23 @@ fn render(passage: &Passage, index: usize, columns: usize, theme: &Theme) -> Vec
             gap(index > 0).chain(wrap::paragraph(&said, Style::new().bold(), lead, columns)).collect()
         }
         Passage::Markdown(block, follows) => {
-            gap(*follows).chain(markdown::render(block, columns, theme)).collect()
+            let lines = gap(*follows).chain(markdown::render(block, columns, theme));
+            return linked(scroll::rows(lines, None), block);
         }
         Passage::Plain(said) => wrap::prose(said, Style::new(), columns),
         Passage::Note(note) => marked("· ", note, theme.dim),
         Passage::Problem(problem) => marked("! ", problem, theme.error),
         Passage::Call { call, result, is_open } => {
+            let toggle = Toggle(index).into();
             let lines = call_lines(call, result.as_deref(), *is_open, columns, theme);
-            return scroll::rows(lines, Some(&Toggle(index).into()));
+            let mut rows = scroll::rows(lines, Some(&toggle));
+            if let Some(output) = result.as_ref().map(|result| &result.output) {
+                let lines = if *is_open { output_lines(output, columns, theme) } else { Vec::new() };
+                let is_command = matches!(registry::detail(call), Some(CallDetail::Command(_)));
+                let printed = if is_command { output.text.as_str() } else { "" };
+                rows.extend(linked(scroll::rows(lines, Some(&toggle)), printed));
+            }
+            return rows;
         }
     };
     scroll::rows(lines, None)
@@ -251,9 +267,6 @@ fn call_lines(
     if !is_open {
         return lines;
     }
-    let detail = |text: &str, lead: &'static str, style| {
-        wrap::paragraph(&text::clip(text, MAX_DETAIL_BYTES), style, Span::styled(lead, style), columns)
-    };
     let is_cut = wrap::width(&title) + wrap::width(summary) + 3 > columns || title.ends_with('…');
     let (whole, removed, added) = match registry::detail(call) {
         Some(CallDetail::Command(command)) => (command, String::new(), String::new()),
@@ -262,23 +275,27 @@ fn call_lines(
         None => (title, String::new(), String::new()),
     };
     if is_cut {
-        lines.extend(detail(&whole, "  ", theme.code));
+        lines.extend(detail(&whole, "  ", theme.code, columns));
     }
-    lines.extend(detail(&removed, "− ", theme.error));
-    lines.extend(detail(&added, "+ ", theme.ok));
-    let Some(output) = result.map(|result| &result.output) else { return lines };
-    if output.surprise.is_empty() {
-        lines.extend(detail(&output.text, "  ", Style::new()));
-    } else {
-        let told = output.text.lines().take(2).chain(output.warnings.iter().map(String::as_str));
-        lines.extend(told.flat_map(|line| detail(line, "  ", theme.warning)));
-        let doc = DiffDoc::new(output.surprise.clone());
-        lines.extend(
-            doc.items
-                .iter()
-                .take(200)
-                .flat_map(|item| doc.render(item, DiffMarks::default(), &[], columns, theme)),
-        );
-    }
+    lines.extend(detail(&removed, "− ", theme.error, columns));
+    lines.extend(detail(&added, "+ ", theme.ok, columns));
     lines
+}
+
+fn output_lines(output: &Output, columns: usize, theme: &Theme) -> Vec<Line<'static>> {
+    if output.surprise.is_empty() {
+        return detail(&output.text, "  ", Style::new(), columns);
+    }
+    let told = output.text.lines().take(2).chain(output.warnings.iter().map(String::as_str));
+    let doc = DiffDoc::new(output.surprise.clone());
+    let changes = doc
+        .items
+        .iter()
+        .take(200)
+        .flat_map(|item| doc.render(item, DiffMarks::default(), &[], columns, theme));
+    told.flat_map(|line| detail(line, "  ", theme.warning, columns)).chain(changes).collect()
+}
+
+fn detail(text: &str, lead: &'static str, style: Style, columns: usize) -> Vec<Line<'static>> {
+    wrap::paragraph(&text::clip(text, MAX_DETAIL_BYTES), style, Span::styled(lead, style), columns)
 }
