@@ -61,7 +61,7 @@ impl Display {
         }
         self.next.reset();
         let cursor = draw(&mut self.next);
-        if let Some(scroll) = Scroll::best(&self.shown, &self.next) {
+        if let Some(scroll) = Scroll::best(&self.shown, &self.next).filter(|it| it.is_safe(&self.shown)) {
             scroll.apply(&mut self.shown, &mut codes);
         }
         write_changes(&self.shown, &self.next, &mut codes);
@@ -119,6 +119,14 @@ impl Scroll {
         best
     }
 
+    /// Termux scrolls down by copying each row over the next, and a wide character keeps the marks it lands on.
+    fn is_safe(&self, shown: &Buffer) -> bool {
+        let width = usize::from(shown.area.width);
+        let has_mark =
+            |cell: &Cell| cell.symbol().chars().any(|c| !c.is_ascii() && cells::termux_width(c) == 0);
+        self.is_up || !shown.content[self.rows.start * width..self.rows.end * width].iter().any(has_mark)
+    }
+
     /// With a VT100's own codes, margins and line feeds, which every terminal has.
     fn apply(&self, shown: &mut Buffer, codes: &mut String) {
         let (top, bottom) = (self.rows.start + 1, self.rows.end);
@@ -163,8 +171,9 @@ fn write_changes(shown: &Buffer, next: &Buffer, codes: &mut String) {
             was_ascii = symbol.len() == 1;
             let is_certain = was_ascii || (width == 1 && symbol.width() == 1);
             if !is_certain {
-                // A terminal that needs fewer cells would keep what the others held.
-                _ = write!(codes, "\x1b[{width}X");
+                // A terminal that needs fewer cells would keep what the others held. With spaces, since
+                // tmux's erase leaves half of a wide character behind, which later takes a letter with it.
+                _ = write!(codes, "{:width$}\x1b[{}G", "", x + 1);
             }
             if index + width == columns && symbol.ends_with(|last| cells::termux_width(last) == 0) {
                 // Without autowrap, Termux and tmux put a mark in the last column on the letter before.

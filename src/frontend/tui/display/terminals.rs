@@ -1,6 +1,7 @@
 //! Frames as terminals that measure text in different ways would show them.
 //!
-//! The stand-in follows `TerminalEmulator.emitCodePoint` and `TerminalRow.setChar` in Termux.
+//! The stand-in follows Termux's `TerminalEmulator.emitCodePoint`, and `setChar` and `copyInterval` in
+//! its `TerminalRow`.
 
 use super::Display;
 use crate::frontend::tui::wrap::{self, Break};
@@ -13,8 +14,8 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-const ROWS: u16 = 6;
-const TEXT: &str = "(ab| |বাং|ষা|ழ்|மொ|യാ|ളം|कि|स्ते|น้ำ|ที่|لَ|ا|界|ｶﾞ|👍🏽|👨‍👩‍👧|🇮🇳|❤\u{fe0f}|⌚\u{fe0e}|e\u{301}){0,90}";
+const ROWS: u16 = 8;
+const TEXT: &str = "(ab| |বাং|ষা|ழ்|மொ|യാ|ളം|कि|स्ते|น้ำ|ที่|لَ|ا|界|ｶﾞ|👍🏽|👨‍👩‍👧|🇮🇳|❤\u{fe0f}|⌚\u{fe0e}|e\u{301}){30,120}";
 /// The code points of `TEXT` for which Termux's `WcWidth` gives 0, and 2.
 const NO_CELLS: &str = "\u{301}\u{64e}\u{947}\u{94d}\u{bcd}\u{e35}\u{e48}\u{e49}\u{200d}\u{fe0e}\u{fe0f}";
 const TWO_CELLS: &str = "界👍🏽👨👩👧⌚";
@@ -43,7 +44,7 @@ impl Emulator {
             self.obey(code);
             for cluster in text.graphemes(true) {
                 if cluster == "\n" {
-                    self.scroll(true);
+                    self.scroll_up();
                 } else if self.measures_clusters {
                     self.emit(cluster, cluster.width().min(2));
                 } else {
@@ -62,33 +63,33 @@ impl Emulator {
         let number = |index: usize, default: usize| numbers.get(index).copied().unwrap_or(default);
         match code {
             "[?7h" | "[?7l" => self.wraps = code == "[?7h",
-            "M" => self.scroll(false),
+            "M" => self.scroll_down(),
             _ if code.ends_with('r') => self.margins = (number(0, 1) - 1, number(1, ROWS.into()) - 1),
             _ if code.ends_with('H') => {
                 (self.row, self.column) = (number(0, 1) - 1, number(1, 1) - 1);
                 self.is_about_to_wrap = false;
             }
-            _ if code.ends_with('X') => (0..number(0, 1)).for_each(|by| self.set(self.column + by, " ")),
+            _ if code.ends_with('G') => (self.column, self.is_about_to_wrap) = (number(0, 1) - 1, false),
             _ => {}
         }
     }
 
-    fn scroll(&mut self, is_up: bool) {
+    fn scroll_up(&mut self) {
         let (top, bottom) = self.margins;
-        let (leaving, coming) = if is_up { (top, bottom) } else { (bottom, top) };
-        let columns = self.rows.remove(leaving).len();
-        self.rows.insert(coming, vec![" ".to_owned(); columns]);
+        let columns = self.rows.remove(top).len();
+        self.rows.insert(bottom, vec![" ".to_owned(); columns]);
     }
 
-    /// Writing over one half of a wide character blanks the other.
-    fn set(&mut self, column: usize, text: &str) {
-        let row = &mut self.rows[self.row];
-        if row[column].is_empty() {
-            row[column - 1] = " ".to_owned();
-        } else if row.get(column + 1).is_some_and(String::is_empty) {
-            row[column + 1] = " ".to_owned();
+    fn scroll_down(&mut self) {
+        let (top, bottom) = self.margins;
+        for row in (top..bottom).rev() {
+            let source = self.rows[row].clone();
+            for (column, text) in source.iter().enumerate().filter(|(_, text)| !text.is_empty()) {
+                let is_wide = source.get(column + 1).is_some_and(String::is_empty);
+                set(&mut self.rows[row + 1], column, text, is_wide);
+            }
         }
-        row[column] = text.to_owned();
+        self.rows[top].fill(" ".to_owned());
     }
 
     fn emit(&mut self, text: &str, width: usize) {
@@ -105,14 +106,28 @@ impl Emulator {
                 return;
             }
         }
-        self.set(self.column, text);
-        if width == 2 {
-            self.set(self.column + 1, "");
-        }
+        set(&mut self.rows[self.row], self.column, text, width == 2);
         if self.wraps {
             self.is_about_to_wrap = self.column == columns - width;
         }
         self.column = (self.column + width).min(columns - 1);
+    }
+}
+
+/// Writing over one half of a wide character blanks the other. A wide one keeps the marks under its second half.
+fn set(row: &mut [String], column: usize, text: &str, is_wide: bool) {
+    let end = column + 1 + usize::from(is_wide);
+    if row[column].is_empty() {
+        row[column - 1] = " ".to_owned();
+    }
+    if row.get(end).is_some_and(String::is_empty) {
+        row[end - 1] = " ".to_owned();
+        row[end] = " ".to_owned();
+    }
+    row[column] = text.to_owned();
+    if is_wide {
+        let covered = std::mem::take(&mut row[column + 1]);
+        row[column].extend(covered.chars().skip(1));
     }
 }
 
@@ -131,7 +146,7 @@ proptest! {
     fn no_terminal_loses_moves_or_keeps_a_letter(
         texts in prop::collection::vec(TEXT, 2),
         steps in prop::collection::vec((0..2usize, 0..4usize), 1..6),
-        columns in 8..24u16,
+        columns in 16..32u16,
         measures_clusters: bool,
     ) {
         let mut emulator = Emulator::new(columns, measures_clusters);
