@@ -50,12 +50,24 @@ pub(super) fn cluster_width(cluster: &str) -> usize {
 
 /// The pieces of `text` that are drawn as one, each with its offset.
 pub(super) fn clusters(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.grapheme_indices(true).flat_map(|(offset, cluster)| {
-        let is_too_long = cluster.len() > MAX_CLUSTER_CELLS && cluster_width(cluster) > MAX_CLUSTER_CELLS;
-        cluster.split_inclusive(move |_| is_too_long).scan(offset, |next, piece| {
-            *next += piece.len();
-            Some((*next - piece.len(), piece))
-        })
+    let mut offset = 0;
+    let mut apart_until = 0;
+    std::iter::from_fn(move || {
+        let rest = &text[offset..];
+        let length = match rest.as_bytes() {
+            // Most text, which needs none of Unicode's tables.
+            [b' '..=b'~', ..=0x7f, ..] => 1,
+            _ if offset < apart_until => rest.ceil_char_boundary(1),
+            _ => match rest.graphemes(true).next()? {
+                cluster if cluster_width(cluster) <= MAX_CLUSTER_CELLS => cluster.len(),
+                cluster => {
+                    apart_until = offset + cluster.len();
+                    rest.ceil_char_boundary(1)
+                }
+            },
+        };
+        offset += length;
+        Some((offset - length, &rest[..length]))
     })
 }
 

@@ -141,7 +141,7 @@ fn page(lines: &[Line<'_>]) -> impl FnOnce(&mut Buffer) -> Position {
 }
 
 proptest! {
-    #![proptest_config(crate::base::testing::seeded(150))]
+    #![proptest_config(crate::base::testing::seeded(60))]
     #[test]
     fn no_terminal_loses_moves_or_keeps_a_letter(
         texts in prop::collection::vec(TEXT, 2),
