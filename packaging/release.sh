@@ -44,7 +44,7 @@ if [ -n "${RELEASE_URL:-}" ]; then
     # shellcheck source=packaging/termux/build.sh
     . "$packaging/termux/build.sh"
     url=${RELEASE_URL//"v$TERMUX_PKG_VERSION"/v\$\{TERMUX_PKG_VERSION\}}/thumb-source.tar.gz
-    sed -e '/^#/d; /^_CHECKOUT=/d; /^TERMUX_PKG_GIT_BRANCH=/d' \
+    sed -e '/^#/d; /^_CHECKOUT=/d' \
         -e "s|^\(TERMUX_PKG_HOMEPAGE\)=.*|\1=${HOMEPAGE:-$RELEASE_URL}|" \
         -e "s|^\(TERMUX_PKG_SRCURL\)=.*|\1=$url|" \
         -e "s|^\(TERMUX_PKG_SHA256\)=.*|\1=$(sha256sum <"$folder/thumb-source.tar.gz" | cut -d' ' -f1)|" \

@@ -303,6 +303,18 @@ fn a_release_installs_and_its_recipe_names_its_source() {
     );
 }
 
+/// Given a branch, termux-packages first fetches it into a local source, which git refuses while it is checked out.
+#[test]
+fn the_recipe_can_get_its_source_from_a_checkout() {
+    let world = World::new([]);
+    world.sh(&format!("cp -r {PACKAGING} .; ln -s $PWD/packaging/termux/build.sh ../build.sh"));
+    world.sh(r#"cd ..; bash -ec '. ./build.sh; branch=${TERMUX_PKG_GIT_BRANCH:-} url=${TERMUX_PKG_SRCURL#git+}
+        test -d "${url#file://}/.git"
+        [ -z "$branch" ] || git -C "${url#file://}" fetch ../hub/owner/name.git "$branch:$branch"
+        git clone -q --depth 1 "$url" source'"#);
+    assert!(world.exists("../source/app.rs"));
+}
+
 #[test]
 fn the_recipe_installs_into_termuxs_prefix() {
     let world = termux();
