@@ -11,11 +11,12 @@ fail() {
 }
 
 case $target in
-    aarch64-linux-android)
+    aarch64-linux-android | armv7-linux-androideabi | x86_64-linux-android)
         tools=${ANDROID_NDK_HOME:?must name the Android NDK}/toolchains/llvm/prebuilt/linux-x86_64/bin
         # API 24 is the oldest Android that Termux supports.
-        export CC_aarch64_linux_android=$tools/aarch64-linux-android24-clang AR_aarch64_linux_android=$tools/llvm-ar
-        export CARGO_TARGET_AARCH64_LINUX_ANDROID_LINKER=$CC_aarch64_linux_android
+        clang=$tools/${target/armv7/armv7a}24-clang name=${target//-/_}
+        [ -x "$clang" ] || fail "There is no $clang. Set ANDROID_NDK_HOME to an NDK for Linux."
+        export "CC_$name=$clang" "AR_$name=$tools/llvm-ar" "CARGO_TARGET_${name^^}_LINKER=$clang"
         build=build
         ;;
     aarch64-unknown-linux-musl)
@@ -37,7 +38,7 @@ fi
 if [[ $profile == release && $(readelf -SW "$binary") == *.symtab* ]]; then
     fail "$binary is not stripped."
 fi
-if [[ $target == aarch64-* ]]; then
+if [[ $target == aarch64-* || $target == x86_64-linux-android ]]; then
     while read -r alignment; do
         ((alignment >= 16384)) || fail "$binary is not aligned for 16 KB pages."
     done < <(awk '$1 == "LOAD" { print $NF }' <<<"$segments")

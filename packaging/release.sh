@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fills FOLDER with the files of a release, from builds that cross.sh made:
 #   thumb-TARGET.tar.gz         bin/ and share/, to unpack in a prefix
-#   thumb_VERSION_aarch64.deb   the Android build, for apt in Termux
+#   thumb_VERSION_ARCH.deb      each Android build, for apt in Termux
 #   thumb-source.tar.gz         HEAD
 #   install.sh, SHA256SUMS
 #   build.sh                    the recipe for termux-packages, if RELEASE_URL is set
@@ -13,6 +13,7 @@
 #   android=$(packaging/cross.sh aarch64-linux-android)
 #   packaging/release.sh dist "$x86" x86_64-unknown-linux-musl="$x86" \
 #       aarch64-unknown-linux-musl="$arm" aarch64-linux-android="$android"
+# armv7-linux-androideabi and x86_64-linux-android go the same way.
 #
 # HOMEPAGE and RELEASE_URL, where the files will be, go into the .deb and into a recipe for termux-packages.
 set -euo pipefail
@@ -30,7 +31,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 for build in "$@"; do
     target=${build%%=*} binary=${build#*=} system=linux
-    if [[ $target == *-android ]]; then
+    if [[ $target == *-android* ]]; then
         system=termux
         bash "$packaging/termux/make-deb.sh" "$folder" "$binary" "$native" >/dev/null
     fi

@@ -29,7 +29,12 @@ jobs:
     timeout-minutes: 60
     strategy:
       matrix:
-        target: [aarch64-linux-android, aarch64-unknown-linux-musl, x86_64-unknown-linux-musl]
+        target:
+          - aarch64-linux-android
+          - armv7-linux-androideabi
+          - x86_64-linux-android
+          - aarch64-unknown-linux-musl
+          - x86_64-unknown-linux-musl
     env:
       TARGET: ${{ matrix.target }}
     steps:

@@ -49,6 +49,21 @@ read_options() {
     done
 }
 
+# A 32-bit Termux may run on a 64-bit kernel, so the kernel's word is the last resort.
+android_target() {
+    architecture=$(dpkg --print-architecture 2>/dev/null) || architecture=
+    case $architecture in
+        aarch64 | arm | i686 | x86_64) ;;
+        # Termux with pacman has no dpkg. The fifth byte of a program is 1 if it is for 32 bits.
+        *) architecture=$machine:$(od -An -tu1 -j4 -N1 "$(command -v sh)" 2>/dev/null | tr -d ' ') ;;
+    esac
+    case $architecture in
+        arm* | aarch64:1) echo armv7-linux-androideabi ;;
+        i?86* | x86_64:1) echo i686-linux-android ;;
+        *) echo "${architecture%:*}-linux-android" ;;
+    esac
+}
+
 look_around() {
     machine=$(uname -m)
     [ "$machine" != arm64 ] || machine=aarch64
@@ -60,7 +75,7 @@ look_around() {
         *) system=linux ;;
     esac
     if [ "$system" = termux ]; then
-        target=$machine-linux-android usual=${PREFIX:-/data/data/com.termux/files/usr}
+        target=$(android_target) usual=${PREFIX:-/data/data/com.termux/files/usr}
     else
         target=$machine-unknown-linux-musl usual=$HOME/.local
         [ "$(id -u)" != 0 ] || usual=/usr/local

@@ -5,6 +5,8 @@ use std::path::Path;
 
 const PACKAGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/packaging");
 const ANDROID: &str = "aarch64-linux-android";
+const ARM: &str = "armv7-linux-androideabi";
+const X86_64: &str = "x86_64-linux-android";
 const MUSL: &str = "aarch64-unknown-linux-musl";
 
 fn program(version: &str) -> String {
@@ -16,6 +18,7 @@ fn phone(kernel: &str, system: &str) -> World {
     let mut world = World::new([]);
     let uname = format!("case $1 in -m) echo aarch64;; -r) echo {kernel};; -o) echo {system};; esac");
     world.put_script("../bin/uname", &uname);
+    world.put_script("../bin/dpkg", "test $1 = --print-architecture && echo aarch64");
     world.put_script("../built", &program("source"));
     world.put_script(
         "../bin/cargo",
@@ -36,7 +39,7 @@ fn release(world: &World, builds: &[(&str, &str)]) {
     world.sh("rm -rf ../release ../tree; mkdir ../release");
     for (target, body) in builds {
         world.put_script("../program", body);
-        let system = if *target == ANDROID { "termux" } else { "linux" };
+        let system = if target.contains("android") { "termux" } else { "linux" };
         world.sh(&format!(
             "cd ..; rm -rf tree; sh {PACKAGING}/stage.sh {system} tree program ./built; tar -czf release/thumb-{target}.tar.gz -C tree ."
         ));
@@ -71,6 +74,30 @@ fn termux_gets_the_android_build_and_proot_the_static_one() {
         has(install(&world, "--prefix ../prefix").exits(0).stdout, &format!("Installed thumb {wanted}"));
         assert_eq!(installed(&world), format!("thumb {wanted}"));
         assert_eq!(world.exists("../prefix/bin/thumb-termux-setup"), wanted == "android");
+    }
+}
+
+#[test]
+fn the_build_is_the_one_for_termuxs_architecture_not_the_kernels() {
+    let world = termux();
+    release(&world, &[(ANDROID, &program("aarch64")), (ARM, &program("arm")), (X86_64, &program("x86_64"))]);
+    // With no dpkg, as under pacman, the class in the shell's ELF header tells.
+    for (kernel, dpkg, class, wanted) in [
+        ("armv7l", "echo arm", 1, "arm"),
+        ("armv8l", "echo arm", 1, "arm"),
+        ("aarch64", "echo arm", 1, "arm"),
+        ("x86_64", "echo x86_64", 2, "x86_64"),
+        ("x86_64", "echo i686", 1, "source"),
+        ("aarch64", "false", 1, "arm"),
+        ("aarch64", "false", 2, "aarch64"),
+        ("armv8l", "false", 1, "arm"),
+        ("x86_64", "false", 1, "source"),
+    ] {
+        world.put_script("../bin/uname", &format!("case $1 in -m) echo {kernel};; -o) echo Android;; esac"));
+        world.put_script("../bin/dpkg", &format!("test $1 = --print-architecture && {dpkg}"));
+        world.put_script("../bin/od", &format!("echo '   {class}'"));
+        install(&world, "").exits(0);
+        assert_eq!(installed(&world), format!("thumb {wanted}"), "{kernel}, {dpkg}");
     }
 }
 
@@ -290,12 +317,16 @@ fn a_release_installs_and_its_recipe_names_its_source() {
     }
     let world = phone("6.2.1-PRoot-Distro", "GNU/Linux");
     put_android_binary(&world);
+    world.put("../arm", [b"\x7fELF".as_slice(), &[0; 14], b"\x28\0", b"/system/bin/linker"].concat());
     let url = concat!("https://example.com/v", env!("CARGO_PKG_VERSION"));
     world.sh(&format!(
         "git config --global safe.directory '*'
-         RELEASE_URL={url} {PACKAGING}/release.sh ../release $THUMB {ANDROID}=../android {MUSL}=../built"
+         RELEASE_URL={url} {PACKAGING}/release.sh ../release $THUMB {ANDROID}=../android {ARM}=../arm {MUSL}=../built"
     ));
-    has(world.sh("cd ../release; sha256sum -c SHA256SUMS"), "_aarch64.deb: OK");
+    let checked = world.sh("cd ../release; sha256sum -c SHA256SUMS");
+    has(&checked, "_aarch64.deb: OK");
+    has(&checked, "_arm.deb: OK");
+    has(world.sh(&format!("tar -tf ../release/thumb-{ARM}.tar.gz")), "thumb-termux-setup");
     install(&world, "--prefix ../prefix").exits(0);
     assert_eq!(
         world.sh("cd ../release; bash -ec '. ./build.sh; echo $TERMUX_PKG_SHA256 $TERMUX_PKG_SRCURL'"),
