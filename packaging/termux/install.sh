@@ -89,6 +89,8 @@ look_around() {
     case $prefix in /*) prefix=${prefix%/} ;; *) prefix=$PWD/${prefix%/} ;; esac
     if has dpkg && dpkg -S "$prefix/bin/thumb" >/dev/null 2>&1; then
         fail "$prefix/bin/thumb belongs to a package. Upgrade or remove it with apt."
+    elif has pacman && pacman -Qo "$prefix/bin/thumb" >/dev/null 2>&1; then
+        fail "$prefix/bin/thumb belongs to a package. Upgrade or remove it with pacman."
     fi
     checkout=
     # Piped into a shell, this script is nowhere.
@@ -170,7 +172,9 @@ build() {
 get_git() {
     say "Installing git"
     if [ "$system" = termux ]; then
-        DPKG_FORCE=confold pkg install -y git
+        # pkg hands its flags on, and to pacman -y does not mean yes.
+        if [ "${TERMUX_APP_PACKAGE_MANAGER:-}" = pacman ]; then yes=--noconfirm; else yes=-y; fi
+        DPKG_FORCE=confold pkg install "$yes" git
     elif [ "$(id -u)" != 0 ]; then
         false
     elif has apk; then

@@ -203,6 +203,20 @@ fn a_distribution_builds_with_neither_an_old_rust_nor_termuxs() {
 }
 
 #[test]
+fn termux_with_pacman_is_not_asked_and_keeps_its_package() {
+    let mut world = termux();
+    world.set("TERMUX_APP_PACKAGE_MANAGER", "pacman");
+    world.sh("mv ../bin/cargo ../cargo");
+    world.put_script("../bin/cargo", "echo cargo 1.63.0");
+    // With no input, pacman takes its question as declined.
+    world.put_script("../bin/pkg", "case $* in *--noconfirm*) mv ~/../cargo ~/../bin;; *) exit 1;; esac");
+    let install = format!("sh {PACKAGING}/termux/install.sh");
+    world.sh(&install);
+    world.put_script("../bin/pacman", "test $1 = -Qo");
+    has(world.try_sh(&install).exits(1).stderr, "with pacman");
+}
+
+#[test]
 fn a_bad_release_or_option_installs_nothing() {
     let world = termux();
     release(&world, &[(ANDROID, "touch ~/ran; echo thumb 1")]);
@@ -339,10 +353,12 @@ fn a_release_installs_and_its_recipe_names_its_source() {
 fn the_recipe_can_get_its_source_from_a_checkout() {
     let world = World::new([]);
     world.sh(&format!("cp -r {PACKAGING} .; ln -s $PWD/packaging/termux/build.sh ../build.sh"));
-    world.sh(r#"cd ..; bash -ec '. ./build.sh; branch=${TERMUX_PKG_GIT_BRANCH:-} url=${TERMUX_PKG_SRCURL#git+}
+    world.sh(
+        r#"cd ..; bash -ec '. ./build.sh; branch=${TERMUX_PKG_GIT_BRANCH:-} url=${TERMUX_PKG_SRCURL#git+}
         test -d "${url#file://}/.git"
         [ -z "$branch" ] || git -C "${url#file://}" fetch ../hub/owner/name.git "$branch:$branch"
-        git clone -q --depth 1 "$url" source'"#);
+        git clone -q --depth 1 "$url" source'"#,
+    );
     assert!(world.exists("../source/app.rs"));
 }
 
