@@ -117,6 +117,37 @@ fn a_failed_dump_is_an_error_and_ends_the_last_snapshot() {
 }
 
 #[test]
+fn what_android_refuses_is_told_with_its_cause() {
+    for program in ["adb", "rish"] {
+        for (step, said) in [
+            (with_text("open", "com.example.absent"), "did not open. ** No activities found"),
+            (with_text("open", "com.example.notes/.Absent"), "did not open. Error: Activity class"),
+            (with_text("open", "com.example.notes/.Private"), "SecurityException: Permission Denial"),
+            (tap("New note"), "refused the input. java.lang.SecurityException: Injecting"),
+        ] {
+            let (world, _) =
+                through(program, json!([observe(), step]), |_, phone| phone.forbids_input = true);
+            has(&world.auto()[1], said);
+        }
+    }
+}
+
+#[test]
+fn a_dump_that_rish_damaged_is_read_again() {
+    let (world, _) = through("rish", json!([observe()]), |_, phone| phone.cut_answers = 2);
+    has(&world.auto()[0], "2 button \"New note\"");
+}
+
+#[test]
+fn the_focus_of_an_earlier_freeze_is_not_taken_for_todays() {
+    let (results, sent, _) = play(json!([observe(), tap("New note")]), |_, phone| {
+        phone.focus_at_freeze = Some("com.termux/com.termux.app.TermuxActivity")
+    });
+    has(&results[0], "app com.example.notes: ready");
+    assert_eq!(sent.len(), 1);
+}
+
+#[test]
 fn a_dead_button_under_a_ticking_clock_ends_the_attempt() {
     let steps = json!([
         observe(),
@@ -270,6 +301,7 @@ fn it_is_off_until_enabled_and_the_doctor_walks_through_pairing() {
     for (trouble, said) in [
         (Some(""), "adb pair"),
         (Some("offline"), "adb connect"),
+        (Some("no server"), "cannot connect to daemon"),
         (None, "screen: connected through 127.0.0.1"),
     ] {
         phone.lock().unwrap().trouble = trouble;

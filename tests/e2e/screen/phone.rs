@@ -15,11 +15,15 @@ pub(super) struct Phone {
     pub(super) app: App,
     /// What `adb devices` says of it, if not `device`.
     pub(super) trouble: Option<&'static str>,
-    /// How many of the next dumps fail, of the next inputs are cut off, and of the next files rish cuts short.
+    /// How many of the next dumps fail, of the next inputs are cut off, and of the next files rish damages.
     pub(super) failing_dumps: u32,
     pub(super) failing_inputs: u32,
     pub(super) cut_answers: u32,
     pub(super) lacks_extras: bool,
+    /// As on a phone whose maker keeps input from the shell user.
+    pub(super) forbids_input: bool,
+    /// The window that had the focus when an app last froze.
+    pub(super) focus_at_freeze: Option<&'static str>,
     /// What comes over the page after the next input.
     pub(super) next_cover: Option<Cover>,
     pub(super) commands: Vec<String>,
@@ -71,7 +75,7 @@ fn words(command: &str) -> Vec<String> {
             '\\' if !is_quoted => words.last_mut().unwrap().extend(chars.next()),
             _ => {
                 assert!(
-                    is_quoted || c.is_ascii_alphanumeric() || "-_./>".contains(c),
+                    is_quoted || c.is_ascii_alphanumeric() || "-_./>=".contains(c),
                     "unquoted {c} in {command}"
                 );
                 words.last_mut().unwrap().push(c);
@@ -94,35 +98,89 @@ impl Phone {
     fn answer(&mut self, arguments: &[&str]) -> (u8, Vec<u8>) {
         match (arguments, self.trouble) {
             (["devices"], Some("")) => (0, "List of devices attached\n\n".into()),
+            (["devices"], Some("no server")) => {
+                (1, "* failed to start daemon\nadb: cannot connect to daemon\n".into())
+            }
             (["devices"], state) => {
                 (0, format!("List of devices attached\n{SERIAL}\t{}\n\n", state.unwrap_or("device")).into())
             }
+            (["-s", _, "exec-out", _], Some(_)) => (255, "error: device offline\n".into()),
             (["-s", ..], Some(_)) => (1, "adb: device offline\n".into()),
-            (["-s", SERIAL, "shell", command], _) => self.shell(command),
-            (["-s", SERIAL, "exec-out", command], _) => (0, self.shell(command).1),
+            (["-s", SERIAL, "shell", script], _) => {
+                if script.contains("; input ") && uses_up(&mut self.failing_inputs) {
+                    return (255, Vec::new());
+                }
+                self.script(script)
+            }
+            (["-s", SERIAL, "exec-out", script], _) => (0, self.script(script).1),
             (["-c", _], Some(_)) => (1, "Server is not running\n".into()),
             (["-c", script], _) => {
-                let command =
-                    script.strip_prefix("{ ").unwrap().strip_suffix("; } 2>&1; echo rc=$?").unwrap();
-                let (status, output) = self.shell(command);
-                let mut answer =
-                    [b"Entering shell...\n", &output[..], format!("rc={status}\n").as_bytes()].concat();
-                if command.starts_with("cat") && uses_up(&mut self.cut_answers) {
-                    answer.truncate(answer.len() / 2);
+                let mut answer = self.script(script).1;
+                // One of rish's two readers takes a part from the middle, and delivers it late or never.
+                if script.contains("; cat ") && !script.contains(" > ") && uses_up(&mut self.cut_answers) {
+                    let nodes: Vec<usize> = memchr::memmem::find_iter(&answer, b"<node").collect();
+                    if let [.., first, second, third] = nodes[..] {
+                        let late: Vec<u8> = answer.drain(second..third).collect();
+                        answer.splice(first..first, late.into_iter().filter(|_| self.cut_answers == 0));
+                    }
                 }
-                (0, answer)
+                (0, [b"Entering shell...\n", &answer[..]].concat())
             }
             _ => panic!("{arguments:?}"),
         }
+    }
+
+    /// The few compound commands that it knows, each as `sh` would run it.
+    fn script(&mut self, script: &str) -> (u8, Vec<u8>) {
+        let within = |start, end| script.strip_prefix(start)?.strip_suffix(end);
+        if let Some(inner) =
+            within("umask 077; copy=/data/local/tmp/thumb-$$; ", " | tee $copy; sha1sum <$copy; rm -f $copy")
+        {
+            let output = self.script(inner).1;
+            let digest = ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, &output);
+            let checksum: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+            (0, [output, format!("{checksum}  -\n").into()].concat())
+        } else if let Some(inner) = within("{ umask 077; ", "; echo rc=$?; } 2>&1") {
+            let (status, output) = self.script(inner);
+            (0, [output, format!("rc={status}\n").into()].concat())
+        } else if let Some(options) = script.strip_prefix("dumpsys window | grep ") {
+            let wanted: Vec<String> = words(options).into_iter().filter(|word| word != "-e").collect();
+            let all = String::from_utf8(self.shell("dumpsys window").1).unwrap();
+            let found: String =
+                all.split_inclusive('\n').filter(|line| wanted.iter().any(|it| line.contains(it))).collect();
+            (found.is_empty().into(), found.into())
+        } else {
+            self.shell(script)
+        }
+    }
+
+    fn windows(&self) -> String {
+        let focus = |name: &str| format!("  mCurrentFocus=Window{{1a2b u0 {name}}}\n");
+        format!(
+            "WINDOW MANAGER LAST ANR (dumpsys window lastanr)\n{}\nWINDOW MANAGER POLICY STATE (dumpsys window policy)\n\n\
+             WINDOW MANAGER DISPLAY CONTENTS (dumpsys window displays)\n{}",
+            self.focus_at_freeze.map_or("  <no ANR has occurred since boot>\n".into(), focus),
+            focus(&format!("{}/.Main", self.app.package()))
+        )
     }
 
     fn shell(&mut self, command: &str) -> (u8, Vec<u8>) {
         self.commands.push(command.to_owned());
         let words = words(command);
         let said = |status, text: &str| (status, text.into());
+        let thrown = |verb: &str, cause: &str| {
+            let trace = format!(
+                "java.lang.SecurityException: {cause}\n\tat android.os.Binder.execTransact(Binder.java)"
+            );
+            said(255, &format!("\nException occurred while executing '{verb}':\n{trace}\n"))
+        };
+        let echo: String = words[1..].iter().map(|word| format!("  bash arg: {word}\n")).collect();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            // An older dump is left where it is, as by a phone on which another user wrote it.
-            ["rm", "-f", _] => said(0, ""),
+            ["rm", "-f", path] => {
+                self.file.take_if(|_| path.ends_with(".xml"));
+                said(0, "")
+            }
+            // The last dump stays where it is.
             ["uiautomator", "dump", _] if uses_up(&mut self.failing_dumps) => {
                 said(0, "ERROR: could not get idle state.\n")
             }
@@ -138,18 +196,31 @@ impl Phone {
             ["dumpsys" | "logcat" | "screencap", ..] if self.lacks_extras => {
                 said(127, "sh: inaccessible or not found\n")
             }
-            ["dumpsys", "window"] => {
-                said(0, &format!("  mCurrentFocus=Window{{1a2b u0 {}/.Main}}\n", self.app.package()))
-            }
+            ["dumpsys", "window"] => said(0, &self.windows()),
             ["logcat", ..] if self.app.cover == Some(Cover::Crash) => {
                 said(0, "E AndroidRuntime: NullPointerException at Editor.kt:12\n")
             }
             ["logcat", ..] => said(0, ""),
             ["screencap", "-p"] => (0, picture().to_vec()),
             ["monkey", "-p", name, ..] if name != PACKAGE => {
-                said(0, "** No activities found to run, monkey aborted.\n")
+                said(252, &format!("{echo}** No activities found to run, monkey aborted.\n"))
             }
-            ["input", ..] if uses_up(&mut self.failing_inputs) => said(255, ""),
+            ["monkey", ..] if !command.contains(" --pct-syskeys 0 ") => {
+                said(251, &format!("{echo}** SYS_KEYS has no physical keys but with factor 2.0%.\n"))
+            }
+            ["am", "start", "-n", name] if name.ends_with(".Private") => {
+                thrown("start", "Permission Denial: starting Intent not exported from uid 10123")
+            }
+            // Newer versions exit with 1 here.
+            ["am", "start", "-n", name] => said(
+                0,
+                &format!(
+                    "Starting: Intent {{ cmp={name} }}\nError type 3\nError: Activity class {{{name}}} does not exist.\n"
+                ),
+            ),
+            ["input", verb, ..] if self.forbids_input => {
+                thrown(verb, "Injecting input events requires the INJECT_EVENTS permission")
+            }
             ref input => {
                 self.inputs.push((command.to_owned(), self.app.page, self.app.cover));
                 self.input(input);
@@ -171,7 +242,7 @@ impl Phone {
             }
             ["input", "keyevent", "KEYCODE_BACK"] => (self.app.cover, self.app.page) = (None, Page::List),
             ["input", "swipe", _, _, _, _, _] | ["input", "keyevent", "KEYCODE_ENTER"] => {}
-            ["monkey", "-p", PACKAGE, "-c", "android.intent.category.LAUNCHER", "1"] => {
+            ["monkey", "-p", PACKAGE, "-c", "android.intent.category.LAUNCHER", .., "1"] => {
                 self.app.page = Page::List
             }
             _ => panic!("{words:?}"),

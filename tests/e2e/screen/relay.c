@@ -13,6 +13,9 @@ int main(int count, char **arguments) {
     if (connect(phone, (struct sockaddr *)&address, sizeof address)) return 99;
     int is_rish = !strcmp(strrchr(arguments[0], '/'), "/rish");
     if (is_rish && !getenv("RISH_APPLICATION_ID")) return 99;
+    /* Shizuku as root would run the command with Termux's PATH. */
+    const char *keeps_path = getenv("RISH_PRESERVE_ENV");
+    if (is_rish && (!keeps_path || strcmp(keeps_path, "0"))) return 99;
     for (int index = 0; index < count; index++)
         if (write(phone, arguments[index], strlen(arguments[index]) + 1) < 0) return 99;
     shutdown(phone, SHUT_WR);

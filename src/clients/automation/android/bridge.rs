@@ -11,6 +11,7 @@ use std::time::Duration;
 const DEADLINE: Deadline = Deadline::Total(Duration::from_secs(25));
 const MAX_BYTES: usize = 32 << 20;
 const RISH_TRIES: usize = 3;
+const SCRATCH_FOLDER: &str = "/data/local/tmp";
 const PAIRING: &str = "On Wi-Fi, turn on Settings > Developer options > Wireless debugging. With Termux in split screen, tap \
     \"Pair device with pairing code\" and run `adb pair 127.0.0.1:PORT CODE`. Then run `adb connect 127.0.0.1:PORT` \
     with the port on the Wireless debugging page itself, which changes whenever it is turned on.";
@@ -64,8 +65,14 @@ impl<'a> Bridge<'a> {
                 format!("Run `pkg install android-tools`, or export rish from Shizuku. For adb: {PAIRING}");
             return Err(Error::failed("Neither adb nor rish is on PATH.").hint(hint));
         };
-        let listing = run(&program, &["devices"], launcher).await?.text();
-        let serial = choose_device(&listing, var("ANDROID_SERIAL").as_deref())?;
+        let listing = run(&program, &["devices"], launcher).await?;
+        if listing.status != 0 {
+            let cause =
+                text::headline(text::clean(&listing.text()).trim().lines().last().unwrap_or_default(), 200);
+            return Err(Error::failed(format!("adb cannot list devices. {cause}"))
+                .hint("Run `adb kill-server`, then `adb devices` to see why."));
+        }
+        let serial = choose_device(&listing.text(), var("ANDROID_SERIAL").as_deref())?;
         Ok(Self { program, serial: Some(serial), launcher })
     }
 
@@ -76,20 +83,16 @@ impl<'a> Bridge<'a> {
     /// If rish loses the answer, a command that does no harm twice is run again.
     pub(super) async fn shell(&self, command: &str) -> Result<ShellOutput> {
         if let Some(serial) = &self.serial {
-            let output = run(&self.program, &["-s", serial, "shell", command], self.launcher).await?;
-            if output.status == 255 || (output.status == 1 && output.bytes.starts_with(b"adb: ")) {
-                let cause = format!("adb lost the device. {}", output.headline());
-                return Err(Error::failed(cause).hint("Run `thumb doctor`."));
-            }
-            return Ok(output);
+            let script = with_status(command);
+            let output = run(&self.program, &["-s", serial, "shell", &script], self.launcher).await?;
+            return split_status(&output.bytes).ok_or_else(|| lost_device(&output));
         }
         let is_repeatable = ["rm ", "uiautomator ", "dumpsys "].iter().any(|it| command.starts_with(it));
         let tries = if is_repeatable { RISH_TRIES } else { 1 };
-        // Through a pipe rish loses the status and standard error, and may cut the rest short.
-        let wrapped = format!("{{ {command}; }} 2>&1; echo rc=$?");
+        let script = with_checksum(&with_status(command), SCRATCH_FOLDER);
         for _ in 0..tries {
-            let output = run(&self.program, &["-c", &wrapped], self.launcher).await?;
-            if let Some(whole) = unwrap_rish(&output.bytes) {
+            let output = run(&self.program, &["-c", &script], self.launcher).await?;
+            if let Some(whole) = verified(&output.bytes).and_then(split_status) {
                 return Ok(whole);
             }
             if output.status != 0 {
@@ -97,14 +100,15 @@ impl<'a> Bridge<'a> {
                 return Err(Error::failed(format!("rish failed: {}", output.headline())).hint(hint));
             }
         }
-        Err(Error::failed("The answer from rish was cut short.").hint("Observe again."))
+        Err(Error::failed("The answer from rish was cut short or out of order.").hint("Observe again."))
     }
 
     /// The output of a command that changes nothing, as `decode` accepts it. Over rish it takes tries.
     pub(super) async fn read<T>(&self, command: &str, decode: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
         if let Some(serial) = &self.serial {
             let output = run(&self.program, &["-s", serial, "exec-out", command], self.launcher).await?;
-            return decode(output.bytes);
+            // This status is adb's own, never the command's.
+            return if output.status == 0 { decode(output.bytes) } else { Err(lost_device(&output)) };
         }
         let mut tries = 1;
         let error = loop {
@@ -123,11 +127,36 @@ impl<'a> Bridge<'a> {
     }
 }
 
-fn unwrap_rish(bytes: &[u8]) -> Option<ShellOutput> {
-    let bytes = bytes.strip_prefix(b"Entering shell...\n").unwrap_or(bytes);
+/// The status goes in the output: rish drops it, and adb exits with 255 both for a lost device and a Java exception.
+/// What the command writes is for the shell user alone.
+fn with_status(command: &str) -> String {
+    format!("{{ umask 077; {command}; echo rc=$?; }} 2>&1")
+}
+
+fn split_status(bytes: &[u8]) -> Option<ShellOutput> {
     let start = memchr::memmem::rfind(bytes, b"rc=")?;
-    let status = std::str::from_utf8(&bytes[start + 3..]).ok()?.trim_end().parse().ok()?;
+    let status =
+        std::str::from_utf8(&bytes[start + 3..]).ok()?.strip_suffix('\n')?.trim_end().parse().ok()?;
     Some(ShellOutput { status, bytes: bytes[..start].to_vec() })
+}
+
+/// Two threads of rish race for one pipe, so any part of the output may come late or never.
+/// Through `tee`, since Android's services may write to the shell's pipes but not to its files.
+fn with_checksum(script: &str, folder: &str) -> String {
+    format!("umask 077; copy={folder}/thumb-$$; {script} | tee $copy; sha1sum <$copy; rm -f $copy")
+}
+
+/// What came before the checksum, if it is all there and in order.
+fn verified(bytes: &[u8]) -> Option<&[u8]> {
+    let bytes = bytes.strip_prefix(b"Entering shell...\n").unwrap_or(bytes);
+    let (output, last_line) = bytes.split_at(memchr::memrchr(b'\n', bytes.trim_ascii_end())? + 1);
+    let digest = ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, output);
+    let checksum: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    last_line.starts_with(checksum.as_bytes()).then_some(output)
+}
+
+fn lost_device(output: &ShellOutput) -> Error {
+    Error::failed(format!("adb lost the device. {}", output.headline())).hint("Run `thumb doctor`.")
 }
 
 async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Result<ShellOutput> {
@@ -136,6 +165,8 @@ async fn run(program: &Path, arguments: &[&str], launcher: Launcher<'_>) -> Resu
     let mut command = launcher.command(program, "/".as_ref());
     command
         .args(arguments)
+        // As root, Shizuku would pass on Termux's PATH, whose `am` is not Android's.
+        .env("RISH_PRESERVE_ENV", "0")
         .env("RISH_APPLICATION_ID", var("RISH_APPLICATION_ID").as_deref().unwrap_or("com.termux"));
     let Completed { end, output, mut group, .. } = launcher.run(command, DEADLINE, MAX_BYTES).await?;
     group.release();
@@ -192,6 +223,21 @@ mod tests {
         assert_eq!(choose_device(listing, Some("B")).unwrap(), "B");
         assert!(choose_device(listing, Some("C")).unwrap_err().message.contains("offline"));
         assert_eq!(choose_device(&format!("{listing}127.0.0.1:4\tdevice"), None).unwrap(), "127.0.0.1:4");
+    }
+
+    #[test]
+    fn a_real_shell_frames_an_answer_so_that_any_damage_shows() {
+        let folder = tempfile::tempdir().unwrap();
+        let command = with_status("echo one; printf 'rc=1 two' >&2; (exit 255)");
+        let script = with_checksum(&command, folder.path().to_str().unwrap());
+        let sent = std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
+        let answer = verified(&sent).and_then(split_status).unwrap();
+        assert_eq!((answer.status, answer.text().as_str()), (255, "one\nrc=1 two"));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        let swapped = [&sent[4..8], &sent[..4], &sent[8..]].concat();
+        for damaged in [&sent[4..], &sent[..30], &swapped, &[]] {
+            assert!(verified(damaged).is_none());
+        }
     }
 
     proptest! {

@@ -46,7 +46,8 @@ fn open(what: &str) -> Result<String> {
             Ok(format!("am start -n {}", quote(what)))
         }
         (_, None) if is_name(what) => {
-            Ok(format!("monkey -p {} -c android.intent.category.LAUNCHER 1", quote(what)))
+            // On a device with no hardware keys, monkey starts nothing while its mix of events has any.
+            Ok(format!("monkey -p {} -c android.intent.category.LAUNCHER --pct-syskeys 0 1", quote(what)))
         }
         _ => refuse("`text` must be a package (com.example.app), a package/.Activity or a URL"),
     }

@@ -18,10 +18,12 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::Launcher;
 use crate::types::event::Output;
-use bridge::Bridge;
+use bridge::{Bridge, ShellOutput};
 use tokio::sync::OnceCell;
 
 const DUMP_FILE: &str = "/data/local/tmp/thumb-screen.xml";
+/// Filtered on the device, since the whole is too long to get through rish.
+const FOCUS: &str = "dumpsys window | grep -e 'POLICY STATE' -e mCurrentFocus= -e mFocusedApp=";
 
 pub(crate) struct Phone<'a> {
     launcher: Launcher<'a>,
@@ -72,7 +74,9 @@ impl<'a> Phone<'a> {
 
     /// The focused window and the top activity, on a device that tells.
     async fn focus(&self) -> [Option<String>; 2] {
-        let windows = self.run("dumpsys window").await.unwrap_or_default();
+        let windows = self.run(FOCUS).await.unwrap_or_default();
+        // Once an app has frozen, the state of that moment comes first, focus and all.
+        let windows = windows.rsplit("POLICY STATE").next().unwrap_or_default();
         ["mCurrentFocus=", "mFocusedApp="].map(|key| {
             let mut values = windows
                 .lines()
@@ -136,14 +140,16 @@ impl Surface for Phone<'_> {
             }
         }
         for command in commands {
-            // input, am and monkey report most failures in words alone.
-            let said = self.run(&command).await?;
-            match said.lines().find(|line| is_error_line(line)).map(|line| text::headline(line, 200)) {
+            match complaint(&self.bridge().await?.shell(&command).await?) {
                 Some(cause) if matches!(action, ScreenAction::Open(_)) => {
                     return Err(Error::usage(format!("It did not open. {cause}"))
-                        .hint("Check its name, and that it is installed."));
+                        .hint("Check its name, and that it is installed. An activity must be exported."));
                 }
-                Some(cause) => return Err(Error::failed(format!("The device refused the input. {cause}"))),
+                Some(cause) => {
+                    return Err(Error::failed(format!("The device refused the input. {cause}")).hint(
+                        "Some phones need a switch in Developer options to let debugging send input.",
+                    ));
+                }
                 None => {}
             }
         }
@@ -180,6 +186,22 @@ impl Surface for Phone<'_> {
             }
         }
         device
+    }
+}
+
+/// Why input, am or monkey failed. Some versions say so in words alone, and exit with 0.
+fn complaint(output: &ShellOutput) -> Option<String> {
+    let said = text::clean(&output.text());
+    let causes = || said.lines().filter(|line| is_error_line(line));
+    // These only announce the line that has the cause.
+    let is_heading = |line: &str| ["Error type", "Exception occurred"].iter().any(|it| line.starts_with(it));
+    match causes().find(|line| !is_heading(line)).or_else(|| causes().next()) {
+        Some(cause) => Some(text::headline(cause, 200)),
+        None if output.status == 0 => None,
+        None => {
+            let last = text::headline(said.trim().lines().last().unwrap_or_default(), 200);
+            Some(format!("The status was {}. {last}", output.status))
+        }
     }
 }
 
