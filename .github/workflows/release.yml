@@ -58,6 +58,17 @@ jobs:
         with:
           name: thumb-${{ matrix.target }}
           path: thumb-${{ matrix.target }}
+      - name: Build the tests for Termux
+        if: contains(matrix.target, '-android')
+        run: |
+          packaging/cross.sh "$TARGET" release --test e2e
+          find "target/$TARGET/release/deps" -name 'e2e-*' -type f -executable -exec cp {} e2e ';'
+      - uses: actions/upload-artifact@v4
+        if: contains(matrix.target, '-android')
+        with:
+          name: tests-${{ matrix.target }}
+          path: e2e
+          if-no-files-found: error
 
   package:
     needs: [test, build]
@@ -88,9 +99,37 @@ jobs:
           name: release
           path: dist
 
+  termux:
+    needs: package
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { target: aarch64-linux-android, image: aarch64, platform: linux/arm64, runner: ubuntu-24.04-arm }
+          - { target: armv7-linux-androideabi, image: arm, platform: linux/arm/v7, runner: ubuntu-24.04-arm }
+          - { target: x86_64-linux-android, image: x86_64, platform: linux/amd64, runner: ubuntu-24.04 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: dist
+      - uses: actions/download-artifact@v4
+        with:
+          name: tests-${{ matrix.target }}
+      - name: Install the release in Termux's image, and run the acceptance tests there
+        # 32-bit bionic cannot take a higher process id, and calls personality(), which Docker's filter refuses.
+        run: |
+          sudo sysctl kernel.pid_max=65535
+          docker run --rm --init --security-opt seccomp=unconfined --platform ${{ matrix.platform }} \
+            --volume "$PWD:/thumb:ro" termux/termux-docker:${{ matrix.image }} \
+            bash /thumb/.ci/termux /thumb/dist ${{ matrix.target }} /thumb/e2e
+
   publish:
     if: github.ref_type == 'tag'
-    needs: package
+    needs: termux
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

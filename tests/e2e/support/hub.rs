@@ -153,6 +153,7 @@ fn git(root: &Path, request: &Request, stream: &mut TcpStream, state: &Mutex<Sta
     backend
         .arg("http-backend")
         .env_clear()
+        .envs(super::world::termux_env())
         .env("PATH", std::env::var_os("PATH").unwrap())
         .env("GIT_PROJECT_ROOT", root);
     backend.envs([

@@ -84,7 +84,7 @@ impl Drop for World {
         for database in String::from_utf8(found.stdout).unwrap().lines() {
             for session in sessions_in(database) {
                 let mut replay = Command::new("sh");
-                replay.env_clear().env("PATH", std::env::var("PATH").unwrap()).env(
+                replay.env_clear().envs(termux_env()).env("PATH", std::env::var("PATH").unwrap()).env(
                     "THUMB",
                     format!("{} {}", std::env::var("THUMB_TEST_EMULATOR").unwrap_or_default(), binary()),
                 );
@@ -95,6 +95,14 @@ impl Drop for World {
             }
         }
     }
+}
+
+/// What programs need of the environment where the tests themselves run in Termux.
+pub(super) fn termux_env() -> impl Iterator<Item = (&'static str, String)> {
+    ["ANDROID_DATA", "ANDROID_ROOT", "LD_PRELOAD", "PREFIX", "TMPDIR", "TZ"]
+        .into_iter()
+        .filter(|_| cfg!(target_os = "android"))
+        .filter_map(|name| Some((name, std::env::var(name).ok()?)))
 }
 
 fn binary() -> String {
@@ -131,6 +139,7 @@ impl World {
             ("GIT_CONFIG_NOSYSTEM", "1"),
         ];
         env.extend(fixed.map(|(name, value)| (name, value.to_owned())));
+        env.extend(termux_env());
         std::fs::create_dir(&repo).unwrap();
         // These point the tests at an installed thumb, or one for another processor.
         let binary = binary();
