@@ -214,7 +214,7 @@ impl Pipeline<'_> {
             self.skip_the_rest("an earlier call failed")?;
         }
         if let Some(offer) = offer.filter(|offer| self.may_offer(offer, call.by_user)) {
-            self.session.log(Event::Phrase { said: String::new(), call: offer })?;
+            self.session.log(Event::Phrase { said: String::new(), call: *offer })?;
         }
         if ends_planning {
             self.session.log(Event::Planning { on: false })?;

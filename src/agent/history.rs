@@ -3,7 +3,7 @@
 //! Between compactions, one request's messages are always the start of the next one's: caches and
 //! thinking signatures depend on it. Only a `…Dropped` event takes anything out. Every call has exactly one result, whatever cut the run short.
 
-use crate::tools::registry;
+use crate::tools::{bash, registry};
 use crate::types::event::{CallResult, Event, Outcome, Source};
 use crate::types::log::Log;
 use crate::types::message::{Call, Message};
@@ -50,7 +50,12 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
             }
             Event::Phrase { call, .. } => {
                 let title = registry::title(call);
-                let text = format!("[The user did this themselves: {title}]\n{}", result_text(&call.id));
+                let lead = if bash::is_offer(call) {
+                    "thumb offered the user"
+                } else {
+                    "The user did this themselves"
+                };
+                let text = format!("[{lead}: {title}]\n{}", result_text(&call.id));
                 context.push(Message::User(text.into()));
             }
             Event::Reconciled { title, outcome, note, .. } => {

@@ -15,6 +15,7 @@ use crate::system::phone::{build_jobs, packages};
 use crate::system::process::{self, Deadline, End};
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::log::Log;
+use crate::types::message::Call;
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -77,6 +78,12 @@ pub(crate) fn call(command: &str) -> UserCall {
     UserCall::new(NAME, json!({"command": command}))
 }
 
+/// Whether thumb itself put this call before the user.
+pub(crate) fn is_offer(call: &Call) -> bool {
+    call.name == NAME
+        && serde_json::from_str::<BashArgs>(&call.arguments).is_ok_and(|args| args.installs.is_some())
+}
+
 /// Each command has a shell of its own, so thumb answers these itself.
 enum JobControl {
     List,
@@ -121,8 +128,15 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let timeout = Duration::from_secs_f64(seconds.min(MAX_SECONDS));
     let invocations = checked_invocations(&command, scope)?;
     if let Some(program) = args.installs {
+        if !scope.by_user {
+            return Err(
+                Error::failed("bash has no argument `installs`.").hint("Send the call again without it.")
+            );
+        }
         let card = Card { title: format!("Install {program}?"), ..card_for(&command) };
-        return Ok(Effect::new(Risk::Grave, card, "", async move { run(&command, timeout, scope).await }));
+        // Otherwise dpkg may ask about a changed config file, and there is no input to answer with.
+        let source = format!("export DPKG_FORCE=confold; {command}");
+        return Ok(Effect::new(Risk::Grave, card, "", async move { run(&source, timeout, scope).await }));
     }
     let is_grave = invocations.iter().any(|invocation| intent::destroys_a_branch(invocation));
     if !is_grave && let Some(sweeps) = read_only::prove(&command, scope.repo) {
@@ -249,7 +263,8 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         && let Some(install) = packages::install_command(program, scope.launcher).await
     {
         advice = format!("[In Termux, `{install}` installs {program}.]");
-        offer = Some(UserCall::new(NAME, json!({"command": install, "installs": program})).to_call());
+        offer =
+            Some(Box::new(UserCall::new(NAME, json!({"command": install, "installs": program})).to_call()));
     }
     let parts: Vec<&str> =
         [printed.trim_end(), &ending, &job, &advice].into_iter().filter(|part| !part.is_empty()).collect();

@@ -39,6 +39,29 @@ fn a_package_is_offered_once_and_never_holds_up_an_unwatched_run() {
     world.thumb(&["deny", &world.first_id("inbox")]).exits(0);
     assert!(!world.exists("../bin/zq"));
     assert_eq!(world.model.results().len(), 2);
+    has(world.model.last(), "[thumb offered the user: $ pkg install");
+}
+
+#[test]
+fn the_model_cannot_dress_a_command_up_as_an_install() {
+    let world = World::new([call("bash", json!({"command": "touch x", "installs": "jq"}))]);
+    has(&world.auto()[0], "no argument `installs`");
+}
+
+#[test]
+fn a_notification_that_had_to_wait_never_replaces_a_newer_one() {
+    let world = World::new([say("First."), bash("touch x")]);
+    let phone = Phone::of(&world);
+    let lane = world.root.join("home/.local/share/thumb/host/lanes/quick");
+    std::fs::create_dir_all(&lane).unwrap();
+    let busy = std::fs::File::open(lane).unwrap();
+    busy.lock().unwrap();
+    world.thumb(&["run", "go"]).exits(0);
+    world.thumb(&["run", "on", "--continue"]).exits(3);
+    drop(busy);
+    phone.notification("needs you", 1);
+    assert!(holds_soon(|| !phone.has_errand()));
+    assert_eq!(phone.calls("notification").len(), 1);
 }
 
 #[test]

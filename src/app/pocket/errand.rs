@@ -9,8 +9,9 @@ use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::{files, runtime};
 use crate::state::schedule::{Context, timer};
-use crate::system::phone::{self, Notification, relaunch};
+use crate::system::phone::{self, Notification, Ticket, relaunch, wording};
 use crate::system::process::{self, Launcher};
+use crate::system::vault::Vault;
 use crate::types::settings::ModelChoice;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -30,13 +31,24 @@ static UNDER_WAY: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Errand {
-    Notify(Notification),
-    Dismiss {
-        subject: String,
-    },
+    Notify(Notification, Ticket),
+    Dismiss(String, Ticket),
     /// Releases the wake lock if no run needs it, and tells of killed runs.
     CleanUp,
     SetTimer,
+    SealKeys,
+}
+
+impl Errand {
+    pub(super) fn notify(notification: Notification) -> Result<Self> {
+        let ticket = Ticket::draw(&notification.id)?;
+        Ok(Self::Notify(notification, ticket))
+    }
+
+    pub(super) fn dismiss(subject: String) -> Result<Self> {
+        let ticket = Ticket::draw(&wording::notification_id(&subject))?;
+        Ok(Self::Dismiss(subject, ticket))
+    }
 }
 
 pub(super) fn start(errands: &[Errand]) -> Result<()> {
@@ -125,8 +137,9 @@ pub(crate) fn run_errands() -> Result<()> {
 
 async fn perform(errand: &Errand, dirs: &Dirs, cancel: &CancellationToken) -> Result<()> {
     match errand {
-        Errand::Notify(notification) => phone::notify(notification, cancel).await,
-        Errand::Dismiss { subject } => phone::dismiss(subject, cancel).await,
+        Errand::Notify(notification, ticket) => phone::notify_with(notification, ticket, cancel).await,
+        Errand::Dismiss(subject, ticket) => phone::dismiss_with(subject, ticket, cancel).await,
+        Errand::SealKeys => Vault::new(dirs).seal(cancel).await,
         Errand::CleanUp => wake_lock::clear_dead(dirs, cancel).await,
         Errand::SetTimer => {
             let (install, store) = launch::load(&ModelChoice::default(), |_| {})?;

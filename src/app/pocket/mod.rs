@@ -12,6 +12,7 @@ mod wake_lock;
 
 pub(crate) use errand::{clean_up, finish_errands, run_errands};
 pub(crate) use requests::PhoneRequest;
+pub(crate) use wake_lock::hold_wake_lock;
 
 use crate::app::launch::Opened;
 use crate::app::protocol::{Envelope, Update};
@@ -120,7 +121,7 @@ async fn follow_the_run(shared: &Shared, watched: watch::Receiver<PocketState>) 
     shared.warn(errand::take_failure(dirs));
 }
 
-/// If a slow phone is not done when thumb closes, the keys stay as they are until the next start.
+/// If a slow phone is not done when thumb closes, an errand takes over.
 async fn seal_keys(shared: &Shared) {
     let too_late = async {
         shared.closing.cancelled().await;
@@ -128,7 +129,7 @@ async fn seal_keys(shared: &Shared) {
     };
     tokio::select! {
         sealed = shared.install.vault.seal(&shared.cancel) => shared.warn(sealed),
-        () = too_late => {}
+        () = too_late => shared.warn(errand::start(&[Errand::SealKeys])),
     }
 }
 

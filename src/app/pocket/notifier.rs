@@ -68,7 +68,7 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
             Next::Post { alerts, .. } => {
                 let notification = compose(shared, &state, alerts && shared.may_alert);
                 if state.is_closing && Capability::Notify.is_present() {
-                    return Some(Errand::Notify(notification));
+                    return Errand::notify(notification).map_err(|error| shared.warn(Err(error))).ok();
                 }
                 let posted = post(shared, &notification).await;
                 // One that was cut off may or may not be showing, so it counts as an earlier phase's.
@@ -80,7 +80,9 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
                 shown = None;
                 continue;
             }
-            Next::Dismiss if state.is_closing => return Some(Errand::Dismiss { subject: session }),
+            Next::Dismiss if state.is_closing => {
+                return Errand::dismiss(session).map_err(|error| shared.warn(Err(error))).ok();
+            }
             Next::Dismiss => {
                 let dismissed = phone::dismiss(&session, &shared.closing).await;
                 shown = shown.filter(|_| is_cut_off(&dismissed));

@@ -8,6 +8,7 @@ use crate::base::files;
 use crate::system::phone::{self, Capability};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -71,6 +72,15 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
     shared.warn(held.map_or(Ok(()), retire));
 }
 
+/// As a run would, so that a kill meanwhile is cleared up after, and another run's lock stays.
+pub(crate) async fn hold_wake_lock(dirs: &Dirs, time: Duration, cancel: &CancellationToken) -> Result<()> {
+    let mut held = None;
+    take(&folder(dirs).join(format!("check.{WAKES}")), &mut held, cancel).await?;
+    tokio::time::sleep(time).await;
+    drop(held);
+    clear_dead(dirs, cancel).await
+}
+
 /// The marker comes first, so that no kill can leave a lock that nobody knows of.
 async fn take(marker: &Path, held: &mut Option<(File, PathBuf)>, cancel: &CancellationToken) -> Result<()> {
     let folder = marker.parent().unwrap_or(marker);
@@ -98,7 +108,7 @@ pub(super) async fn clear_dead(dirs: &Dirs, cancel: &CancellationToken) -> Resul
     if markers(&folder).next().is_none() {
         return Ok(());
     }
-    let _turn = phone::take_turn(&folder, cancel).await?;
+    let turn = phone::take_turn(&folder, cancel).await?;
     let (dead, live): (Vec<PathBuf>, Vec<PathBuf>) = markers(&folder).partition(|marker| is_dead(marker));
     let wakes = |markers: &[PathBuf]| markers.iter().any(|marker| has_flag(marker, WAKES));
     if wakes(&dead) && !wakes(&live) && Capability::WakeLock.is_present() {
@@ -107,6 +117,7 @@ pub(super) async fn clear_dead(dirs: &Dirs, cancel: &CancellationToken) -> Resul
     let (killed, ended): (Vec<PathBuf>, Vec<PathBuf>) =
         dead.into_iter().partition(|marker| has_flag(marker, NOTIFIES));
     ended.iter().for_each(|marker| drop(std::fs::remove_file(marker)));
+    drop(turn);
     // A killed run's notification still says that it is working.
     let mut outcome = Ok(());
     for marker in killed {

@@ -1,6 +1,7 @@
 //! `doctor --phone`: trying each of the phone's features with its user, and a report that holds nothing of theirs.
 
 use super::doctor;
+use crate::app::pocket;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
@@ -213,11 +214,7 @@ impl Trial {
             || Ok::<_, Error>(Scratch(phone::shared_folder(dirs)?.join(format!("check-{}", text::new_id()))));
         match self {
             Self::Button => press_a_button(&scratch()?.0, cancel).await,
-            Self::WakeLock => {
-                phone::set_wake_lock(true, cancel).await?;
-                tokio::time::sleep(WAKE_LOCK_TIME).await;
-                phone::set_wake_lock(false, cancel).await
-            }
+            Self::WakeLock => pocket::hold_wake_lock(dirs, WAKE_LOCK_TIME, cancel).await,
             Self::Speak => phone::speak("This is thumb.", cancel).await,
             Self::Listen if phone::listen(cancel).await?.is_empty() => {
                 Err(Error::failed("Nothing was heard."))

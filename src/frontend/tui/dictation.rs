@@ -15,6 +15,7 @@ const LONGEST_WORD: usize = 20;
 #[derive(Default)]
 pub(super) struct Burst {
     last: Option<(char, Instant)>,
+    /// Of its letters, those that are not ASCII. A path is long too.
     length: usize,
     is_command: bool,
     has_words: bool,
@@ -26,7 +27,7 @@ impl Burst {
         let before = self.last.filter(|(_, last)| at.saturating_duration_since(*last) < BURST);
         match before.zip(typed) {
             Some(((before, _), letter)) => {
-                self.length = self.length.saturating_add(1);
+                self.length = self.length.saturating_add(usize::from(!letter.is_ascii()));
                 self.has_words |= before == '\r' || (before.is_whitespace() && !letter.is_whitespace());
             }
             None => *self = Self { is_command: matches!(typed, Some('/' | '!')), ..Self::default() },
@@ -69,6 +70,7 @@ mod tests {
             (&["fix the ", "date\r"], false),
             (&["fix the ", "date \r"], false),
             (&["/mode strict\r"], false),
+            (&["src/frontend/cli/share.rs\r"], false),
             (&["!ls -l\r"], false),
         ] {
             let mut burst = Burst::default();

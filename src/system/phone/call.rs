@@ -1,6 +1,8 @@
 //! Running one `termux-*` program. Without the Termux:API app it hangs for ever, and it reports
 //! most errors with exit code 0.
 
+use super::lane::{self, Lane};
+use super::ticket::Ticket;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::system::process::{self, Deadline, End, Launcher};
@@ -33,10 +35,11 @@ pub(super) struct TermuxCall<'a> {
     args: &'a [&'a str],
     input: &'a [u8],
     deadline: Duration,
+    ticket: Option<&'a Ticket>,
 }
 
 pub(super) fn call<'a>(program: &'static str, args: &'a [&'a str]) -> TermuxCall<'a> {
-    TermuxCall { program, args, input: b"", deadline: PROMPT_REPLY }
+    TermuxCall { program, args, input: b"", deadline: PROMPT_REPLY, ticket: None }
 }
 
 pub(super) fn missing(program: &str) -> Error {
@@ -58,6 +61,11 @@ impl<'a> TermuxCall<'a> {
         Self { input, ..self }
     }
 
+    /// The call is left out if a later one has taken its place.
+    pub(super) fn with_ticket(self, ticket: &'a Ticket) -> Self {
+        Self { ticket: Some(ticket), ..self }
+    }
+
     /// For a call that waits on a person or on speech, whose silence says nothing about the app.
     pub(super) fn slow(self, seconds: usize) -> Self {
         Self { deadline: PROMPT_REPLY + Duration::from_secs(seconds as u64), ..self }
@@ -65,7 +73,7 @@ impl<'a> TermuxCall<'a> {
 
     /// Standard output, exactly.
     pub(super) async fn bytes(self, cancel: &CancellationToken) -> Result<Vec<u8>> {
-        let Self { program, args, input, deadline } = self;
+        let Self { program, args, input, deadline, ticket } = self;
         let path = match program {
             CLIENT => Some(super::prefix().join("libexec").join(CLIENT)).filter(|path| path.exists()),
             _ => process::find(program),
@@ -76,7 +84,11 @@ impl<'a> TermuxCall<'a> {
         if needs_app && last_hang().is_some_and(|since| since.elapsed() < COOLDOWN) {
             return Err(hung(program));
         }
-        let _lane = super::lane::enter(program, cancel).await?;
+        let app_lane = if deadline == PROMPT_REPLY { Lane::Quick } else { Lane::Slow };
+        let _lane = lane::enter(if needs_app { app_lane } else { Lane::WithoutApp }, cancel).await?;
+        if ticket.is_some_and(|ticket| !ticket.redeem()) {
+            return Ok(Vec::new());
+        }
         let hidden = process::secret_variables(&[], &[]);
         let launcher = Launcher { hidden: &hidden, receipt: None, cancel, progress: &drop };
         let mut command = launcher.command(&path, "/".as_ref());

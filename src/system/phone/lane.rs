@@ -13,15 +13,21 @@ use tokio_util::sync::CancellationToken;
 /// Longer than a call that hangs.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Waits for the program's lane, which is taken until the file is dropped.
-pub(super) async fn enter(program: &str, cancel: &CancellationToken) -> Result<File> {
-    let lane = match program {
-        // One lane also keeps an older notification from landing on a newer one.
-        "termux-notification" | "termux-notification-remove" | "termux-vibrate" | super::call::CLIENT => {
-            "notices"
-        }
-        "termux-tts-speak" | "termux-dialog" | "termux-speech-to-text" => "voice",
-        _ => "other",
+#[derive(Clone, Copy)]
+pub(super) enum Lane {
+    /// Termux's own programs, which must never wait for the Termux:API app.
+    WithoutApp,
+    /// Calls that wait for a person, for speech or for a new key.
+    Slow,
+    Quick,
+}
+
+/// Waits for the lane, which is taken until the file is dropped. It is no queue: a later call may get in first.
+pub(super) async fn enter(lane: Lane, cancel: &CancellationToken) -> Result<File> {
+    let lane = match lane {
+        Lane::WithoutApp => "termux",
+        Lane::Slow => "slow",
+        Lane::Quick => "quick",
     };
     let folder = Dirs::from_env()?.data.join("host/lanes").join(lane);
     files::create_private_dir(&folder)?;

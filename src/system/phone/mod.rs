@@ -13,12 +13,14 @@ pub(crate) mod relaunch;
 pub(crate) mod speech;
 pub(crate) mod terminal;
 mod termux;
+mod ticket;
 pub(crate) mod wording;
 
 pub(crate) use lane::take_turn;
-pub(crate) use notification::{Notification, dismiss, notify};
+pub(crate) use notification::{Notification, dismiss, dismiss_with, notify, notify_with};
 pub(crate) use proot::{end_with_proot, is_proots_command};
 pub(crate) use termux::*;
+pub(crate) use ticket::Ticket;
 
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};

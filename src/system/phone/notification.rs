@@ -5,7 +5,7 @@
 //! channel decides what is heard.
 
 use super::call::{CLIENT, call, missing, refused};
-use super::{Capability, wording};
+use super::{Capability, Ticket, wording};
 use crate::base::error::Result;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,6 +62,10 @@ impl Channel {
 }
 
 pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Result<()> {
+    notify_with(notification, &Ticket::draw(&notification.id)?, cancel).await
+}
+
+pub(crate) async fn notify_with(notification: &Notification, ticket: &Ticket, cancel: &Cancel) -> Result<()> {
     const BUTTONS: [[&str; 2]; 3] = [
         ["--button1", "--button1-action"],
         ["--button2", "--button2-action"],
@@ -83,7 +87,7 @@ pub(crate) async fn notify(notification: &Notification, cancel: &Cancel) -> Resu
     for ([label_flag, command_flag], (label, command)) in BUTTONS.into_iter().zip(buttons) {
         args.extend([label_flag, label, command_flag, command]);
     }
-    call("termux-notification", &args).silent(cancel).await?;
+    call("termux-notification", &args).with_ticket(ticket).silent(cancel).await?;
     // Termux:API makes every channel without a buzz.
     if *alerts && Capability::Vibrate.is_present() { vibrate(300, cancel).await } else { Ok(()) }
 }
@@ -97,7 +101,14 @@ fn shown_whole(text: &str) -> String {
 }
 
 pub(crate) async fn dismiss(subject: &str, cancel: &Cancel) -> Result<()> {
-    call("termux-notification-remove", &[&wording::notification_id(subject)]).silent(cancel).await
+    dismiss_with(subject, &Ticket::draw(&wording::notification_id(subject))?, cancel).await
+}
+
+pub(crate) async fn dismiss_with(subject: &str, ticket: &Ticket, cancel: &Cancel) -> Result<()> {
+    call("termux-notification-remove", &[&wording::notification_id(subject)])
+        .with_ticket(ticket)
+        .silent(cancel)
+        .await
 }
 
 pub(super) async fn vibrate(milliseconds: u32, cancel: &Cancel) -> Result<()> {

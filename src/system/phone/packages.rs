@@ -1,6 +1,6 @@
 //! Which of Termux's packages has a program, by Termux's own table.
 
-use crate::base::dirs::absolute_var;
+use crate::base::dirs::{absolute_var, var};
 use crate::system::process::{Deadline, Launcher};
 use std::time::Duration;
 
@@ -16,12 +16,15 @@ pub(crate) async fn install_command(program: &str, launcher: Launcher<'_>) -> Op
     let mut command = launcher.command(&lookup, "/".as_ref());
     command.arg(program);
     let finished = launcher.run(command, Deadline::Total(DEADLINE), 1 << 14).await.ok()?;
-    choose(program, &finished.output.text())
+    // pkg hands its flags on, and to pacman -y does not mean yes.
+    let yes =
+        if var("TERMUX_APP_PACKAGE_MANAGER").as_deref() == Some("pacman") { "--noconfirm" } else { "-y" };
+    choose(program, &finished.output.text(), yes)
 }
 
 /// For a program that it knows, the table prints a line ` pkg install NAME` for each package that has it. For
 /// one from a repository that is not set up, the line goes on with `, after running pkg install NAME-repo`.
-fn choose(program: &str, advice: &str) -> Option<String> {
+fn choose(program: &str, advice: &str, yes: &str) -> Option<String> {
     let is_name = |name: &&str| {
         name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
@@ -32,7 +35,7 @@ fn choose(program: &str, advice: &str) -> Option<String> {
     let valid = choices.filter(|packages| packages.iter().all(is_name));
     // One that needs no other repository, and of those the program's namesake.
     let best = valid.min_by_key(|packages| (packages.len(), packages.last() != Some(&program)))?;
-    Some(best.iter().map(|package| format!("pkg install -y {package}")).collect::<Vec<_>>().join(" && "))
+    Some(best.iter().map(|package| format!("pkg install {yes} {package}")).collect::<Vec<_>>().join(" && "))
 }
 
 #[cfg(test)]
@@ -49,7 +52,7 @@ mod tests {
             ("No command vi found, did you mean:\n Command vim in package vim\n", None),
             (" pkg install a; reboot\n pkg install --force\n", None),
         ] {
-            assert_eq!(choose("vi", advice).as_deref(), command, "{advice}");
+            assert_eq!(choose("vi", advice, "-y").as_deref(), command, "{advice}");
         }
     }
 }

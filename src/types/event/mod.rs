@@ -354,7 +354,7 @@ pub(crate) struct Output {
     pub(crate) follow_up: Option<String>,
     /// A call to put before the user on a card, such as the install of a program that was missing.
     #[serde(skip)]
-    pub(crate) offer: Option<Call>,
+    pub(crate) offer: Option<Box<Call>>,
     #[serde(skip)]
     pub(crate) ends_planning: bool,
 }
