@@ -189,8 +189,8 @@ impl Day {
             }
             Clone => vec!["owner/name"],
             Worktree => {
-                self.world.at("2027-01-04T07:00").schedule("0 8 * * *", &["--zone", "UTC", "look"]);
-                self.world.at("2027-01-04T08:01");
+                self.world.at("2025-01-04T07:00").schedule("0 8 * * *", &["--zone", "UTC", "look"]);
+                self.world.at("2025-01-04T08:01");
                 vec!["schedule", "tick"]
             }
         }
@@ -257,7 +257,7 @@ impl Day {
     fn recover(&mut self, operation: Operation) {
         self.next_turn.lock().unwrap().take();
         if operation == Worktree {
-            self.world.at("2027-01-04T08:02").thumb(&["schedule", "tick"]);
+            self.world.at("2025-01-04T08:02").thumb(&["schedule", "tick"]);
             let id = self.world.thumb(&["schedule", "list", "--json"]).json()[0]["id"]
                 .as_str()
                 .unwrap()
@@ -277,10 +277,7 @@ impl Day {
         let recovered = self.world.thumb(&["recover"]);
         self.story.push(format!("  then: {:.600}{:.600}", status.all(), recovered.all()));
         assert_eq!(status.code, Some(0), "{}", self.story.join("\n"));
-        self.expect(
-            "ls -d .git/rebase-merge .git/MERGE_HEAD .git/index.lock .git/HEAD.lock 2>/dev/null; true",
-            "",
-        );
+        self.expect("ls -d .git/rebase-merge .git/MERGE_HEAD .git/*.lock 2>/dev/null; true", "");
     }
 
     #[track_caller]

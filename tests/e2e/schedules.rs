@@ -456,17 +456,19 @@ fn a_worktree_that_a_kill_left_half_made_is_cleared_by_the_next_tick() {
     world.sh(
         "echo 'app.rs filter=slow' > .git/info/attributes; git config filter.slow.smudge $(realpath ../wait)",
     );
-    world.at("2027-01-04T07:00").schedule("0 8 * * *", &["--zone", "UTC", "look"]);
-    let mut tick = world.at("2027-01-04T08:01").spawn(&["schedule", "tick"]);
+    world.at("2025-01-04T07:00").schedule("0 8 * * *", &["--zone", "UTC", "look"]);
+    let mut tick = world.at("2025-01-04T08:01").spawn(&["schedule", "tick"]);
     let git_group = world.await_file("../began");
     signal(tick.id(), libc::SIGSTOP);
     world.sh(&format!("kill -s KILL -- -{git_group}"));
     tick.kill().and_then(|()| tick.wait()).unwrap();
     has(world.sh("git worktree list"), "locked");
+    world.put(".git/packed-refs.lock", "");
 
     assert_eq!(world.tick(), "failed");
     assert_eq!(
         world.sh("git worktree list | wc -l; git branch; ls ../home/.local/share/thumb/worktrees"),
         "1\n* main"
     );
+    assert!(!world.exists(".git/packed-refs.lock"));
 }

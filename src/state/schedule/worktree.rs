@@ -4,10 +4,12 @@ use super::Context;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::clients::git::locks;
 use crate::types::content::Change;
 use crate::types::event::Event;
 use crate::types::schedule::Occurrence;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// It has the repo's name, which is what the status row and the model are told.
 pub(crate) fn folder(occurrence: &Occurrence, dirs: &Dirs) -> PathBuf {
@@ -37,7 +39,10 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
 /// Removes the worktree if git was killed while making it, when nobody had worked in it yet. git keeps it
 /// locked until then, and refuses to remove a locked one.
 fn remove_if_unfinished(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<()> {
-    let git = context.install.repo(occurrence.plan.repo.as_ref())?.require_git()?;
+    let repo = context.install.repo(occurrence.plan.repo.as_ref())?;
+    // Making or removing a worktree has no receipt by which recovery would find these.
+    locks::clear_abandoned(&repo, UNIX_EPOCH + Duration::from_secs(occurrence.time.unsigned_abs()));
+    let git = repo.require_git()?;
     let own = files::resolve(folder)?.join(".git");
     for entry in git.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten() {
         let read = |name| std::fs::read_to_string(entry.path().join(name)).unwrap_or_default();
