@@ -92,6 +92,7 @@ fn shared_text_becomes_a_draft_and_a_shared_file_an_attachment_in_the_repo_that_
     let mut ui = share(&mut world, "$(x) it's.txt", "fix the\ndate\n");
     ui.see("notes").tap("notes").see("notes main").see("› fix the");
     assert!(world.model.requests().is_empty());
+    assert!(holds_soon(|| world.query("SELECT text FROM drafts").contains(&"fix the\ndate".to_owned())));
     ui.say("").see("Done.").say("quit").exit_code();
     has(world.model.last(), "fix the\\ndate");
 
@@ -135,4 +136,17 @@ fn the_phone_check_walks_each_step_and_reports_nothing_private() {
         .into_iter()
         .for_each(|private| lacks(&report, private));
     assert_eq!(world.sh("ls ../home/.local/share/thumb/host | grep -c check- || true"), "0");
+}
+
+#[test]
+fn ctrl_c_gives_up_on_one_step_of_the_phone_check_and_leaves_no_wake_lock() {
+    let mut world = World::new([]);
+    let phone = Phone::of(&world);
+    world.put("../answers", "s\n\nq\n");
+    world.wrapper = ["sh", "-c", "exec \"$0\" \"$@\" < ../answers"].map(str::to_owned).into();
+    let check = world.spawn(&["doctor", "--phone"]);
+    assert!(holds_soon(|| phone.has("awake")));
+    signal(check.id(), libc::SIGINT);
+    has(Ran::from(check.wait_with_output().unwrap()).stdout, "- schedule: skipped");
+    assert!(!phone.has("awake"));
 }

@@ -75,10 +75,12 @@ pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketSt
 /// As a run would, so that a kill meanwhile is cleared up after, and another run's lock stays.
 pub(crate) async fn hold_wake_lock(dirs: &Dirs, time: Duration, cancel: &CancellationToken) -> Result<()> {
     let mut held = None;
-    take(&folder(dirs).join(format!("check.{WAKES}")), &mut held, cancel).await?;
-    tokio::time::sleep(time).await;
+    let taken = take(&folder(dirs).join(format!("check.{WAKES}")), &mut held, cancel).await;
+    if taken.is_ok() {
+        cancel.run_until_cancelled(tokio::time::sleep(time)).await;
+    }
     drop(held);
-    clear_dead(dirs, cancel).await
+    taken.and(clear_dead(dirs, &CancellationToken::new()).await)
 }
 
 /// The marker comes first, so that no kill can leave a lock that nobody knows of.

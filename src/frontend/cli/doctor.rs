@@ -101,7 +101,10 @@ pub(super) fn for_a_report(flags: &ModelChoice, folder: &Path) -> Result<Vec<Str
         let detail = if is_phones { format!(": {}", found.detail) } else { String::new() };
         format!("{} {}{detail}", found.status.mark(), found.id)
     };
-    Ok(findings(flags, folder)?.into_iter().map(line).collect())
+    // These are the same advice on every phone.
+    let is_advice =
+        |found: &Finding| ["phantom_killer", "battery_limits", "notify.channels"].contains(&found.id);
+    Ok(findings(flags, folder)?.into_iter().filter(|found| !is_advice(found)).map(line).collect())
 }
 
 pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<u8> {

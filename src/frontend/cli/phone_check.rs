@@ -51,7 +51,7 @@ const STEPS: &[Step] = &[
     },
     Step {
         name: "wake lock",
-        instruction: "Watch Termux's own notification for eight seconds. This also releases a wake lock of yours.",
+        instruction: "Watch Termux's own notification for eight seconds. This also releases a wake lock that you took yourself.",
         trial: Trial::WakeLock,
         question: Some("Did \"wake lock held\" come and go?"),
     },
@@ -105,7 +105,7 @@ const STEPS: &[Step] = &[
         question: Some("Did the run finish?"),
     },
     Step {
-        name: "screen",
+        name: "typing",
         instruction: "In another session, open thumb. Tap the prompt, type বাংলা 👍🏽 or any such text, and correct a word.",
         trial: Trial::Nothing,
         question: Some("Did the keyboard rise, and did every letter stay in place?"),
@@ -137,7 +137,7 @@ pub(super) fn run(flags: &ModelChoice, folder: &Path) -> Result<u8> {
     }
     let dirs = Dirs::from_env()?;
     output::err(&format!(
-        "{} steps, in about ten minutes. First, the checks that need no help…",
+        "{} steps, in about ten minutes. Ctrl-C gives up on one that hangs. First, the checks that need no help…",
         STEPS.len()
     ));
     let mut report = vec![heading()];
@@ -148,10 +148,10 @@ pub(super) fn run(flags: &ModelChoice, folder: &Path) -> Result<u8> {
         let mut outcome = None;
         if !has_quit {
             output::err(&format!("\n{number}/{} {}: {}", STEPS.len(), step.name, step.instruction));
-            match ask("Enter goes on, s skips, q ends.").as_deref() {
-                None | Some("q") => has_quit = true,
-                Some("s") => {}
-                Some(_) => outcome = perform(step, &dirs),
+            match ask("Enter goes on, s skips, q ends.", &["", "y", "n", "s"]).as_deref() {
+                None => has_quit = true,
+                Some("s" | "n") => {}
+                Some(_) => outcome = perform(step, &dirs, &mut has_quit),
             }
         }
         has_failed |= matches!(outcome, Some(Err(_)));
@@ -179,18 +179,35 @@ fn heading() -> String {
     )
 }
 
-/// The first letter of the answer, in lower case. `None` once the input has ended.
-fn ask(prompt: &str) -> Option<String> {
-    output::err(prompt);
-    let mut answer = String::new();
-    std::io::stdin().lock().take(1000).read_line(&mut answer).ok().filter(|length| *length > 0)?;
-    Some(answer.trim().chars().take(1).collect::<String>().to_lowercase())
+/// The first letter of the answer, once it is one of `letters`. `None` if the user quits, or the input ends.
+fn ask(prompt: &str, letters: &[&str]) -> Option<String> {
+    loop {
+        output::err(prompt);
+        let mut answer = String::new();
+        std::io::stdin().lock().take(1000).read_line(&mut answer).ok().filter(|length| *length > 0)?;
+        let letter = answer.trim().chars().take(1).collect::<String>().to_lowercase();
+        if letter == "q" {
+            return None;
+        } else if letters.contains(&letter.as_str()) {
+            return Some(letter);
+        }
+    }
 }
 
 /// `None` if the user skips its question.
-fn perform(step: &Step, dirs: &Dirs) -> Option<Result<()>> {
+fn perform(step: &Step, dirs: &Dirs, has_quit: &mut bool) -> Option<Result<()>> {
     let trial = step.trial;
-    if let Err(error) = phone::wait(async |cancel| trial.run(dirs, cancel).await) {
+    let tried = phone::wait(async |cancel| {
+        let mut running = std::pin::pin!(trial.run(dirs, cancel));
+        tokio::select! {
+            outcome = &mut running => outcome,
+            _ = tokio::signal::ctrl_c() => {
+                cancel.cancel();
+                running.await
+            }
+        }
+    });
+    if let Err(error) = tried {
         output::err(&error.to_string());
         return Some(Err(error));
     }
@@ -198,13 +215,12 @@ fn perform(step: &Step, dirs: &Dirs) -> Option<Result<()>> {
         output::err("That worked.");
         return Some(Ok(()));
     };
-    loop {
-        match ask(&format!("{question} y, n or s"))?.as_str() {
-            "y" => return Some(Ok(())),
-            "n" => return Some(Err(Error::failed(format!("{question} No.")))),
-            "s" => return None,
-            _ => {}
-        }
+    let answer = ask(&format!("{question} y, n or s"), &["y", "n", "s"]);
+    *has_quit = answer.is_none();
+    match answer?.as_str() {
+        "y" => Some(Ok(())),
+        "n" => Some(Err(Error::failed(format!("{question} No.")))),
+        _ => None,
     }
 }
 
@@ -266,9 +282,9 @@ async fn press_a_button(proof: &Path, cancel: &CancellationToken) -> Result<()> 
             }
         }
     };
-    let printed = tokio::time::timeout(BUTTON_DEADLINE, printed).await;
-    phone::dismiss(SUBJECT, cancel).await?;
-    match printed {
+    let printed = cancel.run_until_cancelled(tokio::time::timeout(BUTTON_DEADLINE, printed)).await;
+    phone::dismiss(SUBJECT, &CancellationToken::new()).await?;
+    match printed.ok_or_else(Error::cancelled)? {
         Ok(printed) if printed.contains(env!("CARGO_PKG_VERSION")) => Ok(()),
         Ok(printed) => Err(Error::failed(format!("The button could not start thumb: {printed}"))),
         Err(_) => Err(Error::failed("The button did nothing in 90 seconds.")),

@@ -4,6 +4,7 @@
 //! neither says which it does. So a cluster gets the larger of the two, and a terminal that needs less
 //! leaves a gap. ratatui's own `set_string` and diff measure only the second way: do not use them.
 
+use crate::base::dirs::var;
 use icu_properties::CodePointMapData;
 use icu_properties::props::{EastAsianWidth, GeneralCategory};
 use ratatui::buffer::{Buffer, Cell};
@@ -17,6 +18,9 @@ use unicode_width::UnicodeWidthStr;
 
 /// The longest emoji fits. A longer cluster is taken apart, since it might fit on no row.
 const MAX_CLUSTER_CELLS: usize = 12;
+
+static IS_IN_TMUX: LazyLock<bool> =
+    LazyLock::new(|| var("TERM").is_some_and(|term| term.starts_with("tmux") || term.starts_with("screen")));
 
 /// The cells by which Termux moves its cursor for `c`.
 pub(super) fn termux_width(c: char) -> usize {
@@ -37,6 +41,8 @@ pub(super) fn termux_width(c: char) -> usize {
 /// The cluster as it is drawn. A mark with no letter gets a space to sit on, or it would join its neighbour.
 pub(super) fn drawn(cluster: &str) -> Cow<'_, str> {
     let is_bare = cluster.starts_with(|first: char| !first.is_ascii() && termux_width(first) == 0);
+    // tmux 3.3 puts whatever follows a joiner into the joiner's cell, and the rest of the row then shifts.
+    let cluster = if *IS_IN_TMUX { cluster.trim_end_matches('\u{200d}') } else { cluster };
     if is_bare { format!(" {cluster}").into() } else { cluster.into() }
 }
 

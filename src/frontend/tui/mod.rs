@@ -46,6 +46,7 @@ pub(crate) use input::EventQueue;
 use crate::agent::protocol::RunPolicy;
 use crate::app::launch::Opened;
 use crate::app::pocket::Pocket;
+use crate::app::protocol::Op;
 use crate::app::sessions;
 use crate::base::error::Result;
 use crate::clients::provider::table;
@@ -156,6 +157,9 @@ pub(crate) fn run(
     let link = SessionLink::new(sessions.remote.clone(), &session);
     let mut effects = EffectRunner { install, root, flags, link, pocket, wanted_provider: None };
     effects.describe_model(&mut app);
+    if greeting.draft.is_some() {
+        effects.link.send(Op::SaveDraft(app.composer.draft().to_owned()), None);
+    }
 
     if greeting.picks_repo {
         menus::list(&mut app, Listing::Repos);
