@@ -3,7 +3,7 @@
 //! Termux sends both as a CR, and a script's line looks like a dictated one, byte for byte. What differs is
 //! who holds the terminal: a script needs one of its own, from tmux, `expect` or the like.
 
-use crate::system::phone;
+use crate::system::{phone, process};
 use std::time::{Duration, Instant};
 
 /// A key that follows another this soon was pasted or dictated with it. No finger is that fast.
@@ -45,8 +45,7 @@ impl Burst {
 pub(super) fn is_termuxs_own_terminal() -> bool {
     let opener = || {
         let leader = rustix::process::getsid(None).ok()?.as_raw_nonzero();
-        let status = std::fs::read_to_string(format!("/proc/{leader}/status")).ok()?;
-        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim();
+        let parent = process::status_pid(leader, "PPid:")?;
         std::fs::read_link(format!("/proc/{parent}/exe")).ok()
     };
     // Android may hide an app's process from its children. sshd hides its own.
