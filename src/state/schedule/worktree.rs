@@ -37,7 +37,7 @@ pub(crate) async fn create(occurrence: &Occurrence, context: Context<'_>) -> Res
 }
 
 /// Removes the worktree if git was killed while making it, when nobody had worked in it yet. git keeps it
-/// locked until then, and refuses to remove a locked one.
+/// locked until then, and refuses to remove a locked one. Also clears the lock files that a killed git left.
 fn remove_if_unfinished(occurrence: &Occurrence, folder: &Path, context: Context<'_>) -> Result<()> {
     let repo = context.install.repo(occurrence.plan.repo.as_ref())?;
     // Making or removing a worktree has no receipt by which recovery would find these.
