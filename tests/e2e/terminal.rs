@@ -195,6 +195,8 @@ fn a_prompt_typed_ahead_of_a_draft_or_a_picker_is_kept_and_not_sent() {
         });
         // Had the Enter come late, this would begin a draft of its own.
         if surprise == "draft" {
+            // A key right behind an Enter would make a paste of both.
+            std::thread::sleep(std::time::Duration::from_millis(300));
             ui.keys("!").see("old make y!");
         }
         assert!(world.model.requests().is_empty(), "{surprise}");
