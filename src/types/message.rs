@@ -61,6 +61,9 @@ pub(crate) struct Usage {
     pub(crate) output: u64,
     /// In dollars, where the price is known.
     pub(crate) cost: Option<f64>,
+    /// Of the request's body.
+    #[serde(default)]
+    pub(crate) bytes_sent: u64,
 }
 
 impl Usage {

@@ -11,6 +11,8 @@ pub(crate) struct Spending {
     pub(crate) calls: u64,
     pub(crate) tokens: u64,
     pub(crate) cost: f64,
+    /// Of request bodies.
+    pub(crate) bytes_sent: u64,
     /// Of the runs that have ended.
     pub(crate) seconds: u64,
     /// The latest steps in a row in which no call worked.
@@ -51,6 +53,7 @@ impl Spending {
             if let Some(usage) = event.usage() {
                 spent.tokens = spent.tokens.saturating_add(usage.total());
                 spent.cost += usage.cost.unwrap_or_default();
+                spent.bytes_sent += usage.bytes_sent;
             }
         }
         spent

@@ -58,12 +58,14 @@ impl Client {
             body[key] = value.clone();
         }
         let post = self.http.post(endpoint.url(endpoint.wire.path)).headers(self.headers.clone());
-        let sent = post.header(header::CONTENT_TYPE, "application/json").body(body.to_string()).send();
-        drop(body);
+        let body = body.to_string();
+        let bytes_sent = body.len() as u64;
+        let sent = post.header(header::CONTENT_TYPE, "application/json").body(body).send();
         let answer = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
         let response = self.check_status(answer).await?;
         let mut reply = self.read_stream(response, emit).await?;
         reply.author = endpoint.author();
+        reply.usage.bytes_sent = bytes_sent;
         reply.usage.cost = reply.usage.cost.or(endpoint.price.map(|price| price.of(&reply.usage)));
         Ok(reply)
     }

@@ -162,7 +162,8 @@ mod tests {
 
     #[test]
     fn cost_counts_the_cache() {
-        let usage = Usage { input: 1000, cache_read: 10_000, cache_write: 2000, output: 100, cost: None };
+        let usage =
+            Usage { input: 1000, cache_read: 10_000, cache_write: 2000, output: 100, ..Usage::default() };
         assert!((endpoint("anthropic", None).price.unwrap().of(&usage) - 0.005).abs() < 1e-9);
     }
 }

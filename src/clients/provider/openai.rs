@@ -252,6 +252,7 @@ impl Assembler for Chunks {
                 cache_write: 0,
                 output,
                 cost: usage["cost"].as_f64(),
+                ..Usage::default()
             };
         }
         None
