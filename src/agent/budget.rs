@@ -19,6 +19,7 @@ const INTERACTIVE: Limits = Limits {
     max_seconds: None,
     max_total_tokens: Some(100_000_000),
     max_cost: Some(10.0),
+    max_data: None,
     max_failures: Some(8),
 };
 const UNATTENDED: Limits =
@@ -68,13 +69,22 @@ impl Budget {
     pub(super) fn check_step(&self, log: Log<'_>) -> Result<()> {
         let (limits, spent) = self.limits_and_spending(log);
         check(spent.steps, limits.max_steps, "step", "max-steps")?;
-        check(spent.tokens, limits.max_total_tokens, "token", "max-total-tokens")?;
-        check(spent.seconds + self.seconds_worked(), limits.max_seconds, "second", "max-seconds")?;
         let max_failures = limits.max_failures.map(|most| most.max(1));
         check(spent.failures, max_failures, "repeated failure", "max-failures")?;
-        match limits.max_cost {
-            Some(limit) if spent.cost >= limit && spent.cost > 0.0 => {
+        self.check_attempt(log, 0)
+    }
+
+    /// Before each try of a request of this size. Tries that were lost count too, though not as steps.
+    pub(super) fn check_attempt(&self, log: Log<'_>, bytes: u64) -> Result<()> {
+        let (limits, spent) = self.limits_and_spending(log);
+        check(spent.tokens, limits.max_total_tokens, "token", "max-total-tokens")?;
+        check(spent.seconds + self.seconds_worked(), limits.max_seconds, "second", "max-seconds")?;
+        match (limits.max_cost, limits.max_data) {
+            (Some(limit), _) if spent.cost >= limit && spent.cost > 0.0 => {
                 Err(reached(&format!("${limit} in cost"), "max-cost"))
+            }
+            (_, Some(limit)) if (spent.bytes_sent + bytes) as f64 > limit * 1e6 => {
+                Err(reached(&format!("{limit} MB of data"), "max-data"))
             }
             _ => Ok(()),
         }

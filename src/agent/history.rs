@@ -1,15 +1,20 @@
 //! The conversation as a provider sees it, rebuilt from the log before each request.
 //!
 //! Between compactions, one request's messages are always the start of the next one's: caches and
-//! thinking signatures depend on it. Only a `…Dropped` event takes anything out. Every call has exactly one result, whatever cut the run short.
+//! thinking signatures depend on it. Only `Trimmed` and the `…Dropped` events take anything out.
+//! Every call has exactly one result, whatever cut the run short.
 
 use crate::tools::{bash, registry};
 use crate::types::event::{CallResult, Event, Outcome, Source};
 use crate::types::log::Log;
-use crate::types::message::{Call, Message};
+use crate::types::message::{Call, Message, Reply, StopReason};
 use std::collections::HashMap;
 
 const NO_RESULT: &str = "This call has no recorded result. Check the state of things before repeating it.";
+const TRIMMED_RESULT: &str = "[Left out to save data. Call it again if you need it.]";
+const TRIMMED_IMAGE: &str = "[An image, left out to save data.]";
+/// A result this short says how a call went, and is worth its bytes.
+const SHORT_RESULT_BYTES: usize = 300;
 const PLANNING: &str = "[Plan mode: look, but change nothing. End with a short plan for the user to accept.]";
 
 /// What has not been sent yet comes last, as the next `Step` would send it.
@@ -68,7 +73,7 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
                 context.push(Message::User(if *on { PLANNING } else { "[Plan mode is over.]" }.into()));
             }
             Event::Step => sent.extend(context.drain(..).chain(prompts.drain(..))),
-            Event::Reply(reply) if reply.calls().next().is_some() || !reply.text().trim().is_empty() => {
+            Event::Reply(reply) if reply.says_something() || is_in_mid_search(reply) => {
                 sent.push(Message::Assistant { reply, thinking: true });
                 for Call { id, .. } in reply.calls() {
                     let is_error =
@@ -91,12 +96,48 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
                 memory.clear();
                 drop_thinking(&mut sent);
             }
-            Event::ImagesDropped => sent.retain(|message| !matches!(message, Message::Image(_))),
+            Event::ImagesDropped => {
+                let first = sent.iter().position(is_image).unwrap_or(sent.len());
+                drop_thinking(&mut sent[first..]);
+                for messages in [&mut sent, &mut context, &mut unanswered_context] {
+                    messages.retain(|message| !is_image(message));
+                }
+            }
+            Event::Trimmed { kept_replies } => {
+                let recent = recent_start(&sent, *kept_replies);
+                trim(&mut sent[..recent]);
+            }
             _ => {}
         }
     }
     sent.extend(context.into_iter().chain(prompts));
     sent
+}
+
+pub(super) fn is_image(message: &Message<'_>) -> bool {
+    matches!(message, Message::Image(_))
+}
+
+/// Such a reply goes back as it is, for the provider to finish.
+pub(super) fn is_in_mid_search(reply: &Reply) -> bool {
+    reply.stop_reason == StopReason::Paused && reply.searches().next().is_some()
+}
+
+/// Where the last `replies` replies begin, or 0 if there are fewer.
+pub(super) fn recent_start(messages: &[Message<'_>], replies: usize) -> usize {
+    let starts =
+        messages.iter().enumerate().filter(|(_, message)| matches!(message, Message::Assistant { .. }));
+    starts.rev().nth(replies.saturating_sub(1)).map_or(0, |(start, _)| start)
+}
+
+pub(super) fn trim(messages: &mut [Message<'_>]) {
+    for message in messages {
+        match message {
+            Message::Image(_) => *message = Message::User(TRIMMED_IMAGE.into()),
+            Message::Result { text, .. } if text.len() > SHORT_RESULT_BYTES => *text = TRIMMED_RESULT,
+            _ => {}
+        }
+    }
 }
 
 fn drop_thinking(sent: &mut [Message<'_>]) {

@@ -4,7 +4,10 @@ use super::history;
 use crate::clients::provider::Endpoint;
 use crate::types::event::Event;
 use crate::types::log::Log;
-use crate::types::message::Message;
+use crate::types::message::{Message, Part};
+
+/// The JSON around a call.
+const CALL_BYTES: usize = 60;
 
 /// Bytes that one tool result or one source may take: about an eighth of the window.
 pub(super) fn share(window: u64, most: usize) -> usize {
@@ -16,18 +19,27 @@ pub(super) fn budget(endpoint: &Endpoint) -> u64 {
     endpoint.context.saturating_sub(endpoint.max_tokens()) * 9 / 10
 }
 
+/// About what it adds to a request's body.
+pub(super) fn bytes_of(message: &Message<'_>) -> usize {
+    match message {
+        Message::User(text) => text.len(),
+        Message::Image(image) => image.base64.len(),
+        Message::Result { text, .. } => text.len(),
+        Message::Assistant { reply, thinking } => {
+            let of_part = |part: &Part| match part {
+                Part::Call(call) => call.id.len() + call.name.len() + call.arguments.len() + CALL_BYTES,
+                Part::Kept(block) if *thinking => block.to_string().len(),
+                _ => part.text().map_or(0, str::len),
+            };
+            reply.parts.iter().map(of_part).sum()
+        }
+    }
+}
+
 /// Tokens, roughly, at four bytes each.
 pub(super) fn of_message(message: &Message<'_>) -> u64 {
-    const IMAGE_BYTES: usize = 6400;
-    let bytes = match message {
-        Message::User(text) => text.len(),
-        Message::Image(_) => IMAGE_BYTES,
-        Message::Result { text, .. } => text.len(),
-        Message::Assistant { reply, .. } => {
-            serde_json::to_string(&reply.parts).map_or(0, |parts| parts.len())
-        }
-    };
-    bytes as u64 / 4 + 12
+    const IMAGE_TOKENS: u64 = 1600;
+    12 + if history::is_image(message) { IMAGE_TOKENS } else { bytes_of(message) as u64 / 4 }
 }
 
 pub(super) fn of_preamble(log: Log<'_>) -> u64 {
@@ -43,6 +55,11 @@ pub(super) fn by_bytes(log: Log<'_>) -> u64 {
 pub(super) fn estimate(log: Log<'_>) -> u64 {
     let messages = history::messages(log);
     let newer = messages.iter().rev().take_while(|message| !matches!(message, Message::Assistant { .. }));
-    let counted = log.since_compaction().last_reply().map_or(0, |reply| reply.usage.total());
+    let since_cut = log.since(|event| matches!(event, Event::Compacted { .. } | Event::Trimmed { .. }));
+    // A reply's searches are counted once for each time that the model read them.
+    let counted = since_cut
+        .last_reply()
+        .filter(|reply| reply.searches().next().is_none())
+        .map_or(0, |reply| reply.usage.total());
     by_bytes(log).max(counted.saturating_add(newer.map(of_message).sum::<u64>() * 4 / 3))
 }

@@ -110,8 +110,13 @@ impl LaunchOptions {
     }
 
     fn open_in(self, repo: Repo, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
-        let remembered = Log(&journal.events).flags().filter(|_| self.flags == ModelChoice::default());
-        let flags = remembered.cloned().unwrap_or(self.flags);
+        let remembered = Log(&journal.events).flags().filter(|_| !self.flags.names_a_model());
+        let flags = match remembered {
+            Some(remembered) => {
+                ModelChoice { effort: self.flags.effort.or(remembered.effort), ..remembered.clone() }
+            }
+            None => self.flags,
+        };
         // The session may name a variable whose key must be hidden too.
         let install = if remembered.is_some() { Installation::load(install.dirs, &flags)? } else { install };
         let model = install.model(&flags)?;

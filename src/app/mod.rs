@@ -1,5 +1,6 @@
 //! What thumb does around the loop, whichever front end asks.
 
+pub(crate) mod account;
 pub(crate) mod brief;
 pub(crate) mod commands;
 pub(crate) mod decide;

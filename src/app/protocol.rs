@@ -15,10 +15,13 @@ use crate::types::command::{Intent, Listing};
 use crate::types::diff::FileDiff;
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, Decision, Event, Outcome};
+use crate::types::need::NeedRequest;
 use crate::types::permission::Mode;
 use crate::types::settings::ModelChoice;
+use reqwest::Url;
 use std::sync::Arc;
 use std::time::Instant;
+use tokio::sync::mpsc::UnboundedSender;
 
 /// Tells one op from every other that this process has sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +76,42 @@ pub(crate) enum Op {
     SaveDraft(String),
     SavePrompt(String),
     SaveReview(String),
+    Account(AccountOp),
+}
+
+/// A `need` is told once it has been met, and the call that waits for it goes on.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum AccountOp {
+    /// Checks it first.
+    StoreKey {
+        name: String,
+        key: String,
+        need: Option<NeedRequest>,
+    },
+    SignIn(String),
+    SetGitIdentity {
+        name: String,
+        email: String,
+        need: NeedRequest,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum AccountUpdate {
+    /// A call waits for this.
+    Needs(NeedRequest),
+    /// A sign-in waits for the browser, or for its address through `paste`. Dropping that gives it up.
+    Page {
+        name: String,
+        page: Url,
+        paste: UnboundedSender<String>,
+    },
+    /// A key or a sign-in has been stored.
+    Ready {
+        name: String,
+        note: String,
+    },
+    Failed(Error),
 }
 
 /// A question that changes nothing, and can be asked during a run.
@@ -159,6 +198,7 @@ pub(crate) enum Update {
     /// What needs attention, for the home screen.
     Brief(Vec<String>),
     Answer(Answer),
+    Account(AccountUpdate),
     /// A line for the user that is no part of the session.
     Notice(String),
     /// An op was refused or a query failed. No run has ended.

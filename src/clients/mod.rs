@@ -5,3 +5,4 @@ pub(crate) mod fetch;
 pub(crate) mod git;
 pub(crate) mod github;
 pub(crate) mod provider;
+pub(crate) mod sign_in;

@@ -11,7 +11,9 @@ use crate::state::store::Store;
 use crate::system::config::Config;
 use crate::system::process::{self, Launcher};
 use crate::system::vault::Vault;
+use crate::types::need::Prompter;
 use crate::types::settings::ModelChoice;
+use reqwest::Url;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -24,6 +26,7 @@ pub(crate) struct Installation {
     pub(crate) github: GitHub,
     /// The variables that no child may see.
     pub(crate) hidden: Vec<OsString>,
+    pub(crate) prompter: Prompter,
 }
 
 impl Installation {
@@ -37,8 +40,26 @@ impl Installation {
         for value in own.iter().filter_map(|name| var(name)) {
             secrets::guard(&value);
         }
+        for (name, value) in config.providers.values().flat_map(|row| &row.headers) {
+            if ["key", "token", "auth", "secret"].iter().any(|sign| name.to_lowercase().contains(sign)) {
+                secrets::guard(value.trim().trim_start_matches("Bearer "));
+            }
+        }
         let hidden = process::secret_variables(&own, &config.pass_env);
-        Ok(Self { github: GitHub::from_env(&dirs)?, dirs, config, vault, hidden })
+        Ok(Self {
+            github: GitHub::from_env(&dirs)?,
+            dirs,
+            config,
+            vault,
+            hidden,
+            prompter: Prompter::default(),
+        })
+    }
+
+    /// From now on, a user is there to ask for what is missing.
+    pub(crate) fn attend(&mut self, prompter: Prompter) {
+        self.github.prompter = prompter.clone();
+        self.prompter = prompter;
     }
 
     /// Whether a key can be stored under `name`.
@@ -50,17 +71,28 @@ impl Installation {
         Err(Error::usage("There is no provider of that name.").hint(text::choose_from(name, &names)))
     }
 
-    /// Which key `name` needs, and where to get it.
-    pub(crate) fn key_advice(&self, name: &str) -> String {
+    /// Which key `name` needs, and the page that makes one.
+    pub(crate) fn key_advice(&self, name: &str) -> (String, Option<Url>) {
         if name == github::NAME {
-            return "Make a fine-grained token at github.com/settings/personal-access-tokens, with write access \
-                    to Contents and Pull requests, and read access to Issues, Actions and Commit statuses."
-                .to_owned();
+            let advice =
+                "Make a token on this page. Its permissions are filled in, so choose only its repos.";
+            return (advice.to_owned(), Some(self.github.token_form()));
         }
         match table::row(name).and_then(|row| row.key_page) {
-            Some(page) => format!("Get an API key at {page}. A chat subscription is not an API key."),
-            None => format!("Give the API key for {name}."),
+            Some(page) => (
+                "Get an API key on this page. A chat subscription is not an API key.".to_owned(),
+                Url::parse(&format!("https://{page}")).ok(),
+            ),
+            None => (format!("Give the API key for {name}."), None),
         }
+    }
+
+    /// The flags that pick `provider`: `flags` themselves if they do, so that their address and model stay.
+    pub(crate) fn flags_for(&self, provider: &str, flags: &ModelChoice) -> ModelChoice {
+        if self.config.model_choice(flags).provider() == provider {
+            return flags.clone();
+        }
+        ModelChoice { provider: Some(provider.to_owned()), effort: flags.effort, ..ModelChoice::default() }
     }
 
     pub(crate) fn model(&self, flags: &ModelChoice) -> Result<Model> {

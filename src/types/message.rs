@@ -1,5 +1,6 @@
 //! A conversation, apart from any wire format.
 
+use crate::types::settings::Wire;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::borrow::Cow;
@@ -20,7 +21,7 @@ pub(crate) struct Call {
     /// The reply ended before the arguments did. Such a call never runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) cut_off: bool,
-    /// Gemini's `extra_content`, which must go back with the call.
+    /// What must go back with the call: Gemini's `extra_content`, or the rest of an item of Responses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) extra: Option<Value>,
 }
@@ -50,6 +51,44 @@ pub(crate) enum Part {
     Call(Call),
     /// Thinking and other provider data, verbatim. It goes back only to the model that wrote it.
     Kept(Value),
+    /// Text that came in a block with more to it, such as citations. The model that wrote it gets the block.
+    Block {
+        text: String,
+        block: Value,
+    },
+    /// For the user. The model has the search in a `Kept`, if at all.
+    Search(Search),
+}
+
+impl Part {
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Block { text, .. } => Some(text),
+            Self::Call(_) | Self::Kept(_) | Self::Search(_) => None,
+        }
+    }
+}
+
+/// A web search that the provider made for the model. Not every provider tells both parts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Search {
+    pub(crate) query: String,
+    pub(crate) urls: Vec<String>,
+}
+
+impl Search {
+    pub(crate) fn line(&self) -> String {
+        let query = crate::base::text::one_line(&self.query, 200);
+        let lead = if query.is_empty() {
+            "Searched the web".to_owned()
+        } else {
+            format!("Searched the web: {query}")
+        };
+        let mut hosts: Vec<&str> = self.urls.iter().filter_map(|url| url.split('/').nth(2)).collect();
+        hosts.sort_unstable();
+        hosts.dedup();
+        if hosts.is_empty() { lead } else { format!("{lead} ({})", crate::base::text::some_of(&hosts, 3)) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -91,17 +130,24 @@ pub(crate) enum StopReason {
 }
 
 impl StopReason {
-    /// The words of Messages and of chat completions. They share a list, since gateways mix them.
-    pub(crate) fn from_word(word: Option<&str>) -> Self {
-        match word {
-            Some("tool_use" | "tool_calls") => Self::Calls,
-            Some("max_tokens" | "length" | "model_length" | "model_context_window_exceeded") => {
-                Self::OutOfTokens
-            }
-            Some("refusal" | "content_filter") => Self::Refused,
-            Some("pause_turn") => Self::Paused,
-            _ => Self::Finished,
-        }
+    /// The words of all wire formats share a list, since gateways mix them. `None` is a word that is not on it.
+    pub(crate) fn from_word(word: &str) -> Option<Self> {
+        Some(match word.to_lowercase().as_str() {
+            "stop" | "end_turn" | "stop_sequence" | "eos" | "eos_token" | "end" | "complete"
+            | "completed" => Self::Finished,
+            "tool_use" | "tool_calls" | "tool_call" | "function_call" => Self::Calls,
+            "max_tokens"
+            | "max_output_tokens"
+            | "length"
+            | "model_length"
+            | "model_context_window_exceeded" => Self::OutOfTokens,
+            "refusal" | "safety" | "recitation" | "blocklist" | "prohibited_content" | "spii"
+            | "sensitive" => Self::Refused,
+            // Gemini puts its own reason after this one.
+            filtered if filtered.starts_with("content_filter") => Self::Refused,
+            "pause_turn" => Self::Paused,
+            _ => return None,
+        })
     }
 }
 
@@ -110,6 +156,9 @@ impl StopReason {
 pub(crate) struct Reply {
     /// `provider/model`.
     pub(crate) author: String,
+    /// Version 0.1.0 did not store it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) wire: Option<Wire>,
     pub(crate) parts: Vec<Part>,
     /// The provider's own word for why the reply ended. It is for people; logic reads `stop_reason`.
     pub(crate) stop: Option<String>,
@@ -120,6 +169,7 @@ pub(crate) struct Reply {
 #[derive(Deserialize)]
 struct StoredReply {
     author: String,
+    wire: Option<Wire>,
     parts: Vec<Part>,
     stop: Option<String>,
     /// Version 0.1.0 stored only the word.
@@ -128,19 +178,24 @@ struct StoredReply {
 }
 
 impl From<StoredReply> for Reply {
-    fn from(StoredReply { author, parts, stop, stop_reason, usage }: StoredReply) -> Self {
-        let stop_reason = stop_reason.unwrap_or_else(|| StopReason::from_word(stop.as_deref()));
-        Self { author, parts, stop, stop_reason, usage }
+    fn from(StoredReply { author, wire, parts, stop, stop_reason, usage }: StoredReply) -> Self {
+        let stop_reason = stop_reason.or_else(|| StopReason::from_word(stop.as_deref()?)).unwrap_or_default();
+        Self { author, wire, parts, stop, stop_reason, usage }
     }
 }
 
 impl Reply {
     pub(crate) fn text(&self) -> String {
-        let texts = self.parts.iter().filter_map(|part| match part {
-            Part::Text(text) => Some(text.as_str()),
-            _ => None,
-        });
-        texts.collect()
+        self.parts.iter().filter_map(Part::text).collect()
+    }
+
+    pub(crate) fn searches(&self) -> impl Iterator<Item = &Search> {
+        self.parts.iter().filter_map(|part| if let Part::Search(search) = part { Some(search) } else { None })
+    }
+
+    /// Whether it has anything for the user or a tool.
+    pub(crate) fn says_something(&self) -> bool {
+        self.calls().next().is_some() || !self.text().trim().is_empty()
     }
 
     pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
@@ -185,11 +240,20 @@ pub(crate) enum Message<'a> {
     },
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Request<'a> {
     pub(crate) system: &'a str,
     pub(crate) tools: &'a [ToolSpec],
     pub(crate) messages: &'a [Message<'a>],
+    /// The session's id, by which a provider may find its cache.
+    pub(crate) session: Option<&'a str>,
+    pub(crate) offers_web_search: bool,
+}
+
+impl Request<'_> {
+    pub(crate) fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::Image(_)))
+    }
 }
 
 /// `name` if every provider takes it as a tool's name or a call's id, else a stable stand-in.

@@ -3,10 +3,12 @@
 pub(crate) mod command;
 pub(crate) mod content;
 pub(crate) mod diff;
+pub(crate) mod effort;
 pub(crate) mod ending;
 pub(crate) mod event;
 pub(crate) mod log;
 pub(crate) mod message;
+pub(crate) mod need;
 pub(crate) mod permission;
 #[cfg(test)]
 pub(crate) mod random_log;

@@ -1,17 +1,31 @@
 //! The settings that flags can give too, and that runs and schedules store.
 
 use crate::base::error::{Error, Result};
+use crate::types::effort::Effort;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const DEFAULT_PROVIDER: &str = "anthropic";
 /// The name under which `--local` can be stored as `provider`.
 pub(crate) const LOCAL: &str = "local";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Wire {
     Anthropic,
+    /// Chat completions.
     OpenAi,
+    Responses,
+}
+
+/// When to keep requests and clones small.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Saver {
+    /// When the phone is not on Wi-Fi.
+    #[default]
+    Auto,
+    On,
+    Off,
 }
 
 /// Which model to use, as flags or the UI name it. What is unset comes from the config, then the table.
@@ -19,7 +33,7 @@ pub(crate) enum Wire {
 #[serde(default)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelChoice {
-    /// anthropic (default), openai, openrouter, gemini, deepseek, groq, mistral, ollama, llama-server, or your own
+    /// anthropic (default), openai, chatgpt, openrouter, gemini, deepseek, groq, mistral, ollama, llama-server, or your own
     #[arg(long, value_name = "NAME")]
     pub(crate) provider: Option<String>,
     /// The model; with --local, a GGUF file or a hub model
@@ -34,9 +48,18 @@ pub(crate) struct ModelChoice {
     /// Run a model on this device, under llama-server
     #[arg(long, conflicts_with_all = ["provider", "base_url", "api_key_env"])]
     pub(crate) local: bool,
+    /// How hard the model thinks; mapped to the nearest that it takes
+    #[arg(long, value_name = "LEVEL", ignore_case = true)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) effort: Option<Effort>,
 }
 
 impl ModelChoice {
+    /// Whether it says which model to use, and not only how hard that thinks.
+    pub(crate) fn names_a_model(&self) -> bool {
+        *self != Self { effort: self.effort, ..Self::default() }
+    }
+
     pub(crate) fn provider(&self) -> &str {
         if self.local { LOCAL } else { self.provider.as_deref().unwrap_or(DEFAULT_PROVIDER) }
     }
@@ -62,6 +85,10 @@ pub(crate) struct Limits {
     /// Cost
     #[arg(long, value_name = "DOLLARS")]
     pub(crate) max_cost: Option<f64>,
+    /// Data sent to the model
+    #[arg(long, value_name = "MB")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) max_data: Option<f64>,
     /// Steps in a row in which every call failed
     #[arg(long, value_name = "N")]
     pub(crate) max_failures: Option<u64>,
@@ -74,6 +101,11 @@ impl Limits {
                 Error::usage("The cost limit is not an amount of dollars.").hint("Write it like 0.50.")
             );
         }
+        if self.max_data.is_some_and(|megabytes| megabytes.is_nan() || megabytes < 0.0) {
+            return Err(
+                Error::usage("The data limit is not a number of megabytes.").hint("Write it like 2.5.")
+            );
+        }
         Ok(self)
     }
 
@@ -84,6 +116,7 @@ impl Limits {
             max_seconds: self.max_seconds.or(other.max_seconds),
             max_total_tokens: self.max_total_tokens.or(other.max_total_tokens),
             max_cost: self.max_cost.or(other.max_cost),
+            max_data: self.max_data.or(other.max_data),
             max_failures: self.max_failures.or(other.max_failures),
         }
     }

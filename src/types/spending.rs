@@ -59,3 +59,12 @@ impl Spending {
         spent
     }
 }
+
+/// "48kB", "1.2MB": as phone plans count, in thousands.
+pub(crate) fn data_label(bytes: u64) -> String {
+    match bytes {
+        0..999_500 => format!("{}kB", (bytes + 500) / 1000),
+        999_500..9_950_000 => format!("{:.1}MB", bytes as f64 / 1e6),
+        _ => format!("{:.0}MB", bytes as f64 / 1e6),
+    }
+}

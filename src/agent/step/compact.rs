@@ -16,6 +16,8 @@ use crate::types::message::{Message, Reply, Request, Usage};
 const INSTRUCTION: &str = "Summarize this coding session so that the agent can go on from your summary alone. Keep: what the user \
     asked for and ruled out, what was done and in which files, what was learnt, any outcome that is unknown, and what is left \
     to do. Be brief and exact. Reply with the summary only.";
+/// In tokens. A request that is smaller was not refused for its size.
+pub(super) const SMALLEST_REAL_WINDOW: u64 = 4000;
 const ATTEMPTS: u32 = 5;
 /// The user's latest prompts are repeated word for word, since a summary can bend them.
 const QUOTED_PROMPTS: usize = 3;
@@ -59,16 +61,26 @@ async fn ask_for_summary(step: &Step<'_>, client: &Client, transcript: &str) -> 
         usize::try_from(size::budget(&client.endpoint) * 3).unwrap_or(usize::MAX).min(transcript.len());
     for _ in 0..ATTEMPTS {
         let prompt = format!("<session>\n{}\n</session>\n{INSTRUCTION}", text::clip(transcript, room));
-        let request =
-            Request { system: "You write summaries.", tools: &[], messages: &[Message::User(prompt.into())] };
+        let messages = &[Message::User(prompt.into())];
+        let request = Request { system: "You write summaries.", messages, ..Request::default() };
         match retry::send(step, client, request, false).await? {
             Ok(reply) => return Ok(Some(reply)),
-            Err(failure) if failure.kind == FailureKind::Overflow => room /= 2,
+            Err(failure) if matches!(failure.kind, FailureKind::Overflow { .. }) => room /= 2,
+            Err(failure)
+                if failure.kind == FailureKind::Unexplained && room as u64 / 4 > SMALLEST_REAL_WINDOW / 2 =>
+            {
+                room /= 2;
+            }
             Err(failure) if failure.kind == FailureKind::MalformedCall => break,
             Err(failure) => return Err(failure.error),
         }
     }
     Ok(None)
+}
+
+/// Whether there is anything that a summary could stand in for.
+pub(super) fn has_new_history(log: Log<'_>) -> bool {
+    log.since_compaction().iter().any(|event| matches!(event, Event::Reply(_) | Event::RunEnded { .. }))
 }
 
 /// Plain text, so that the request needs neither tools nor signatures.

@@ -1,26 +1,27 @@
 //! One step: fitting the history to the window, asking the model, and recording its reply.
 
 mod compact;
+mod remedy;
 mod retry;
+mod saver;
 
 use super::budget::Budget;
 use super::mailbox::Mailbox;
 use super::protocol::Activity;
 use super::session::Session;
 use super::{context, history, size};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::provider::{Client, Failure, FailureKind, Model};
+use crate::types::effort::Effort;
 use crate::types::event::{Event, Source};
 use crate::types::log::Log;
 use crate::types::message::{Message, Part, Reply, Request};
 use crate::types::snapshot::Snapshot;
+use remedy::Remedies;
 use std::collections::HashSet;
 use std::time::Instant;
 use tokio_util::sync::CancellationToken;
-
-const MAX_SHRINKS: u32 = 5;
-const SMALLEST_WINDOW: u64 = 1500;
 
 pub(super) struct Step<'a> {
     pub(super) session: &'a Session,
@@ -37,45 +38,62 @@ impl Step<'_> {
         let mut client = self.connect().await?;
         if session.with_log(|log| log.preamble().is_none()) {
             session.log(context::preamble(session))?;
+            session.log_all(
+                session.workspace.install.config.web_search.enabled.then_some(Event::WebSearchOffered),
+            )?;
         }
-        if session
-            .with_log(|log| size::estimate(log) > size::budget(&client.endpoint) && has_new_history(log))
-        {
+        self.tell_what_does_not_apply(&client)?;
+        saver::save_data(self, &client).await?;
+        if session.with_log(|log| {
+            size::estimate(log) > size::budget(&client.endpoint) && compact::has_new_history(log)
+        }) {
             compact::compact(self, &client).await?;
         }
         session.with_log(|log| self.budget.check_step(log))?;
-        let mut shrinks = 0;
-        let mut has_dropped_thinking = false;
+        let mut remedies = Remedies::new(self);
         loop {
-            let failure = match self.ask_model(&client, worktree).await? {
+            match self.ask_model(&client, worktree).await? {
+                Ok(reply) if remedies.make_room(&reply, &mut client)? => {}
                 Ok(reply) => return self.log_reply(reply, &client),
-                Err(failure) => failure,
-            };
-            // If the prompt itself is what does not fit, no summary helps, and it must not be cut silently.
-            let can_shrink = || {
-                shrinks < MAX_SHRINKS
-                    && session.with_log(|log| has_new_history(log) || is_mostly_summary(log))
-            };
-            match failure.kind {
-                FailureKind::Overflow if can_shrink() => {
-                    shrinks += 1;
-                    self.shrink_window(&mut client);
-                    compact::compact(self, &client).await?;
-                }
-                FailureKind::StaleThinking if !has_dropped_thinking => {
-                    has_dropped_thinking = true;
-                    session.log(Event::ThinkingDropped)?;
-                }
-                FailureKind::MalformedCall => {
+                Err(failure) if failure.kind == FailureKind::MalformedCall => {
                     let cause = failure.error.message;
                     session.log(Event::Notice { text: cause.clone() })?;
                     return self.note(&format!(
                         "[Your last tool call was malformed, and did not run. Send it again. {cause}]"
                     ));
                 }
-                _ => return Err(self.explain(failure, &client).await?),
+                Err(failure) => remedies.apply(failure, &mut client).await?,
             }
         }
+    }
+
+    /// Once for each model in a session: the settings that it cannot follow.
+    fn tell_what_does_not_apply(&self, client: &Client) -> Result<()> {
+        let endpoint = &client.endpoint;
+        let is_known = self.session.with_log(|log| {
+            log.last_reply().is_some_and(|reply| reply.author == endpoint.author())
+                || log
+                    .since(|event| matches!(event, Event::RunStarted { .. }))
+                    .iter()
+                    .any(|event| *event == Event::Step)
+        });
+        if is_known {
+            return Ok(());
+        }
+        let model = &endpoint.model;
+        let mut lines = Vec::new();
+        if self.model.wanted_effort() > Some(Effort::Off) && !endpoint.is_thinking_on() {
+            lines.push(format!("{model} does not think here, so the effort is not used."));
+        }
+        if self.session.with_log(offers_web_search) && !endpoint.has_web_search() {
+            lines.push(format!("{} has no web search for {model}.", endpoint.provider));
+        }
+        if !self.model.has_price() && !crate::base::http::is_loopback(&endpoint.base) {
+            lines.push(format!(
+                "The price of {model} is unknown, so no cost limit holds. Try `thumb models --refresh`."
+            ));
+        }
+        self.session.log_all(lines.into_iter().map(|text| Event::Notice { text }))
     }
 
     async fn connect(&self) -> Result<Client> {
@@ -108,25 +126,37 @@ impl Step<'_> {
                 session.with_log(|log| context::refresh(log, session, worktree.as_ref(), window))?;
             session.log_all(changed)?;
         }
-        if session.with_log(|log| matches!(history::messages(log).last(), Some(Message::Assistant { .. }))) {
+        if !client.endpoint.takes_images
+            && session.with_log(|log| history::messages(log).iter().any(history::is_image))
+        {
+            remedy::drop_images(self, &format!("{} takes none.", client.endpoint.model))?;
+        }
+        let needs_a_prompt = session.with_log(|log| match history::messages(log).last() {
+            Some(Message::Assistant { reply, thinking }) => {
+                !(*thinking && history::is_in_mid_search(reply) && client.endpoint.wrote(reply))
+            }
+            _ => false,
+        });
+        if needs_a_prompt {
             self.note("Continue.")?;
         }
         session.log(Event::Step)?;
-        let events = session.events();
-        let messages = history::messages(Log(&events));
-        let (system, tools) = Log(&events).preamble().unwrap_or_default();
-        retry::send(self, client, Request { system, tools, messages: &messages }, true).await
+        let (id, events) = (session.id(), session.events());
+        let log = Log(&events);
+        let (system, tools) = log.preamble().unwrap_or_default();
+        let messages = &history::messages(log);
+        let request = Request {
+            system,
+            tools,
+            messages,
+            session: Some(&id),
+            offers_web_search: offers_web_search(log),
+        };
+        retry::send(self, client, request, true).await
     }
 
     fn note(&self, text: &str) -> Result<()> {
         self.session.log(Event::Context { source: Source::Note, text: text.to_owned(), note: String::new() })
-    }
-
-    fn shrink_window(&self, client: &mut Client) {
-        let sent = self.session.with_log(size::estimate);
-        let refused = sent.saturating_add(client.endpoint.max_tokens().min(sent / 4));
-        client.endpoint.context = (refused.min(client.endpoint.context) * 3 / 4).max(SMALLEST_WINDOW);
-        self.model.set_window(client.endpoint.context);
     }
 
     fn log_reply(&self, mut reply: Reply, client: &Client) -> Result<()> {
@@ -152,33 +182,8 @@ impl Step<'_> {
         }
         self.session.log(Event::Reply(reply))
     }
-
-    /// Adds what only a second look can tell, and takes out of the history what would fail again.
-    async fn explain(&self, failure: Failure, client: &Client) -> Result<Error> {
-        if failure.kind == FailureKind::UnknownModel
-            && let Some(Ok(models)) = self.cancel.run_until_cancelled(client.models()).await
-            && !models.is_empty()
-        {
-            let hint = format!("Pick one with --model or `/model`: {}.", text::some_of(&models, 12));
-            return Ok(failure.error.hint(hint));
-        }
-        let has_image =
-            |log: Log<'_>| history::messages(log).iter().any(|message| matches!(message, Message::Image(_)));
-        if failure.kind == FailureKind::ImageRefused && self.session.with_log(has_image) {
-            self.session.log(Event::ImagesDropped)?;
-            return Ok(failure.error.hint(
-                "This model may take no images. They are now left out: try again, or pick another model.",
-            ));
-        }
-        Ok(failure.error)
-    }
 }
 
-fn has_new_history(log: Log<'_>) -> bool {
-    log.since_compaction().iter().any(|event| matches!(event, Event::Reply(_) | Event::RunEnded { .. }))
-}
-
-fn is_mostly_summary(log: Log<'_>) -> bool {
-    let sizes: Vec<u64> = history::messages(log).iter().map(size::of_message).collect();
-    log.iter().any(|event| matches!(event, Event::Compacted { .. })) && sizes[0] * 3 > sizes.iter().sum()
+fn offers_web_search(log: Log<'_>) -> bool {
+    log.iter().take_while(|event| **event != Event::Step).any(|event| *event == Event::WebSearchOffered)
 }

@@ -7,6 +7,8 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::git::walk;
 use crate::clients::provider::Model;
+use crate::clients::provider::catalogue::{Catalogue, ModelInfo};
+use crate::clients::provider::table::Quirk;
 use crate::state::schedule::{self, Progress};
 use crate::system::attach;
 use crate::system::phone::Capability;
@@ -57,13 +59,7 @@ pub(super) async fn list(
                 items.push(item(name.clone(), mark, Task(TaskCommand::Branch(name))));
             }
         }
-        Listing::Models => {
-            let current = model.endpoint().model;
-            for id in model.list(scope.launcher.cancel).await? {
-                let mark = if id == current { "current" } else { "" };
-                items.push(item(id.clone(), mark, Ui(UiCommand::UseModel(id))));
-            }
-        }
+        Listing::Models => return models(model, scope).await,
         Listing::Pulls => {
             for (number, title) in queries::open_pulls(scope).await? {
                 items.push(item(title, format!("#{number}"), Task(TaskCommand::CheckOutPull(number))));
@@ -103,6 +99,32 @@ pub(super) async fn list(
         Listing::Repos => return known_repos(scope),
         Listing::Attachable => return Ok(attachable(scope)),
     }
+    Ok(items)
+}
+
+/// What the provider lists, with the current model first and then the catalogue's order. Offline, the catalogue.
+async fn models(model: &Model, scope: Scope<'_>) -> Result<Vec<Item>> {
+    let endpoint = model.endpoint();
+    let known = Catalogue::new(&scope.install.dirs).models(model.provider())?;
+    let (mut models, problem) = match model.list(scope.launcher.cancel).await {
+        Ok(listed) => (listed, None),
+        Err(error) if known.is_empty() => return Err(error),
+        Err(error) => (known.clone(), Some(error)),
+    };
+    let rank =
+        |listed: &ModelInfo| known.iter().position(|info| info.is_named_by(&listed.id)).unwrap_or(usize::MAX);
+    models.sort_by_cached_key(|listed| (listed.id != endpoint.model, rank(listed)));
+    let row = |listed: ModelInfo| {
+        let price = listed.price.filter(|_| !endpoint.has(Quirk::ChatPlan)).map(|price| price.label());
+        let mark = (listed.id == endpoint.model).then(|| "current".to_owned());
+        let detail = mark.into_iter().chain(price).collect::<Vec<_>>().join(" ");
+        item(listed.id.clone(), detail, Ui(UiCommand::UseModel(listed.id)))
+    };
+    let mut items: Vec<Item> = models.into_iter().map(row).collect();
+    items
+        .extend(problem.map(|error| {
+            item("Ask the provider again", error.message, Ui(UiCommand::List(Listing::Models)))
+        }));
     Ok(items)
 }
 

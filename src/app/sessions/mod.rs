@@ -1,5 +1,6 @@
 //! The open sessions. They share one thread, on which their runs and any queries take turns.
 
+mod account;
 mod open;
 mod remote;
 #[cfg(test)]
@@ -9,7 +10,7 @@ mod updates;
 pub(crate) use remote::{Handle, Remote};
 
 use super::launch::Opened;
-use super::protocol::{Envelope, Op, RequestId, Update};
+use super::protocol::{AccountUpdate, Envelope, Op, RequestId, Update};
 use crate::agent::control::SessionAgent;
 use crate::agent::protocol::{Activity, RunPolicy, RunSettings};
 use crate::agent::session::Session;
@@ -22,6 +23,7 @@ use crate::state::store::Wakeup;
 use crate::state::workspace::Workspace;
 use crate::tools::jobs::Jobs;
 use crate::tools::registry::Registry;
+use crate::types::need::{NeedRequest, Prompter};
 use open::OpenSession;
 use remote::StopSignals;
 use std::cell::Cell;
@@ -43,7 +45,11 @@ pub(crate) fn spawn(
     let runtime = runtime::with_idle_hook(repo_cache::clear)?;
     let thread = std::thread::Builder::new().name("sessions".into()).stack_size(8 << 20).spawn(move || {
         repo_cache::enable_on_this_thread();
-        let Opened { workspace, journal, model, mode, limits, tools } = first;
+        let Opened { mut workspace, journal, model, mode, limits, tools } = first;
+        let (prompter, needs) = Prompter::open();
+        if policy == RunPolicy::Interactive {
+            workspace.install.attend(prompter);
+        }
         let sessions = Sessions {
             workspace: Rc::new(workspace),
             tools,
@@ -54,7 +60,7 @@ pub(crate) fn spawn(
             open: HashMap::new(),
         };
         let settings = RunSettings { model: Rc::new(model), mode, limits };
-        tokio::task::LocalSet::new().block_on(&runtime, sessions.serve(journal, settings, receiver));
+        tokio::task::LocalSet::new().block_on(&runtime, sessions.serve(journal, settings, receiver, needs));
         // A DNS lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
     });
@@ -80,6 +86,7 @@ impl Sessions {
         first: Journal,
         settings: RunSettings,
         mut ops: mpsc::UnboundedReceiver<Option<Envelope<Op>>>,
+        mut needs: mpsc::UnboundedReceiver<NeedRequest>,
     ) {
         let sender = self.sender(&first.session);
         let mut wakeup = self.listen(&sender);
@@ -92,6 +99,11 @@ impl Sessions {
                     Some(op) => self.route(op).await,
                     None => break,
                 },
+                Some(need) = needs.recv() => {
+                    if let Some(open) = self.open.values().find(|open| open.agent.is_running()) {
+                        open.sender.send(None, Update::Account(AccountUpdate::Needs(need)));
+                    }
+                }
                 () = Wakeup::wait(&mut wakeup) => self.open.values().for_each(OpenSession::check_posted),
             }
         }

@@ -1,5 +1,6 @@
 //! One open session, and the ops that go to it.
 
+use super::account;
 use super::updates::UpdateSender;
 use crate::agent::control::{self, SessionAgent};
 use crate::agent::protocol::RunPolicy;
@@ -108,6 +109,13 @@ impl OpenSession {
                 let done = session.memory().decide(&id, choice).unwrap_or_else(|error| error.message);
                 self.sender.send(request, Update::Answer(queries::memory(&session, Some(done))?));
                 self.sender.send_status(&session, None)?;
+            }
+            Op::Account(op) => {
+                let (flags, sender) = (self.agent.settings.model.flags().clone(), self.sender.clone());
+                let workspace = session.workspace.clone();
+                tokio::task::spawn_local(async move {
+                    account::perform(op, &workspace.install, &flags, &sender).await
+                });
             }
             Op::SaveDraft(draft) => store.save_draft(&repo.key(), &draft)?,
             Op::SaveReview(json) => store.save_review(&repo.key(), &json)?,

@@ -5,7 +5,7 @@ pub(crate) mod replay;
 
 use crate::base::secrets::scan;
 use crate::types::event::{Authority, CardKind, Decision, Event, Outcome, Source, Status};
-use crate::types::message::{Call, Usage};
+use crate::types::message::{Call, Search, Usage};
 use crate::types::permission::{Mode, Risk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,6 +39,8 @@ pub(crate) enum Record {
         model: String,
         stop: Option<String>,
         usage: Usage,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        searches: Vec<Search>,
     },
     ToolCall {
         id: String,
@@ -108,6 +110,8 @@ pub(crate) enum Record {
         status: Status,
         text: String,
         session: String,
+        #[serde(default)]
+        bytes_sent: u64,
     },
 }
 
@@ -131,6 +135,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
                 model: reply.author.clone(),
                 stop: reply.stop.clone(),
                 usage: reply.usage,
+                searches: reply.searches().cloned().collect(),
             };
             return [message].into_iter().chain(reply.calls().map(|call| tool_call(call, "model"))).collect();
         }
@@ -196,6 +201,9 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
         Event::Notice { text } => Record::Notice { text },
         Event::RunEnded { status, text, .. } => Record::RunEnded { status, text },
         Event::Preamble { .. }
+        | Event::WebSearchOffered
+        | Event::RequestFailed { .. }
+        | Event::Trimmed { .. }
         | Event::Partial { .. }
         | Event::Snapshot { .. }
         | Event::Planning { .. }

@@ -94,11 +94,15 @@ fn staging_folder(folder: &Path) -> Result<(TempDir, File)> {
 }
 
 /// Clones beside `folder` and renames, so a clone that was cut off never passes for a whole one.
-pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path) -> Result<(), GitError> {
+/// With `saves_data`, the contents of old files are fetched only when they are needed.
+pub(crate) async fn clone(git: Git<'_>, url: &str, folder: &Path, saves_data: bool) -> Result<(), GitError> {
     let parent = folder.parent().unwrap_or(folder);
     let (staging, _lock) = staging_folder(folder)?;
     let fresh = staging.path().join("clone");
-    let args = ["clone", "--progress", "--no-hardlinks", "--", url, &fresh.to_string_lossy()];
+    let target = fresh.to_string_lossy();
+    let mut args = vec!["clone", "--progress", "--no-hardlinks"];
+    args.extend(saves_data.then_some("--filter=blob:none"));
+    args.extend(["--", url, &target]);
     let cloned = Git { folder: parent, ..git }.remote(url, &args).await;
     let moved = cloned.and_then(|_| match std::fs::rename(&fresh, folder) {
         // Another thumb was quicker, and its clone is as good.

@@ -79,7 +79,8 @@ impl Git<'_> {
     }
 
     /// Runs a command that talks to `url`: with thumb's token if there is one and `url` is GitHub's,
-    /// else with the user's own credentials, and last with the token of `gh`.
+    /// else with the user's own credentials, then with the token of `gh`, and last with one that
+    /// the user gives on the spot.
     pub(crate) async fn remote(&self, url: &str, args: &[&str]) -> Result<String, GitError> {
         if !self.github.serves(url) {
             return self.run(args).await;
@@ -88,12 +89,17 @@ impl Git<'_> {
             return self.with_token(token, args).await;
         }
         let outcome = self.run(args).await;
-        if outcome.as_ref().is_err_and(|failed| failed.kind == GitErrorKind::Authentication)
-            && let Some(token) = self.github.gh_token(self.launcher).await
-        {
-            return self.with_token(token, args).await;
+        if !outcome.as_ref().is_err_and(|failed| failed.kind == GitErrorKind::Authentication) {
+            return outcome;
         }
-        outcome
+        let token = match self.github.gh_token(self.launcher).await {
+            Some(token) => Some(token),
+            None => self.github.ask_for_token(self.launcher).await?,
+        };
+        match token {
+            Some(token) => self.with_token(token, args).await,
+            None => outcome,
+        }
     }
 
     /// Asks `url` where a ref, given by its whole name, stands now.

@@ -11,10 +11,11 @@ pub(crate) use failure::{ApiError, Reason};
 pub(crate) use transport::Api;
 
 use crate::base::dirs::{Dirs, var};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::{http, secrets};
 use crate::system::process::{self, Deadline, End, Launcher};
 use crate::system::vault::Vault;
+use crate::types::need::{Need, Prompter};
 use reqwest::Url;
 use secrecy::SecretString;
 use std::time::Duration;
@@ -35,6 +36,7 @@ pub(crate) struct GitHub {
     pub(crate) web: Url,
     api: Url,
     vault: Vault,
+    pub(crate) prompter: Prompter,
 }
 
 impl GitHub {
@@ -53,7 +55,7 @@ impl GitHub {
     pub(crate) fn at(web: &str, api: &str, dirs: &Dirs) -> Result<Self> {
         let web = http::parse_url(web, "THUMB_GITHUB_URL")?;
         let api = http::parse_url(api, "THUMB_GITHUB_API")?;
-        Ok(Self { web, api, vault: Vault::new(dirs) })
+        Ok(Self { web, api, vault: Vault::new(dirs), prompter: Prompter::default() })
     }
 
     /// Whether `url` is a web address on this server.
@@ -137,6 +139,23 @@ impl GitHub {
             None => self.gh_token(launcher).await,
         };
         self.api_with(token, launcher.cancel)
+    }
+
+    /// Like `api`, for a call that cannot do without a token.
+    pub(crate) async fn api_to_write<'a>(&'a self, launcher: Launcher<'a>) -> Result<Api<'a>> {
+        let mut api = self.api(launcher).await?;
+        if api.token.is_none() {
+            api.token = self.ask_for_token(launcher).await?;
+        }
+        Ok(api)
+    }
+
+    /// Only during a call, which has a receipt: work in the background must not stop the user.
+    pub(crate) async fn ask_for_token(&self, launcher: Launcher<'_>) -> Result<Option<SecretString>> {
+        if launcher.receipt.is_some() && self.prompter.ask(Need::GitHubToken, launcher.cancel).await {
+            return self.token(launcher).await;
+        }
+        if launcher.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(None) }
     }
 
     pub(crate) fn api_with<'a>(

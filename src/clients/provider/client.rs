@@ -1,5 +1,8 @@
 //! One request to a provider. Retrying is the agent's business.
 
+use super::patience::Patience;
+use super::price::SEARCH_FEE;
+use super::refusal::{Refusal, Sent};
 use super::stream::{Delta, Parser, StreamEnd};
 use super::table::Quirk;
 use super::throttle::Throttle;
@@ -7,44 +10,79 @@ use super::{Endpoint, Failure, FailureKind};
 use crate::base::error::{Error, Result};
 use crate::base::http::{self, Unreachable};
 use crate::base::text;
-use crate::types::message::{Reply, Request};
-use reqwest::header::{self, HeaderMap, HeaderValue};
+use crate::clients::sign_in::chatgpt::{Account, RenewalError};
+use crate::types::message::{Message, Part, Reply, Request, Usage};
+use crate::types::settings::Wire;
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Response, Url};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use std::time::Duration;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 
 const MAX_STREAM_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_LISTING_BYTES: usize = 8 << 20;
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(10);
-/// Pings show that the line is up while a model thinks, so they buy this many idle periods, but no more.
-const IDLE_PERIODS_WITH_PINGS: u32 = 3;
+/// OpenRouter's is over a megabyte.
+const LISTING_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Client {
     pub(crate) endpoint: Endpoint,
     http: reqwest::Client,
     headers: HeaderMap,
+    /// Where each request gets its token, if there is no key.
+    account: Option<Account>,
+}
+
+/// A request that is ready to send, so that its size is known before any of it goes out.
+pub(crate) struct Body {
+    json: String,
+    sent: Sent,
+}
+
+impl Body {
+    pub(crate) fn bytes(&self) -> u64 {
+        self.json.len() as u64
+    }
 }
 
 impl Client {
-    pub(crate) fn new(endpoint: Endpoint) -> Result<Self> {
+    pub(crate) fn new(endpoint: Endpoint, account: Option<Account>) -> Result<Self> {
         let mut headers = HeaderMap::new();
         for (name, value) in endpoint.wire.headers {
             headers.insert(*name, HeaderValue::from_static(value));
         }
-        if let Some(key) = &endpoint.key {
-            let (name, value) = (endpoint.wire.key_header)(key.expose_secret());
-            let mut value = HeaderValue::try_from(value).map_err(|_| {
-                let provider = &endpoint.provider;
-                Error::usage(format!("The key for {provider} holds a line break or a control character."))
-                    .hint("Copy the key alone and set it again.")
+        if let Some(key) = endpoint.key.as_ref().filter(|_| account.is_none()) {
+            headers.extend([key_header(&endpoint, key)?]);
+        }
+        for (name, value) in &endpoint.headers {
+            let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
+            let (name, value) = header.ok_or_else(|| {
+                Error::usage(format!("The header {name:?} of {} cannot be sent.", endpoint.provider))
+                    .hint("A header's name has no spaces or colons, and its value no line breaks.")
             })?;
-            value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self { http: http::client(&endpoint.base)?, endpoint, headers })
+        Ok(Self { http: http::client(&endpoint.base)?, endpoint, headers, account })
+    }
+
+    pub(crate) fn body(&self, request: Request<'_>) -> Body {
+        let endpoint = &self.endpoint;
+        let mut body = (endpoint.wire.body)(endpoint, request);
+        for (key, value) in &endpoint.body {
+            body[key] = value.clone();
+        }
+        let has_thinking = request.messages.iter().any(|message| match message {
+            Message::Assistant { reply, thinking: true } if endpoint.wrote(reply) => {
+                reply.parts.iter().any(|part| matches!(part, Part::Kept(_)))
+                    || reply.calls().any(|call| call.extra.is_some())
+            }
+            _ => false,
+        });
+        let sent = Sent { max_tokens: endpoint.max_tokens(), has_images: request.has_images(), has_thinking };
+        Body { json: body.to_string(), sent }
     }
 
     pub(crate) async fn stream(
@@ -52,40 +90,111 @@ impl Client {
         request: Request<'_>,
         emit: &mut dyn FnMut(Delta),
     ) -> Result<Reply, Failure> {
-        let endpoint = &self.endpoint;
-        let mut body = (endpoint.wire.body)(endpoint, request);
-        for (key, value) in &endpoint.body {
-            body[key] = value.clone();
-        }
-        let post = self.http.post(endpoint.url(endpoint.wire.path)).headers(self.headers.clone());
-        let body = body.to_string();
-        let bytes_sent = body.len() as u64;
-        let sent = post.header(header::CONTENT_TYPE, "application/json").body(body).send();
-        let answer = timeout(endpoint.idle, sent).await.map_err(|_| self.stalled())?;
-        let response = self.check_status(answer).await?;
-        let mut reply = self.read_stream(response, emit).await?;
-        reply.author = endpoint.author();
-        reply.usage.bytes_sent = bytes_sent;
-        reply.usage.cost = reply.usage.cost.or(endpoint.price.map(|price| price.of(&reply.usage)));
-        Ok(reply)
+        self.send(self.body(request), emit).await
     }
 
+    pub(crate) async fn send(&self, body: Body, emit: &mut dyn FnMut(Delta)) -> Result<Reply, Failure> {
+        let (headers, token) = self.headers().await?;
+        let (bytes_sent, sent) = (body.bytes(), body.sent);
+        let patience = Patience::new(&self.endpoint);
+        let post = self.http.post(self.endpoint.url(self.endpoint.wire.path)).headers(headers);
+        let posted = post.header(header::CONTENT_TYPE, "application/json").body(body.json).send();
+        let Ok(answer) = timeout(patience.for_the_headers(bytes_sent), posted).await else {
+            return Err(Failure {
+                usage: self.unreported_usage(bytes_sent).into(),
+                ..self.stalled(&patience)
+            });
+        };
+        let has_connected = !answer.as_ref().is_err_and(reqwest::Error::is_connect);
+        let mut failure = match self.check_status(answer, sent).await {
+            Ok(response) => return self.read_reply(response, patience, (bytes_sent, sent), emit).await,
+            Err(failure) => failure,
+        };
+        if let (FailureKind::Unauthorized, Some(account), Some(token)) = (failure.kind, &self.account, token)
+        {
+            failure = match account.replace(&token).await {
+                Ok(()) => {
+                    Failure::new(FailureKind::Faulty { tries: 2 }, failure.error.hint(Account::SIGN_IN_AGAIN))
+                }
+                Err(failed) => failed.into(),
+            };
+        }
+        failure.usage.bytes_sent = if has_connected { bytes_sent } else { 0 };
+        Err(failure)
+    }
+
+    /// With the sign-in's token, if that is among them.
+    async fn headers(&self) -> Result<(HeaderMap, Option<SecretString>), Failure> {
+        let mut headers = self.headers.clone();
+        let Some(account) = &self.account else { return Ok((headers, None)) };
+        let token = account.access_token().await?;
+        headers.extend([key_header(&self.endpoint, &token).map_err(Failure::fatal)?]);
+        Ok((headers, Some(token)))
+    }
+
+    /// For a request that the model began on, and whose usage never came: about four bytes a token.
+    pub(crate) fn unreported_usage(&self, bytes_sent: u64) -> Usage {
+        self.priced(
+            Usage { input: (bytes_sent / 4).min(self.endpoint.context), bytes_sent, ..Usage::default() },
+            0,
+        )
+    }
+
+    fn priced(&self, usage: Usage, searches: usize) -> Usage {
+        let charges_searches = self.endpoint.wire.kind != Wire::OpenAi && !self.endpoint.has(Quirk::ChatPlan);
+        let fees = if charges_searches { searches as f64 * SEARCH_FEE } else { 0.0 };
+        Usage { cost: usage.cost.or(self.endpoint.price.map(|price| price.of(&usage) + fees)), ..usage }
+    }
+
+    async fn read_reply(
+        &self,
+        response: Response,
+        patience: Patience,
+        (bytes_sent, sent): (u64, Sent),
+        emit: &mut dyn FnMut(Delta),
+    ) -> Result<Reply, Failure> {
+        let Endpoint { provider, wire, .. } = &self.endpoint;
+        let mut parser = Parser::new((wire.assembler)());
+        let (lost, opening) = self.read_stream(response, &mut parser, patience, emit).await;
+        let has_begun = parser.events > 0;
+        let (mut reply, ending) = parser.finish(emit);
+        reply.author = self.endpoint.author();
+        reply.wire = Some(wire.kind);
+        reply.usage = self.priced(Usage { bytes_sent, ..reply.usage }, reply.searches().count());
+        let failure = match ending {
+            StreamEnd::Complete => return Ok(reply),
+            StreamEnd::Error(detail) => {
+                Refusal::new(provider, None, &HeaderMap::new(), &detail).into_failure(sent)
+            }
+            StreamEnd::Broken(word) => Failure::broken(provider, &word),
+            StreamEnd::Garbled => {
+                Failure::new(FailureKind::Faulty { tries: 5 }, self.reply_error("was garbled"))
+            }
+            StreamEnd::Cut => self.not_a_stream(&opening, sent).unwrap_or(lost),
+        };
+        let usage = if has_begun && reply.usage.total() == 0 {
+            self.unreported_usage(bytes_sent)
+        } else {
+            reply.usage
+        };
+        Err(Failure { usage: usage.into(), ..failure })
+    }
+
+    /// Returns why the stream ended, in case that was too soon, and what came before its first event.
     async fn read_stream(
         &self,
         mut response: Response,
+        parser: &mut Parser,
+        mut patience: Patience,
         emit: &mut dyn FnMut(Delta),
-    ) -> Result<Reply, Failure> {
-        let Endpoint { provider, idle, wire, .. } = &self.endpoint;
-        let mut parser = Parser::new((wire.assembler)());
+    ) -> (Failure, Vec<u8>) {
         let mut opening = Vec::new();
         let mut received = 0;
         let mut throttle = Throttle::new(emit);
-        let mut last_event = Instant::now();
-        let reply_error = |what: &str| Error::failed(format!("The reply from {provider} {what}."));
-        let mut lost = Failure::transient(reply_error("was cut off"));
+        let mut lost = Failure::transient(self.reply_error("was cut off"));
+        patience.note_event();
         while !parser.has_ended() {
-            let deadline = (Instant::now() + *idle).min(last_event + *idle * IDLE_PERIODS_WITH_PINGS);
-            let chunk = match throttle.next(timeout_at(deadline, response.chunk())).await {
+            let chunk = match throttle.next(timeout(patience.for_the_next_bytes(), response.chunk())).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break,
                 Ok(Err(error)) => {
@@ -93,19 +202,22 @@ impl Client {
                     break;
                 }
                 Err(_) => {
-                    lost = self.stalled();
+                    lost = self.stalled(&patience);
                     break;
                 }
             };
-
             received += chunk.len();
             if received > MAX_STREAM_BYTES {
-                return Err(Failure::fatal(reply_error("ran past 64 MB")));
+                lost = Failure::fatal(self.reply_error("ran past 64 MB"));
+                break;
             }
             let events_before = parser.events;
-            parser.push(&chunk, &mut |delta| throttle.push(delta));
+            parser.push(&chunk, &mut |delta| {
+                patience.note(&delta);
+                throttle.push(delta);
+            });
             if parser.events > events_before {
-                last_event = Instant::now();
+                patience.note_event();
             } else if parser.events == 0 && opening.len() < MAX_ERROR_BYTES {
                 opening.extend_from_slice(&chunk);
             }
@@ -115,37 +227,31 @@ impl Client {
             // Reading to the body's end lets the next step reuse the connection, saving a TLS handshake.
             tokio::spawn(http::read_body(response, MAX_ERROR_BYTES, Duration::from_secs(1)));
         }
-        match parser.finish(emit) {
-            (reply, StreamEnd::Complete) => Ok(reply),
-            (_, StreamEnd::Error(detail)) => {
-                Err(Failure::from_body(provider, None, &HeaderMap::new(), &detail))
-            }
-            (_, StreamEnd::Garbled) => Err(Failure::transient(reply_error("was garbled"))),
-            (_, StreamEnd::Cut) => Err(self.not_a_stream(&opening).unwrap_or(lost)),
-        }
+        (lost, opening)
     }
 
     /// Explains a 200 whose body is no event stream at all.
-    fn not_a_stream(&self, body: &[u8]) -> Option<Failure> {
+    fn not_a_stream(&self, body: &[u8], sent: Sent) -> Option<Failure> {
         let provider = &self.endpoint.provider;
         if is_html(body) {
             return Some(Failure::web_page(provider));
         }
         let json: Value = serde_json::from_slice(body).ok()?;
-        Some(match json.get("error") {
-            Some(_) => Failure::from_body(provider, None, &HeaderMap::new(), &json),
-            None => Failure::fatal(
+        Some(if json["error"].is_null() {
+            Failure::fatal(
                 Error::failed(format!("{provider} answered with plain JSON, not a stream."))
                     .hint("Check the base URL, and that the server supports streaming."),
-            ),
+            )
+        } else {
+            Refusal::new(provider, None, &HeaderMap::new(), &json).into_failure(sent)
         })
     }
 
     /// The response, if one came and it is a success.
-    async fn check_status(&self, answer: reqwest::Result<Response>) -> Result<Response, Failure> {
+    async fn check_status(&self, answer: reqwest::Result<Response>, sent: Sent) -> Result<Response, Failure> {
         let response = answer.map_err(|error| match http::diagnose(error, &self.endpoint.base) {
             // A Wi-Fi login page answers HTTPS with its own certificate.
-            (Unreachable::Certificate, error) => Failure { kind: FailureKind::Intercepted, error },
+            (Unreachable::Certificate, error) => Failure::new(FailureKind::Intercepted, error),
             (_, error) => Failure::transient(error),
         })?;
         let status = response.status();
@@ -167,63 +273,49 @@ impl Client {
             }
             Err(_) => text::decode(&body).text.into(),
         };
-        Err(Failure::from_body(&self.endpoint.provider, Some(status.as_u16()), &headers, &body))
+        Err(Refusal::new(&self.endpoint.provider, Some(status.as_u16()), &headers, &body).into_failure(sent))
     }
 
-    fn stalled(&self) -> Failure {
-        let message =
-            format!("{} stalled: no answer for {} s.", self.endpoint.provider, self.endpoint.idle.as_secs());
+    fn reply_error(&self, what: &str) -> Error {
+        Error::failed(format!("The reply from {} {what}.", self.endpoint.provider))
+    }
+
+    fn stalled(&self, patience: &Patience) -> Failure {
+        let message = format!(
+            "{} stalled: no answer for {} s.",
+            self.endpoint.provider,
+            patience.seconds_since_event()
+        );
         Failure::transient(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
     }
 
-    async fn get(&self, url: Url) -> Result<Value> {
-        let sent = self.http.get(url).headers(self.headers.clone()).timeout(LOOKUP_DEADLINE).send();
-        let response = self.check_status(sent.await).await.map_err(|failure| failure.error)?;
-        let body = http::read_body(response, 8 << 20, LOOKUP_DEADLINE).await;
-        serde_json::from_slice(&body)
-            .map_err(|error| Failure::web_page(&self.endpoint.provider).error.caused_by(error))
-    }
-
-    /// A path beside the API's version, such as `/props`.
-    pub(crate) async fn get_beside(&self, path: &str) -> Result<Value> {
-        let mut url = self.endpoint.base.clone();
-        url.set_path(&format!("{}{path}", self.endpoint.base.path().trim_end_matches("/v1")));
-        self.get(url).await
-    }
-
-    pub(crate) async fn models(&self) -> Result<Vec<String>> {
-        let mut url = self.endpoint.url("models");
-        for (name, value) in self.endpoint.wire.models_query {
-            url.query_pairs_mut().append_pair(name, value);
-        }
-        let listing = self.get(url).await?;
-        let ids = listing["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());
-        Ok(ids.map(str::to_owned).collect())
-    }
-
-    /// Asks a server on the user's machine how much context it really has; it cuts or refuses the rest.
-    /// Returns whether it said.
-    pub(crate) async fn learn_context(&mut self) -> Result<bool> {
-        let context = if self.endpoint.has(Quirk::LlamaProps) {
-            let Ok(props) = self.get_beside("/props").await else { return Ok(false) };
-            if props["chat_template_caps"]["supports_tools"] == false {
-                return Err(Error::usage("This model's chat template has no tools, so it cannot read or edit files.")
-                    .hint("Use a model that is trained for tool calling, or give llama-server a --chat-template-file."));
-            }
-            props["default_generation_settings"]["n_ctx"].as_u64()
-        } else if self.endpoint.has(Quirk::OllamaPs) {
-            let Ok(running) = self.get_beside("/api/ps").await else { return Ok(false) };
-            let names = [self.endpoint.model.clone(), format!("{}:latest", self.endpoint.model)];
-            let mut models = running["models"].as_array().into_iter().flatten();
-            let ours = models.find(|model| names.iter().any(|name| model["name"] == *name));
-            ours.and_then(|model| model["context_length"].as_u64())
-        } else {
-            return Ok(true);
+    pub(super) async fn get(&self, url: Url) -> Result<Value, Failure> {
+        let (headers, _) = self.headers().await?;
+        let Ok(answer) = timeout(LOOKUP_DEADLINE, self.http.get(url).headers(headers).send()).await else {
+            let message = format!("{} did not answer within ten seconds.", self.endpoint.provider);
+            return Err(Failure::transient(Error::failed(message).hint("Check the network.")));
         };
-        let context = context.filter(|context| *context > 0);
-        self.endpoint.context = context.unwrap_or(self.endpoint.context);
-        Ok(context.is_some())
+        let response = self.check_status(answer, Sent::default()).await?;
+        let body = http::read_body(response, MAX_LISTING_BYTES, LISTING_DEADLINE).await;
+        serde_json::from_slice(&body).map_err(|_| Failure::web_page(&self.endpoint.provider))
     }
+}
+
+impl From<RenewalError> for Failure {
+    fn from(failed: RenewalError) -> Self {
+        if failed.is_final { Self::fatal(failed.error) } else { Self::transient(failed.error) }
+    }
+}
+
+fn key_header(endpoint: &Endpoint, key: &SecretString) -> Result<(HeaderName, HeaderValue)> {
+    let (name, value) = (endpoint.wire.key_header)(key.expose_secret());
+    let mut value = HeaderValue::try_from(value).map_err(|_| {
+        let provider = &endpoint.provider;
+        Error::usage(format!("The key for {provider} holds a line break or a control character."))
+            .hint("Copy the key alone and set it again.")
+    })?;
+    value.set_sensitive(true);
+    Ok((HeaderName::from_static(name), value))
 }
 
 fn is_html(body: &[u8]) -> bool {

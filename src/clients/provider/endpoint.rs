@@ -1,39 +1,55 @@
-//! From the user's choice, the config and the table to the endpoint that requests go to.
+//! From the user's choice, the config, the table and the catalogue to the endpoint that requests go to.
 
-use super::table::{CUSTOM, MODELS, Price, Quirk, names, row};
+use super::catalogue::{Catalogue, ModelInfo};
+use super::output_limit::OutputLimit;
+use super::price::Price;
+use super::table::{CUSTOM, OPENAI_CHAT_MODEL, Provider, Quirk, WebSearch, names, row};
 use super::wire::{self, WireFormat};
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::{http, secrets, text};
 use crate::system::config::{Config, ProviderConfig};
 use crate::system::vault::Vault;
-use crate::types::settings::ModelChoice;
+use crate::types::effort::Effort;
+use crate::types::message::Reply;
+use crate::types::settings::{ModelChoice, Wire};
 use reqwest::Url;
 use secrecy::SecretString;
 use serde_json::{Map, Value};
-use std::time::Duration;
+use std::collections::BTreeMap;
+
+const DEFAULT_EFFORT: Effort = Effort::Medium;
+/// The fields by which a row's `body` may set the effort itself.
+const EFFORT_FIELDS: [&str; 5] =
+    ["reasoning_effort", "reasoning", "thinking", "output_config", "chat_template_kwargs"];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Endpoint {
     pub(crate) provider: String,
+    pub(super) row: &'static Provider,
     pub(super) wire: &'static WireFormat,
     /// Ends in the API's version where it has one, with no final slash.
     pub(crate) base: Url,
     pub(crate) model: String,
+    pub(super) info: ModelInfo,
     pub(crate) key: Option<SecretString>,
     key_variable: Option<String>,
     pub(crate) needs_key: bool,
     pub(crate) context: u64,
-    max_tokens: u64,
+    output: OutputLimit,
     pub(crate) price: Option<Price>,
-    pub(crate) idle: Duration,
-    pub(crate) body: Map<String, Value>,
-    quirks: &'static [Quirk],
+    /// As it is sent. With `None` the provider decides.
+    pub(crate) effort: Option<Effort>,
+    /// Until a request with one is refused, a model that is not known is taken to.
+    pub(crate) takes_images: bool,
+    pub(super) idle_seconds: Option<u32>,
+    pub(super) body: Map<String, Value>,
+    pub(super) headers: BTreeMap<String, String>,
 }
 
 impl Endpoint {
     /// Everything but the key, which `with_key` looks up only when a model is needed.
-    pub(crate) fn new(choice: &ModelChoice, config: &Config) -> Result<Self> {
+    pub(crate) fn new(choice: &ModelChoice, config: &Config, catalogue: &Catalogue) -> Result<Self> {
         let provider = choice.provider();
         let own = config.providers.get(provider);
         if row(provider).is_none() && own.is_none() {
@@ -45,35 +61,73 @@ impl Endpoint {
         let own = own.unwrap_or(&unset);
         let address = choice.base_url.as_deref().or(own.base_url.as_deref()).unwrap_or(row.base_url);
         let base = http::parse_url(address, &format!("The base_url of {provider}"))?;
-        let wire = wire::format(own.wire.unwrap_or(row.wire));
-        let model = choice.model.as_deref().or(own.model.as_deref()).or(row.model).unwrap_or_default();
-        let known = MODELS.iter().find(|(id, ..)| model.starts_with(id));
-        let is_own_server = row.quirks.contains(&Quirk::OwnServer);
+        // A `body` was written for chat completions, whose fields Responses refuses.
+        let is_at_home =
+            Url::parse(row.base_url).is_ok_and(|home| home.origin() == base.origin()) && own.body.is_empty();
+        let wire = own.wire.unwrap_or(if row.has(Quirk::ResponsesAtHome) && is_at_home {
+            Wire::Responses
+        } else {
+            row.wire
+        });
+        let default_model = if row.has(Quirk::ResponsesAtHome) && wire == Wire::OpenAi {
+            Some(OPENAI_CHAT_MODEL)
+        } else {
+            row.model
+        };
+        let model = choice.model.as_deref().or(own.model.as_deref()).or(default_model).unwrap_or_default();
+        // What a server on the user's machine runs may have any name.
+        let info = if row.has(Quirk::OwnServer) { None } else { catalogue.find(provider, model)? }
+            .unwrap_or_default();
         let own_price =
-            own.input_price.zip(own.output_price).map(|(input, output)| Price::new(input, output, 1.0));
+            own.input_price.zip(own.output_price).map(|(input, output)| Price::flat(input, output));
+        let is_paid_for = row.has(Quirk::OwnServer) || row.has(Quirk::ChatPlan);
         let named_variable = choice.api_key_env.clone().or_else(|| own.api_key_env.clone());
-        let default_idle = if is_own_server { 900 } else { 60 };
+        let mut body = own.body.clone();
+        let effort = match choice.effort {
+            Some(wanted) => {
+                body.retain(|key, _| !EFFORT_FIELDS[..3].contains(&key.as_str()));
+                info.efforts.as_deref().map_or(Some(wanted), |levels| wanted.nearest(levels))
+            }
+            None if EFFORT_FIELDS.iter().any(|field| body.contains_key(*field)) => None,
+            None => DEFAULT_EFFORT.nearest(info.efforts.as_deref().unwrap_or_default()),
+        };
+        let effort = if wire == Wire::OpenAi && takes_tools_only_unthinking(model, &info) {
+            Some(Effort::Off)
+        } else {
+            effort
+        };
+        let mut headers = own.headers.clone();
+        if let Some(workspace) = var("ANTHROPIC_WORKSPACE_ID").filter(|_| row.has(Quirk::Workspaces)) {
+            headers.insert("anthropic-workspace-id".to_owned(), workspace);
+        }
         Ok(Self {
             provider: provider.to_owned(),
-            wire,
-            base: versioned(base, wire),
+            row,
+            wire: wire::format(wire),
+            base: versioned(base, wire::format(wire)),
             model: model.to_owned(),
             key: None,
-            needs_key: row.key_page.is_some() || named_variable.is_some(),
+            needs_key: row.key_page.is_some() || named_variable.is_some() || row.has(Quirk::ChatPlan),
             key_variable: named_variable.or_else(|| row.key_variable.map(str::to_owned)),
-            context: own.context.or(known.map(|(_, context, _)| *context)).unwrap_or(row.context),
-            max_tokens: own.max_tokens.unwrap_or(if known.is_some() { 32_000 } else { 8192 }),
-            price: own_price
-                .or(known.map(|(.., price)| *price))
-                .or(is_own_server.then_some(Price::new(0.0, 0.0, 0.0))),
-            idle: Duration::from_secs(config.network.idle_seconds.unwrap_or(default_idle).max(1).into()),
-            body: own.body.clone(),
-            quirks: row.quirks,
+            context: own.context.or(info.context).unwrap_or(row.context),
+            output: OutputLimit::new(own.max_tokens, info.max_output, effort >= Some(Effort::High)),
+            price: own_price.or(if is_paid_for { Some(Price::FREE) } else { info.price }),
+            effort,
+            takes_images: info.takes_images != Some(false),
+            idle_seconds: config.network.idle_seconds,
+            body,
+            headers,
+            info,
         })
     }
 
     pub(crate) fn is_key_set(&self) -> bool {
         self.key_variable.as_deref().and_then(var).is_some()
+    }
+
+    /// Whether requests carry the short-lived token of a sign-in, and no key.
+    pub(crate) fn uses_sign_in(&self) -> bool {
+        self.has(Quirk::ChatPlan) && self.key_variable.is_none()
     }
 
     /// The key in the variable, else the stored one. A variable that was named by flag must be set.
@@ -87,28 +141,62 @@ impl Endpoint {
             }
             (None, None) => vault.get(&self.provider)?,
         };
-        if self.needs_key && self.key.is_none() {
-            let provider = &self.provider;
-            let variable = self.key_variable.unwrap_or_default();
-            return Err(Error::usage(format!("There is no API key for {provider}.")).hint(format!(
-                "Run `thumb login {provider}` or set {variable}. A chat subscription is not an API key. \
+        let provider = &self.provider;
+        match &self.key_variable {
+            _ if self.key.is_some() || !self.needs_key => Ok(self),
+            None => Err(Error::usage(format!("You are not signed in to {provider}."))
+                .hint(format!("Run `thumb login {provider}`."))),
+            Some(variable) => Err(Error::usage(format!("There is no API key for {provider}.")).hint(format!(
+                "Run `thumb login {provider}` or set {variable}. With a ChatGPT plan, run `thumb login chatgpt`. \
                  With no account, use --local."
-            )));
+            ))),
         }
-        Ok(self)
     }
 
     pub(crate) fn has(&self, quirk: Quirk) -> bool {
-        self.quirks.contains(&quirk)
+        self.row.has(quirk)
     }
 
     pub(crate) fn author(&self) -> String {
         format!("{}/{}", self.provider, self.model)
     }
 
+    /// Whether this model wrote `reply` in this wire format, and so can take its thinking back.
+    pub(crate) fn wrote(&self, reply: &Reply) -> bool {
+        let kind = self.wire.kind;
+        reply.author == self.author() && reply.wire.map_or(kind != Wire::Responses, |wire| wire == kind)
+    }
+
+    /// Claude signs its thinking together with every message before it.
+    pub(crate) fn binds_thinking(&self) -> bool {
+        self.wire.kind == Wire::Anthropic || self.model.contains("claude")
+    }
+
+    pub(crate) fn has_web_search(&self) -> bool {
+        match (self.wire.kind, self.row.web_search) {
+            (_, WebSearch::None) | (Wire::OpenAi, WebSearch::Native) => false,
+            (Wire::OpenAi, WebSearch::Tool { for_models, .. }) => self.model.contains(for_models),
+            (Wire::Anthropic | Wire::Responses, _) => true,
+        }
+    }
+
+    pub(crate) fn is_thinking_on(&self) -> bool {
+        self.effort > Some(Effort::Off)
+    }
+
     /// The room kept for an answer.
     pub(crate) fn max_tokens(&self) -> u64 {
-        self.max_tokens.min(self.context / 4).max(1)
+        self.output.tokens(self.context)
+    }
+
+    /// False if the model or the user allows no more.
+    pub(crate) fn raise_max_tokens(&mut self) -> bool {
+        !self.has(Quirk::ChatPlan) && self.output.raise(self.context)
+    }
+
+    /// False if that would not help.
+    pub(crate) fn lower_max_tokens(&mut self, tokens: u64) -> bool {
+        !self.has(Quirk::ChatPlan) && self.output.lower_to(tokens, self.context)
     }
 
     pub(crate) fn url(&self, path: &str) -> Url {
@@ -116,6 +204,12 @@ impl Endpoint {
         url.set_path(&format!("{}/{path}", self.base.path()));
         url
     }
+}
+
+/// True of OpenAI's newer models over chat completions. A gateway's ids have a prefix, and it has no such rule.
+fn takes_tools_only_unthinking(model: &str, info: &ModelInfo) -> bool {
+    let can_turn_off = info.efforts.as_ref().is_none_or(|levels| levels.contains(&Effort::Off));
+    can_turn_off && ["gpt-5.4", "gpt-5.5", "gpt-5.6", "gpt-6"].iter().any(|family| model.starts_with(family))
 }
 
 /// The base URL as users spell it may lack the version, or go on to the request's own path.
@@ -139,7 +233,39 @@ mod tests {
             base_url: base_url.map(Into::into),
             ..ModelChoice::default()
         };
-        Endpoint::new(&choice, &Config::default()).unwrap()
+        with_config(&choice, "")
+    }
+
+    fn with_config(choice: &ModelChoice, config: &str) -> Endpoint {
+        let catalogue = Catalogue::new(&crate::base::testing::dirs("/nowhere".as_ref()));
+        Endpoint::new(choice, &toml::from_str(config).unwrap(), &catalogue).unwrap()
+    }
+
+    #[test]
+    fn only_openais_own_address_speaks_responses_unasked() {
+        let path = |config: &str| {
+            let openai = ModelChoice { provider: Some("openai".into()), ..ModelChoice::default() };
+            let endpoint = with_config(&openai, &format!("[providers.openai]\n{config}"));
+            (endpoint.wire.path, endpoint.model)
+        };
+        assert_eq!(path(""), ("responses", "gpt-6.2-sol".into()));
+        assert_eq!(path("base_url = 'https://api.openai.com'").0, "responses");
+        assert_eq!(path("base_url = 'http://h'\nwire = 'responses'").0, "responses");
+        for chat in ["base_url = 'http://h'", "body = { seed = 1 }", "wire = 'openai'"] {
+            assert_eq!(path(chat), ("chat/completions", "gpt-5.6".into()));
+        }
+    }
+
+    #[test]
+    fn every_hosted_default_has_its_limits_and_a_price() {
+        for row in super::super::table::PROVIDERS.iter().filter(|row| !row.has(Quirk::OwnServer)) {
+            let endpoint = endpoint(row.name, None);
+            assert!(
+                endpoint.price.is_some() && endpoint.max_tokens() >= 32_000 && endpoint.is_thinking_on(),
+                "{}",
+                row.name
+            );
+        }
     }
 
     #[test]
@@ -164,6 +290,12 @@ mod tests {
     fn cost_counts_the_cache() {
         let usage =
             Usage { input: 1000, cache_read: 10_000, cache_write: 2000, output: 100, ..Usage::default() };
-        assert!((endpoint("anthropic", None).price.unwrap().of(&usage) - 0.005).abs() < 1e-9);
+        assert!((endpoint("anthropic", None).price.unwrap().of(&usage) - 0.009).abs() < 1e-9);
+        let haiku = with_config(
+            &ModelChoice { model: Some("claude-haiku-5-5".into()), ..ModelChoice::default() },
+            "",
+        );
+        let long = Usage { input: 200_000, output: 1000, ..Usage::default() };
+        assert!((haiku.price.unwrap().of(&long) - 0.1025).abs() < 1e-9);
     }
 }

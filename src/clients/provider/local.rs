@@ -1,11 +1,13 @@
 //! An on-device model: a `llama-server` that thumb starts on loopback and ends with itself.
 
+use super::catalogue::Catalogue;
 use super::{Client, Endpoint};
 use crate::base::dirs::{Dirs, absolute_var};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{files, secrets};
 use crate::system::config::Config;
 use crate::system::process::{self, Capture, Group, Launcher, Spawned};
+use crate::types::effort::Effort;
 use crate::types::settings::ModelChoice;
 use secrecy::ExposeSecret;
 use std::ffi::OsString;
@@ -64,15 +66,21 @@ pub(crate) fn model_flags(model: &str, dirs: &Dirs) -> Result<Vec<OsString>> {
     Ok(vec!["-m".into(), path.into()])
 }
 
-pub(super) fn endpoint(choice: &ModelChoice, config: &Config, base_url: Option<String>) -> Result<Endpoint> {
+pub(super) fn endpoint(
+    choice: &ModelChoice,
+    config: &Config,
+    dirs: &Dirs,
+    base_url: Option<String>,
+) -> Result<Endpoint> {
     let name = model(choice, config).rsplit('/').next().unwrap_or_default();
     let as_server = ModelChoice {
         provider: Some("llama-server".into()),
         model: Some(name.to_owned()),
         base_url,
+        effort: choice.effort,
         ..ModelChoice::default()
     };
-    let mut endpoint = Endpoint::new(&as_server, config)?;
+    let mut endpoint = Endpoint::new(&as_server, config, &Catalogue::new(dirs))?;
     endpoint.context = context(config);
     Ok(endpoint)
 }
@@ -91,12 +99,14 @@ pub(crate) async fn start(
     let key = secrets::guard(&secrets::token()?);
     command.args(model_flags(model, dirs)?).args(["--host", "127.0.0.1", "--port", &port, "--jinja"]);
     command.args(["-c", &context, "-np", "1"]).args(&config.local.args);
-    command.env("LLAMA_API_KEY", key.expose_secret()).env("LLAMA_ARG_REASONING", "off");
+    // A phone writes only a few tokens a second.
+    let reasoning = if choice.effort > Some(Effort::Off) { "on" } else { "off" };
+    command.env("LLAMA_API_KEY", key.expose_secret()).env("LLAMA_ARG_REASONING", reasoning);
 
-    let mut endpoint = endpoint(choice, config, Some(format!("http://127.0.0.1:{port}")))?;
+    let mut endpoint = endpoint(choice, config, dirs, Some(format!("http://127.0.0.1:{port}")))?;
     let name = endpoint.model.clone();
     endpoint.key = Some(key);
-    let mut client = Client::new(endpoint)?;
+    let mut client = Client::new(endpoint, None)?;
     let Spawned { mut child, group, mut pipe } = launcher.spawn(command, false)?;
     let mut log = Capture::new(4096);
     let mut buffer = vec![0; 4096];

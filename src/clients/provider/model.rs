@@ -1,12 +1,17 @@
 //! The model that was chosen: its client and, on the device, its server. Neither exists until it is needed.
 
-use super::{Client, Endpoint, local};
+use super::catalogue::{Catalogue, ModelInfo};
+use super::table::Quirk;
+use super::{Client, Endpoint, KeyCheck, local};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
+use crate::clients::sign_in::chatgpt::Account;
 use crate::system::config::Config;
 use crate::system::process::Launcher;
 use crate::system::vault::Vault;
+use crate::types::effort::Effort;
 use crate::types::settings::{LOCAL, ModelChoice};
+use secrecy::SecretString;
 use std::cell::RefCell;
 use tokio_util::sync::CancellationToken;
 
@@ -34,9 +39,9 @@ impl Model {
     pub(crate) fn new(flags: &ModelChoice, config: &Config, dirs: &Dirs, vault: &Vault) -> Result<Self> {
         let choice = config.model_choice(flags);
         let configured = if choice.provider() == LOCAL {
-            local::endpoint(&choice, config, None)?
+            local::endpoint(&choice, config, dirs, None)?
         } else {
-            Endpoint::new(&choice, config)?
+            Endpoint::new(&choice, config, &Catalogue::new(dirs))?
         };
         Ok(Self {
             flags: flags.clone(),
@@ -57,8 +62,18 @@ impl Model {
         self.choice.provider()
     }
 
+    /// As the user set it, whatever the model takes.
+    pub(crate) fn wanted_effort(&self) -> Option<Effort> {
+        self.choice.effort
+    }
+
     pub(crate) fn is_local(&self) -> bool {
         self.provider() == LOCAL
+    }
+
+    /// Whether it is served by a program of the user's, which may be on another machine.
+    pub(crate) fn is_self_hosted(&self) -> bool {
+        self.configured.has(Quirk::OwnServer)
     }
 
     /// The endpoint in use, or as it would be.
@@ -92,15 +107,21 @@ impl Model {
             && self.vault.names().is_ok_and(|names| !names.contains(provider))
     }
 
+    /// Whether what a reply costs will be known.
+    pub(crate) fn has_price(&self) -> bool {
+        let endpoint = self.endpoint();
+        self.is_local() || endpoint.price.is_some() || endpoint.has(Quirk::Router)
+    }
+
     /// A limit on cost cannot hold without a price.
     pub(crate) fn check_price(&self) -> Result<()> {
-        let Endpoint { provider, model, price, .. } = &self.configured;
-        // OpenRouter says what each reply cost.
-        if self.is_local() || price.is_some() || provider == "openrouter" {
+        if self.has_price() {
             return Ok(());
         }
+        let Endpoint { provider, model, .. } = &self.configured;
         let hint = format!(
-            "Set input_price and output_price under [providers.{provider}], or use --max-total-tokens."
+            "Run `thumb models --refresh`, set input_price and output_price under [providers.{provider}], \
+             or use --max-total-tokens."
         );
         Err(Error::usage(format!("The price of {model} is unknown, so a cost limit cannot hold.")).hint(hint))
     }
@@ -120,17 +141,52 @@ impl Model {
     }
 
     fn hosted_client(&self) -> Result<Client> {
-        Client::new(self.configured.clone().with_key(&self.choice, &self.vault)?)
+        self.client_for(self.configured.clone())
     }
 
-    /// The ids that the provider lists.
-    pub(crate) async fn list(&self, cancel: &CancellationToken) -> Result<Vec<String>> {
+    fn client_for(&self, endpoint: Endpoint) -> Result<Client> {
+        let account = endpoint.uses_sign_in().then(|| Account::new(&self.dirs));
+        Client::new(endpoint.with_key(&self.choice, &self.vault)?, account)
+    }
+
+    /// Asks the provider whether it takes `key`.
+    pub(crate) async fn check_key(&self, key: SecretString) -> Result<KeyCheck> {
+        let mut endpoint = self.configured.clone();
+        endpoint.key = Some(key);
+        Ok(Client::new(endpoint, None)?.check_key().await)
+    }
+
+    /// The chat models that the provider lists, with all that is known of each. The catalogue keeps them.
+    pub(crate) async fn list(&self, cancel: &CancellationToken) -> Result<Vec<ModelInfo>> {
         if self.is_local() {
             return Err(Error::failed("An on-device model is named, not listed.")
                 .hint("Say `/model FILE.gguf` or `/model owner/repo:QUANT`."));
         }
         self.unseal_key(cancel).await?;
-        self.hosted_client()?.models().await
+        let listed = cancel
+            .run_until_cancelled(self.hosted_client()?.models())
+            .await
+            .ok_or_else(Error::cancelled)??;
+        if self.is_self_hosted() {
+            return Ok(listed);
+        }
+        let catalogue = Catalogue::new(&self.dirs);
+        catalogue.learn(self.provider(), listed.clone())?;
+        let known = catalogue.models(self.provider())?;
+        Ok(listed.into_iter().map(|model| Catalogue::find_in(&known, &model.id).unwrap_or(model)).collect())
+    }
+
+    /// Returns whether there is no more to learn.
+    async fn learn_limits(&self, client: &mut Client, cancel: &CancellationToken) -> Result<bool> {
+        if !client.endpoint.has(Quirk::ListsLimits) || client.endpoint.info.context.is_some() {
+            return cancel.run_until_cancelled(client.learn_context()).await.ok_or_else(Error::cancelled)?;
+        }
+        // Without the list, cautious limits do. The request that follows will show what is wrong.
+        if self.list(cancel).await.is_ok() {
+            *client =
+                self.client_for(Endpoint::new(&self.choice, &self.config, &Catalogue::new(&self.dirs))?)?;
+        }
+        Ok(true)
     }
 
     /// A client that is ready for a request. On the device, this starts the server if it is not running.
@@ -148,18 +204,17 @@ impl Model {
             }
         };
         if !connection.knows_window {
-            let learnt = launcher.cancel.run_until_cancelled(connection.client.learn_context()).await;
-            connection.knows_window = learnt.ok_or_else(Error::cancelled)??;
+            connection.knows_window = self.learn_limits(&mut connection.client, launcher.cancel).await?;
         }
         let client = connection.client.clone();
         self.connection.replace(Some(connection));
         Ok(client)
     }
 
-    /// The provider has shown its window to be smaller than thumb thought.
-    pub(crate) fn set_window(&self, tokens: u64) {
+    /// Keeps what a refusal has shown of the model's limits, for the requests to come.
+    pub(crate) fn remember(&self, endpoint: &Endpoint) {
         if let Some(connection) = self.connection.borrow_mut().as_mut() {
-            connection.client.endpoint.context = tokens;
+            connection.client.endpoint = endpoint.clone();
         }
     }
 

@@ -1,5 +1,6 @@
 //! From the bytes of a response to a reply, in any wire format.
 
+use super::think_tags::{self, ThinkTags};
 use crate::types::message::{Reply, StopReason};
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
@@ -11,7 +12,10 @@ const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).expect("not zer
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Delta {
     Text(String),
-    Thinking,
+    /// A piece of its summary, if the provider sends one.
+    Thinking(String),
+    /// The provider searches the web.
+    Searching,
     /// A call to this tool has begun.
     Call(String),
 }
@@ -20,9 +24,6 @@ pub(crate) enum Delta {
 pub(super) trait Assembler {
     /// Returns how the stream ended, if this event ends it.
     fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd>;
-
-    /// Why the model stopped, by the events so far. `None` if it broke down.
-    fn stop_reason(&self) -> Option<StopReason>;
 
     /// The parts, the usage, and the provider's own word for why it stopped.
     fn finish(self: Box<Self>) -> Reply;
@@ -35,6 +36,8 @@ pub(super) enum StreamEnd {
     Cut,
     /// The provider sent this error inside the stream.
     Error(Value),
+    /// It ended with this word, which names no good ending.
+    Broken(String),
     /// An event was too large, or not JSON. Going on would silently drop a part of the reply.
     Garbled,
 }
@@ -42,6 +45,7 @@ pub(super) enum StreamEnd {
 pub(super) struct Parser {
     sse: SseDecoder,
     assembler: Box<dyn Assembler>,
+    tags: ThinkTags,
     ending: Option<StreamEnd>,
     /// Events other than pings.
     pub(super) events: u64,
@@ -49,7 +53,13 @@ pub(super) struct Parser {
 
 impl Parser {
     pub(super) fn new(assembler: Box<dyn Assembler>) -> Self {
-        Self { sse: SseDecoder::with_limit(MAX_EVENT_BYTES), assembler, ending: None, events: 0 }
+        Self {
+            sse: SseDecoder::with_limit(MAX_EVENT_BYTES),
+            assembler,
+            tags: ThinkTags::default(),
+            ending: None,
+            events: 0,
+        }
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -84,7 +94,7 @@ impl Parser {
             return Some(StreamEnd::Error(event));
         }
         self.events += u64::from(event["type"] != "ping");
-        self.assembler.event(&event, emit)
+        self.assembler.event(&event, &mut |delta| self.tags.push(delta, emit))
     }
 
     pub(super) fn finish(mut self, emit: &mut dyn FnMut(Delta)) -> (Reply, StreamEnd) {
@@ -95,26 +105,33 @@ impl Parser {
                 self.ending = None;
             }
         }
-        let stop_reason = self.assembler.stop_reason();
-        let reply = Reply { stop_reason: stop_reason.unwrap_or_default(), ..self.assembler.finish() };
-        let ending = match self.ending {
-            None | Some(StreamEnd::Complete) if stop_reason.is_none() => {
-                StreamEnd::Error("the model failed in mid-reply".into())
+        self.tags.flush(emit);
+        let mut reply = self.assembler.finish();
+        think_tags::strip(&mut reply);
+        let stop_reason = reply.stop.as_deref().map(StopReason::from_word);
+        reply.stop_reason = stop_reason.flatten().unwrap_or_default();
+        let ending = match (self.ending, stop_reason) {
+            (None | Some(StreamEnd::Complete), Some(None)) => {
+                StreamEnd::Broken(reply.stop.clone().unwrap_or_default())
             }
-            Some(ending) => ending,
-            None if reply.stop.is_some() => StreamEnd::Complete,
-            None => StreamEnd::Cut,
+            (Some(ending), _) => ending,
+            (None, Some(_)) => StreamEnd::Complete,
+            (None, None) => StreamEnd::Cut,
         };
         (reply, ending)
     }
 }
 
-/// The reason for a word of Messages or chat completions. `None` is the model breaking down.
-pub(super) fn stop_reason(word: Option<&str>) -> Option<StopReason> {
-    match word {
-        Some("error" | "insufficient_system_resource") => None,
-        _ => Some(StopReason::from_word(word)),
-    }
+pub(super) fn is_out_of_tokens(reply: &Reply) -> bool {
+    reply.stop.as_deref().and_then(StopReason::from_word) == Some(StopReason::OutOfTokens)
+}
+
+pub(super) fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Appends `piece` to the string at `key`, starting one if there is none.

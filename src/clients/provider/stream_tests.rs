@@ -88,8 +88,9 @@ fn llama_streams_parse() {
     let (reply, ending) = read(Wire::OpenAi, "ollama-overflow.sse");
     assert_eq!((ending, reply.parts.len(), reply.usage.prompt()), (StreamEnd::Complete, 0, 2048));
     let overflow = serde_json::from_slice(&std::fs::read(folder.join("overflow.json")).unwrap()).unwrap();
-    let failure = super::Failure::from_body("llama-server", Some(400), &Default::default(), &overflow);
-    assert_eq!(failure.kind, super::FailureKind::Overflow);
+    let failure = super::refusal::Refusal::new("p", Some(400), &Default::default(), &overflow)
+        .into_failure(Default::default());
+    assert_eq!(failure.kind, super::FailureKind::Overflow { window: overflow["error"]["n_ctx"].as_u64() });
 }
 
 fn sse(events: impl IntoIterator<Item = Value>) -> Vec<u8> {
@@ -124,6 +125,13 @@ fn call_stream(wire: Wire, text: &str) -> Vec<u8> {
             .into_iter()
             .chain(pieces.map(|piece| json!({"type": "content_block_delta", "index": 0, "delta": {"partial_json": piece}})))
             .chain([json!({"type": "content_block_stop", "index": 0}), json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}})])),
+        Wire::Responses => {
+            let item = |arguments: &str| json!({"type": "function_call", "call_id": "t", "name": "write", "arguments": arguments});
+            let begun = json!({"type": "response.output_item.added", "output_index": 0, "item": item("")});
+            let deltas = pieces.map(|piece| json!({"type": "response.function_call_arguments.delta", "output_index": 0, "delta": piece}));
+            let done = json!({"type": "response.output_item.done", "output_index": 0, "item": item(&arguments)});
+            sse([begun].into_iter().chain(deltas).chain([done, json!({"type": "response.completed", "response": {}})]))
+        }
         Wire::OpenAi => sse(pieces
             .map(|piece| json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "t", "function": {"name": "write", "arguments": piece}}]}}]}))
             .chain([json!({"choices": [{"finish_reason": "tool_calls"}]})])),
@@ -134,7 +142,7 @@ proptest! {
     #![proptest_config(crate::base::testing::seeded(64))]
     #[test]
     fn a_call_arrives_exactly_or_the_stream_is_cut(text in "\\PC{0,12}", size in 1..40usize, cut in 0.0..1.0f64) {
-        for wire in [Wire::Anthropic, Wire::OpenAi] {
+        for wire in [Wire::Anthropic, Wire::OpenAi, Wire::Responses] {
             let bytes = call_stream(wire, &text);
             let (reply, ending) = parse(wire, &bytes, || size);
             prop_assert_eq!(ending, StreamEnd::Complete);
@@ -146,7 +154,7 @@ proptest! {
 
     #[test]
     fn damaged_streams_parse_the_same_however_split(position in 0.0..1.0f64, junk in "[\\[\\]{}\",:0a\\n]{1,3}") {
-        for wire in [Wire::Anthropic, Wire::OpenAi] {
+        for wire in [Wire::Anthropic, Wire::OpenAi, Wire::Responses] {
             let mut bytes = call_stream(wire, "abc");
             let at = (bytes.len() as f64 * position) as usize;
             bytes.splice(at..at, junk.bytes());

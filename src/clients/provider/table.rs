@@ -1,13 +1,26 @@
-//! What thumb knows of each provider and model.
+//! What thumb knows of each provider.
 
 use crate::system::config::Config;
-use crate::types::message::Usage;
 use crate::types::settings::{ModelChoice, Wire};
 
-/// Where a provider departs from OpenAI's chat completions.
+/// Where a provider departs from the others that speak its wire format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Quirk {
     MaxCompletionTokens,
+    /// It speaks Responses at its own address, and chat completions at any other.
+    ResponsesAtHome,
+    /// It is paid for by a chat plan, with a sign-in and no key.
+    ChatPlan,
+    /// `ANTHROPIC_WORKSPACE_ID` names the workspace.
+    Workspaces,
+    /// Unless it is told otherwise, it is silent until a call's arguments are whole.
+    EagerArguments,
+    /// Its list of models gives their limits.
+    ListsLimits,
+    /// Anyone can list its models, so `/key` is what checks a key. Each reply says what it cost.
+    Router,
+    /// Every call in the history needs a signature.
+    SignedCalls,
     /// Claude behind it caches only where `cache_control` says so.
     CacheControl,
     /// With tools, every assistant message needs `reasoning_content`.
@@ -24,6 +37,32 @@ pub(crate) enum Quirk {
     OllamaPs,
 }
 
+/// How chat completions are told an effort.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum EffortField {
+    ReasoningEffort,
+    /// `reasoning.effort`.
+    Nested,
+    /// `reasoning_effort`, beside a switch in `thinking`.
+    WithSwitch,
+    /// Only on or off, through the chat template.
+    Template,
+}
+
+/// A provider's own web search, beside those of Messages and Responses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum WebSearch {
+    /// That of the wire format, if it has one.
+    Native,
+    /// A tool of this type, for the models whose ids hold this.
+    Tool {
+        kind: &'static str,
+        for_models: &'static str,
+    },
+    None,
+}
+
+#[derive(Debug)]
 pub(crate) struct Provider {
     pub(crate) name: &'static str,
     pub(super) wire: Wire,
@@ -31,9 +70,19 @@ pub(crate) struct Provider {
     pub(crate) key_variable: Option<&'static str>,
     pub(super) model: Option<&'static str>,
     pub(super) context: u64,
-    pub(super) quirks: &'static [Quirk],
+    quirks: &'static [Quirk],
+    pub(super) effort: EffortField,
+    pub(super) web_search: WebSearch,
+    /// How its keys start, where that tells them from the others'.
+    key_prefix: Option<&'static str>,
     /// Where to get a key, for a provider that needs one.
     pub(crate) key_page: Option<&'static str>,
+}
+
+impl Provider {
+    pub(crate) fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
 }
 
 pub(super) const CUSTOM: Provider = Provider {
@@ -44,6 +93,9 @@ pub(super) const CUSTOM: Provider = Provider {
     model: None,
     context: 128_000,
     quirks: &[],
+    effort: EffortField::ReasoningEffort,
+    web_search: WebSearch::Native,
+    key_prefix: None,
     key_page: None,
 };
 
@@ -53,26 +105,40 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         wire: Wire::Anthropic,
         base_url: "https://api.anthropic.com",
         key_variable: Some("ANTHROPIC_API_KEY"),
-        model: Some("claude-haiku-4-5"),
+        model: Some("claude-sonnet-5-6"),
         context: 200_000,
-        quirks: &[],
-        key_page: Some("console.anthropic.com"),
+        quirks: &[Quirk::Workspaces, Quirk::EagerArguments, Quirk::ListsLimits],
+        key_prefix: Some("sk-ant-"),
+        key_page: Some("console.anthropic.com/settings/keys"),
+        ..CUSTOM
     },
     Provider {
         name: "openai",
         base_url: "https://api.openai.com/v1",
         key_variable: Some("OPENAI_API_KEY"),
-        model: Some("gpt-5.6"),
-        quirks: &[Quirk::MaxCompletionTokens],
+        model: Some("gpt-6.2-sol"),
+        quirks: &[Quirk::MaxCompletionTokens, Quirk::ResponsesAtHome],
+        key_prefix: Some("sk-proj-"),
         key_page: Some("platform.openai.com/api-keys"),
+        ..CUSTOM
+    },
+    Provider {
+        name: "chatgpt",
+        wire: Wire::Responses,
+        base_url: "https://api.openai.com/v1",
+        model: Some("gpt-6.2-sol"),
+        quirks: &[Quirk::ChatPlan],
         ..CUSTOM
     },
     Provider {
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_variable: Some("OPENROUTER_API_KEY"),
-        model: Some("anthropic/claude-haiku-4.5"),
-        quirks: &[Quirk::CacheControl],
+        model: Some("anthropic/claude-sonnet-5.6"),
+        quirks: &[Quirk::CacheControl, Quirk::ListsLimits, Quirk::Router],
+        effort: EffortField::Nested,
+        web_search: WebSearch::Tool { kind: "openrouter:web_search", for_models: "" },
+        key_prefix: Some("sk-or-"),
         key_page: Some("openrouter.ai/keys"),
         ..CUSTOM
     },
@@ -81,6 +147,8 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable: Some("GEMINI_API_KEY"),
         model: Some("gemini-flash-latest"),
+        quirks: &[Quirk::SignedCalls],
+        key_prefix: Some("AIza"),
         key_page: Some("aistudio.google.com/apikey"),
         ..CUSTOM
     },
@@ -88,7 +156,8 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         name: "deepseek",
         base_url: "https://api.deepseek.com",
         key_variable: Some("DEEPSEEK_API_KEY"),
-        model: Some("deepseek-v4-flash"),
+        model: Some("deepseek-flash"),
+        effort: EffortField::WithSwitch,
         quirks: &[Quirk::AlwaysReasoning],
         key_page: Some("platform.deepseek.com"),
         ..CUSTOM
@@ -98,7 +167,9 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         base_url: "https://api.groq.com/openai/v1",
         key_variable: Some("GROQ_API_KEY"),
         model: Some("openai/gpt-oss-120b"),
-        quirks: &[Quirk::NoReasoning],
+        quirks: &[Quirk::NoReasoning, Quirk::ListsLimits],
+        web_search: WebSearch::Tool { kind: "browser_search", for_models: "gpt-oss" },
+        key_prefix: Some("gsk_"),
         key_page: Some("console.groq.com/keys"),
         ..CUSTOM
     },
@@ -107,7 +178,13 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         base_url: "https://api.mistral.ai/v1",
         key_variable: Some("MISTRAL_API_KEY"),
         model: Some("mistral-small-latest"),
-        quirks: &[Quirk::NoStreamOptions, Quirk::ShortIds, Quirk::NoUserAfterTool, Quirk::NoReasoning],
+        quirks: &[
+            Quirk::NoStreamOptions,
+            Quirk::ShortIds,
+            Quirk::NoUserAfterTool,
+            Quirk::NoReasoning,
+            Quirk::ListsLimits,
+        ],
         key_page: Some("console.mistral.ai"),
         ..CUSTOM
     },
@@ -116,6 +193,7 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         base_url: "http://localhost:11434/v1",
         context: 4096,
         quirks: &[Quirk::OwnServer, Quirk::OllamaPs],
+        web_search: WebSearch::None,
         ..CUSTOM
     },
     Provider {
@@ -125,44 +203,22 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         model: Some("default"),
         context: 4096,
         quirks: &[Quirk::OwnServer, Quirk::LlamaProps],
+        effort: EffortField::Template,
+        web_search: WebSearch::None,
         ..CUSTOM
     },
 ];
 
-/// Dollars per million tokens.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Price {
-    input: f64,
-    output: f64,
-    /// As a share of `input`.
-    cache_read: f64,
-    /// Prompts above this size cost five times as much.
-    surcharge_above: u64,
+/// The default for `openai` over chat completions, where the GPT-6 models that always think take no tools.
+pub(super) const OPENAI_CHAT_MODEL: &str = "gpt-5.6";
+
+/// The provider whose key this looks like.
+pub(crate) fn issuer_of(key: &str) -> Option<&'static str> {
+    PROVIDERS
+        .iter()
+        .find(|row| row.key_prefix.is_some_and(|prefix| key.starts_with(prefix)))
+        .map(|row| row.name)
 }
-
-impl Price {
-    pub(super) const fn new(input: f64, output: f64, cache_read: f64) -> Self {
-        Self { input, output, cache_read, surcharge_above: u64::MAX }
-    }
-
-    pub(crate) fn of(&self, usage: &Usage) -> f64 {
-        let input =
-            usage.input as f64 + usage.cache_write as f64 * 1.25 + usage.cache_read as f64 * self.cache_read;
-        let factor = if usage.prompt() > self.surcharge_above { 5.0 } else { 1.0 };
-        factor * (input * self.input + usage.output as f64 * self.output) / 1e6
-    }
-}
-
-/// A model's id up to its date, its context size and its price.
-pub(super) const MODELS: &[(&str, u64, Price)] = &[
-    ("claude-haiku-4-5", 200_000, Price::new(1.0, 5.0, 0.1)),
-    ("claude-haiku-5-5", 1_000_000, Price { surcharge_above: 100_000, ..Price::new(0.1, 0.5, 0.1) }),
-    ("claude-sonnet-5-5", 1_000_000, Price::new(2.0, 10.0, 0.05)),
-    ("claude-opus-5-5", 1_000_000, Price::new(4.0, 20.0, 0.05)),
-    ("claude-fable-5-1", 1_000_000, Price::new(10.0, 50.0, 0.025)),
-    ("claude-sonnet-4-6", 1_000_000, Price::new(3.0, 15.0, 0.1)),
-    ("claude-opus-4-8", 1_000_000, Price::new(5.0, 25.0, 0.1)),
-];
 
 pub(crate) fn names(config: &Config) -> Vec<&str> {
     let own = config.providers.keys().map(String::as_str).filter(|name| row(name).is_none());

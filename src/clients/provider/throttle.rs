@@ -13,7 +13,7 @@ const TRICKLE: Range<Duration> = Duration::from_millis(2)..Duration::from_millis
 /// Passes on what one pause has gathered as one delta, so that it takes one frame.
 pub(super) struct Throttle<'a> {
     emit: &'a mut dyn FnMut(Delta),
-    held: String,
+    held: Option<Delta>,
     began: Instant,
     last_sent: Instant,
     last_wait: Duration,
@@ -22,7 +22,7 @@ pub(super) struct Throttle<'a> {
 impl<'a> Throttle<'a> {
     pub(super) fn new(emit: &'a mut dyn FnMut(Delta)) -> Self {
         let now = Instant::now();
-        Self { emit, held: String::new(), began: now, last_sent: now, last_wait: Duration::ZERO }
+        Self { emit, held: None, began: now, last_sent: now, last_wait: Duration::ZERO }
     }
 
     /// Waits for the next piece of the reply.
@@ -37,7 +37,7 @@ impl<'a> Throttle<'a> {
         }
         let asked = Instant::now();
         let mut piece = std::pin::pin!(piece);
-        let soon = if self.held.is_empty() { None } else { timeout(TRICKLE.end, &mut piece).await.ok() };
+        let soon = if self.held.is_none() { None } else { timeout(TRICKLE.end, &mut piece).await.ok() };
         let piece = match soon {
             Some(piece) => piece,
             None => {
@@ -50,18 +50,22 @@ impl<'a> Throttle<'a> {
     }
 
     pub(super) fn push(&mut self, delta: Delta) {
-        if let Delta::Text(text) = delta {
-            self.held += &text;
-        } else {
-            self.flush();
-            (self.emit)(delta);
+        match (&mut self.held, delta) {
+            (Some(Delta::Text(held)), Delta::Text(piece))
+            | (Some(Delta::Thinking(held)), Delta::Thinking(piece)) => {
+                *held += &piece;
+            }
+            (_, delta) => {
+                self.flush();
+                self.held = Some(delta);
+            }
         }
     }
 
-    /// Passes on the text that is held.
+    /// Passes on what is held.
     pub(super) fn flush(&mut self) {
-        if !self.held.is_empty() {
-            (self.emit)(Delta::Text(std::mem::take(&mut self.held)));
+        if let Some(held) = self.held.take() {
+            (self.emit)(held);
             self.last_sent = Instant::now();
         }
     }
@@ -78,7 +82,7 @@ mod tests {
         let mut throttle = Throttle::new(&mut emit);
         throttle.began -= GRACE;
         let text = |text: &str| Delta::Text(text.to_owned());
-        for delta in [text("a"), text("b"), Delta::Thinking, text("c")] {
+        for delta in [text("a"), text("b"), Delta::Searching, text("c")] {
             throttle.push(delta);
         }
         let silence = async {
@@ -87,6 +91,6 @@ mod tests {
             shown.take()
         };
         let meanwhile = crate::base::runtime::new().unwrap().block_on(throttle.next(silence));
-        assert_eq!(meanwhile, [text("ab"), Delta::Thinking, text("c")]);
+        assert_eq!(meanwhile, [text("ab"), Delta::Searching, text("c")]);
     }
 }

@@ -2,7 +2,7 @@
 //! [`WireFormat`], name it in `Wire`, and give it its line in [`format`].
 
 use super::stream::Assembler;
-use super::{Endpoint, anthropic, openai};
+use super::{Endpoint, anthropic, openai, responses};
 use crate::types::message::Request;
 use crate::types::settings::Wire;
 use serde_json::Value;
@@ -11,11 +11,13 @@ pub(super) fn format(wire: Wire) -> &'static WireFormat {
     match wire {
         Wire::Anthropic => &anthropic::MESSAGES,
         Wire::OpenAi => &openai::CHAT_COMPLETIONS,
+        Wire::Responses => &responses::RESPONSES,
     }
 }
 
 #[derive(Debug)]
 pub(super) struct WireFormat {
+    pub(super) kind: Wire,
     /// Where requests go, below the base URL.
     pub(super) path: &'static str,
     /// Whether a base URL with this path already names the API's version. If not, `/v1` is added.

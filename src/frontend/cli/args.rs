@@ -134,15 +134,36 @@ pub(super) enum CliCommand {
         #[command(flatten)]
         start: StartArgs,
     },
-    /// Store a provider's key, or github's token
-    Login { name: String },
-    /// Remove a stored key
+    /// Store a provider's key or github's token, or sign in to chatgpt
+    Login {
+        name: String,
+        /// Sign in through the browser: for chatgpt and openrouter
+        #[arg(long)]
+        browser: bool,
+    },
+    /// Remove a stored key or sign-in
     Logout { name: String },
+    /// Renews the sign-in for another thumb
+    #[command(hide = true)]
+    Renew { spent: String },
+    /// List the models that thumb knows, with their limits and prices
+    Models {
+        /// Update the list first, from models.dev and from the provider
+        #[arg(long)]
+        refresh: bool,
+        #[command(flatten)]
+        format: Format,
+        #[command(flatten)]
+        choice: ModelChoice,
+    },
     /// Check this install
     Doctor {
         /// Try the phone's features with you, step by step, and print a report for a bug
         #[arg(long, conflicts_with = "json")]
         phone: bool,
+        /// Also make one small request to the model, and try the GitHub token
+        #[arg(long, conflicts_with = "phone")]
+        live: bool,
         #[command(flatten)]
         format: Format,
         #[command(flatten)]

@@ -48,7 +48,8 @@ async fn reword(list: &str, flags: &ModelChoice, install: &Installation) -> Resu
         return Err(Error::failed("An on-device model takes too long to load."));
     }
     let client = model.connect(Launcher::new(&[])).await?;
-    let request = Request { system: INSTRUCTION, tools: &[], messages: &[Message::User(list.into())] };
+    let request =
+        Request { system: INSTRUCTION, messages: &[Message::User(list.into())], ..Request::default() };
     let reply = client.stream(request, &mut drop).await.map_err(|failure| failure.error)?;
     let is_whole = !reply.was_refused() && !reply.ran_out_of_tokens() && reply.calls().next().is_none();
     if !is_whole || reply.text().trim().is_empty() {

@@ -1,6 +1,7 @@
-//! `doctor`: each finding with its fix. It uses no network and changes no setting.
+//! `doctor`: each finding with its fix. It changes no setting, and only `--live` uses the network.
 
 use super::args::Format;
+use super::live_check;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -107,8 +108,13 @@ pub(super) fn for_a_report(flags: &ModelChoice, folder: &Path) -> Result<Vec<Str
     Ok(findings(flags, folder)?.into_iter().filter(|found| !is_advice(found)).map(line).collect())
 }
 
-pub(super) fn run(flags: &ModelChoice, folder: &Path, format: Format) -> Result<u8> {
-    let findings = findings(flags, folder)?;
+pub(super) fn run(flags: &ModelChoice, folder: &Path, is_live: bool, format: Format) -> Result<u8> {
+    let mut findings = findings(flags, folder)?;
+    // Bad settings are a finding already.
+    if is_live && let Ok(install) = Installation::load(Dirs::from_env()?, flags) {
+        findings.push(finding("live.model", Level::Fail, live_check::model(&install, flags)));
+        findings.extend(live_check::github(&install).map(|tried| finding("live.github", Level::Fail, tried)));
+    }
     output::list(&findings, format.json, "", |found| {
         let mark = found.status.mark();
         let fix = found.fix.as_ref().map(|fix| format!("\n  Fix: {fix}")).unwrap_or_default();

@@ -21,6 +21,7 @@ use crate::types::command::{self, Intent, Parsed};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
+use crate::types::spending;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -29,6 +30,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 const MAX_PROMPT_BYTES: u64 = 4 << 20;
+const WORTH_TELLING_BYTES: u64 = 1_000_000;
 
 static SIGNALLED: AtomicBool = AtomicBool::new(false);
 
@@ -138,12 +140,21 @@ pub(super) fn report(format: Format, work: impl FnOnce(&mut Reporter) -> Result<
     let printer = &reporter.printer;
     if printer.json {
         let session = printer.session.clone();
-        output::json(&Record::Result { status: ending.status, text: ending.text.clone(), session });
+        output::json(&Record::Result {
+            status: ending.status,
+            text: ending.text.clone(),
+            session,
+            bytes_sent: printer.bytes_sent,
+        });
     }
     match ending.status {
         Status::Done if printer.json || ending.text == printer.last_printed => {}
         Status::Done => output::out(&ending.text),
         _ => output::err(&format!("thumb: {}", ending.text)),
+    }
+    if !printer.json && printer.bytes_sent >= WORTH_TELLING_BYTES {
+        let cost = if printer.cost >= 0.005 { format!(", for ${:.2}", printer.cost) } else { String::new() };
+        output::err(&format!("Sent {} to the model{cost}.", spending::data_label(printer.bytes_sent)));
     }
     reporter.close();
     ending.exit_code()

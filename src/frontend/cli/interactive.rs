@@ -14,6 +14,7 @@ use crate::state::journal::{Journal, SessionChoice};
 use crate::state::store::Store;
 use crate::state::workspace::Installation;
 use crate::system::attach;
+use crate::system::phone::saver;
 use crate::system::process::Launcher;
 use clap::CommandFactory;
 use std::io::{IsTerminal, Write};
@@ -129,7 +130,12 @@ fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf>
     let cancel = CancellationToken::new();
     let launcher = Launcher { hidden: &install.hidden, receipt: None, cancel: &cancel, progress: &progress };
     let cloned = runtime::new()?.block_on(async {
-        let mut cloning = std::pin::pin!(clone::clone(install.git(&folder, launcher), &url, &folder));
+        let saves_data = saver::is_on(install.config.network.saver, &cancel).await.unwrap_or_else(|error| {
+            output::err(&error.to_string());
+            false
+        });
+        let mut cloning =
+            std::pin::pin!(clone::clone(install.git(&folder, launcher), &url, &folder, saves_data));
         tokio::select! {
             cloned = &mut cloning => cloned,
             _ = tokio::signal::ctrl_c() => {
@@ -147,7 +153,7 @@ fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf>
                 && install.github.own_token()?.is_none() =>
         {
             output::err("That repo is private, or does not exist.");
-            super::login::login(github::NAME)?;
+            super::login::login(github::NAME, false)?;
             locate(given, install, false)
         }
         cloned => Ok(cloned.map(|()| folder)?),

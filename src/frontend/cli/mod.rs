@@ -8,9 +8,11 @@ mod doctor;
 mod headless;
 mod inbox;
 mod interactive;
+mod live_check;
 mod login;
 mod manual;
 mod memory;
+mod models;
 mod phone_check;
 mod printer;
 mod schedule;
@@ -20,6 +22,7 @@ mod share;
 use crate::app::{launch, pocket};
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, Result};
+use crate::clients::sign_in::chatgpt::Account;
 use crate::frontend::output;
 use crate::state::store::Store;
 use crate::state::workspace::{Installation, Workspace};
@@ -34,10 +37,13 @@ use std::process::ExitCode;
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
     phone::end_with_proot();
+    Account::renew_in_own_process();
     // A run cleans up as it starts, and an errand must not start another.
     let cleans_up = matches!(
         cli.command,
-        None | Some(CliCommand::Run { .. } | CliCommand::Share(_) | CliCommand::Errand)
+        None | Some(
+            CliCommand::Run { .. } | CliCommand::Share(_) | CliCommand::Errand | CliCommand::Renew { .. }
+        )
     );
     let is_androids = matches!(
         cli.command,
@@ -83,9 +89,11 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Schedule(command) => return schedule::run(command, only),
         CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,
         CliCommand::Doctor { phone: true, choice, .. } => return phone_check::run(&choice, here),
-        CliCommand::Doctor { format, choice, .. } => return doctor::run(&choice, here, format),
+        CliCommand::Doctor { format, choice, live, .. } => return doctor::run(&choice, here, live, format),
         CliCommand::Errand => pocket::run_errands()?,
-        CliCommand::Login { name } => login::login(&name)?,
+        CliCommand::Login { name, browser } => login::login(&name, browser)?,
+        CliCommand::Renew { spent } => return login::renew(&spent),
+        CliCommand::Models { refresh, format, choice } => models::run(&choice, refresh, format)?,
         CliCommand::Logout { name } => login::logout(&name)?,
         CliCommand::Sessions(format) => data::sessions(only, format)?,
         CliCommand::Export { session } => data::export(&session)?,

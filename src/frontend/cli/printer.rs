@@ -22,6 +22,9 @@ pub(super) struct Printer {
     /// The calls that have no result yet. While there are any, progress is a command's, and is not printed.
     pub(super) titles: HashMap<String, String>,
     pub(super) last_printed: String,
+    /// In request bodies.
+    pub(super) bytes_sent: u64,
+    pub(super) cost: f64,
 }
 
 impl Printer {
@@ -29,6 +32,10 @@ impl Printer {
         match update {
             _ if self.is_silent => {}
             Update::Logged(event) => {
+                if let Some(usage) = event.usage() {
+                    self.bytes_sent += usage.bytes_sent;
+                    self.cost += usage.cost.unwrap_or_default();
+                }
                 self.titles.extend(event.calls().map(|call| (call.id.clone(), registry::title(call))));
                 if self.json {
                     trace::records(event).iter().for_each(output::json)
@@ -58,9 +65,12 @@ impl Printer {
 
     fn show_event(&mut self, event: &Event) {
         match event {
-            Event::Reply(reply) if !reply.text().trim().is_empty() => {
-                self.last_printed = reply.text();
-                output::out(&text::clean(&self.last_printed));
+            Event::Reply(reply) => {
+                reply.searches().for_each(|search| output::err(&search.line()));
+                if !reply.text().trim().is_empty() {
+                    self.last_printed = reply.text();
+                    output::out(&text::clean(&self.last_printed));
+                }
             }
             Event::Asked(ask) => {
                 output::err(&format!("{}\nIt is in the inbox as {}.", describe(&ask.card).trim_end(), ask.id))

@@ -44,7 +44,7 @@ impl UiAction {
             Self::Back => app.close(),
             Self::More => menus::all_commands(app),
             Self::Submit => submit::submit(app),
-            Self::SetUp if app.setup.lacks_key => menus::providers(app),
+            Self::SetUp if app.setup.lacks_key => app.outbox.push(UiEffect::ShowProviders),
             Self::SetUp => {}
             Self::Silence => voice::silence(app),
             Self::Newest => app.session.transcript.scroller().go_to_end(),

@@ -14,6 +14,7 @@ use super::voice::Voice;
 use crate::app::protocol::{Op, RepoStatus};
 use crate::state::memory::skills::Skill;
 use crate::types::command::Intent;
+use crate::types::effort::Effort;
 use crate::types::permission::Mode;
 use std::any::Any;
 use std::time::{Duration, Instant};
@@ -43,11 +44,21 @@ pub(super) struct App {
 #[derive(Default)]
 pub(super) struct Setup {
     pub(super) model: String,
+    /// As the model gets it.
+    pub(super) effort: Option<Effort>,
     pub(super) mode: Mode,
     pub(super) lacks_key: bool,
+    /// The provider to use once its key is stored.
+    pub(super) wanted_provider: Option<String>,
     pub(super) has_browser: bool,
     pub(super) providers: Vec<String>,
     pub(super) themes: Vec<String>,
+}
+
+impl Setup {
+    pub(super) fn effort_name(&self) -> &'static str {
+        self.effort.map_or("the model's own", Effort::name)
+    }
 }
 
 /// What stays the same from one session of the repo to the next.

@@ -10,12 +10,14 @@ use crate::tools::todo::TodoState;
 use crate::types::command::{Listing, UiCommand};
 use crate::types::event::{CardKind, Event};
 use crate::types::permission::Mode;
+use crate::types::spending;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 const LEAD: &str = "› ";
 /// The cells before each row of the composer's text.
 pub(super) const LEAD_CELLS: usize = 2;
+const THOUGHT_ROWS: usize = 3;
 const BRIEF_ROWS: usize = 5;
 
 fn thousands(tokens: u64) -> String {
@@ -29,7 +31,7 @@ fn thousands(tokens: u64) -> String {
 /// What matters least gives way first, and the branch last.
 pub(super) fn status(app: &App, columns: usize) -> Row {
     let repo = &app.repo;
-    let Meter { tokens, window, cost } = &app.session.meter;
+    let Meter { tokens, window, cost, bytes_sent } = &app.session.meter;
     let branch = repo.status.as_ref().map(|status| status.git.label()).unwrap_or_default();
     let mode = match app.setup.mode {
         _ if app.session.is_planning => "plan",
@@ -45,14 +47,18 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
     let join =
         |parts: &[&str]| parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
     let mode = &join(&[&inbox, mode]);
+    let data = if *bytes_sent == 0 { String::new() } else { spending::data_label(*bytes_sent) };
+    let spent = &join(&[&cost, &data]);
+    let place = join(&[&repo.name, &branch]);
     let layouts = [
-        (join(&[&repo.name, &branch]), join(&[mode, &app.setup.model, &of_window, &cost])),
-        (join(&[&repo.name, &branch]), join(&[mode, &of_window, &cost])),
-        (join(&[&repo.name, &branch]), join(&[mode, &used, &cost])),
-        (branch.clone(), join(&[mode, &used, &cost])),
+        (place.clone(), join(&[mode, &app.setup.model, &of_window, spent])),
+        (place.clone(), join(&[mode, &of_window, spent])),
+        (place.clone(), join(&[mode, &used, spent])),
+        (place, join(&[mode, spent])),
+        (branch.clone(), join(&[mode, spent])),
     ];
     let fits = |(left, right): &(String, String)| {
-        wrap::width(left) + wrap::width(right) + 2 <= columns && wrap::width(right) <= columns / 2
+        wrap::width(left) + wrap::width(right) + 2 <= columns && wrap::width(right) <= columns * 3 / 5
     };
     let (left, right) = layouts.into_iter().find(fits).unwrap_or((branch, mode.to_owned()));
     let line = wrap::spread(vec![wrap::span(&left, Style::new())], wrap::span(&right, Style::new()), columns);
@@ -81,6 +87,19 @@ pub(super) fn activity(app: &App, columns: usize) -> Vec<Line<'static>> {
         RunState::Stopping => prose("… Stopping", app.theme.dim),
         RunState::Working(what) => {
             vec![wrap::line(vec![wrap::span(&format!("… {what}"), app.theme.dim)], columns)]
+        }
+        RunState::Asking { since, thought } => {
+            let seconds = app.now.saturating_duration_since(*since).as_secs();
+            let time =
+                if seconds < 2 { String::new() } else { format!(" {}:{:02}", seconds / 60, seconds % 60) };
+            let what = if thought.is_some() { "Thinking" } else { "Waiting for the model" };
+            let summary = thought.as_deref().unwrap_or_default().replace("**", "");
+            let paragraphs = summary.lines().filter(|line| !line.trim().is_empty());
+            let rows: Vec<Line<'static>> = paragraphs
+                .flat_map(|line| wrap::paragraph(line.trim(), app.theme.dim, Span::raw("  "), columns))
+                .collect();
+            let latest = rows[rows.len().saturating_sub(THOUGHT_ROWS)..].to_vec();
+            [prose(&format!("… {what}{time}"), app.theme.dim), latest].concat()
         }
         RunState::Offline { until, reason } => {
             let countdown = match until.saturating_duration_since(app.now).as_secs_f64().ceil() {
@@ -216,7 +235,7 @@ pub(super) fn composer(app: &App, columns: usize, most_rows: usize) -> (Vec<Row>
     let hint = match (&app.composer.mode, app.session.card.as_ref().map(|pane| &pane.card.kind), &app.overlay)
     {
         _ if !app.composer.buffer.is_empty() => "",
-        (ComposerMode::Secret, ..) => "paste the key",
+        (ComposerMode::Secret(hint), ..) => hint,
         (ComposerMode::Filter, ..) => "tap one, or type to filter",
         (ComposerMode::Prompt, Some(CardKind::Question(_)), _) => "your answer",
         (ComposerMode::Prompt, Some(CardKind::Override), _) => "override, or what to change",

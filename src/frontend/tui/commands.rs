@@ -5,7 +5,7 @@ use super::outbox::UiEffect;
 use super::panes::pager::{Pager, Paragraph};
 use super::panes::{Pane, card, memory, review};
 use super::session::{RunState, Shipped};
-use super::{commit, markdown, menus, pages, voice};
+use super::{account, commit, markdown, menus, pages, voice};
 use crate::agent::task::Task;
 use crate::app::commands;
 use crate::app::pocket::PhoneRequest;
@@ -17,6 +17,7 @@ use crate::tools::git::github::queries::Check;
 use crate::types::command::{
     self, Intent, Listing, Parsed, QueryCommand, ScheduleCommand, TaskCommand, UiCommand,
 };
+use crate::types::effort::Effort;
 use crate::types::permission::Mode;
 
 pub(super) const BUSY: &str = "The agent is working. Say `stop` first.";
@@ -61,7 +62,7 @@ pub(super) fn prompt(app: &mut App, text: &str) {
 fn send_prompt(app: &mut App, said: &str, text: &str, op: fn(Task) -> Op) {
     if app.setup.lacks_key {
         app.composer.buffer.set(said, app.now);
-        return menus::providers(app);
+        return app.outbox.push(UiEffect::ShowProviders);
     }
     let attachments = std::mem::take(&mut app.composer.attachments);
     app.start(op(Task::Prompt { text: text.to_owned(), attachments }));
@@ -90,15 +91,17 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::OpenRepo(_)
         | UiCommand::UseModel(_)
         | UiCommand::UseProvider(_)
+        | UiCommand::UseEffort(_)
         | UiCommand::OpenCard(_)
             if !app.session.is_idle() =>
         {
             app.complain(BUSY)
         }
         UiCommand::List(listing) => menus::list(app, listing),
-        UiCommand::Providers => menus::providers(app),
-        UiCommand::Logins => menus::logins(app),
+        UiCommand::Providers => app.outbox.push(UiEffect::ShowProviders),
+        UiCommand::Logins => account::show_logins(app),
         UiCommand::Modes => menus::modes(app),
+        UiCommand::Efforts => menus::efforts(app),
         UiCommand::Themes => menus::themes(app),
         UiCommand::Skills => menus::skills(app),
         UiCommand::Memory => memory::open(app),
@@ -113,7 +116,12 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::UseTheme(name) => app.outbox.push(UiEffect::UseTheme(name)),
         UiCommand::UseMode(Ok(mode)) => use_mode(app, mode),
         UiCommand::UseMode(Err(name)) => app.complain(&text::choose_from(&name, &Mode::ALL.map(Mode::name))),
-        UiCommand::Login(name) => app.outbox.push(UiEffect::AskForKey(name)),
+        UiCommand::UseEffort(Ok(effort)) => app.outbox.push(UiEffect::UseEffort(effort)),
+        UiCommand::UseEffort(Err(name)) => {
+            app.complain(&text::choose_from(&name, &Effort::OFFERED.map(Effort::name)))
+        }
+        UiCommand::Login(name) => account::log_in(app, name),
+        UiCommand::SignIn(name) => account::sign_in(app, name),
         UiCommand::Revoke(grant) => {
             app.outbox.send(Op::Revoke(grant));
             menus::list(app, Listing::Grants);

@@ -5,7 +5,7 @@ use super::link::SessionLink;
 use super::outbox::UiEffect;
 use super::panes::Pane;
 use super::panes::key::KeyPane;
-use super::{Exit, load_theme, menus, terminal};
+use super::{Exit, account, load_theme, menus, terminal};
 use crate::app::pocket::{PhoneRequest, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
@@ -15,6 +15,7 @@ use crate::state::workspace::Installation;
 use crate::system::attach;
 use crate::system::config::Config;
 use crate::types::command::Listing;
+use crate::types::effort::Effort;
 use crate::types::settings::{LOCAL, ModelChoice};
 use std::path::PathBuf;
 
@@ -24,8 +25,6 @@ pub(super) struct EffectRunner {
     pub(super) flags: ModelChoice,
     pub(super) link: SessionLink,
     pub(super) pocket: Pocket,
-    /// The provider to use once its key is stored.
-    pub(super) wanted_provider: Option<String>,
 }
 
 impl EffectRunner {
@@ -43,8 +42,14 @@ impl EffectRunner {
                 return Ok(Some(Exit::OpenRepo { given, session, mode: app.setup.mode, had_session }));
             }
             UiEffect::Send(op, on_answer) => self.link.send(op, on_answer),
-            UiEffect::AskForKey(name) => self.ask_for_key(name, app)?,
-            UiEffect::StoreKey { name, key } => self.store_key(name, &key, app)?,
+            UiEffect::ShowProviders => self.show_providers(app),
+            UiEffect::AskForKey(name, need) => {
+                self.install.check_key_name(&name)?;
+                let advice = self.install.key_advice(&name);
+                app.show(KeyPane::new(name, advice, need));
+            }
+            UiEffect::KeyStored(name) => self.take_up_key(name, app)?,
+            UiEffect::UseEffort(effort) => self.use_effort(effort, app)?,
             UiEffect::UseProvider(name) => self.use_provider(name, app)?,
             UiEffect::UseModel(model) => self.use_model(&model, app)?,
             UiEffect::UseTheme(name) => {
@@ -75,38 +80,56 @@ impl EffectRunner {
     pub(super) fn describe_model(&self, app: &mut App) {
         let Ok(model) = self.install.model(&self.flags) else { return };
         app.setup.lacks_key = model.lacks_key();
-        app.setup.model = model.endpoint().model;
+        let endpoint = model.endpoint();
+        (app.setup.model, app.setup.effort) = (endpoint.model, endpoint.effort);
     }
 
-    fn ask_for_key(&self, name: String, app: &mut App) -> Result<()> {
-        self.install.check_key_name(&name)?;
-        let advice = self.install.key_advice(&name);
-        app.show(KeyPane::new(name, advice));
-        Ok(())
+    pub(super) fn show_providers(&self, app: &mut App) {
+        let has_key = |name: &&String| {
+            let model = self.install.model(&self.install.flags_for(name, &self.flags));
+            model.is_ok_and(|model| model.endpoint().needs_key && !model.lacks_key())
+        };
+        let ready: Vec<String> = app.setup.providers.iter().filter(has_key).cloned().collect();
+        account::show_providers(app, &ready);
     }
 
-    fn store_key(&mut self, name: String, key: &str, app: &mut App) -> Result<()> {
-        let place = self.install.vault.set(&name, key)?;
+    fn take_up_key(&mut self, name: String, app: &mut App) -> Result<()> {
         self.pocket.send(PhoneRequest::SealKeys);
-        app.close();
-        app.session.transcript.note(&format!("Stored the key for {name} in {place}."));
-        let is_wanted = app.setup.lacks_key || self.wanted_provider.take().as_ref() == Some(&name);
-        if is_wanted && name != github::NAME {
+        if name == github::NAME || !app.session.is_idle() {
+            return Ok(());
+        }
+        let is_wanted = app.setup.wanted_provider.take().as_ref() == Some(&name);
+        if app.setup.lacks_key || (is_wanted && name != self.choice().provider()) {
             self.use_provider(name, app)?;
+            if !app.setup.model.is_empty() {
+                menus::list(app, Listing::Models);
+            }
         } else if name == self.choice().provider() {
             self.link.send(Op::SetModel(self.flags.clone()), None);
         }
         Ok(())
     }
 
+    fn use_effort(&mut self, effort: Effort, app: &mut App) -> Result<()> {
+        self.flags.effort = Some(effort);
+        self.link.send(Op::SetModel(self.flags.clone()), None);
+        self.describe_model(app);
+        let model = &app.setup.model;
+        let note = match app.setup.effort {
+            Some(taken) if taken == effort => format!("Effort: {}", effort.name()),
+            Some(taken) => format!("Effort: {}, the nearest that {model} takes", taken.name()),
+            None => format!("{model} does not think. The effort is kept for models that do."),
+        };
+        app.session.transcript.note(&note);
+        Config::save(&self.install.dirs, "effort", effort.name())
+    }
+
     fn use_provider(&mut self, name: String, app: &mut App) -> Result<()> {
-        let mut flags = self.flags.clone();
-        if name != self.choice().provider() {
-            flags = ModelChoice { provider: Some(name.clone()), ..ModelChoice::default() };
-        }
+        let flags = self.install.flags_for(&name, &self.flags);
         if self.install.model(&flags)?.lacks_key() {
-            self.wanted_provider = Some(name.clone());
-            return self.ask_for_key(name, app);
+            app.setup.wanted_provider = Some(name.clone());
+            account::log_in(app, name);
+            return Ok(());
         }
         self.switch_to(flags, app)?;
         if app.setup.model.is_empty() {

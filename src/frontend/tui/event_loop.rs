@@ -62,8 +62,13 @@ pub(super) fn run(
             if present(app, display).is_err() {
                 return Exit::Quit(input::exit_code(SIGHUP));
             }
-            let counts_down = matches!(app.session.run, RunState::Offline { until, .. } if until > app.now);
-            let tick = counts_down.then(|| app.now + COUNTDOWN_FRAME);
+            let tick = match app.session.run {
+                RunState::Offline { until, .. } if until > app.now => Some(app.now + COUNTDOWN_FRAME),
+                RunState::Asking { since, .. } => {
+                    Some(since + Duration::from_secs((app.now - since).as_secs() + 1))
+                }
+                _ => None,
+            };
             last_frame = app.now;
             next_frame = tick.into_iter().chain(app.controls.keyboard_until).min();
         }
@@ -112,6 +117,7 @@ fn handle(event: UiEvent, app: &mut App, effects: &mut EffectRunner, display: &m
         UiEvent::Session(update) => {
             let on_answer = effects.link.receive(&update);
             let is_stream = matches!(update.body, Update::Delta(_) | Update::Progress(_));
+            app.now = Instant::now();
             if update.session == effects.link.session {
                 effects.pocket.observe(&update);
                 updates::handle(app, update.body, on_answer);

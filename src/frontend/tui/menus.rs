@@ -6,13 +6,12 @@ use super::composer::Field;
 use super::panes::picker::{Picker, choice};
 use crate::app::protocol::{Answer, Op, Query};
 use crate::base::text;
-use crate::clients::github::{self, Link};
-use crate::clients::provider;
+use crate::clients::github::Link;
 use crate::state::memory::skills;
 use crate::types::command::{COMMANDS, Intent, Listing, ReviewVerdict, TaskCommand, UiCommand, table};
+use crate::types::effort::Effort;
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
-use crate::types::settings::LOCAL;
 
 pub(super) fn all_commands(app: &mut App) {
     let commands = COMMANDS.iter().filter(|command| command.alone != Intent::Stop);
@@ -38,7 +37,7 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
         Listing::Branches => titled("Branches")
             .if_empty("Type a name.")
             .or_typed("Create", |name| Intent::Task(TaskCommand::Branch(name))),
-        Listing::Models => titled("Models")
+        Listing::Models => titled("Models, per million in/out")
             .if_empty("Type a model's id.")
             .or_typed("Use", |id| Intent::Ui(UiCommand::UseModel(id))),
         Listing::Pulls => titled("Pull requests").if_empty("None is open."),
@@ -62,28 +61,12 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
     }
 }
 
-pub(super) fn providers(app: &mut App) {
-    let mut choices = Vec::new();
-    for name in &app.setup.providers {
-        let needs_key = provider::table::row(name).is_some_and(|row| row.key_page.is_some());
-        let detail = if needs_key { "API key" } else { "your server" };
-        choices.push(choice(name, detail, UiCommand::UseProvider(name.clone())));
-    }
-    choices.insert(
-        choices.len().min(1),
-        choice("on-device", "no account", UiCommand::UseProvider(LOCAL.into())),
-    );
-    let mut picker = Picker::new("Pick a provider", choices);
-    picker.intro = "A chat subscription (Claude, ChatGPT) is not an API key.";
-    app.show(picker);
-}
-
-pub(super) fn logins(app: &mut App) {
-    let names = [github::NAME].into_iter().chain(app.setup.providers.iter().map(String::as_str));
-    app.show(Picker::new(
-        "Store a key for",
-        names.map(|name| choice(name, "", UiCommand::Login(name.into()))),
-    ));
+pub(super) fn efforts(app: &mut App) {
+    let about = ["quickest", "", "", "", "slowest, dearest"];
+    let choices = Effort::OFFERED.into_iter().zip(about);
+    let choices =
+        choices.map(|(effort, about)| choice(effort.name(), about, UiCommand::UseEffort(Ok(effort))));
+    app.show(Picker::new(&format!("Effort: {}", app.setup.effort_name()), choices));
 }
 
 pub(super) fn themes(app: &mut App) {

@@ -2,6 +2,7 @@
 //!
 //! `App` is the state. `keys` and `updates` change it, `view` draws it, and `effects` does its I/O.
 
+mod account;
 mod action;
 mod addresses;
 mod app;
@@ -155,7 +156,7 @@ pub(crate) fn run(
         drop(updates.send(UiEvent::Session(update)))
     })?;
     let link = SessionLink::new(sessions.remote.clone(), &session);
-    let mut effects = EffectRunner { install, root, flags, link, pocket, wanted_provider: None };
+    let mut effects = EffectRunner { install, root, flags, link, pocket };
     effects.describe_model(&mut app);
     if greeting.draft.is_some() {
         effects.link.send(Op::SaveDraft(app.composer.draft().to_owned()), None);
@@ -166,7 +167,7 @@ pub(crate) fn run(
     } else if let Some(link) = greeting.link {
         menus::link(&mut app, link);
     } else if app.setup.lacks_key && app.session.card.is_none() && greeting.notices.is_empty() {
-        menus::providers(&mut app);
+        effects.show_providers(&mut app);
     }
     let unseen = app.composer.draft().to_owned();
     if greeting.picks_repo || !unseen.is_empty() || !app.shows_transcript() {

@@ -15,7 +15,9 @@ const ROW_CELLS: usize = 40;
 pub(super) fn buttons(app: &App) -> Vec<Button> {
     let stop = button("Stop", Intent::Stop);
     let mut row = match app.session.run {
-        RunState::Working(_) | RunState::Stopping => return vec![button("Diff", QueryCommand::Diff), stop],
+        RunState::Working(_) | RunState::Asking { .. } | RunState::Stopping => {
+            return vec![button("Diff", QueryCommand::Diff), stop];
+        }
         RunState::Offline { .. } => return vec![button("Retry", TaskCommand::Retry), stop],
         RunState::Idle(_) if app.voice.listening.is_some() || app.voice.is_speaking() => return vec![stop],
         // Dictation needs no keyboard, and so no Enter.

@@ -3,6 +3,8 @@
 use super::app::App;
 use crate::app::pocket::PhoneRequest;
 use crate::app::protocol::{Answer, Op};
+use crate::types::effort::Effort;
+use crate::types::need::NeedRequest;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
@@ -10,8 +12,10 @@ pub(super) type OnAnswer = fn(&mut App, Answer);
 
 pub(super) enum UiEffect {
     Send(Op, Option<OnAnswer>),
-    StoreKey { name: String, key: String },
-    AskForKey(String),
+    ShowProviders,
+    AskForKey(String, Option<NeedRequest>),
+    KeyStored(String),
+    UseEffort(Effort),
     UseProvider(String),
     UseModel(String),
     UseTheme(String),

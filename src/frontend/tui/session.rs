@@ -9,12 +9,20 @@ use crate::types::message::{Call, Usage};
 use std::sync::Arc;
 use std::time::Instant;
 
+/// More than the rows that show it can hold.
+const THOUGHT_BYTES: usize = 1000;
+
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum RunState {
     /// With how the last run ended, if that can be retried.
     Idle(Option<Status>),
     /// With what it is doing, if that is not plain from the transcript.
     Working(String),
+    /// The model has yet to say anything. `thought` is the end of its summary, once it thinks.
+    Asking {
+        since: Instant,
+        thought: Option<String>,
+    },
     Stopping,
     Offline {
         until: Instant,
@@ -35,6 +43,7 @@ pub(super) struct Meter {
     pub(super) tokens: u64,
     pub(super) window: u64,
     pub(super) cost: Option<f64>,
+    pub(super) bytes_sent: u64,
 }
 
 pub(super) struct SessionView {
@@ -86,6 +95,28 @@ impl SessionView {
         }
     }
 
+    pub(super) fn wait_for_model(&mut self, now: Instant) {
+        if self.run != RunState::Stopping {
+            self.run = RunState::Asking { since: now, thought: None };
+        }
+    }
+
+    pub(super) fn think(&mut self, piece: &str, now: Instant) {
+        if !matches!(self.run, RunState::Asking { .. }) {
+            self.wait_for_model(now);
+        }
+        let RunState::Asking { thought, .. } = &mut self.run else { return };
+        let thought = thought.get_or_insert_default();
+        thought.push_str(piece);
+        // Cut at a line's start where there is one, so that the rows that stay do not move.
+        if thought.len() > 4 * THOUGHT_BYTES {
+            let earliest = thought.ceil_char_boundary(thought.len() - THOUGHT_BYTES);
+            thought.drain(
+                ..thought[..earliest].rfind('\n').filter(|start| *start > THOUGHT_BYTES).unwrap_or(earliest),
+            );
+        }
+    }
+
     /// Retry asks the model again, so a command that failed does not offer it.
     pub(super) fn end_run(&mut self, status: Status) {
         self.run = RunState::Idle(self.model_was_asked.then_some(status));
@@ -96,10 +127,12 @@ impl SessionView {
         self.transcript.apply(event);
         self.open_calls.extend(event.calls().cloned());
         self.is_fresh = false;
+        if let Some(usage) = event.usage() {
+            self.spend(usage);
+        }
         match event {
             Event::Reply(reply) => {
                 self.meter.tokens = reply.usage.total();
-                self.spend(&reply.usage);
                 let text = reply.text();
                 if !text.trim().is_empty() {
                     self.last_answer = text;
@@ -108,7 +141,6 @@ impl SessionView {
                     self.todo = list;
                 }
             }
-            Event::Compacted { usage, .. } => self.spend(usage),
             Event::Planning { on } => self.is_planning = *on,
             Event::RunStarted { .. } => {
                 // The model has called that task finished, whatever its list still says.
@@ -129,6 +161,7 @@ impl SessionView {
     }
 
     fn spend(&mut self, usage: &Usage) {
+        self.meter.bytes_sent += usage.bytes_sent;
         if let Some(cost) = usage.cost {
             *self.meter.cost.get_or_insert(0.0) += cost;
         }

@@ -17,7 +17,7 @@ pub(super) fn submit(app: &mut App) {
         ComposerMode::Field(field) if field.may_be_empty || !text.is_empty() => {
             field.on_submit.clone()(app, &text)
         }
-        ComposerMode::Filter | ComposerMode::Secret => match app.front().submit(&text, app) {
+        ComposerMode::Filter | ComposerMode::Secret(_) => match app.front().submit(&text, app) {
             Some(action) => action.run(app),
             None => {
                 app.close();

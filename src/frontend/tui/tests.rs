@@ -189,11 +189,11 @@ fn screen(name: &str, text: &str) -> App {
             let items = vec![item(text, "5m ago"), item("Add a test", "waiting")];
             menus::show_list(&mut app, Answer::List(Listing::Sessions, items));
         }
-        "setup" => commands::say(&mut app, "/provider"),
+        "setup" => super::account::show_providers(&mut app, &[]),
         "help" => commands::say(&mut app, "help"),
         "completion" => app.composer.buffer.set("/pu", app.now),
         "key" => {
-            app.show(KeyPane::new("anthropic".into(), String::new()));
+            app.show(KeyPane::new("anthropic".into(), (String::new(), None), None));
             app.composer.buffer.set(text, app.now);
         }
         _ => {}

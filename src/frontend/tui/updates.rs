@@ -6,7 +6,7 @@ use super::outbox::OnAnswer;
 use super::panes::card::CardPane;
 use super::panes::review;
 use super::session::{RunState, SessionView, Shipped};
-use super::voice;
+use super::{account, voice};
 use crate::agent::task::Task;
 use crate::app::protocol::Update;
 use crate::clients::provider::Delta;
@@ -32,7 +32,8 @@ pub(super) fn handle(app: &mut App, update: Update, on_answer: Option<OnAnswer>)
             session.transcript.stream(&piece);
             session.work_on("");
         }
-        Update::Delta(Delta::Thinking) => session.work_on("Thinking"),
+        Update::Delta(Delta::Thinking(piece)) => session.think(&piece, app.now),
+        Update::Delta(Delta::Searching) => session.work_on("Searching the web"),
         Update::Delta(Delta::Call(name)) => session.work_on(&format!("Preparing {name}")),
         Update::Progress(line) => session.work_on(&line),
         Update::Offline { until, reason } => {
@@ -49,6 +50,7 @@ pub(super) fn handle(app: &mut App, update: Update, on_answer: Option<OnAnswer>)
                 on_answer(app, answer);
             }
         }
+        Update::Account(update) => account::handle(app, update),
         Update::Problem(error) => {
             app.flash = None;
             app.complain(&error.to_string());
@@ -69,7 +71,7 @@ fn logged(app: &mut App, event: &Event) {
     let finished = app.session.record(event);
     match event {
         Event::RunStarted { .. } | Event::Reply(_) => app.session.work_on(""),
-        Event::Step => app.session.work_on("Waiting for the model"),
+        Event::Step => app.session.wait_for_model(app.now),
         Event::Asked(ask) => {
             // A comment, a key or a name that is being typed is not interrupted: its rest could read as a yes.
             match app.composer.mode {

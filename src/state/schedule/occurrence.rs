@@ -95,6 +95,7 @@ pub(crate) fn limits_left(occurrence: &Occurrence, store: &Store) -> Result<Limi
         max_seconds: less(limits.max_seconds, seconds),
         max_total_tokens: less(limits.max_total_tokens, spent.tokens),
         max_cost: limits.max_cost.map(|most| (most - spent.cost).max(0.0)),
+        max_data: limits.max_data.map(|most| (most - spent.bytes_sent as f64 / 1e6).max(0.0)),
         ..limits
     })
 }

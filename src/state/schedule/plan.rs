@@ -22,6 +22,7 @@ const DEFAULT_LIMITS: Limits = Limits {
     max_seconds: Some(3600),
     max_total_tokens: Some(2_000_000),
     max_cost: None,
+    max_data: None,
     max_failures: None,
 };
 
@@ -181,7 +182,8 @@ pub(crate) fn describe(plan: &Plan, install: &Installation) -> String {
             (max_total_tokens, "tokens"),
         ];
         let budget = counted.into_iter().filter_map(|(most, unit)| Some(format!("{} {unit}", most?)));
-        let budget: Vec<String> = budget.chain(max_cost.map(|cost| format!("${cost}"))).collect();
+        let data = plan.limits.max_data.map(|megabytes| format!("{megabytes} MB"));
+        let budget: Vec<String> = budget.chain(max_cost.map(|cost| format!("${cost}"))).chain(data).collect();
         lines.push(format!("In: {}, {} mode", install.dirs.abbreviate(plan.repo.as_ref()), plan.mode.name()));
         let choice = install.config.model_choice(&plan.flags);
         let hosted = install.model(&plan.flags).ok().filter(|model| !model.is_local());

@@ -7,8 +7,9 @@ use crate::base::clock::Span;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::types::effort::Effort;
 use crate::types::permission::Mode;
-use crate::types::settings::{DEFAULT_PROVIDER, LOCAL, Limits, ModelChoice, Wire};
+use crate::types::settings::{DEFAULT_PROVIDER, LOCAL, Limits, ModelChoice, Saver, Wire};
 use crate::types::timing::QuietHours;
 use patterns::{DenyRule, ExcludePattern};
 use serde::Deserialize;
@@ -23,6 +24,7 @@ pub(crate) struct Config {
     pub(crate) model: Option<String>,
     pub(crate) base_url: Option<String>,
     pub(crate) api_key_env: Option<String>,
+    pub(crate) effort: Option<Effort>,
     pub(crate) mode: Mode,
     pub(crate) theme: Option<String>,
     pub(crate) keymap: Option<String>,
@@ -32,6 +34,7 @@ pub(crate) struct Config {
     pub(crate) pass_env: Vec<String>,
     pub(crate) speech: Switch,
     pub(crate) screen: Switch,
+    pub(crate) web_search: Switch,
     pub(crate) notify: NotifyConfig,
     pub(crate) approval: ApprovalConfig,
     pub(crate) schedule: ScheduleConfig,
@@ -107,6 +110,7 @@ pub(crate) struct LocalConfig {
 pub(crate) struct NetworkConfig {
     pub(crate) idle_seconds: Option<u32>,
     pub(crate) outage_seconds: Option<u32>,
+    pub(crate) saver: Saver,
 }
 
 /// A row of the provider table: a new one, or changes to a built-in one.
@@ -123,6 +127,7 @@ pub(crate) struct ProviderConfig {
     pub(crate) output_price: Option<f64>,
     /// Added to every request as it stands.
     pub(crate) body: serde_json::Map<String, serde_json::Value>,
+    pub(crate) headers: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -135,8 +140,9 @@ impl Config {
     pub(crate) fn model_choice(&self, flags: &ModelChoice) -> ModelChoice {
         let configured = ModelChoice { provider: self.provider.clone(), ..ModelChoice::default() };
         let is_named = flags.local || flags.provider.is_some();
+        let effort = flags.effort.or(self.effort);
         if is_named && flags.provider() != configured.provider() {
-            return flags.clone();
+            return ModelChoice { effort, ..flags.clone() };
         }
         ModelChoice {
             provider: configured.provider,
@@ -144,6 +150,7 @@ impl Config {
             base_url: flags.base_url.clone().or_else(|| self.base_url.clone()),
             api_key_env: flags.api_key_env.clone().or_else(|| self.api_key_env.clone()),
             local: flags.local,
+            effort,
         }
     }
 

@@ -10,6 +10,7 @@ mod notification;
 pub(crate) mod packages;
 mod proot;
 pub(crate) mod relaunch;
+pub(crate) mod saver;
 pub(crate) mod speech;
 pub(crate) mod terminal;
 mod termux;

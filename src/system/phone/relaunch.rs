@@ -30,6 +30,8 @@ const CARRIED: &[&str] = &[
     "https_proxy",
     "THUMB_GITHUB_URL",
     "THUMB_GITHUB_API",
+    "THUMB_CHATGPT_URL",
+    "ANTHROPIC_WORKSPACE_ID",
 ];
 
 pub(crate) fn quote(word: &str) -> String {

@@ -68,7 +68,7 @@ impl Vault {
                 Some(secret.map_err(|error| locked(name, error))?)
             }
         };
-        Ok(value.as_deref().map(guard))
+        Ok(value.as_deref().map(guard_all))
     }
 
     /// Whether `get` would have to wait for the keystore.
@@ -132,8 +132,20 @@ impl Vault {
 
     /// Stores a key as it was pasted, and says where it went. Follow it with `seal`.
     pub(crate) fn set(&self, name: &str, pasted: &str) -> Result<String> {
-        let secret = Self::key_in(pasted)?;
-        guard(secret);
+        self.store(name, Self::key_in(pasted)?)
+    }
+
+    /// Replaces a secret in one step, and keeps it as safe as the old one was.
+    pub(crate) fn replace(&self, name: &str, secret: &str) -> Result<()> {
+        let sealing = self.sealing_alias(name).and_then(|alias| Some((keystore::known(&alias)?, alias)));
+        let Some((key, alias)) = sealing else { return self.store(name, secret).map(drop) };
+        guard_all(secret);
+        let entry = StoredKey::Keystore { sealed: keystore::seal(&key, name, secret)?, alias };
+        self.change(|entries| Ok(entries.insert(name.to_owned(), entry))).map(drop)
+    }
+
+    fn store(&self, name: &str, secret: &str) -> Result<String> {
+        guard_all(secret);
         let in_keyring = os_keyring::is_available();
         let entry = if in_keyring {
             os_keyring::set(name, secret)?;
@@ -164,12 +176,12 @@ impl Vault {
         })?;
         for (name, entry) in &entries {
             match entry {
-                StoredKey::File { secret } => drop(guard(secret)),
+                StoredKey::File { secret } => drop(guard_all(secret)),
                 StoredKey::Keystore { alias, sealed } => {
                     if let Some(key) = keystore::known(alias)
                         && let Ok(secret) = keystore::open(&key, name, sealed)
                     {
-                        guard(&secret);
+                        guard_all(&secret);
                     }
                 }
                 StoredKey::Keyring => {}
@@ -189,6 +201,15 @@ impl Vault {
             serde_json::to_vec_pretty(&entries).map_err(|error| Error::cannot("encode the keys", error))?;
         files::write_atomic(&self.path, &bytes, Some(0o600)).map(|()| outcome)
     }
+}
+
+/// A sign-in is stored as its tokens and the time when they expire, with spaces between.
+fn guard_all(secret: &str) -> SecretString {
+    if !secret.contains(' ') {
+        return guard(secret);
+    }
+    secret.split(' ').filter(|word| word.parse::<i64>().is_err()).for_each(|token| drop(guard(token)));
+    secret.into()
 }
 
 fn locked(name: &str, cause: Error) -> Error {

@@ -1,5 +1,6 @@
 //! What a command means, whether it was typed, spoken or tapped.
 
+use crate::types::effort::Effort;
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
 use crate::types::schedule::Job;
@@ -107,6 +108,7 @@ pub(crate) enum UiCommand {
     Providers,
     Logins,
     Modes,
+    Efforts,
     Themes,
     Skills,
     Memory,
@@ -122,7 +124,10 @@ pub(crate) enum UiCommand {
     UseTheme(String),
     /// `Err` has the word that names no mode.
     UseMode(Result<Mode, String>),
+    /// `Err` has the word that names no effort.
+    UseEffort(Result<Effort, String>),
     Login(String),
+    SignIn(String),
     Revoke(String),
     /// A receipt, and what the user found.
     Recover(String, Option<Outcome>),

@@ -6,6 +6,7 @@ use super::QueryCommand::*;
 use super::TaskCommand::*;
 use super::UiCommand::*;
 use super::{ReviewVerdict, ScheduleCommand, bare};
+use crate::types::effort::Effort;
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
 use crate::types::schedule::Job;
@@ -76,8 +77,11 @@ pub(crate) static COMMANDS: &[CommandSpec] = &[
     words("sessions", "an earlier session", Ui(List(Sessions)), |id| Ui(OpenSession(id))),
     words("repos", "another repo", Ui(List(Repos)), repo),
     words("model", "another model", Ui(List(Models)), |id| Ui(UseModel(id))),
+    words("effort", "how hard it thinks", Ui(Efforts), |name| {
+        Ui(UseEffort(Effort::parse(&bare(&name)).ok_or(name)))
+    }),
     words("provider", "another provider", Ui(Providers), |name| Ui(UseProvider(name))),
-    words("login", "store a key", Ui(Logins), |name| Ui(Login(name))),
+    words("login", "a key or a sign-in", Ui(Logins), |name| Ui(Login(name))),
     words("mode", "when to ask", Ui(Modes), mode),
     words("theme", "colours", Ui(Themes), |name| Ui(UseTheme(name))),
     words("grants", "revoke a grant", Ui(List(Grants)), |id| Ui(Revoke(id))),

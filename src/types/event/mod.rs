@@ -22,6 +22,8 @@ pub(crate) enum Event {
         system: String,
         tools: Vec<ToolSpec>,
     },
+    /// The provider's web search is among the session's tools.
+    WebSearchOffered,
     /// A run that picks up a waiting approval keeps the `turn` of the run that asked. `flags` are
     /// the model flags that it was given, which a later process uses unless it has its own.
     RunStarted {
@@ -49,6 +51,10 @@ pub(crate) enum Event {
     /// A model request begins.
     Step,
     Reply(Reply),
+    /// What a request used that was refused, lost or stopped.
+    RequestFailed {
+        usage: Usage,
+    },
     /// The text of a reply that was stopped. It is shown, and never sent back.
     Partial {
         text: String,
@@ -88,6 +94,10 @@ pub(crate) enum Event {
     MemoryDropped,
     /// The images before this are no longer sent.
     ImagesDropped,
+    /// To save data, images and long outputs from before the last `kept_replies` are no longer sent.
+    Trimmed {
+        kept_replies: usize,
+    },
     Notice {
         text: String,
     },
@@ -110,7 +120,9 @@ impl Event {
 
     pub(crate) fn usage(&self) -> Option<&Usage> {
         match self {
-            Self::Reply(Reply { usage, .. }) | Self::Compacted { usage, .. } => Some(usage),
+            Self::Reply(Reply { usage, .. })
+            | Self::Compacted { usage, .. }
+            | Self::RequestFailed { usage } => Some(usage),
             _ => None,
         }
     }

@@ -30,7 +30,8 @@ pub(super) enum ComposerMode {
     #[default]
     Prompt,
     Filter,
-    Secret,
+    /// With what to ask for.
+    Secret(&'static str),
     Field(Field),
 }
 
@@ -55,7 +56,7 @@ impl Composer {
     }
 
     pub(super) fn is_secret(&self) -> bool {
-        matches!(self.mode, ComposerMode::Secret)
+        matches!(self.mode, ComposerMode::Secret(_))
     }
 
     pub(super) fn trimmed(&self) -> &str {

@@ -8,6 +8,7 @@ pub(super) mod memory;
 pub(super) mod pager;
 pub(super) mod picker;
 pub(super) mod review;
+pub(super) mod sign_in;
 pub(super) mod transcript;
 
 use super::action::{Button, UiAction};

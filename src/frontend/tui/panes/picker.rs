@@ -58,6 +58,8 @@ pub(crate) struct Picker {
     other: Option<(&'static str, OnTyped)>,
     /// Any word, `log` too, may be the name that is being typed.
     pub(crate) takes_any_word: bool,
+    /// What text that starts like a key does, before it is matched against anything.
+    pub(crate) on_key: Option<fn(&str) -> Option<UiAction>>,
     matches: Vec<Choice>,
     selected: usize,
     /// The rows that were on screen, so that arrows scroll only when they must.
@@ -87,6 +89,10 @@ impl Picker {
         Self { other: Some((verb, intent)), takes_any_word: true, ..self }
     }
 
+    fn key_action(&self, text: &str) -> Option<UiAction> {
+        self.on_key?(text.trim().trim_start_matches(['"', '\'']))
+    }
+
     fn step(&mut self, by: isize) {
         self.selected = self.selected.saturating_add_signed(by).min(self.matches.len().saturating_sub(1));
         if self.selected == 0 || !self.visible.contains(&self.selected) {
@@ -102,7 +108,11 @@ impl Pane for Picker {
         self.scroller.window(self.matches.len() + 1, columns, height, |position| {
             let Some(index) = position.checked_sub(1) else {
                 let is_filtered_out = self.matches.is_empty() && !self.choices.is_empty();
-                let intro = if is_filtered_out { "Nothing matches." } else { self.intro };
+                let intro = match self.key_action(app.composer.trimmed()) {
+                    Some(_) => "That is a key. Press Enter to use it.",
+                    None if is_filtered_out => "Nothing matches.",
+                    None => self.intro,
+                };
                 let lines = [heading(&self.title, columns, theme), wrap::prose(intro, theme.dim, columns)];
                 return scroll::rows(lines.concat(), None);
             };
@@ -132,6 +142,7 @@ impl Pane for Picker {
 
     fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
         match command::parse(text) {
+            _ if let Some(action) = self.key_action(text) => Some(action),
             // A phrase works here too, so that set-up never stands between the user and `status`.
             Parsed::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
             _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),

@@ -105,7 +105,11 @@ impl Transcript {
                 self.note(&format!("Attached {name}"))
             }
             Event::Context { note, .. } if !note.is_empty() => self.note(note),
-            Event::Reply(reply) => self.said(&reply.text()),
+            Event::Reply(reply) => {
+                reply.searches().for_each(|search| self.note(&search.line()));
+                self.said(&reply.text());
+            }
+            Event::Trimmed { .. } => self.note("Old outputs and images are left out to save data."),
             Event::Partial { text } => self.said(text),
             Event::Result(result) => self.finish_call(result),
             Event::Reconciled { title, outcome, .. } => {

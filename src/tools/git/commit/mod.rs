@@ -19,6 +19,7 @@ use crate::system::process::Launcher;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
 use crate::types::event::{Card, Evidence};
+use crate::types::need::Need;
 use crate::types::permission::Risk;
 use make::NewCommit;
 use plan::CommitPlan;
@@ -175,13 +176,17 @@ async fn check_identity(repository: Option<&Reader>, scope: Scope<'_>) -> Result
     }
     let git = Git { launcher: Launcher { progress: &drop, ..scope.launcher }, ..scope.git() };
     match git.run(&["var", "GIT_AUTHOR_IDENT"]).await {
-        Err(failed) if failed.error.message.contains("user.name") => Err(Error::failed(
-            "git has no name and email for you, so nothing was committed. The edits are kept.",
-        )
+        Err(failed) if failed.error.message.contains("user.name") => {}
+        outcome => return outcome.map(drop).map_err(Error::from),
+    }
+    if scope.install.prompter.ask(Need::GitIdentity, scope.launcher.cancel).await {
+        return Ok(());
+    } else if scope.launcher.cancel.is_cancelled() {
+        return Err(Error::cancelled());
+    }
+    Err(Error::failed("git has no name and email for you, so nothing was committed. The edits are kept.")
         .hint(
             "Set your own (in thumb, start each line with !), then commit again:\n\
-             git config --global user.name \"Your Name\"\ngit config --global user.email you@example.com",
-        )),
-        outcome => outcome.map(drop).map_err(Error::from),
-    }
+         git config --global user.name \"Your Name\"\ngit config --global user.email you@example.com",
+        ))
 }

@@ -119,7 +119,7 @@ fn prepare_publish<'a>(target: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
     let mut card = Card { body: name.clone(), ..Card::titled(format!("Create a {visibility} GitHub repo")) };
     card.notes.push("It becomes the remote origin. Nothing is pushed yet.".to_owned());
     Ok(Effect::new(Risk::Act, card, "", async move {
-        let api = install.github.api(scope.launcher).await?;
+        let api = install.github.api_to_write(scope.launcher).await?;
         let created = api.create_repo(&name, !is_public).await.map_err(|failed| match failed.status {
             Some(403 | 422) => failed.error.hint("Pick another name (`/publish NAME`), or create the repo on GitHub and say `/publish owner/name`."),
             _ => failed.error,

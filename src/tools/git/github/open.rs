@@ -25,7 +25,7 @@ pub(crate) async fn prepare<'a>(
 ) -> Result<Effect<'a>> {
     let git = scope.repo.require_git()?;
     let (branch, tip) = current_branch(&git)?;
-    let api = scope.install.github.api(scope.launcher).await?;
+    let api = scope.install.github.api_to_write(scope.launcher).await?;
     let route = Route::find(RemoteBranch::push_target(&git, &branch)?, &api, scope).await?;
     let Route { head, base, into, .. } = &route;
     if base == head {

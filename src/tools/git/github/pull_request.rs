@@ -86,7 +86,7 @@ pub(super) async fn prepare_review(
         return Err(Error::failed("This review has no words.")
             .hint("Add some, as in `/review changes needs a test`, or comment on the diff."));
     }
-    let api = scope.install.github.api(scope.launcher).await?;
+    let api = scope.install.github.api_to_write(scope.launcher).await?;
     let pull = queries::current_pull(&api, scope).await?;
     let (name, pull) = pull.ok_or_else(|| {
         Error::failed(format!("{branch} has no open pull request.")).hint("Check one out with `/pr NUMBER`.")

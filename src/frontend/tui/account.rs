@@ -1,0 +1,125 @@
+//! From no account to a model that answers, and asking for what a call turns out to need.
+
+use super::action::{PaneAction, UiAction};
+use super::app::App;
+use super::composer::Field;
+use super::outbox::UiEffect;
+use super::panes::key::KeyPane;
+use super::panes::picker::{Picker, choice};
+use super::panes::sign_in::SignInPane;
+use crate::app::pocket::PhoneRequest;
+use crate::app::protocol::{AccountOp, AccountUpdate, Op};
+use crate::clients::github;
+use crate::clients::provider::table;
+use crate::clients::sign_in::{chatgpt, openrouter};
+use crate::types::command::UiCommand;
+use crate::types::need::{Need, NeedRequest};
+use crate::types::settings::LOCAL;
+
+/// `ready` are those that have a key or a sign-in.
+pub(super) fn show_providers(app: &mut App, ready: &[String]) {
+    let using = |name: &str| UiCommand::UseProvider(name.to_owned());
+    let is_ready = |name: &str| ready.iter().any(|one| one == name);
+    let mut choices: Vec<_> = ready.iter().map(|name| choice(name, "ready", using(name))).collect();
+    if !is_ready(chatgpt::NAME) {
+        choices.push(choice("Continue with ChatGPT", "your plan", using(chatgpt::NAME)));
+    }
+    if !is_ready(openrouter::NAME) {
+        choices.push(choice(
+            "Sign in to OpenRouter",
+            "any model",
+            UiCommand::SignIn(openrouter::NAME.to_owned()),
+        ));
+    }
+    let others = app.setup.providers.iter().filter(|name| !is_ready(name) && *name != chatgpt::NAME);
+    let on_device = choices.len() + 1;
+    choices.extend(others.map(|name| {
+        let needs_key = table::row(name).is_some_and(|row| row.key_page.is_some());
+        choice(name, if needs_key { "API key" } else { "your server" }, using(name))
+    }));
+    choices.insert(on_device.min(choices.len()), choice("on-device", "no account", using(LOCAL)));
+    let mut picker = Picker::new("Pick a provider", choices);
+    picker.intro = "Or paste an API key.";
+    picker.on_key = Some(|key| Some(UseKey(table::issuer_of(key)?).into()));
+    app.show(picker);
+}
+
+/// With the provider that the composer's text is a key of.
+#[derive(Debug, PartialEq)]
+struct UseKey(&'static str);
+
+impl PaneAction for UseKey {
+    fn run(&self, app: &mut App) {
+        let key = app.composer.take();
+        app.close();
+        app.setup.wanted_provider = Some(self.0.to_owned());
+        app.outbox.push(UiEffect::AskForKey(self.0.to_owned(), None));
+        app.outbox.send(Op::Account(AccountOp::StoreKey { name: self.0.to_owned(), key, need: None }));
+        app.flash("Checking it…");
+    }
+}
+
+pub(super) fn show_logins(app: &mut App) {
+    let names = [github::NAME].into_iter().chain(app.setup.providers.iter().map(String::as_str));
+    app.show(Picker::new("Log in to", names.map(|name| choice(name, "", UiCommand::Login(name.into())))));
+}
+
+pub(super) fn log_in(app: &mut App, name: String) {
+    if name == chatgpt::NAME { sign_in(app, name) } else { app.outbox.push(UiEffect::AskForKey(name, None)) }
+}
+
+pub(super) fn sign_in(app: &mut App, name: String) {
+    app.setup.wanted_provider = Some(name.clone());
+    app.outbox.send(Op::Account(AccountOp::SignIn(name)));
+}
+
+pub(super) fn handle(app: &mut App, update: AccountUpdate) {
+    match update {
+        AccountUpdate::Needs(request) => match request.need {
+            Need::GitIdentity => ask_for_name(app, request),
+            Need::GitHubToken => app.outbox.push(UiEffect::AskForKey(github::NAME.to_owned(), Some(request))),
+        },
+        AccountUpdate::Page { name, page, paste } => {
+            if app.setup.has_browser {
+                app.outbox.push(UiEffect::Phone(PhoneRequest::Open(page.clone())));
+            }
+            app.show(SignInPane::new(&name, page, paste, app.setup.has_browser));
+        }
+        AccountUpdate::Ready { name, note } => {
+            app.flash = None;
+            if app.overlay.pane::<KeyPane>().is_some() || app.overlay.pane::<SignInPane>().is_some() {
+                app.close();
+            }
+            app.session.transcript.note(&note);
+            app.outbox.push(UiEffect::KeyStored(name));
+        }
+        AccountUpdate::Failed(error) => {
+            app.flash = None;
+            if app.overlay.pane::<SignInPane>().is_some() {
+                app.close();
+            }
+            app.complain(&error.to_string());
+        }
+    }
+}
+
+fn ask_for_name(app: &mut App, need: NeedRequest) {
+    app.close();
+    let field = Field::new("Each commit carries a name. What is yours?", move |app, name| {
+        ask_for_email(app, name.to_owned(), need.clone());
+    });
+    app.composer.open_field(field, "", app.now);
+}
+
+fn ask_for_email(app: &mut App, name: String, need: NeedRequest) {
+    let field = Field::new(format!("And an email for {name}? Others will see it."), move |app, email| {
+        if email.contains(char::is_whitespace) || !email.trim_matches('@').contains('@') {
+            return app.flash("That is not an email address.");
+        }
+        UiAction::Back.run(app);
+        let op =
+            AccountOp::SetGitIdentity { name: name.clone(), email: email.to_owned(), need: need.clone() };
+        app.outbox.send(Op::Account(op));
+    });
+    app.composer.open_field(field, "", app.now);
+}
