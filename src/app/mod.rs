@@ -4,6 +4,7 @@ pub(crate) mod account;
 pub(crate) mod brief;
 pub(crate) mod commands;
 pub(crate) mod decide;
+pub(crate) mod eval;
 pub(crate) mod launch;
 pub(crate) mod pocket;
 pub(crate) mod protocol;

@@ -9,6 +9,7 @@ mod cli;
 mod context;
 mod crash;
 mod embedding;
+mod eval;
 mod exclude;
 mod files;
 mod git;

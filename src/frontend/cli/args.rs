@@ -245,6 +245,8 @@ pub(super) enum CliCommand {
     Grant(GrantSubcommand),
     /// Review what the agent wants to remember
     Memory(super::memory::MemoryArgs),
+    /// Score a model, or a change to memory, on a folder of cases
+    Eval(Box<super::eval::EvalArgs>),
     /// List skills: prompts that run by name or by a phrase
     Skills(Format),
     /// Work with saved Android screens

@@ -83,6 +83,7 @@ fn show(entries: Result<Vec<MemoryEntry>>, format: Format, if_empty: &str, next:
     let entries = entries?;
     output::list(&entries, format.json, if_empty, |entry| {
         let mut lines = vec![format!("{}  {}", entry.id, entry.file), entry.about.clone()];
+        lines.extend(entry.comparison.iter().map(|last| last.summary.clone()));
         lines.extend(entry.problem.iter().map(|problem| format!("! {problem}")));
         lines.extend(entry.section.iter().map(|section| format!("  {section}")));
         for (sign, text) in [('-', &entry.removed), ('+', &entry.text)] {

@@ -5,6 +5,7 @@ mod brief;
 mod data;
 mod decide;
 mod doctor;
+mod eval;
 mod headless;
 mod inbox;
 mod interactive;
@@ -85,6 +86,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Approve { is_override, decide } => return Ok(decide::approve(&decide, is_override)),
         CliCommand::Deny(decide) => return Ok(decide::deny(&decide)),
         CliCommand::Press { token } => return Ok(decide::press(&token)),
+        CliCommand::Eval(args) => return eval::run(&args, only),
         CliCommand::Share(command) => return share::run(command),
         CliCommand::Schedule(command) => return schedule::run(command, only),
         CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,

@@ -218,7 +218,7 @@ impl TrackedFile<'_> {
 }
 
 /// `text` with the lesson first in its section, the lines that this adds, and the line above them.
-fn with_lesson(text: &str, lesson: &str) -> (String, Vec<Line>, Option<String>) {
+pub(super) fn with_lesson(text: &str, lesson: &str) -> (String, Vec<Line>, Option<String>) {
     let mut all: Vec<&str> = text.lines().collect();
     let (at, added) = match all.iter().position(|line| line.trim_end() == LESSONS_HEADING) {
         Some(heading) => (heading + 1, vec![lesson]),

@@ -6,6 +6,7 @@ use super::folder::{Folder, NOTES};
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
 use super::tracked::TrackedFile;
+use super::trial::LastEval;
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
@@ -35,6 +36,9 @@ pub(crate) struct MemoryEntry {
     pub(crate) removed: String,
     /// The check that it fails.
     pub(crate) problem: Option<String>,
+    /// Its last result in `thumb eval`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) comparison: Option<LastEval>,
 }
 
 impl MemoryEntry {
@@ -49,6 +53,7 @@ impl MemoryEntry {
             text: of(Side::Added),
             removed: of(Side::Removed),
             problem: None,
+            comparison: None,
         }
     }
 
@@ -98,6 +103,9 @@ impl Memory<'_> {
                 problem,
                 ..MemoryEntry::new(lesson.id, NOTES.to_owned(), EntryKind::Lesson, about, &change)
             });
+        }
+        for entry in &mut entries {
+            entry.comparison = self.last_eval(&entry.id)?;
         }
         Ok(entries)
     }

@@ -15,11 +15,13 @@ mod provenance;
 pub(crate) mod relevance;
 pub(crate) mod skills;
 mod tracked;
+mod trial;
 mod watch;
 
 pub(crate) use candidates::SIZE_BUDGET;
 pub(crate) use entry::{EntryKind, MemoryEntry};
 pub(crate) use folder::{INSTRUCTIONS, NOTES, steers_nested_repo};
+pub(crate) use trial::EvalRecord;
 pub(crate) use watch::Writer;
 
 use crate::base::error::Result;
@@ -90,11 +92,14 @@ impl<'a> Memory<'a> {
 
     /// `memory.md` and the files of instructions, whether or not they exist.
     pub(crate) fn trusted(&self) -> Result<Vec<TrustedFile>> {
-        let files = self.observe()?;
+        Ok(self.trusted_among(&self.observe()?))
+    }
+
+    fn trusted_among(&self, files: &[TrackedFile<'_>]) -> Vec<TrustedFile> {
         let root = &self.steering().root;
         let steering = files
             .iter()
-            .filter(|file| file.folder.root == *root && !file.is_skill() && !file.is_alias(&files));
+            .filter(|file| file.folder.root == *root && !file.is_skill() && !file.is_alias(files));
         let trusted = |file: &TrackedFile<'_>| TrustedFile {
             name: file.name.clone(),
             text: file.stored.trusted.clone(),
@@ -102,7 +107,7 @@ impl<'a> Memory<'a> {
             candidates: file.candidates().len(),
             holds_more: file.stored.trusted != file.now.text,
         };
-        Ok(steering.map(trusted).collect())
+        steering.map(trusted).collect()
     }
 
     /// Whether any of these lines, which were sent and no longer count, was rolled back.

@@ -1,4 +1,4 @@
-//! The rows behind `crate::state::memory`. `memory.sql` says what each table holds.
+//! The rows behind `crate::state::memory`. `memory.sql` and `evals.sql` say what each table holds.
 
 use super::{Store, encode};
 use crate::base::error::Result;
@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const DECISIONS_PER_ROOT: u32 = 1000;
+const EVALS_KEPT: u32 = 1000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct MemoryFile {
@@ -136,6 +137,18 @@ impl Store {
 
     pub(crate) fn reopen_lesson(&self, repo: &str, lesson: &str) -> Result<()> {
         self.execute("DELETE FROM memory_lessons WHERE repo = ? AND lesson = ?", [repo, lesson]).map(drop)
+    }
+
+    pub(crate) fn memory_eval<T: DeserializeOwned>(&self, repo: &str, candidate: &str) -> Result<Option<T>> {
+        let sql = "SELECT body FROM memory_evals WHERE repo = ? AND candidate = ?";
+        Ok(self.records(sql, [repo, candidate])?.pop())
+    }
+
+    pub(crate) fn save_memory_eval(&self, repo: &str, candidate: &str, eval: &impl Serialize) -> Result<()> {
+        self.execute("REPLACE INTO memory_evals VALUES (?, ?, ?)", [repo, candidate, &encode(eval)?])?;
+        let sql = "DELETE FROM memory_evals WHERE rowid IN \
+                   (SELECT rowid FROM memory_evals ORDER BY rowid DESC LIMIT -1 OFFSET ?)";
+        self.execute(sql, [EVALS_KEPT]).map(drop)
     }
 
     fn keyed<T: DeserializeOwned>(

@@ -37,6 +37,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("schedules.sql"),
     include_str!("memory.sql"),
     include_str!("version5.sql"),
+    include_str!("evals.sql"),
 ];
 const BUSY_DEADLINE: Duration = Duration::from_secs(20);
 

@@ -23,7 +23,7 @@ pub(crate) enum Domain {
     Grants,
     /// Scheduled runs
     Schedules,
-    /// Lessons, past decisions, and thumb's copies of memory.md, AGENTS.md and skills
+    /// Lessons, past decisions, eval results, and thumb's copies of memory.md, AGENTS.md and skills
     Memory,
     /// Stored keys and tokens
     Credentials,
@@ -90,7 +90,9 @@ impl Store {
             Domain::Checkpoints => &["edits", "snapshots", "chunks", "blobs"],
             Domain::Grants => &["grants"],
             // Marks stay, as digests, so that no candidate comes to count.
-            Domain::Memory => &["memory_files", "memory_decisions", "memory_traces", "memory_lessons"],
+            Domain::Memory => {
+                &["memory_files", "memory_decisions", "memory_traces", "memory_lessons", "memory_evals"]
+            }
             Domain::Schedules => &["schedules", "occurrences"],
             Domain::Credentials => &[],
         };

@@ -253,7 +253,19 @@ fn a_line_that_was_marked_hidden_stays_a_candidate() {
     assert!(rusqlite::Connection::open(world.database()).unwrap().execute(hide, []).unwrap() > 0);
     world.enter("memory").sh("git stash -q; $THUMB memory; git stash pop -q");
     lacks(next_prompt(&world), "Nobody has decided");
-    assert_eq!(world.query("SELECT '' || user_version FROM pragma_user_version"), ["5"]);
+    assert_eq!(world.query("SELECT '' || user_version FROM pragma_user_version"), ["6"]);
+}
+
+#[test]
+fn a_candidate_from_the_release_can_be_compared() {
+    let mut world = restored([]);
+    let cases = world.root.join("cases");
+    world.put("../cases/one/prompt.md", "Go.");
+    world.put("../cases/one/files/a.txt", "");
+    world.enter("memory").put_script(cases.join("one/check").to_str().unwrap(), "true");
+    let id = world.first_id("memory");
+    world.thumb(&["eval", cases.to_str().unwrap(), "--candidate", &id]).exits(0);
+    assert_eq!(world.listing("memory")[0]["comparison"]["solved_with"], 1);
 }
 
 #[test]

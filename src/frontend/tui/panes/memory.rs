@@ -84,6 +84,7 @@ impl Pane for MemoryPane {
         if let Some(entry) = self.current() {
             let title = format!("{}  {}/{}", entry.file, self.position + 1, self.count(self.shows_log));
             top.extend(heading(&title, columns, theme).into_iter().chain(prose(&entry.about, theme.dim)));
+            top.extend(entry.comparison.iter().flat_map(|last| prose(&last.summary, Style::new())));
             top.extend(entry.problem.iter().flat_map(|problem| {
                 wrap::paragraph(problem, theme.warning, Span::styled("! ", theme.warning), columns)
             }));
