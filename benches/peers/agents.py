@@ -53,8 +53,29 @@ class Agent(ABC):
         """Read, edit, commit and push, each with the agent's own tool for it."""
 
 
-class Thumb(Agent):
+class Editor(Agent):
+    """An agent whose file tools can be sent faulty calls. Each call has its own tool's names."""
+
+    # A line as its read tool shows it or, if that shows no numbers, as `cat -n` does.
+    numbered = "{:6}\t{}"
+
+    def read(self, path: Path) -> Call:
+        return Call("read", {"path": str(path)})
+
+    def write(self, path: Path, content: str) -> Call:
+        return Call("write", {"path": str(path), "content": content})
+
+    @abstractmethod
+    def edit(self, path: Path, old: str, new: str) -> Call: ...
+
+    @abstractmethod
+    def edits(self, path: Path, changes: list[tuple[str, str]]) -> Call:
+        """Several in one call, as a list named `edits`."""
+
+
+class Thumb(Editor):
     name, prompt_sign, stop_key, stop_sign = "thumb", "›", "\x03", "Stopped."
+    numbered = "{}\t{}"
 
     def __init__(self, binary: Path) -> None:
         super().__init__([binary], [binary])
@@ -74,8 +95,15 @@ class Thumb(Agent):
             Call("git", {"action": "push"}),
         ]
 
+    def edit(self, path: Path, old: str, new: str) -> Call:
+        return Call("edit", {"path": str(path), "old_string": old, "new_string": new})
 
-class Pi(Agent):
+    def edits(self, path: Path, changes: list[tuple[str, str]]) -> Call:
+        edits = [{"old_string": old, "new_string": new} for old, new in changes]
+        return Call("edit", {"path": str(path), "edits": edits})
+
+
+class Pi(Editor):
     name, prompt_sign, stop_sign = "pi", "────", "aborted"
 
     def __init__(self, peers: Path) -> None:
@@ -101,6 +129,13 @@ class Pi(Agent):
             Call("bash", {"command": COMMIT}),
             Call("bash", {"command": PUSH}),
         ]
+
+    def edit(self, path: Path, old: str, new: str) -> Call:
+        return self.edits(path, [(old, new)])
+
+    def edits(self, path: Path, changes: list[tuple[str, str]]) -> Call:
+        edits = [{"oldText": old, "newText": new} for old, new in changes]
+        return Call("edit", {"path": str(path), "edits": edits})
 
 
 class Codex(Agent):
@@ -170,3 +205,45 @@ class ClaudeCode(Agent):
             Call("Bash", {"command": COMMIT}),
             Call("Bash", {"command": PUSH}),
         ]
+
+
+class Crush(Editor):
+    """Only for the faulty calls, so it has no signs for the terminal."""
+
+    name = "crush"
+    numbered = "{:6}|{}"
+
+    def __init__(self, peers: Path) -> None:
+        binary = peers / "crush/bin/crush"
+        super().__init__([binary], [binary])
+
+    def set_up(self, home: Path, repo: Path, url: str) -> dict[str, str]:
+        model = {"id": MODEL, "name": MODEL, "context_window": 200_000, "default_max_tokens": 8000}
+        provider = {"type": "anthropic", "base_url": url, "api_key": KEY, "models": [model]}
+        choice = {"provider": "scripted", "model": MODEL}
+        settings = {"providers": {"scripted": provider}, "models": {"large": choice, "small": choice}}
+        put(home / ".config/crush/crush.json", json.dumps(settings))
+        put(repo / ".crush/init", "")
+        return {
+            f"CRUSH_DISABLE_{name}": "1" for name in ["METRICS", "PROVIDER_AUTO_UPDATE", "DEFAULT_PROVIDERS"]
+        }
+
+    def headless(self, task: str) -> list[str]:
+        return [*self.program, "run", "-q", task]
+
+    def calls(self, repo: Path, old: str, new: str) -> list[Call]:
+        commands = [Call("bash", {"command": command, "description": "git"}) for command in (COMMIT, PUSH)]
+        return [self.read(repo / FILE), self.edit(repo / FILE, old, new), *commands]
+
+    def read(self, path: Path) -> Call:
+        return Call("view", {"file_path": str(path)})
+
+    def write(self, path: Path, content: str) -> Call:
+        return Call("write", {"file_path": str(path), "content": content})
+
+    def edit(self, path: Path, old: str, new: str) -> Call:
+        return Call("edit", {"file_path": str(path), "old_string": old, "new_string": new})
+
+    def edits(self, path: Path, changes: list[tuple[str, str]]) -> Call:
+        edits = [{"old_string": old, "new_string": new} for old, new in changes]
+        return Call("multiedit", {"file_path": str(path), "edits": edits})

@@ -9,15 +9,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+import calls
 import growth
 import report
 import work
-from agents import COMMIT, FILE, PUSH, Agent, ClaudeCode, Codex, Pi, Thumb
+from agents import COMMIT, FILE, PUSH, Agent, ClaudeCode, Codex, Crush, Editor, Pi, Thumb
 from model import Model
 from place import Place, make_repo
 from terminal import BenchError
 
-PARTS = ["native", "proot", "growth"]
+PARTS = ["native", "proot", "growth", "calls"]
 # Otherwise Debian's proot prints over the screen whenever a signal ends a process.
 PROOT = ["proot", "-v", "-1"]
 SMALL_REPO, LARGE_REPO = 20, 20_000
@@ -77,6 +78,22 @@ class Bench:
             self.fail(grown, error)
             return []
 
+    def send_faulty_calls(self, agents: list[Editor]) -> dict[str, list[calls.Verdict]]:
+        def judge(case: calls.Case, agent: Editor) -> calls.Verdict:
+            return calls.judge(case, agent, Place(agent, self.model, make_repo(self.scratch, 1), []))
+
+        verdicts = {}
+        for agent in agents:
+            what = f"{agent.name} calls"
+            print(what, file=sys.stderr)
+            try:
+                if judge(calls.CONTROL, agent) != "right":
+                    raise BenchError("even an exact edit was not applied")
+                verdicts[agent.name] = [judge(case, agent) for case in calls.CASES]
+            except BenchError as error:
+                self.fail(what, error)
+        return verdicts
+
     def describe(self, agents: list[Agent]) -> str:
         places = [Place(agent, self.model, self.shared_repo(SMALL_REPO), []) for agent in agents]
         versions = ", ".join(
@@ -108,13 +125,17 @@ def main() -> int:
     arguments = parse_arguments()
     # The model's thread must not hold up the one that reads the clock.
     sys.setswitchinterval(0.0002)
-    agents: list[Agent] = [Thumb(arguments.thumb.resolve())]
-    if not arguments.alone:
-        agents += [Pi(arguments.peers), Codex(arguments.peers), ClaudeCode(arguments.peers)]
     parts = arguments.only or PARTS
+    thumb = Thumb(arguments.thumb.resolve())
+    agents: list[Agent] = [thumb]
+    editors: list[Editor] = [thumb]
+    if not arguments.alone and {"native", "proot"} & set(parts):
+        agents += [Pi(arguments.peers), Codex(arguments.peers), ClaudeCode(arguments.peers)]
+    if not arguments.alone and "calls" in parts:
+        editors += [Pi(arguments.peers), Crush(arguments.peers)]
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
         bench = Bench(Path(scratch), arguments.rounds)
-        print(bench.describe(agents))
+        print(bench.describe(list({agent.name: agent for agent in [*agents, *editors]}.values())))
         for part, title, wrapper in [("native", "Native", []), ("proot", "Under proot", PROOT)]:
             if part in parts:
                 figures = {agent.name: bench.measure(agent, wrapper) for agent in agents}
@@ -123,6 +144,8 @@ def main() -> int:
         if "growth" in parts:
             rows = [row for case in growth.CASES for row in bench.grow(agents[0], case)]
             print(f"\n### Growth\n\n{report.growth(rows)}")
+        if "calls" in parts:
+            print(f"\n### Faulty calls\n\n{report.faulty_calls(bench.send_faulty_calls(editors))}")
     if bench.failures:
         print("\nNot measured:\n", *(f"- {failure}" for failure in bench.failures), sep="\n")
     return 1 if bench.failures else 0

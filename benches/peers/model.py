@@ -29,6 +29,7 @@ class Script:
     answer: str = "Finished."
     piece_bytes: int = 20
     request_bytes: list[int] = field(default_factory=list)
+    last_request: str = ""
     began: threading.Event = field(default_factory=threading.Event)
     dropped_at: float | None = None
 
@@ -94,6 +95,7 @@ class Handler(BaseHTTPRequestHandler):
         script = self.server.script if request.get("tools") else Script()
         call = next(iter(script.calls[len(script.request_bytes) :]), None)
         script.request_bytes.append(len(body))
+        script.last_request = body.decode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()

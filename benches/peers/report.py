@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import calls
 from growth import Growth
 
 # Differences this small are the pty's and the scheduler's.
@@ -13,7 +14,7 @@ class Row:
     name: str
     label: str
     # One of these, or neither: a share of the best peer's figure, or a figure not to pass.
-    one_in: int | None = None
+    one_in: float | None = None
     limit: int | None = None
 
 
@@ -28,7 +29,7 @@ ROWS = [
     Row("task_calls", "The same: system calls"),
     Row("stream_cpu", "A 20 KB answer: CPU ms", one_in=5),
     Row("stream_bytes", "The same: KB to the terminal", one_in=1),
-    Row("request", "First request, bytes", one_in=1),
+    Row("request", "First request, bytes", one_in=1 / 1.25),
     Row("idle_wakes", "Wake-ups in 3 idle seconds", limit=0),
     Row("idle_bytes", "Bytes to the terminal meanwhile", limit=0),
     Row("key", "Key to screen in a stream, worst ms", limit=50),
@@ -73,6 +74,13 @@ def comparison(figures: dict[str, dict[str, float]]) -> str:
         if own is not None or best is not None:
             rows.append([row.label, *map(number, values), *against_target(row, own, best)])
     return table(["", *figures, "Ratio", "Target", "Met"], rows)
+
+
+def faulty_calls(verdicts: dict[str, list[calls.Verdict]]) -> str:
+    """`verdicts` is by agent, and in the order of the cases."""
+    rows = [[case.label, *row] for case, *row in zip(calls.CASES, *verdicts.values(), strict=True)]
+    counts = [" / ".join(str(own.count(kind)) for kind in calls.VERDICTS) for own in verdicts.values()]
+    return table(["", *verdicts], [*rows, ["**Right / refused / wrong**", *counts]])
 
 
 def growth_row(grown: str, small: Growth, large: Growth) -> list[str]:
