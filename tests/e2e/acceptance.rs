@@ -45,9 +45,11 @@ fn through_the_ui(world: &World, provider: &str) {
 }
 
 #[test]
-fn a_prompt_and_two_taps_in_both_wire_formats() {
-    for provider in ["anthropic", "openai"] {
-        through_the_ui(&World::with_model(changelog_model()), provider);
+fn a_prompt_and_two_taps_in_each_wire_format() {
+    for (provider, wire) in [("anthropic", "anthropic"), ("openai", "openai"), ("openai", "responses")] {
+        let world = World::with_model(changelog_model());
+        world.configure(&format!("[providers.{provider}]\nwire = \"{wire}\""));
+        through_the_ui(&world, provider);
     }
 }
 
@@ -62,7 +64,7 @@ fn run_ships_with_every_hosted_provider() {
             world.thumb(&[&["run", TASK, "--mode", "auto", "--json"], &flags[..]].concat()).exits(0).json();
         assert_eq!(
             result,
-            json!({"type": "result", "status": "done", "text": "The changelog is **pushed**.", "session": world.first_id("sessions")})
+            json!({"type": "result", "status": "done", "text": "The changelog is **pushed**.", "session": world.first_id("sessions"), "bytes_sent": world.model.bytes_received()})
         );
         assert_shipped(&world);
     }

@@ -23,6 +23,15 @@ fn a_hub_model_shows_its_download_and_a_failed_start_shows_why() {
 /// The model is too small to do a task, so this checks the protocol: a real call, its result, and a real next step.
 #[test]
 fn a_real_model_calls_a_tool_and_its_server_ends_with_thumb() {
+    a_real_model_calls_a_tool("openai");
+}
+
+#[test]
+fn a_real_model_calls_a_tool_through_responses() {
+    a_real_model_calls_a_tool("responses");
+}
+
+fn a_real_model_calls_a_tool(wire: &str) {
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/streams-llama/hermes-tools.jinja");
     let (Ok(server), Ok(model), true) = (
         std::env::var("THUMB_TEST_LLAMA_SERVER"),
@@ -38,7 +47,7 @@ fn a_real_model_calls_a_tool_and_its_server_ends_with_thumb() {
 
     world.configure(&format!(
         "[local]\nmodel = {model:?}\nargs = [\"--chat-template-file\", {template:?}, \"-t\", \"1\", \"-c\", \"4096\"]\n\
-         [providers.llama-server]\nmax_tokens = 80\nbody = {{ tool_choice = \"required\", temperature = 0 }}"
+         [providers.llama-server]\nwire = {wire:?}\nmax_tokens = 80\nbody = {{ tool_choice = \"required\", temperature = 0 }}"
     ));
     let ran = world.thumb(&[
         "run",

@@ -25,6 +25,7 @@ mod memory_edits;
 mod memory_git;
 mod network;
 mod pocket;
+mod providers;
 mod released;
 mod repos;
 mod review;

@@ -23,7 +23,7 @@ fn portal() -> Turn {
 fn passing_faults_are_retried_and_nothing_is_doubled() {
     let work = say("Only once, please.").and(bash("echo x >> count"));
     let mut turns = Vec::new();
-    for fault in [Fault::Reset, Fault::Drop, Fault::Stall, Fault::Pings, Fault::Overload] {
+    for fault in [Fault::Reset, Fault::Drop, Fault::Stall, Fault::Overload] {
         turns.extend([work.clone().with(fault), read("a.txt")]);
     }
     turns.extend([
@@ -37,12 +37,12 @@ fn passing_faults_are_retried_and_nothing_is_doubled() {
         turns.next().unwrap_or_else(|| say("Done."))
     }));
     world.configure("[network]\nidle_seconds = 1");
-    let ran = world.thumb(&["run", "go", "--mode", "auto", "--max-steps", "7"]).exits(0);
+    let ran = world.thumb(&["run", "go", "--mode", "auto", "--max-steps", "6"]).exits(0);
     assert_eq!((ran.stdout.as_str(), world.text("count").as_str()), ("Only once, please.\nDone.\n", "x\n"));
     ["cut off", "stalled", "Overloaded", "slow Retrying in"]
         .into_iter()
         .for_each(|wanted| has(&ran.stderr, wanted));
-    assert_eq!(ran.stderr.matches("Retrying").count(), 7);
+    assert_eq!(ran.stderr.matches("Retrying").count(), 6);
     let [.., refused, retried, _] = times.try_iter().collect::<Vec<_>>()[..] else {
         panic!("too few requests")
     };

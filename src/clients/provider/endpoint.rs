@@ -147,8 +147,8 @@ impl Endpoint {
             None => Err(Error::usage(format!("You are not signed in to {provider}."))
                 .hint(format!("Run `thumb login {provider}`."))),
             Some(variable) => Err(Error::usage(format!("There is no API key for {provider}.")).hint(format!(
-                "Run `thumb login {provider}` or set {variable}. With a ChatGPT plan, run `thumb login chatgpt`. \
-                 With no account, use --local."
+                "Run `thumb login {provider}` or set {variable}. A chat subscription is not an API key, but \
+                 `thumb login chatgpt` signs in with that plan. With no account, use --local."
             ))),
         }
     }

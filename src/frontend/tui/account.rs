@@ -22,12 +22,12 @@ pub(super) fn show_providers(app: &mut App, ready: &[String]) {
     let is_ready = |name: &str| ready.iter().any(|one| one == name);
     let mut choices: Vec<_> = ready.iter().map(|name| choice(name, "ready", using(name))).collect();
     if !is_ready(chatgpt::NAME) {
-        choices.push(choice("Continue with ChatGPT", "your plan", using(chatgpt::NAME)));
+        choices.push(choice("Continue with ChatGPT", "plan", using(chatgpt::NAME)));
     }
     if !is_ready(openrouter::NAME) {
         choices.push(choice(
             "Sign in to OpenRouter",
-            "any model",
+            "credit",
             UiCommand::SignIn(openrouter::NAME.to_owned()),
         ));
     }

@@ -9,7 +9,7 @@ pub(crate) struct Request {
     pub(super) method: String,
     pub(crate) path: String,
     pub(crate) query: String,
-    headers: HashMap<String, String>,
+    pub(super) headers: HashMap<String, String>,
     pub(super) body: Vec<u8>,
 }
 

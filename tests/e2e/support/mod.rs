@@ -1,9 +1,11 @@
 pub(crate) mod driver;
+mod events;
 pub(crate) mod fault;
 pub(crate) mod http;
 pub(crate) mod hub;
 mod hub_api;
 mod model;
+pub(crate) mod oauth;
 mod phone;
 mod pty;
 mod strict;

@@ -1,7 +1,8 @@
-//! A scripted model, in both wire formats, with the faults of a real one and of a phone's network.
+//! A scripted model, in each wire format, with the faults of a real one and of a phone's network.
 
-use super::{http, strict};
+use super::{events, http, strict};
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::{Arc, Mutex};
@@ -26,13 +27,24 @@ pub(crate) enum Fault {
     /// The last call's arguments run into the output limit.
     OutOfTokens,
     ByteByByte,
+    /// With this word for why it stopped.
+    Ends(&'static str),
+    /// This event takes the place of the stream's end.
+    Event(Value),
+    /// Once it has begun to think, it takes this many seconds, with pings or in silence.
+    Thinks {
+        seconds: u64,
+        pings: bool,
+    },
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Turn {
-    text: String,
-    calls: Vec<(String, String)>,
-    fault: Fault,
+    pub(super) text: String,
+    pub(super) calls: Vec<(String, String)>,
+    /// What the provider searches the web for first.
+    pub(super) search: Option<String>,
+    pub(super) fault: Fault,
 }
 
 pub(crate) fn say(text: &str) -> Turn {
@@ -81,21 +93,33 @@ impl Turn {
         self
     }
 
+    pub(crate) fn after_searching(self, query: &str) -> Self {
+        Self { search: Some(query.into()), ..self }
+    }
+
     pub(crate) fn with(self, fault: Fault) -> Self {
         Self { fault, ..self }
     }
 }
 
+/// From a turn, its request and that request's tokens.
+type Events = fn(&Turn, &Value, usize) -> Vec<Value>;
+
 #[derive(Default)]
-struct Seen {
+pub(super) struct Seen {
     requests: Vec<Value>,
+    headers: Vec<HashMap<String, String>>,
+    bytes: usize,
     violations: Vec<String>,
+    /// The access token of a chat plan that is in force.
+    pub(super) plan_token: Option<String>,
+    listing: Option<Value>,
 }
 
 /// Dropping it fails the test if any request was one that the real API rejects.
 pub(crate) struct Model {
     pub(crate) url: String,
-    seen: Arc<Mutex<Seen>>,
+    pub(super) seen: Arc<Mutex<Seen>>,
 }
 
 impl Drop for Model {
@@ -118,43 +142,40 @@ impl Model {
         let url = http::serve(port, move |request, stream| {
             let error =
                 |kind: &str, message: &str| json!({"error": {"type": kind, "message": message}}).to_string();
-            let is_anthropic = request.path == "/v1/messages";
+            let bearer = request.header("authorization").strip_prefix("Bearer ");
+            let is_plan = bearer.is_some() && bearer == shared.lock().unwrap().plan_token.as_deref();
             let has_key =
                 request.header("x-api-key") == KEY && request.header("anthropic-version") == "2023-06-01";
-            if !(has_key || (!is_anthropic && request.header("authorization") == format!("Bearer {KEY}"))) {
-                return http::respond(
-                    stream,
-                    401,
-                    "request-id: req_1\r\n",
-                    error("authentication_error", "invalid key").as_bytes(),
-                );
-            } else if request.path == "/v1/models" {
-                return http::respond(
-                    stream,
-                    200,
-                    "",
-                    br#"{"data": [{"id": "live-one"}, {"id": "live-two"}]}"#,
-                );
-            } else if !is_anthropic && request.path != "/v1/chat/completions" {
-                return http::respond(stream, 404, "", b"");
+            if !(has_key || (request.path != "/v1/messages" && (is_plan || bearer == Some(KEY)))) {
+                let body = error("authentication_error", "invalid key");
+                return http::respond(stream, 401, "request-id: req_1\r\n", body.as_bytes());
+            } else if request.method == "GET" && ["/v1/models", "/v1/key"].contains(&request.path.as_str()) {
+                let listing = shared.lock().unwrap().listing.clone();
+                let listing =
+                    listing.unwrap_or_else(|| json!({"data": [{"id": "live-one"}, {"id": "live-two"}]}));
+                return http::respond(stream, 200, "", listing.to_string().as_bytes());
             }
-            let body: Value = serde_json::from_slice(&request.body).unwrap();
-            shared.lock().unwrap().requests.push(body.clone());
-            if let Err(why) = if is_anthropic { strict::anthropic(&body) } else { strict::openai(&body) } {
+            let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+            let (checked, events): (_, Events) = match request.path.as_str() {
+                "/v1/messages" => (strict::anthropic(&body), events::anthropic),
+                "/v1/chat/completions" if !is_plan => {
+                    (strict::openai(&body), |turn, _, tokens| events::chat(turn, tokens))
+                }
+                "/v1/responses" => (strict::responses(&body, is_plan), events::responses),
+                _ => return http::respond(stream, 404, "", b""),
+            };
+            {
+                let mut seen = shared.lock().unwrap();
+                seen.requests.push(body.clone());
+                seen.headers.push(request.headers.clone());
+                seen.bytes += request.body.len();
+            }
+            if let Err(why) = checked {
                 http::respond(stream, 400, "", error("invalid_request_error", &why).as_bytes());
                 return shared.lock().unwrap().violations.push(why);
             }
             let turn = answer.lock().unwrap()(&body);
-            let tokens = request.body.len() / 4;
-            let _ = send(
-                stream,
-                &turn,
-                if is_anthropic {
-                    anthropic_events(&turn, &body, tokens)
-                } else {
-                    openai_events(&turn, tokens)
-                },
-            );
+            let _ = send(stream, &turn, events(&turn, &body, request.body.len() / 4));
         });
         Self { url, seen }
     }
@@ -164,7 +185,21 @@ impl Model {
     }
 
     pub(crate) fn last(&self) -> String {
-        self.requests().last().unwrap()["messages"].to_string()
+        conversation(self.requests().last().unwrap()).to_string()
+    }
+
+    /// Of the last request.
+    pub(crate) fn header(&self, name: &str) -> Option<String> {
+        self.seen.lock().unwrap().headers.last()?.get(name).cloned()
+    }
+
+    /// Of all request bodies.
+    pub(crate) fn bytes_received(&self) -> usize {
+        self.seen.lock().unwrap().bytes
+    }
+
+    pub(crate) fn lists(&self, listing: Value) {
+        self.seen.lock().unwrap().listing = Some(listing);
     }
 
     /// The tool results in the last request.
@@ -173,95 +208,20 @@ impl Model {
     }
 
     pub(crate) fn results_in(request: &Value) -> Vec<String> {
-        let messages = request["messages"].as_array().unwrap().iter();
+        let messages = conversation(request).as_array().unwrap().iter();
         let blocks =
             messages.flat_map(|message| message["content"].as_array().into_iter().flatten().chain([message]));
         let results = blocks
-            .filter(|block| block["type"] == "tool_result" || block["role"] == "tool")
-            .map(|result| &result["content"]);
+            .filter(|block| {
+                block["type"] == "tool_result" || block["role"] == "tool" || block["output"].is_string()
+            })
+            .map(|result| result.get("output").unwrap_or(&result["content"]));
         results.map(|content| content.as_str().or(content[0]["text"].as_str()).unwrap().to_owned()).collect()
     }
 }
 
-fn pieces(text: &str) -> Vec<String> {
-    let chars: Vec<char> = text.chars().collect();
-    chars.chunks(7.max(chars.len() / 50)).map(String::from_iter).collect()
-}
-
-fn argument_pieces(turn: &Turn, arguments: &str) -> Vec<String> {
-    pieces(if turn.fault == Fault::OutOfTokens { &arguments[..arguments.len() - 4] } else { arguments })
-}
-
-fn anthropic_events(turn: &Turn, request: &Value, tokens: usize) -> Vec<Value> {
-    let signature = strict::signature(request, request["messages"].as_array().unwrap().len());
-    let mut blocks = vec![(
-        json!({"type": "thinking", "thinking": ""}),
-        vec![json!({"thinking": "hidden reasoning"}), json!({"signature": signature})],
-    )];
-    blocks.push((
-        json!({"type": "text", "text": ""}),
-        pieces(&turn.text).iter().map(|piece| json!({"text": piece})).collect(),
-    ));
-    for (name, arguments) in &turn.calls {
-        let start = json!({"type": "tool_use", "id": format!("toolu_{}", fastrand::u64(..)), "name": name, "input": {}});
-        blocks.push((
-            start,
-            argument_pieces(turn, arguments).iter().map(|piece| json!({"partial_json": piece})).collect(),
-        ));
-    }
-    let mut events = vec![
-        json!({"type": "message_start", "message": {"usage": {"input_tokens": tokens}}}),
-        json!({"type": "ping"}),
-    ];
-    for (index, (start, deltas)) in blocks.into_iter().enumerate() {
-        events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
-        events.extend(
-            deltas
-                .into_iter()
-                .map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
-        );
-        events.push(json!({"type": "content_block_stop", "index": index}));
-    }
-    let stop = if turn.fault == Fault::OutOfTokens {
-        "max_tokens"
-    } else if turn.calls.is_empty() {
-        "end_turn"
-    } else {
-        "tool_use"
-    };
-    events.extend([
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 20}}),
-        json!({"type": "message_stop"}),
-    ]);
-    events
-}
-
-fn openai_events(turn: &Turn, tokens: usize) -> Vec<Value> {
-    let mut deltas = vec![json!({"role": "assistant", "reasoning_content": "hidden reasoning"})];
-    deltas.extend(pieces(&turn.text).iter().map(|piece| json!({"content": piece})));
-    for (index, (name, arguments)) in turn.calls.iter().enumerate() {
-        // The same ids in every reply, as some servers send them.
-        let extra = json!({"google": {"thought_signature": "kept"}});
-        deltas.push(json!({"tool_calls": [{"index": index, "id": format!("call.{index}"), "function": {"name": name}, "extra_content": extra}]}));
-        deltas.extend(
-            argument_pieces(turn, arguments)
-                .iter()
-                .map(|piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})),
-        );
-    }
-    let stop = if turn.fault == Fault::OutOfTokens {
-        "length"
-    } else if turn.calls.is_empty() {
-        "stop"
-    } else {
-        "tool_calls"
-    };
-    let ending = [
-        json!({"choices": [{"finish_reason": stop}]}),
-        json!({"choices": [], "usage": {"prompt_tokens": tokens, "completion_tokens": 20}}),
-        json!("[DONE]"),
-    ];
-    deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})).chain(ending).collect()
+fn conversation(request: &Value) -> &Value {
+    request.get("input").unwrap_or(&request["messages"])
 }
 
 fn send(stream: &mut TcpStream, turn: &Turn, mut events: Vec<Value>) -> std::io::Result<()> {
@@ -272,6 +232,10 @@ fn send(stream: &mut TcpStream, turn: &Turn, mut events: Vec<Value>) -> std::io:
         }
         Fault::Reset => return Ok(()),
         Fault::Drop | Fault::Stall | Fault::Pings | Fault::Overload => events.truncate(events.len() - 4),
+        Fault::Event(last) => {
+            events.truncate(2);
+            events.push(last.clone());
+        }
         _ => {}
     }
     events.extend(
@@ -284,6 +248,17 @@ fn send(stream: &mut TcpStream, turn: &Turn, mut events: Vec<Value>) -> std::io:
         .map(|event| format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), Into::into)))
         .collect();
     stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")?;
+    let mut body = body.as_str();
+    if let Fault::Thinks { seconds, pings } = turn.fault {
+        let thought = body.find("hidden reasoning").unwrap();
+        let (before, after) = body.split_at(thought + body[thought..].find("\n\n").unwrap() + 2);
+        stream.write_all(before.as_bytes())?;
+        for _ in 0..seconds * 5 {
+            stream.write_all(if pings { b": ping\n\n" } else { b"" })?;
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        body = after;
+    }
     body.as_bytes()
         .chunks(if turn.fault == Fault::ByteByByte { 1 } else { usize::MAX })
         .try_for_each(|chunk| stream.write_all(chunk))?;

@@ -37,7 +37,7 @@ impl Blocks {
     fn start(&mut self, index: u64, content: Value, emit: &mut dyn FnMut(Delta)) {
         let mut since_text = self.blocks.values().rev().take_while(|block| block.content["type"] != "text");
         let starts_paragraph = content["type"] == "text"
-            && since_text.any(|block| block.content["type"] == "server_tool_use")
+            && since_text.any(|block| block.content["name"] == "web_search")
             && self
                 .blocks
                 .values()
@@ -48,7 +48,7 @@ impl Blocks {
         match content["type"].as_str() {
             Some("text") if content["text"] != "" => emit(Delta::Text(string(&content["text"]))),
             Some("tool_use") => emit(Delta::Call(string(&content["name"]))),
-            Some("server_tool_use") => emit(Delta::Searching),
+            Some("server_tool_use") if content["name"] == "web_search" => emit(Delta::Searching),
             Some("thinking" | "redacted_thinking") => emit(Delta::Thinking(string(&content["thinking"]))),
             _ => {}
         }

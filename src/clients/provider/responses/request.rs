@@ -92,10 +92,15 @@ fn is_reasoning(item: &Value) -> bool {
 }
 
 /// Whole and in order for the model that wrote them. An item's id ties it to the reasoning before it, so
-/// where that cannot go back, no id does.
+/// where one item cannot go back, no id does.
 fn output_items(endpoint: &Endpoint, reply: &Reply, is_own: bool) -> Vec<Value> {
-    let is_only_an_id = |part: &Part| matches!(part, Part::Kept(item) if is_reasoning(item) && !item["encrypted_content"].is_string() && items(&item["content"]).is_empty());
-    let is_whole = is_own && !reply.parts.iter().any(is_only_an_id);
+    let cannot_go_back = |part: &Part| match part {
+        Part::Kept(item) => is_reasoning(item) && !item["encrypted_content"].is_string() && items(&item["content"]).is_empty(),
+        // It was cut off, or thumb took reasoning out of it.
+        Part::Text(_) => true,
+        Part::Call(_) | Part::Block { .. } | Part::Search(_) => false,
+    };
+    let is_whole = is_own && !reply.parts.iter().any(cannot_go_back);
     let sendable = reply.parts.iter().filter_map(|part| match part {
         Part::Kept(item) | Part::Block { block: item, .. } if is_whole => Some(item.clone()),
         Part::Call(call) => Some(function_call(endpoint, call, is_whole)),
