@@ -2,6 +2,7 @@
 
 use crate::base::dirs::{absolute_var, var};
 use crate::base::error::{Error, Result};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Response, Url};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::sync::Arc;
@@ -11,6 +12,20 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 
 /// A client for `url`. It follows no redirect, since reqwest would hand `x-api-key` to the new host.
 pub(crate) fn client(url: &Url) -> Result<Client> {
+    build(url, Policy::none())
+}
+
+/// One that follows a few redirects, if they repeat the request at the same origin: from /mcp to /mcp/.
+pub(crate) fn client_within_origin(url: &Url) -> Result<Client> {
+    let origin = url.origin();
+    let policy = Policy::custom(move |attempt| {
+        let is_repeat = matches!(attempt.status().as_u16(), 307 | 308) && attempt.url().origin() == origin;
+        if is_repeat && attempt.previous().len() <= 3 { attempt.follow() } else { attempt.stop() }
+    });
+    build(url, policy)
+}
+
+fn build(url: &Url, redirects: Policy) -> Result<Client> {
     // ring has no post-quantum exchange, but unlike aws-lc it builds on a phone without cmake.
     #[allow(deprecated)]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
@@ -22,7 +37,7 @@ pub(crate) fn client(url: &Url) -> Result<Client> {
         .with_no_client_auth();
     let builder = Client::builder()
         .tls_backend_preconfigured(tls)
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(redirects)
         .connect_timeout(CONNECT_DEADLINE)
         .user_agent(concat!("thumb/", env!("CARGO_PKG_VERSION")));
     let builder = if is_loopback(url) { builder.no_proxy() } else { builder };

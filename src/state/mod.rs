@@ -2,6 +2,7 @@
 
 pub(crate) mod checkpoints;
 pub(crate) mod journal;
+pub(crate) mod mcp_servers;
 pub(crate) mod memory;
 pub(crate) mod policy;
 pub(crate) mod schedule;

@@ -6,6 +6,7 @@ use crate::base::{secrets, text};
 use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
 use crate::clients::github::{self, GitHub};
+use crate::clients::mcp;
 use crate::clients::provider::{Model, table};
 use crate::state::store::Store;
 use crate::system::config::Config;
@@ -24,6 +25,7 @@ pub(crate) struct Installation {
     pub(crate) config: Config,
     pub(crate) vault: Vault,
     pub(crate) github: GitHub,
+    pub(crate) mcp: mcp::Pool,
     /// The variables that no child may see.
     pub(crate) hidden: Vec<OsString>,
     pub(crate) prompter: Prompter,
@@ -46,8 +48,17 @@ impl Installation {
             }
         }
         let hidden = process::secret_variables(&own, &config.pass_env);
+        // `pass_env` is for commands. A server's definition names what it needs.
+        let hidden_from_servers = process::secret_variables(&own, &[]);
+        let host = mcp::Host {
+            dirs: dirs.clone(),
+            vault: vault.clone(),
+            hidden: hidden_from_servers,
+            own_keys: own,
+        };
         Ok(Self {
             github: GitHub::from_env(&dirs)?,
+            mcp: mcp::Pool::new(host, config.mcp.values()),
             dirs,
             config,
             vault,

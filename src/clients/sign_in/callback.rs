@@ -28,23 +28,28 @@ pub(crate) struct Browser<'a> {
 
 type Query = HashMap<String, String>;
 
-pub(super) struct Callback {
+pub(crate) struct Callback {
     listener: TcpListener,
-    pub(super) url: Url,
+    pub(crate) url: Url,
     /// Every app on a phone shares loopback. Only the browser knows this or, without one, the path.
-    state: Option<String>,
+    pub(crate) state: Option<String>,
 }
 
 impl Callback {
     pub(super) async fn listen(path: &str, state: Option<String>) -> Result<Self> {
+        Ok(Self { state, ..Self::listen_on(0, path).await? })
+    }
+
+    /// Port 0 is any.
+    pub(crate) async fn listen_on(port: u16, path: &str) -> Result<Self> {
         let failed = |error| Error::cannot("listen for the browser on 127.0.0.1", error);
-        let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
+        let listener = TcpListener::bind(("127.0.0.1", port)).await.map_err(failed)?;
         let address = format!("http://{}{path}", listener.local_addr().map_err(failed)?);
-        Ok(Self { listener, url: crate::base::http::parse_url(&address, "The callback")?, state })
+        Ok(Self { listener, url: crate::base::http::parse_url(&address, "The callback")?, state: None })
     }
 
     /// The query of the answer, which has a `code`.
-    pub(super) async fn wait(self, page: &Url, browser: &mut Browser<'_>) -> Result<Query> {
+    pub(crate) async fn wait(self, page: &Url, browser: &mut Browser<'_>) -> Result<Query> {
         (browser.open)(page);
         let too_late =
             |_| Error::failed("The sign-in was not finished within 15 minutes.").hint("Start it again.");

@@ -249,6 +249,9 @@ pub(super) enum CliCommand {
     Eval(Box<super::eval::EvalArgs>),
     /// List skills: prompts that run by name or by a phrase
     Skills(Format),
+    /// Your MCP servers
+    #[command(subcommand)]
+    Mcp(super::mcp::McpCommand),
     /// Work with saved Android screens
     #[command(subcommand)]
     Screen(super::screen::ScreenCommand),

@@ -8,8 +8,9 @@ use crate::base::text;
 use crate::clients::git::program;
 use crate::clients::provider::local;
 use crate::frontend::{output, tui};
+use crate::state::mcp_servers::Servers;
 use crate::state::store::Store;
-use crate::state::workspace::Installation;
+use crate::state::workspace::{Installation, Workspace};
 use crate::system::phone::{self, Capability};
 use crate::system::process;
 use crate::system::vault::Vault;
@@ -38,13 +39,14 @@ impl Level {
 
 #[derive(Serialize)]
 struct Finding {
-    id: &'static str,
+    id: String,
     status: Level,
     detail: String,
     fix: Option<String>,
 }
 
-fn finding(id: &'static str, if_bad: Level, checked: Result<String>) -> Finding {
+fn finding(id: &str, if_bad: Level, checked: Result<String>) -> Finding {
+    let id = id.to_owned();
     match checked {
         Ok(detail) => Finding { id, status: Level::Ok, detail, fix: None },
         Err(error) => Finding { id, status: if_bad, detail: error.message, fix: error.hint },
@@ -103,14 +105,18 @@ pub(super) fn for_a_report(flags: &ModelChoice, folder: &Path) -> Result<Vec<Str
         format!("{} {}{detail}", found.status.mark(), found.id)
     };
     // These are the same advice on every phone.
-    let is_advice =
-        |found: &Finding| ["phantom_killer", "battery_limits", "notify.channels"].contains(&found.id);
+    let is_advice = |found: &Finding| {
+        ["phantom_killer", "battery_limits", "notify.channels"].contains(&found.id.as_str())
+    };
     Ok(findings(flags, folder)?.into_iter().filter(|found| !is_advice(found)).map(line).collect())
 }
 
 pub(super) fn run(flags: &ModelChoice, folder: &Path, is_live: bool, format: Format) -> Result<u8> {
     let mut findings = findings(flags, folder)?;
     // Bad settings are a finding already.
+    if let Ok(workspace) = super::open_repo(folder, flags) {
+        findings.extend(mcp_findings(&workspace, is_live));
+    }
     if is_live && let Ok(install) = Installation::load(Dirs::from_env()?, flags) {
         findings.push(finding("live.model", Level::Fail, live_check::model(&install, flags)));
         findings.extend(live_check::github(&install).map(|tried| finding("live.github", Level::Fail, tried)));
@@ -121,6 +127,15 @@ pub(super) fn run(flags: &ModelChoice, folder: &Path, is_live: bool, format: For
         format!("{mark} {}: {}{fix}", found.id, found.detail)
     });
     Ok(u8::from(findings.iter().any(|found| found.status == Level::Fail)))
+}
+
+/// One after another, to start few processes.
+fn mcp_findings(workspace: &Workspace, is_live: bool) -> Vec<Finding> {
+    let Servers { usable, unused } = Servers::of(workspace);
+    let tried =
+        usable.iter().map(|server| (server.name.clone(), super::mcp::check(workspace, server, is_live)));
+    let all = tried.chain(unused.into_iter().map(|(name, reason)| (name, Err(reason))));
+    all.map(|(name, checked)| finding(&format!("mcp.{name}"), Level::Warn, checked)).collect()
 }
 
 fn database(dirs: &Dirs) -> Result<String> {

@@ -72,6 +72,11 @@ fn open(page: &Url) {
 }
 
 fn sign_in(install: &Installation, name: &str) -> Result<()> {
+    with_browser(async |browser| account::sign_in(install, &ModelChoice::default(), name, browser).await)
+}
+
+/// Runs a sign-in whose page is printed and opened, and whose answer may be pasted on stdin.
+pub(super) fn with_browser(sign_in: impl AsyncFnOnce(&mut Browser<'_>) -> Result<()> + Send) -> Result<()> {
     // This sender outlives the input: with that closed, the browser can still come back.
     let (paste, pasted) = tokio::sync::mpsc::unbounded_channel();
     let from_stdin = paste.clone();
@@ -90,7 +95,7 @@ fn sign_in(install: &Installation, name: &str) -> Result<()> {
     let complain = |error: Error| output::err(&error.to_string());
     phone::wait(async |_| {
         let mut browser = Browser { open: &open, pasted, complain: &complain };
-        account::sign_in(install, &ModelChoice::default(), name, &mut browser).await
+        sign_in(&mut browser).await
     })
 }
 

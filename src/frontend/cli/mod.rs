@@ -12,6 +12,7 @@ mod interactive;
 mod live_check;
 mod login;
 mod manual;
+mod mcp;
 mod memory;
 mod models;
 mod phone_check;
@@ -87,6 +88,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Deny(decide) => return Ok(decide::deny(&decide)),
         CliCommand::Press { token } => return Ok(decide::press(&token)),
         CliCommand::Eval(args) => return eval::run(&args, only),
+        CliCommand::Mcp(command) => return mcp::run(command, here),
         CliCommand::Share(command) => return share::run(command),
         CliCommand::Schedule(command) => return schedule::run(command, only),
         CliCommand::Brief { reword, format, choice } => brief::run(reword, &choice, only, format)?,

@@ -1,5 +1,6 @@
 //! `config.toml`. It lives only in the user's config folder: nothing in a repo can change a setting.
 
+pub(crate) mod mcp;
 pub(crate) mod patterns;
 pub(crate) mod toml_file;
 
@@ -11,6 +12,7 @@ use crate::types::effort::Effort;
 use crate::types::permission::Mode;
 use crate::types::settings::{DEFAULT_PROVIDER, LOCAL, Limits, ModelChoice, Saver, Wire};
 use crate::types::timing::QuietHours;
+use mcp::ServerConfig;
 use patterns::{DenyRule, ExcludePattern};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -42,6 +44,7 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) network: NetworkConfig,
     pub(crate) providers: BTreeMap<String, ProviderConfig>,
+    pub(crate) mcp: BTreeMap<String, ServerConfig>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -133,7 +136,14 @@ pub(crate) struct ProviderConfig {
 impl Config {
     pub(crate) fn load(dirs: &Dirs) -> Result<Self> {
         let path = dirs.config_file();
-        toml_file::read(&path)?.map_or_else(|| Ok(Self::default()), |source| toml_file::parse(&path, &source))
+        let Some(source) = toml_file::read(&path)? else { return Ok(Self::default()) };
+        let config: Self = toml_file::parse(&path, &source)?;
+        for (name, server) in &config.mcp {
+            let located =
+                |error: Error| Error { message: format!("{}: {}", path.display(), error.message), ..error };
+            server.check(name).map_err(located)?;
+        }
+        Ok(config)
     }
 
     /// `flags`, completed from the settings. Their model, address and key variable belong to their own provider.
@@ -156,6 +166,30 @@ impl Config {
 
     pub(crate) fn clone_dir(&self, dirs: &Dirs) -> PathBuf {
         dirs.home.join(dirs.expand(self.clone_dir.as_deref().unwrap_or("repos".as_ref())))
+    }
+
+    /// Writes the table `[mcp.NAME]` or removes it, keeping the rest of the file and its comments.
+    pub(crate) fn save_server(dirs: &Dirs, name: &str, server: Option<&ServerConfig>) -> Result<()> {
+        let path = files::resolve(&dirs.config_file())?;
+        files::create_private_dir(&dirs.config)?;
+        let _lock = files::lock(&dirs.config)?;
+        let unusable = || Error::usage(format!("Cannot update {}.", path.display()));
+        let mut document: DocumentMut =
+            toml_file::read(&path)?.unwrap_or_default().parse().map_err(|_| unusable())?;
+        let mut unwritten = toml_edit::Table::new();
+        unwritten.set_implicit(true);
+        let servers = document.entry("mcp").or_insert(unwritten.into());
+        let is_inline = servers.is_inline_table();
+        let servers = servers.as_table_like_mut().ok_or_else(unusable)?;
+        match server.map(ServerConfig::to_toml) {
+            Some(table) if is_inline => servers.insert(name, table.into_inline_table().into()),
+            Some(table) => servers.insert(name, table.into()),
+            None => servers.remove(name),
+        };
+        let may_hold_a_token = server.is_some_and(|server| {
+            !server.env.is_empty() || !server.headers.is_empty() || server.client_secret.is_some()
+        });
+        files::write_atomic(&path, document.to_string().as_bytes(), may_hold_a_token.then_some(0o600))
     }
 
     /// Sets a top-level key, keeping the rest of the file and its comments.

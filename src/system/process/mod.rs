@@ -54,17 +54,22 @@ pub(crate) fn has_password(value: &str) -> bool {
     reqwest::Url::parse(value).is_ok_and(|url| url.password().is_some())
 }
 
+/// Whether a variable is named like a secret, or is an address with a password.
+pub(crate) fn looks_secret(name: &str, value: &OsStr) -> bool {
+    const MARKS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
+    let upper = name.to_uppercase();
+    upper.ends_with("_KEY")
+        || upper.contains("API_KEY")
+        || upper.split('_').skip(1).any(|word| ["PASS", "PWD", "PAT"].contains(&word))
+        || (!upper.ends_with("PROXY") && value.to_str().is_some_and(has_password))
+        || upper.split('_').any(|word| MARKS.iter().any(|mark| word.ends_with(mark)))
+}
+
 /// The variables that no child may see: thumb's own keys, and whatever is named like a secret.
 pub(crate) fn secret_variables(own: &[String], pass: &[String]) -> Vec<OsString> {
-    const MARKS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
     let is_secret = |name: &str, value: &OsStr| {
-        let upper = name.to_uppercase();
         own.iter().any(|known| known == name)
-            || upper.ends_with("_KEY")
-            || upper.contains("API_KEY")
-            || upper.split('_').skip(1).any(|word| ["PASS", "PWD", "PAT"].contains(&word))
-            || (!upper.ends_with("PROXY") && value.to_str().is_some_and(has_password))
-            || upper.split('_').any(|word| MARKS.iter().any(|mark| word.ends_with(mark)))
+            || looks_secret(name, value)
             || secrets::appear_in(value.as_encoded_bytes())
     };
     let hidden = std::env::vars_os().filter(|(name, value)| {
