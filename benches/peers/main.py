@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import calls
+import data
 import growth
 import report
 import work
@@ -18,7 +19,7 @@ from model import Model
 from place import Place, make_repo
 from terminal import BenchError
 
-PARTS = ["native", "proot", "growth", "calls"]
+PARTS = ["native", "proot", "growth", "calls", "data"]
 # Otherwise Debian's proot prints over the screen whenever a signal ends a process.
 PROOT = ["proot", "-v", "-1"]
 SMALL_REPO, LARGE_REPO = 20, 20_000
@@ -94,6 +95,16 @@ class Bench:
                 self.fail(what, error)
         return verdicts
 
+    def uploads(self, thumb: Agent) -> list[list[str]]:
+        def new_place() -> Place:
+            return Place(thumb, self.model, make_repo(self.scratch, SMALL_REPO), [])
+
+        try:
+            return [data.row(name, new_place) for name in data.SESSIONS]
+        except BenchError as error:
+            self.fail("data", error)
+            return []
+
     def describe(self, agents: list[Agent]) -> str:
         places = [Place(agent, self.model, self.shared_repo(SMALL_REPO), []) for agent in agents]
         versions = ", ".join(
@@ -146,6 +157,8 @@ def main() -> int:
             print(f"\n### Growth\n\n{report.growth(rows)}")
         if "calls" in parts:
             print(f"\n### Faulty calls\n\n{report.faulty_calls(bench.send_faulty_calls(editors))}")
+        if "data" in parts:
+            print(f"\n### Data\n\n{report.table(data.HEADINGS, bench.uploads(agents[0]))}")
     if bench.failures:
         print("\nNot measured:\n", *(f"- {failure}" for failure in bench.failures), sep="\n")
     return 1 if bench.failures else 0

@@ -28,6 +28,8 @@ class Script:
     calls: list[Call] = field(default_factory=list)
     answer: str = "Finished."
     piece_bytes: int = 20
+    errand_answer: str = "Finished."
+    errand_bytes: list[int] = field(default_factory=list)
     request_bytes: list[int] = field(default_factory=list)
     last_request: str = ""
     began: threading.Event = field(default_factory=threading.Event)
@@ -92,7 +94,10 @@ class Handler(BaseHTTPRequestHandler):
             return
         request = json.loads(body)
         # A request with no tools is an errand, such as naming the session.
-        script = self.server.script if request.get("tools") else Script()
+        script = self.server.script
+        if not request.get("tools"):
+            script.errand_bytes.append(len(body))
+            script = Script(answer=script.errand_answer, piece_bytes=1000)
         call = next(iter(script.calls[len(script.request_bytes) :]), None)
         script.request_bytes.append(len(body))
         script.last_request = body.decode()
