@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import calls
 from growth import Growth
+from servers import Cost
 
 # Differences this small are the pty's and the scheduler's.
 FLAT_RATIO, FLAT_SLACK_MS = 1.25, 1
@@ -83,10 +84,29 @@ def faulty_calls(verdicts: dict[str, list[calls.Verdict]]) -> str:
     return table(["", *verdicts], [*rows, ["**Right / refused / wrong**", *counts]])
 
 
+def flat_limit(ms: float) -> float:
+    return ms * FLAT_RATIO + FLAT_SLACK_MS
+
+
 def growth_row(grown: str, small: Growth, large: Growth) -> list[str]:
-    most = small.ms * FLAT_RATIO + FLAT_SLACK_MS if small.must_stay_flat else small.ms * 10
+    most = flat_limit(small.ms) if small.must_stay_flat else small.ms * 10
     figures = [number(small.ms), number(large.ms), f"{large.ms / small.ms:.1f}"]
     return [grown, small.what, *figures, "flat" if small.must_stay_flat else "10", verdict(large.ms <= most)]
+
+
+def server_rows(bare: Cost, equipped: Cost) -> list[list[str]]:
+    def row(label: str, before: float, after: float, target: str, most: float) -> list[str]:
+        return [label, number(before), number(after), target, verdict(after <= most)]
+
+    return [
+        row("Processes after an answer", bare.processes, equipped.processes, "no more", bare.processes),
+        row("First request, bytes", bare.request, equipped.request, "under 300 more", bare.request + 299),
+        row("Start to a usable prompt, ms", bare.start, equipped.start, "flat", flat_limit(bare.start)),
+    ]
+
+
+def servers(rows: list[list[str]]) -> str:
+    return table(["", "With none", "With five", "Target", "Met"], rows)
 
 
 def growth(rows: list[list[str]]) -> str:
