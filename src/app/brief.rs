@@ -5,12 +5,13 @@ use crate::base::{clock, secrets, text};
 use crate::clients::git::Reader;
 use crate::clients::git::{Repo, history};
 use crate::state::memory::Memory;
-use crate::state::schedule::{self, Progress, worktree};
-use crate::state::store::Store;
+use crate::state::schedule::{self, Progress, queue, worktree};
+use crate::state::store::{ParcelState, Store};
 use crate::state::workspace::Workspace;
 use crate::tools::todo::{TodoState, todo_list};
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
+use crate::types::schedule::QUEUE;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashSet};
 
@@ -23,6 +24,7 @@ pub(crate) enum ConcernKind {
     Inbox,
     Unknown,
     FailedChecks,
+    Handoff,
     Scheduled,
     Unpushed,
     Branches,
@@ -65,9 +67,14 @@ pub(crate) fn recent_repos(workspace: &Workspace) -> Result<Vec<Repo>> {
 /// The most pressing first.
 pub(crate) fn gather(workspace: &Workspace) -> Result<Vec<Concern>> {
     let store = &workspace.store;
-    let mut found =
-        [cards(store)?, unknown_outcomes(store)?, overdue_schedules(store)?, scheduled_runs(workspace)?]
-            .concat();
+    let mut found = [
+        cards(store)?,
+        unknown_outcomes(store)?,
+        overdue_schedules(store)?,
+        scheduled_runs(workspace)?,
+        queue_results(store)?,
+    ]
+    .concat();
     for repo in recent_repos(workspace)? {
         found.extend(in_repo(&repo, workspace)?);
     }
@@ -121,7 +128,12 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
     let store = &workspace.store;
     let mut found = Vec::new();
     let mut seen = HashSet::new();
-    for run in store.occurrences(None)?.into_iter().rev().filter(|run| run.plan.job.is_none()) {
+    for run in store
+        .occurrences(None)?
+        .into_iter()
+        .rev()
+        .filter(|run| run.plan.job.is_none() && run.schedule != QUEUE)
+    {
         let is_recent = seen.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
         let folder = run.branch.as_ref().map(|_| worktree::folder(&run, &workspace.install.dirs));
         let changed = folder
@@ -147,6 +159,25 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
     Ok(found)
 }
 
+fn queue_results(store: &Store) -> Result<Vec<Concern>> {
+    let mut found = Vec::new();
+    for task in queue::results(store)? {
+        let title = text::headline(&task.prompt, 60);
+        let text = format!("queued task {}: {title}: {}", task.state, text::one_line(&task.text, 300));
+        let can_open = store.session(&task.id)?.is_some();
+        let next = if can_open {
+            format!("thumb --session {}", task.id)
+        } else {
+            "thumb queue list --all".to_owned()
+        };
+        found.push(Concern {
+            can_open,
+            ..Concern::new(ConcernKind::Scheduled, &task.id, &task.repo, &text, next)
+        });
+    }
+    Ok(found)
+}
+
 fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
     let store = &workspace.store;
     let key = repo.key();
@@ -159,6 +190,10 @@ fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
     if let waiting @ 1.. = Memory::new(&workspace.install, repo, store).waiting()? {
         let text = format!("{} to review", text::count(waiting, "memory candidate"));
         add(ConcernKind::Memory, &text, &text, format!("thumb memory -C {place}"));
+    }
+    for parcel in store.parcels(&key)?.iter().filter(|parcel| parcel.state == ParcelState::Waiting) {
+        let text = "a handoff from another machine is waiting";
+        add(ConcernKind::Handoff, &parcel.tip, text, format!("thumb handoff receive -C {place}"));
     }
     // A repo that cannot be read says so when it is opened.
     let Some(git) = repo.git().ok().flatten() else { return Ok(found) };
@@ -192,7 +227,7 @@ fn in_repo(repo: &Repo, workspace: &Workspace) -> Result<Vec<Concern>> {
     Ok(found)
 }
 
-/// Scheduled runs' branches whose commits are nowhere else.
+/// Tasks' and scheduled runs' branches whose commits are nowhere else.
 fn unmerged_branches(git: &Reader) -> Result<Vec<String>> {
     let mut names = Vec::new();
     let branches = git.references("refs/heads/thumb/")?;

@@ -15,6 +15,7 @@ use crate::tools::registry::Registry;
 use crate::tools::scope::Scope;
 use crate::types::log::Log;
 use crate::types::permission::Mode;
+use crate::types::schedule::QUEUE;
 use crate::types::settings::{Limits, ModelChoice};
 use std::path::PathBuf;
 
@@ -78,7 +79,7 @@ impl LaunchOptions {
         let folder = match (&self.folder, &self.session) {
             (Some(folder), _) => folder.clone(),
             (None, SessionChoice::Named(id))
-                if store.occurrence(id)?.is_some_and(|own| own.branch.is_none()) =>
+                if store.occurrence(id)?.is_some_and(|own| own.schedule != QUEUE && own.branch.is_none()) =>
             {
                 return Err(Error::usage("That scheduled run's worktree has been cleared.").hint(format!(
                     "`thumb export {id}` has its record, and any commits are on its thumb/ branch."

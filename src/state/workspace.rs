@@ -18,6 +18,9 @@ use reqwest::Url;
 use std::ffi::OsString;
 use std::path::Path;
 
+/// Holds the passphrase of handoffs.
+pub(crate) const HANDOFF_VARIABLE: &str = "THUMB_HANDOFF_KEY";
+
 /// This user's install of thumb, apart from any repo.
 #[derive(Debug, Clone)]
 pub(crate) struct Installation {
@@ -39,6 +42,7 @@ impl Installation {
         vault.names()?;
         let mut own = table::key_variables(&config, choice);
         own.extend(github::TOKEN_VARIABLES.map(str::to_owned));
+        own.push(HANDOFF_VARIABLE.to_owned());
         for value in own.iter().filter_map(|name| var(name)) {
             secrets::guard(&value);
         }
@@ -115,7 +119,15 @@ impl Installation {
     }
 
     pub(crate) fn git<'a>(&'a self, folder: &'a Path, launcher: Launcher<'a>) -> Git<'a> {
-        Git { folder, launcher, dirs: &self.dirs, github: &self.github, index: None, reflog_action: None }
+        Git {
+            folder,
+            launcher,
+            dirs: &self.dirs,
+            github: &self.github,
+            index: None,
+            reflog_action: None,
+            runs_hooks: true,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::clients::git::Repo;
 const DIFF_LINE_STARTS: &[&str] =
     &["+", "-", " ", "@@", "\\", "index ", "new file", "deleted file", "old mode", "new mode"];
 
-pub(super) fn excluded_files(output: &str, repo: &Repo) -> String {
+pub(crate) fn excluded_files(output: &str, repo: &Repo) -> String {
     let is_excluded = |path: &str| !path.is_empty() && repo.is_excluded(path.trim_start_matches("./"));
     let mut kept = String::new();
     let mut in_diff = false;

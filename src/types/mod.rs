@@ -1,5 +1,6 @@
 //! What is stored, and what the layers above pass to each other. Nothing here touches a disk or a network.
 
+pub(crate) mod carried;
 pub(crate) mod command;
 pub(crate) mod content;
 pub(crate) mod diff;

@@ -8,6 +8,9 @@ use crate::types::settings::{Limits, ModelChoice};
 use crate::types::timing::Timing;
 use serde::{Deserialize, Serialize};
 
+/// What a queued task has in place of a schedule's id.
+pub(crate) const QUEUE: &str = "queue";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Job {
@@ -74,6 +77,9 @@ pub(crate) struct Plan {
     pub(crate) flags: ModelChoice,
     /// For one occurrence, over all of its bursts.
     pub(crate) limits: Limits,
+    /// A queued task is to have a worktree. A scheduled run always has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) worktree: bool,
 }
 
 impl Plan {

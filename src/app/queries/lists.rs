@@ -134,6 +134,7 @@ fn remedy(concern: Concern, here: &str) -> Intent {
         ConcernKind::Scheduled if concern.can_open => Ui(UiCommand::OpenCard(concern.id)),
         ConcernKind::Scheduled => Ui(UiCommand::List(Listing::Schedules)),
         _ if concern.repo != here => Ui(UiCommand::OpenRepo(concern.repo)),
+        ConcernKind::Handoff => Ui(UiCommand::List(Listing::Brief)),
         ConcernKind::Unknown => Ui(UiCommand::Recover(concern.id, None)),
         ConcernKind::FailedChecks => Query(QueryCommand::Checks),
         ConcernKind::Unpushed => Task(TaskCommand::Push),

@@ -10,13 +10,14 @@ use crate::agent::task::Task;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{clock, runtime};
 use crate::state::journal::{self, Journal};
+use crate::state::schedule::queue::QueuedTask;
 use crate::state::schedule::{self, Context, Progress, conditions, timer, worktree};
 use crate::state::workspace::Workspace;
 use crate::system::phone::{Capability, Notification};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
-use crate::types::schedule::{Missed, Occurrence, Plan};
+use crate::types::schedule::{Missed, Occurrence, Plan, QUEUE};
 use crate::types::settings::ModelChoice;
 
 /// Worktrees with uncommitted work that one schedule may pile up.
@@ -68,6 +69,12 @@ impl RunSummary {
     }
 }
 
+impl From<QueuedTask> for RunSummary {
+    fn from(QueuedTask { id, state, text, time, .. }: QueuedTask) -> Self {
+        Self { id, schedule: QUEUE.to_owned(), due: time, status: state, text, branch: None, worktree: None }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Tick {
     pub(crate) runs: Vec<RunSummary>,
@@ -97,8 +104,8 @@ pub(crate) fn tick(runner: Runner) -> Result<Tick> {
         }
     }
     store.prune_occurrences()?;
-    // With no schedule, what started this tick may be a job that was left behind.
-    let is_left_over = schedules.is_empty() && Capability::Jobs.is_present();
+    // With nothing to run, what started this tick may be a job that was left behind.
+    let is_left_over = !timer::is_wanted(store)? && Capability::Jobs.is_present();
     if (is_left_over || timer::is_missing(scheduler.context())?)
         && let Some(note) = runtime::new()?.block_on(timer::sync(scheduler.context()))
     {
@@ -107,18 +114,18 @@ pub(crate) fn tick(runner: Runner) -> Result<Tick> {
     Ok(tick)
 }
 
-struct Scheduler {
-    workspace: Workspace,
+pub(super) struct Scheduler {
+    pub(super) workspace: Workspace,
     runner: Runner,
 }
 
 impl Scheduler {
-    fn open(runner: Runner) -> Result<Self> {
+    pub(super) fn open(runner: Runner) -> Result<Self> {
         let (install, store) = launch::load(&ModelChoice::default(), runner.warn)?;
         Ok(Self { workspace: Workspace { repo: install.repo("/".as_ref())?, install, store }, runner })
     }
 
-    fn context(&self) -> Context<'_> {
+    pub(super) fn context(&self) -> Context<'_> {
         Context::new(&self.workspace)
     }
 
@@ -192,7 +199,7 @@ impl Scheduler {
         self.workspace.store.occurrence(id)?.map(|run| RunSummary::new(run, &self.workspace)).transpose()
     }
 
-    fn check_conditions(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_conditions(&self, plan: &Plan) -> Result<()> {
         runtime::new()?.block_on(conditions::check(plan, self.context()))
     }
 
@@ -204,7 +211,7 @@ impl Scheduler {
     }
 
     /// Where it stands, once whatever a kill left open has been closed from evidence.
-    fn settle(&self, open: &Occurrence) -> Result<Progress> {
+    pub(super) fn settle(&self, open: &Occurrence) -> Result<Progress> {
         let store = &self.workspace.store;
         let unstarted = Progress::Over(Status::Failed, "thumb was cut off before this run began.".to_owned());
         let Some(session) = store.session(&open.id)? else { return Ok(unstarted) };
@@ -273,13 +280,13 @@ impl Scheduler {
         worktree::create(occurrence, self.context()).await
     }
 
-    fn may_alert(&self, plan: &Plan) -> bool {
+    pub(super) fn may_alert(&self, plan: &Plan) -> bool {
         let hours = self.workspace.install.config.schedule.quiet_hours;
         !plan.timing().is_ok_and(|timing| timing.is_quiet(hours, clock::now()))
     }
 
     /// The tick's own output says the same, for where there is no phone.
-    fn notify(&self, occurrence: &Occurrence, title: &str, text: &str) {
+    pub(super) fn notify(&self, occurrence: &Occurrence, title: &str, text: &str) {
         let silent = notice::about(&occurrence.schedule, &format!("thumb: {title}"), text);
         if self.workspace.install.config.notify.enabled
             && Capability::Notify.is_present()

@@ -4,6 +4,7 @@
 pub(crate) mod replay;
 
 use crate::base::secrets::scan;
+use crate::types::carried;
 use crate::types::event::{Authority, CardKind, Decision, Event, Outcome, Source, Status};
 use crate::types::message::{Call, Search, Usage};
 use crate::types::permission::{Mode, Risk};
@@ -24,6 +25,9 @@ pub(crate) enum Record {
     RunStarted {
         turn: String,
         mode: Mode,
+        /// It took place on another machine or in another agent, and has no receipts.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        carried: bool,
     },
     Prompt {
         text: String,
@@ -122,7 +126,9 @@ fn tool_call(call: &Call, by: &str) -> Record {
 
 pub(crate) fn records(event: &Event) -> Vec<Record> {
     let record = match event.clone() {
-        Event::RunStarted { turn, mode, .. } => Record::RunStarted { turn, mode },
+        Event::RunStarted { turn, mode, .. } => {
+            Record::RunStarted { carried: carried::is_carried(&turn), turn, mode }
+        }
         Event::Prompt { text } => Record::Prompt { text },
         Event::Context { source, text, note } => Record::Context { source, bytes: text.len(), note },
         Event::Image { name, image } => {
@@ -228,14 +234,6 @@ pub(crate) struct ExportLine {
 
 /// An export is made to be shared, so whatever has a secret's shape is masked, not only thumb's own keys.
 pub(crate) fn export(id: &str, repo: &str, events: &[(i64, Event)]) -> impl Iterator<Item = Value> {
-    fn mask(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = scan::mask(text),
-            Value::Array(items) => items.iter_mut().for_each(mask),
-            Value::Object(fields) => fields.values_mut().for_each(mask),
-            _ => {}
-        }
-    }
     let time = |event: Option<&(i64, Event)>| event.map_or(0, |(time, _)| *time);
     let header = Record::Session { version: VERSION, id: id.to_owned(), repo: repo.to_owned() };
     let body =
@@ -244,7 +242,7 @@ pub(crate) fn export(id: &str, repo: &str, events: &[(i64, Event)]) -> impl Iter
         once((time(events.first()), header)).chain(body).chain(once((time(events.last()), Record::End)));
     lines.enumerate().map(|(seq, (time, record))| {
         let mut line = serde_json::json!(ExportLine { record, seq, time });
-        mask(&mut line);
+        scan::mask_json(&mut line);
         line
     })
 }

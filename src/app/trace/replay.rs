@@ -32,6 +32,8 @@ struct Checker {
     totals: Totals,
     /// The open run's mode.
     run: Option<Mode>,
+    /// The open run took place elsewhere.
+    is_carried: bool,
     calls: HashMap<String, OpenCall>,
     /// Each approval's call and hash.
     asked: HashMap<String, (String, String)>,
@@ -107,7 +109,8 @@ impl Checker {
         require(self.run.is_some() || is_outside_runs, "it belongs in a run, and none is open")?;
         match line.record {
             Record::Session { version, .. } => require(version <= VERSION, "it is from a newer thumb"),
-            Record::RunStarted { mode, .. } => {
+            Record::RunStarted { mode, carried, .. } => {
+                self.is_carried = carried;
                 require(self.run.replace(mode).is_none(), "a run starts before the last one ended")
             }
             Record::RunEnded { status, .. } => {
@@ -160,7 +163,7 @@ impl Checker {
                 let had_effect =
                     !changed.is_empty() || (outcome == Outcome::Succeeded && open.needs_receipt(&text));
                 require(
-                    open.receipt == receipt && (receipt.is_some() || !had_effect),
+                    open.receipt == receipt && (receipt.is_some() || !had_effect || self.is_carried),
                     "this effect has no receipt before it",
                 )?;
                 if outcome == Outcome::Unknown {

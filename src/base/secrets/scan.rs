@@ -35,6 +35,16 @@ pub(crate) fn mask(text: &str) -> String {
     super::redact(&String::from_utf8_lossy(&masked)).into_owned()
 }
 
+/// Masks every string in `value`.
+pub(crate) fn mask_json(value: &mut serde_json::Value) {
+    match value {
+        serde_json::Value::String(text) => *text = mask(text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(mask_json),
+        serde_json::Value::Object(fields) => fields.values_mut().for_each(mask_json),
+        _ => {}
+    }
+}
+
 /// `text` without the password or token that a web address may carry, as a git remote's often does.
 pub(crate) fn mask_url_secrets(text: &str) -> Cow<'_, str> {
     // A long name with no password is a token.

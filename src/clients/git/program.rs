@@ -50,6 +50,7 @@ pub(crate) struct Git<'a> {
     pub(crate) index: Option<&'a Path>,
     /// What its entries in the reflog start with.
     pub(crate) reflog_action: Option<&'a str>,
+    pub(crate) runs_hooks: bool,
 }
 
 impl Git<'_> {
@@ -57,6 +58,10 @@ impl Git<'_> {
     pub(crate) fn unstoppable(self) -> Self {
         static NEVER: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
         Self { launcher: Launcher { cancel: &NEVER, ..self.launcher }, ..self }
+    }
+
+    pub(crate) fn without_hooks(self) -> Self {
+        Self { runs_hooks: false, ..self }
     }
 
     /// Returns standard output, trimmed.
@@ -132,6 +137,9 @@ impl Git<'_> {
 
     async fn execute(&self, options: &[String], args: &[&str], input: &[u8]) -> Result<Vec<u8>, GitError> {
         let mut command = command(self.launcher, self.folder)?;
+        if !self.runs_hooks {
+            command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"]);
+        }
         command.args(options).args(args);
         command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
         command.envs(self.reflog_action.map(|action| ("GIT_REFLOG_ACTION", action)));

@@ -100,6 +100,9 @@ pub(super) struct HeadlessArgs {
     /// How long a card waits for a decision from elsewhere
     #[arg(long, value_name = "SECONDS", default_value_t = 0)]
     pub(super) approval_wait: u32,
+    /// Work on a new branch, in a worktree of its own
+    #[arg(long, conflicts_with_all = ["resume", "session"])]
+    pub(super) worktree: bool,
 }
 
 #[derive(Args)]
@@ -134,7 +137,7 @@ pub(super) enum CliCommand {
         #[command(flatten)]
         start: StartArgs,
     },
-    /// Store a provider's key or github's token, or sign in to chatgpt
+    /// Store a provider's key, github's token or the passphrase for handoff, or sign in to chatgpt
     Login {
         name: String,
         /// Sign in through the browser: for chatgpt and openrouter
@@ -170,7 +173,39 @@ pub(super) enum CliCommand {
         choice: ModelChoice,
     },
     /// List sessions: all, or with -C one repo's
-    Sessions(Format),
+    Sessions {
+        /// Only those whose title, prompts or answers have all of these words
+        #[arg(long, value_name = "WORDS")]
+        search: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Give a session a title
+    Rename { session: String, title: String },
+    /// List a session's prompts, with the numbers that fork and rewind take
+    Prompts {
+        session: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Start a new session with the conversation of another, and print its id
+    Fork {
+        session: String,
+        /// Stop before this prompt, counted from 1
+        #[arg(long, value_name = "N")]
+        before: Option<usize>,
+    },
+    /// Tasks that have a branch and a worktree of their own
+    #[command(subcommand)]
+    Worktree(super::worktree::WorktreeCommand),
+    /// Tasks to run later, one after another
+    #[command(subcommand)]
+    Queue(super::queue::QueueCommand),
+    /// Carry a session and its work to another machine, through the repo's remote
+    #[command(subcommand)]
+    Handoff(super::handoff::HandoffCommand),
+    /// Make a session of a Claude Code, Codex or pi session file, and print its id
+    Import { file: PathBuf },
     /// Write a session's events as JSON Lines
     Export { session: String },
     /// Check an exported session

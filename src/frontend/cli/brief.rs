@@ -1,10 +1,11 @@
 //! `brief`.
 
 use super::args::Format;
-use crate::app::brief;
+use crate::app::{brief, handoff};
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
 use crate::frontend::output;
+use crate::state::schedule::Context;
 use crate::state::workspace::Installation;
 use crate::system::process::Launcher;
 use crate::types::message::{Message, Request};
@@ -18,6 +19,8 @@ const INSTRUCTION: &str = "Reword this list for someone glancing at a phone: a f
 
 pub(super) fn run(rewords: bool, flags: &ModelChoice, only: Option<&Path>, format: Format) -> Result<()> {
     let workspace = super::open_repo(only.unwrap_or(".".as_ref()), flags)?;
+    let repos = if only.is_some() { vec![workspace.repo.clone()] } else { brief::recent_repos(&workspace)? };
+    runtime::new()?.block_on(handoff::glance(&repos, Context::new(&workspace)));
     let mut concerns = brief::gather(&workspace)?;
     concerns.retain(|concern| only.is_none() || concern.repo == workspace.repo.home());
     if rewords && !concerns.is_empty() {

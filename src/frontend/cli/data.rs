@@ -1,4 +1,4 @@
-//! The commands that list, export, settle and delete what thumb has stored.
+//! The commands that export, settle and delete what thumb has stored.
 
 use super::args::Format;
 use super::open_all;
@@ -19,21 +19,6 @@ use crate::types::event::{Event, Outcome};
 use clap::ValueEnum;
 use std::io::{BufRead, IsTerminal, Read};
 use std::path::Path;
-
-pub(super) fn sessions(only: Option<&Path>, format: Format) -> Result<()> {
-    let (workspace, key) = open_all(only)?;
-    let mut sessions = workspace.store.sessions(None)?;
-    sessions.retain(|session| {
-        key.as_ref()
-            .is_none_or(|key| *key == session.repo || *key == workspace.repo.moved_to(&session.repo).home())
-    });
-    output::list(&sessions, format.json, "No sessions yet.", |session| {
-        let repo = workspace.install.dirs.abbreviate(session.repo.as_ref());
-        let waiting = if session.waiting { ", waiting for you" } else { "" };
-        format!("{}  {}\n  {repo}, {}{waiting}", session.id, session.title, text::ago(session.updated))
-    });
-    Ok(())
-}
 
 pub(super) fn recover(only: Option<&Path>, format: Format) -> Result<()> {
     let (workspace, key) = open_all(only)?;

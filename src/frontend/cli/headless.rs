@@ -63,7 +63,13 @@ pub(super) fn run(
             printer.session.clone_from(&request.session);
             return request_id::result(&request, &repo, install, store);
         }
-        let opened = start.launch(folder).open(install, store)?;
+        let launch = start.launch(folder);
+        let opened = match &op {
+            _ if !args.worktree => launch.open(install, store)?,
+            Ok(Op::Start(_) | Op::Planned(_)) => super::worktree::open(launch, &prompt, install, store)?,
+            Ok(_) => return Err(Error::usage("That needs no worktree.").hint("Leave out --worktree.")),
+            Err(ending) => return Ok(ending.clone()),
+        };
         let Workspace { store, repo, .. } = &opened.workspace;
         let log = Log(&opened.journal.events);
         printer.session.clone_from(&opened.journal.session);
@@ -99,7 +105,7 @@ pub(super) fn run(
     })
 }
 
-fn read_stdin() -> Result<String> {
+pub(super) fn read_stdin() -> Result<String> {
     let prompt =
         files::read_text(std::io::stdin(), "the prompt on stdin", MAX_PROMPT_BYTES)?.ok_or_else(|| {
             Error::usage("The prompt is over 4 MB.").hint("Put it in a file in the repo, and name that.")

@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::frontend::output;
 use crate::state::policy::grant;
+use crate::state::schedule::queue;
 use crate::state::store::Pending;
 use crate::state::workspace::Workspace;
 use crate::types::permission::{Grant, GrantScope, GrantTerm};
@@ -47,6 +48,8 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
     if let Some(id) = id.filter(|_| entries.is_empty()) {
         return Err(crate::app::decide::gone(id));
     }
+    let mut results = if id.is_none() && !format.json { queue::results(&store)? } else { Vec::new() };
+    results.retain(|task| key.as_ref().is_none_or(|key| *key == task.repo));
     output::list(&entries, format.json, "Nothing is waiting.", |entry| {
         let InboxEntry { pending, card, .. } = entry;
         let state = match entry.expires {
@@ -64,6 +67,11 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
     });
     if !entries.is_empty() && !format.json {
         output::out("`thumb inbox ID` shows one whole. Decide with `thumb approve ID` or `thumb deny ID`.");
+    }
+    if !results.is_empty() {
+        output::out("\nFrom the queue:");
+        results.iter().for_each(|task| output::out(&super::queue::describe(task)));
+        output::out("`thumb --session ID` opens one, and `thumb queue remove ID` clears it.");
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `login` and `logout`.
 
 use crate::app::account;
+use crate::app::handoff::passphrase;
 use crate::base::dirs::{Dirs, var};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::files;
@@ -9,7 +10,7 @@ use crate::clients::provider::table;
 use crate::clients::sign_in::callback::Browser;
 use crate::clients::sign_in::chatgpt::{self, Account};
 use crate::frontend::output;
-use crate::state::workspace::Installation;
+use crate::state::workspace::{HANDOFF_VARIABLE, Installation};
 use crate::system::config::Config;
 use crate::system::phone::{self, Capability};
 use crate::types::settings::ModelChoice;
@@ -22,11 +23,16 @@ const HINT: &str = "Paste the key alone.";
 pub(super) fn login(name: &str, in_browser: bool) -> Result<()> {
     let flags = ModelChoice::default();
     let install = Installation::load(Dirs::from_env()?, &flags)?;
-    install.check_key_name(name)?;
+    let is_passphrase = name == passphrase::NAME && !in_browser;
+    if !is_passphrase {
+        install.check_key_name(name)?;
+    }
     let is_sign_in = in_browser || name == chatgpt::NAME;
     let is_piped = !is_sign_in && !std::io::stdin().is_terminal();
     if is_sign_in {
         sign_in(&install, name)?;
+    } else if is_passphrase {
+        super::handoff::ask_for_passphrase(&install)?;
     } else if is_piped {
         // Never checked, so that a script works offline.
         let pasted = files::read_text(std::io::stdin(), "the key on stdin", MAX_KEY_BYTES)?
@@ -38,13 +44,19 @@ pub(super) fn login(name: &str, in_browser: bool) -> Result<()> {
         output::err(&phone::wait(async |_| account::check_and_store(&install, &flags, name, &typed).await)?);
     }
     let sealed = phone::wait(async |cancel| install.vault.seal(cancel).await);
-    let what = if is_sign_in { "sign-in" } else { "key" };
+    let what = if is_sign_in {
+        "sign-in"
+    } else if is_passphrase {
+        "passphrase"
+    } else {
+        "key"
+    };
     output::out(&format!("Stored the {what} for {name} in {}.", install.vault.describe()?));
     if let Err(error) = sealed {
         output::err(&format!("It is not sealed by the Android keystore yet. {error}"));
     }
     note_variable(name, "is set, and is used instead");
-    if is_piped || name == github::NAME { Ok(()) } else { adopt(&install, name) }
+    if is_piped || is_passphrase || name == github::NAME { Ok(()) } else { adopt(&install, name) }
 }
 
 fn ask_for_key(install: &Installation, name: &str) -> Result<String> {
@@ -129,7 +141,9 @@ pub(super) fn logout(name: &str) -> Result<()> {
     if was_stored {
         output::out(&format!("Removed the key for {name}."));
     } else {
-        install.check_key_name(name)?;
+        if name != passphrase::NAME {
+            install.check_key_name(name)?;
+        }
         output::out(&format!("No key was stored for {name}."));
     }
     note_variable(name, "is still set");
@@ -139,6 +153,8 @@ pub(super) fn logout(name: &str) -> Result<()> {
 fn note_variable(name: &str, remark: &str) {
     let variable = if name == github::NAME {
         Some(github::TOKEN_VARIABLES[0])
+    } else if name == passphrase::NAME {
+        Some(HANDOFF_VARIABLE)
     } else {
         table::row(name).and_then(|row| row.key_variable)
     };

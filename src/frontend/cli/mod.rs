@@ -6,6 +6,7 @@ mod data;
 mod decide;
 mod doctor;
 mod eval;
+mod handoff;
 mod headless;
 mod inbox;
 mod interactive;
@@ -17,9 +18,12 @@ mod memory;
 mod models;
 mod phone_check;
 mod printer;
+mod queue;
 mod schedule;
 mod screen;
 mod share;
+mod tasks;
+mod worktree;
 
 use crate::app::{launch, pocket};
 use crate::base::dirs::{Dirs, var};
@@ -99,7 +103,14 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Renew { spent } => return login::renew(&spent),
         CliCommand::Models { refresh, format, choice } => models::run(&choice, refresh, format)?,
         CliCommand::Logout { name } => login::logout(&name)?,
-        CliCommand::Sessions(format) => data::sessions(only, format)?,
+        CliCommand::Sessions { search, format } => tasks::sessions(search.as_deref(), only, format)?,
+        CliCommand::Rename { session, title } => tasks::rename(&session, &title)?,
+        CliCommand::Prompts { session, format } => tasks::prompts(&session, format)?,
+        CliCommand::Fork { session, before } => tasks::fork(&session, before)?,
+        CliCommand::Import { file } => tasks::import(&file, here)?,
+        CliCommand::Worktree(command) => return worktree::run(command, only),
+        CliCommand::Queue(command) => return queue::run(command, only),
+        CliCommand::Handoff(command) => handoff::run(command, here)?,
         CliCommand::Export { session } => data::export(&session)?,
         CliCommand::Replay { file, format } => data::replay(&file, format)?,
         CliCommand::Delete { domain, yes } => data::delete(domain, yes)?,

@@ -2,6 +2,7 @@
 
 use super::args::{Format, RunArgs, ScheduleSubcommand};
 use super::{doctor, headless, open_all};
+use crate::app::queue;
 use crate::app::scheduler::{self, RunSummary, Runner};
 use crate::base::error::Result;
 use crate::base::{clock, runtime, text};
@@ -12,6 +13,17 @@ use crate::state::workspace::Workspace;
 use crate::types::schedule::{Plan, Schedule};
 use std::io::IsTerminal;
 use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// Android gives a job ten minutes, and a burst may take eight.
+const QUEUE_TIME: Duration = Duration::from_secs(90);
+
+pub(super) const RUNNER: Runner = Runner {
+    run: headless::run_silently,
+    faults: doctor::faults,
+    warn: output::err,
+    is_exiting: headless::was_signalled,
+};
 
 #[derive(serde::Serialize)]
 struct ListedSchedule {
@@ -60,12 +72,9 @@ pub(super) fn run(command: ScheduleSubcommand, folder: Option<&Path>) -> Result<
 }
 
 fn tick(format: Format) -> Result<u8> {
-    let tick = scheduler::tick(Runner {
-        run: headless::run_silently,
-        faults: doctor::faults,
-        warn: output::err,
-        is_exiting: headless::was_signalled,
-    })?;
+    let began = Instant::now();
+    let mut tick = scheduler::tick(RUNNER)?;
+    tick.runs.extend(queue::run(RUNNER, Some(began + QUEUE_TIME))?.into_iter().map(RunSummary::from));
     // cron mails whatever is printed.
     if format.json || !tick.runs.is_empty() || std::io::stdout().is_terminal() {
         output::list(&tick.runs, format.json, "Nothing is due.", |run| {

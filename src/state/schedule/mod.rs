@@ -3,6 +3,7 @@
 pub(crate) mod conditions;
 mod occurrence;
 pub(crate) mod plan;
+pub(crate) mod queue;
 pub(crate) mod timer;
 pub(crate) mod worktree;
 
@@ -16,7 +17,7 @@ use crate::state::workspace::{Installation, Workspace};
 use crate::system::phone;
 use crate::system::process::Launcher;
 use crate::types::event::Status;
-use crate::types::schedule::{Plan, Schedule};
+use crate::types::schedule::{Occurrence, Plan, Schedule};
 
 pub(crate) const PAUSED: &str = "Paused. It goes on at the next tick.";
 pub(crate) const STOPPED: &str = "Stopped for good.";
@@ -96,24 +97,29 @@ pub(crate) fn stop_paused(store: &Store, session: &str) -> Result<bool> {
 
 /// Ends the schedule's unfinished run for good, wherever it is. False if there is none.
 pub(crate) async fn stop(id: &str, why: &str, context: Context<'_>) -> Result<bool> {
-    let store = context.store;
     let mut has_stopped = false;
-    for occurrence in store.occurrences(Some(id))?.into_iter().filter(|run| run.status.is_none()) {
-        if let Progress::Over(status, text) = progress(&occurrence, store)? {
-            store.end_occurrence(&occurrence.id, status, &text)?;
-            continue;
-        }
-        has_stopped = true;
-        store.end_occurrence(&occurrence.id, Status::Cancelled, why)?;
-        let Some(session) = store.session(&occurrence.id)? else { continue };
-        match Journal::try_open(store, &session.id, &session.repo)? {
-            Some(mut journal) => {
-                journal.drop_card(store, why)?;
-                // If this fails, the notification stays until it is swiped away, and its buttons do nothing.
-                let _ = phone::dismiss(&session.id, context.launcher.cancel).await;
-            }
-            None => store.post_stop(&session.id, &store.last_turn(&session.id)?)?,
-        }
+    for occurrence in context.store.occurrences(Some(id))?.iter().filter(|run| run.status.is_none()) {
+        has_stopped |= stop_occurrence(occurrence, why, context).await?;
     }
     Ok(has_stopped)
+}
+
+/// False if it was over already.
+async fn stop_occurrence(occurrence: &Occurrence, why: &str, context: Context<'_>) -> Result<bool> {
+    let store = context.store;
+    if let Progress::Over(status, text) = progress(occurrence, store)? {
+        store.end_occurrence(&occurrence.id, status, &text)?;
+        return Ok(false);
+    }
+    store.end_occurrence(&occurrence.id, Status::Cancelled, why)?;
+    let Some(session) = store.session(&occurrence.id)? else { return Ok(true) };
+    match Journal::try_open(store, &session.id, &session.repo)? {
+        Some(mut journal) => {
+            journal.drop_card(store, why)?;
+            // If this fails, the notification stays until it is swiped away, and its buttons do nothing.
+            let _ = phone::dismiss(&session.id, context.launcher.cancel).await;
+        }
+        None => store.post_stop(&session.id, &store.last_turn(&session.id)?)?,
+    }
+    Ok(true)
 }

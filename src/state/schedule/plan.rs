@@ -14,7 +14,7 @@ use crate::types::settings::{LOCAL, Limits, ModelChoice};
 use crate::types::timing;
 use serde::Deserialize;
 
-const MAX_PROMPT_BYTES: usize = 20_000;
+pub(super) const MAX_PROMPT_BYTES: usize = 20_000;
 /// Nobody is watching, so the budget is never left open.
 const DEFAULT_LIMITS: Limits = Limits {
     max_steps: Some(100),
@@ -58,7 +58,7 @@ pub(crate) struct ScheduleOptions {
     pub(crate) missed: Option<Missed>,
 }
 
-fn is_a_task(prompt: &str) -> bool {
+pub(super) fn is_a_task(prompt: &str) -> bool {
     !prompt.is_empty()
         && matches!(
             command::parse(prompt),
@@ -81,6 +81,7 @@ pub(crate) fn blank(repo: &Repo, mode: Mode, flags: ModelChoice, limits: Limits)
         mode,
         flags,
         limits: limits.or(DEFAULT_LIMITS),
+        worktree: false,
     }
 }
 

@@ -3,13 +3,21 @@
 use super::Context;
 use crate::base::error::Result;
 use crate::base::text;
+use crate::state::store::Store;
 use crate::system::phone::{self, Capability, relaunch};
+use crate::types::schedule::QUEUE;
 use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 const TICK: [&str; 2] = ["schedule", "tick"];
 
-/// Registers the job while there is a schedule and removes it with the last. Returns what to tell the user.
+/// Whether there is a schedule, or a queued task that is not over.
+pub(crate) fn is_wanted(store: &Store) -> Result<bool> {
+    Ok(!store.schedules()?.is_empty()
+        || store.occurrences(Some(QUEUE))?.iter().any(|task| task.status.is_none()))
+}
+
+/// Registers the job while there is work for it, and removes it with the last. Returns what to tell the user.
 pub(crate) async fn sync(context: Context<'_>) -> Option<String> {
     set(context).await.unwrap_or_else(|error| {
         Some(format!(
@@ -18,9 +26,9 @@ pub(crate) async fn sync(context: Context<'_>) -> Option<String> {
     })
 }
 
-/// Whether there are schedules, but no job whose script starts this thumb.
+/// Whether there is work for a tick, but no job whose script starts this thumb.
 pub(crate) fn is_missing(context: Context<'_>) -> Result<bool> {
-    if !Capability::Jobs.is_present() || context.store.schedules()?.is_empty() {
+    if !Capability::Jobs.is_present() || !is_wanted(context.store)? {
         return Ok(false);
     }
     let script = std::fs::read_to_string(job(context)?.1).unwrap_or_default();
@@ -37,7 +45,7 @@ fn job(context: Context<'_>) -> Result<(String, PathBuf)> {
 
 /// Like `sync`, with a failure as an error.
 pub(crate) async fn set(context: Context<'_>) -> Result<Option<String>> {
-    let is_wanted = !context.store.schedules()?.is_empty();
+    let is_wanted = is_wanted(context.store)?;
     let cancel = context.launcher.cancel;
     if !Capability::Jobs.is_present() {
         if !is_wanted {

@@ -1,24 +1,30 @@
 //! `thumb.db`: sessions, receipts, checkpoints and grants, in SQLite.
 
 mod checkpoints;
+mod copies;
 mod drafts;
 mod eviction;
 mod grants;
 mod inbox;
 mod lock;
 mod memory;
+mod parcels;
 mod retention;
 mod schedules;
 mod sessions;
 mod snapshots;
 mod wakeup;
+mod worktrees;
 
+pub(crate) use copies::NewSession;
 pub(crate) use inbox::ButtonAction;
 pub(crate) use lock::SessionLock;
 pub(crate) use memory::{Lesson, MemoryFile};
+pub(crate) use parcels::{ParcelState, RemoteParcel};
 pub(crate) use retention::Domain;
-pub(crate) use sessions::{Pending, RunRequest};
+pub(crate) use sessions::{Pending, RunRequest, SessionInfo};
 pub(crate) use wakeup::Wakeup;
+pub(crate) use worktrees::Worktree;
 
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -38,6 +44,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("memory.sql"),
     include_str!("version5.sql"),
     include_str!("evals.sql"),
+    include_str!("tasks.sql"),
 ];
 const BUSY_DEADLINE: Duration = Duration::from_secs(20);
 

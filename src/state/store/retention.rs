@@ -60,11 +60,14 @@ impl Store {
             self.drop_unnamed_chunks()?;
             let old_turns = "DELETE FROM edits WHERE turn IN (SELECT turn FROM (SELECT turn, max(time) newest, \
                 row_number() OVER (PARTITION BY repo ORDER BY max(seq) DESC) n FROM edits GROUP BY repo, turn) \
-                WHERE n > ?1 OR newest < unixepoch() - ?2)";
+                WHERE n > ?1 OR newest < unixepoch() - ?2) \
+                AND turn NOT IN (SELECT turn FROM inherited_turns JOIN sessions ON id = session WHERE updated >= unixepoch() - ?2)";
             self.execute(old_turns, [TURNS_PER_REPO, CHECKPOINT_SECONDS])?;
             let old_sessions = "DELETE FROM sessions WHERE updated < unixepoch() - ?2 \
                 AND id IN (SELECT id FROM sessions ORDER BY latest DESC LIMIT -1 OFFSET ?1) \
-                AND id NOT IN (SELECT session FROM asks UNION SELECT session FROM receipts)";
+                AND id NOT IN (SELECT session FROM asks UNION SELECT session FROM receipts \
+                    UNION SELECT parent FROM sessions WHERE parent NOT NULL) \
+                AND repo NOT IN (SELECT folder FROM worktrees)";
             self.execute(old_sessions, [SESSIONS_ALWAYS_KEPT, SESSION_SECONDS])?;
             self.drop_unnamed_blobs()
         })?;
@@ -157,5 +160,26 @@ mod tests {
         let is_counted = "SELECT bytes = (SELECT sum(length(bytes)) FROM blobs) FROM blob_total";
         assert_eq!(store.first(is_counted, []).unwrap(), Some(true));
         assert_eq!(["0", "1", "2"].map(|session| store.events(session).unwrap().len()), [1, 0, 1]);
+    }
+
+    #[test]
+    fn pruning_keeps_the_turns_of_a_fork_while_that_is_in_use() {
+        let home = tempfile::tempdir().unwrap();
+        let (store, _) = Store::open(&crate::base::testing::dirs(home.path())).unwrap();
+        let content = Content::new(b"before".to_vec(), PLAIN);
+        store.save_blob(&content).unwrap();
+        let change = Change { path: "a".into(), before: Some(content.version.clone()), ..Change::default() };
+        store.record_edits("r", "t", &Output { changes: vec![change], ..Output::default() }).unwrap();
+        let started =
+            r#"{"type": "run_started", "turn": "t", "mode": "auto", "flags": {}, "wants_reply": false}"#;
+        let new = super::super::NewSession { repo: "r", ..Default::default() };
+        store.insert_session(&new, &[(0, Event::decode(started).unwrap())]).unwrap();
+        let is_kept_after = |aging: &str| {
+            store.db.execute_batch(aging).unwrap();
+            store.drop_the_old().unwrap();
+            (store.edits("r", "t").unwrap().len(), store.blob(&content.version.id).unwrap().is_some())
+        };
+        assert_eq!(is_kept_after("UPDATE edits SET time = 0; UPDATE blobs SET time = 0"), (1, true));
+        assert_eq!(is_kept_after("UPDATE sessions SET updated = 0"), (0, false));
     }
 }

@@ -4,7 +4,7 @@ use super::{Store, encode};
 use crate::base::error::Result;
 use crate::base::{secrets, text};
 use crate::types::event::Status;
-use crate::types::schedule::{Occurrence, Plan, Schedule};
+use crate::types::schedule::{Occurrence, Plan, QUEUE, Schedule};
 use rusqlite::params;
 
 type OccurrenceRow = (String, String, i64, String, Option<String>, Option<String>, String, i64);
@@ -56,6 +56,26 @@ impl Store {
             Ok(self.execute(sql, params![id, schedule.id, due, encode(&schedule.plan)?])? == 1)
         })?;
         if is_ours { self.occurrence(&id) } else { Ok(None) }
+    }
+
+    /// Puts a task at the end of the queue, on the disk before it returns.
+    pub(crate) fn enqueue(&self, plan: &Plan) -> Result<Occurrence> {
+        let id = text::new_id();
+        let sql = "INSERT INTO occurrences (id, schedule, due, plan, time) \
+                   SELECT ?1, ?2, max(unixepoch(), coalesce(max(due), 0) + 1), ?3, unixepoch() FROM occurrences WHERE schedule = ?2";
+        self.durably(|| {
+            self.execute(sql, [&id, QUEUE, &encode(plan)?])?;
+            Ok(self.occurrences_where("id = ?", [&id])?.remove(0))
+        })
+    }
+
+    pub(crate) fn remove_occurrence(&self, id: &str) -> Result<()> {
+        self.execute("DELETE FROM occurrences WHERE id = ?", [id]).map(drop)
+    }
+
+    /// Whether there is such an occurrence, and its end has not been recorded.
+    pub(crate) fn is_occurrence_open(&self, id: &str) -> Result<bool> {
+        Ok(self.first::<bool>("SELECT 1 FROM occurrences WHERE id = ? AND status IS NULL", [id])?.is_some())
     }
 
     pub(crate) fn occurrence(&self, id: &str) -> Result<Option<Occurrence>> {

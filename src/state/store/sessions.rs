@@ -15,6 +15,8 @@ pub(crate) struct SessionInfo {
     pub(crate) updated: i64,
     /// A card in it waits for a decision.
     pub(crate) waiting: bool,
+    /// The session that it was forked from, here or on another machine.
+    pub(crate) parent: Option<String>,
 }
 
 /// A waiting card, or an effect with no known outcome.
@@ -142,7 +144,7 @@ impl Store {
 
     fn sessions_where(&self, rest: &str, params: impl rusqlite::Params) -> Result<Vec<SessionInfo>> {
         let sql = format!(
-            "SELECT id, repo, title, updated, id IN (SELECT session FROM asks) FROM sessions WHERE {rest}"
+            "SELECT id, repo, title, updated, id IN (SELECT session FROM asks), parent FROM sessions WHERE {rest}"
         );
         self.rows(&sql, params, |row| {
             Ok(SessionInfo {
@@ -151,6 +153,7 @@ impl Store {
                 title: row.get(2)?,
                 updated: row.get(3)?,
                 waiting: row.get(4)?,
+                parent: row.get(5)?,
             })
         })
     }
@@ -162,6 +165,26 @@ impl Store {
 
     pub(crate) fn session(&self, id: &str) -> Result<Option<SessionInfo>> {
         Ok(self.sessions_where("id = ?", [id])?.pop())
+    }
+
+    /// No later prompt changes it.
+    pub(crate) fn set_title(&self, session: &str, title: &str) -> Result<()> {
+        self.execute("UPDATE sessions SET title = ?, talked = 1 WHERE id = ?", [title, session]).map(drop)
+    }
+
+    /// The text of each prompt and answer.
+    pub(crate) fn said_in(&self, session: &str) -> Result<Vec<String>> {
+        let sql = r#"SELECT body FROM events WHERE session = ?
+            AND (body GLOB '{"type":"prompt"*' OR body GLOB '{"type":"reply"*') ORDER BY seq"#;
+        let said = self.rows(sql, [session], |row| {
+            // One row that cannot be read must not end a search of every session.
+            Ok(match Event::decode(row.get_ref(0)?.as_str()?) {
+                Ok(Event::Prompt { text }) => text,
+                Ok(Event::Reply(reply)) => reply.text(),
+                _ => String::new(),
+            })
+        })?;
+        Ok(said)
     }
 
     /// A lone `undo` or `push` does not displace the conversation before it.
@@ -218,7 +241,7 @@ impl Store {
         let sql = r#"SELECT body FROM events CROSS JOIN sessions ON sessions.id = session
             WHERE seq > (SELECT max(seq) FROM events WHERE session = ?1 AND seq <
                 (SELECT max(seq) FROM events WHERE session = ?1 AND body GLOB '{"type":"receipt"*'))
-            AND session != ?1 AND repo = ?2
+            AND session != ?1 AND repo = ?2 AND seq > inherited
             AND (body GLOB '{"type":"receipt"*' OR body GLOB '{"type":"result"*') ORDER BY seq"#;
         let events =
             self.rows(sql, [session, repo], |row| Ok(self.decode_event(row.get_ref(0)?.as_str()?)))?;

@@ -3,6 +3,7 @@
 pub(crate) mod mcp;
 pub(crate) mod patterns;
 pub(crate) mod toml_file;
+mod worktree;
 
 use crate::base::clock::Span;
 use crate::base::dirs::Dirs;
@@ -40,6 +41,7 @@ pub(crate) struct Config {
     pub(crate) notify: NotifyConfig,
     pub(crate) approval: ApprovalConfig,
     pub(crate) schedule: ScheduleConfig,
+    pub(crate) worktree: worktree::WorktreeConfig,
     pub(crate) local: LocalConfig,
     pub(crate) limits: Limits,
     pub(crate) network: NetworkConfig,

@@ -95,7 +95,9 @@ fn is_reasoning(item: &Value) -> bool {
 /// where one item cannot go back, no id does.
 fn output_items(endpoint: &Endpoint, reply: &Reply, is_own: bool) -> Vec<Value> {
     let cannot_go_back = |part: &Part| match part {
-        Part::Kept(item) => is_reasoning(item) && !item["encrypted_content"].is_string() && items(&item["content"]).is_empty(),
+        Part::Kept(item) => {
+            is_reasoning(item) && !item["encrypted_content"].is_string() && items(&item["content"]).is_empty()
+        }
         // It was cut off, or thumb took reasoning out of it.
         Part::Text(_) => true,
         Part::Call(_) | Part::Block { .. } | Part::Search(_) => false,
