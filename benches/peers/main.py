@@ -13,13 +13,14 @@ import calls
 import data
 import growth
 import report
+import servers
 import work
 from agents import COMMIT, FILE, PUSH, Agent, ClaudeCode, Codex, Crush, Editor, Pi, Thumb
 from model import Model
 from place import Place, make_repo
 from terminal import BenchError
 
-PARTS = ["native", "proot", "growth", "calls", "data"]
+PARTS = ["native", "proot", "growth", "calls", "data", "mcp"]
 # Otherwise Debian's proot prints over the screen whenever a signal ends a process.
 PROOT = ["proot", "-v", "-1"]
 SMALL_REPO, LARGE_REPO = 20, 20_000
@@ -105,6 +106,15 @@ class Bench:
             self.fail("data", error)
             return []
 
+    def idle_servers(self, thumb: Agent) -> list[list[str]]:
+        print("mcp", file=sys.stderr)
+        bare, equipped = (Place(thumb, self.model, self.shared_repo(SMALL_REPO), []) for _ in range(2))
+        try:
+            return report.server_rows(*servers.measure(bare, equipped, self.rounds * 5))
+        except BenchError as error:
+            self.fail("mcp", error)
+            return []
+
     def describe(self, agents: list[Agent]) -> str:
         places = [Place(agent, self.model, self.shared_repo(SMALL_REPO), []) for agent in agents]
         versions = ", ".join(
@@ -159,6 +169,8 @@ def main() -> int:
             print(f"\n### Faulty calls\n\n{report.faulty_calls(bench.send_faulty_calls(editors))}")
         if "data" in parts:
             print(f"\n### Data\n\n{report.table(data.HEADINGS, bench.uploads(agents[0]))}")
+        if "mcp" in parts:
+            print(f"\n### Five MCP servers\n\n{report.servers(bench.idle_servers(thumb))}")
     if bench.failures:
         print("\nNot measured:\n", *(f"- {failure}" for failure in bench.failures), sep="\n")
     return 1 if bench.failures else 0
