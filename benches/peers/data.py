@@ -22,17 +22,23 @@ def reads(place: Place) -> list[Call]:
     return [Call("read", {"path": f"old/{number}.rs"}) for number in range(STEPS)]
 
 
-def writes(place: Place) -> list[Call]:
+def writes() -> list[Call]:
     return [Call("write", {"path": f"new/{number}.rs", "content": source(number)}) for number in range(STEPS)]
 
 
-SESSIONS: dict[str, Callable[[Place], list[Call]]] = {"Reading files": reads, "Writing files": writes}
+THOUGHT = "A line of the model's thinking about it.\n" * 25
+SUMMARY = "A line of a summary of the work so far.\n" * 75
+SESSIONS: dict[str, Callable[[Place], Script]] = {
+    "Reading files": lambda place: Script(reads(place), errand_answer=SUMMARY),
+    "The same, thinking": lambda place: Script(reads(place), errand_answer=SUMMARY, thought=THOUGHT),
+    "Writing files": lambda place: Script(writes(), errand_answer=SUMMARY),
+}
 
 
-def upload(place: Place, calls: list[Call], saver: str) -> Script:
+def upload(place: Place, script: Script, saver: str) -> Script:
     config = place.home / ".config/thumb/config.toml"
     put(config, f'{config.read_text()}network.saver = "{saver}"\n')
-    script = place.model.play(Script(calls, errand_answer="A line of a summary of the work so far.\n" * 75))
+    place.model.play(script)
     place.run(place.agent.headless(TASK))
     return script
 

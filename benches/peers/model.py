@@ -28,6 +28,8 @@ class Script:
     calls: list[Call] = field(default_factory=list)
     answer: str = "Finished."
     piece_bytes: int = 20
+    # Before each call, in Anthropic's format.
+    thought: str = ""
     errand_answer: str = "Finished."
     errand_bytes: list[int] = field(default_factory=list)
     request_bytes: list[int] = field(default_factory=list)
@@ -50,10 +52,14 @@ def messages_events(script: Script, call: Call | None, model: str) -> Iterator[J
     if call:
         block = {"type": "tool_use", "id": f"toolu_{next(IDS)}", "name": call.tool, "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}]
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    for delta in deltas:
-        yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    blocks = [(block, deltas)]
+    if call and script.thought:
+        blocks.insert(0, ({"type": "thinking", "thinking": script.thought, "signature": "signed"}, []))
+    for index, (block, deltas) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": "tool_use" if call else "end_turn"},

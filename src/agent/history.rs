@@ -103,9 +103,9 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
                     messages.retain(|message| !is_image(message));
                 }
             }
-            Event::Trimmed { kept_replies } => {
+            Event::Trimmed { kept_replies, drops_thinking } => {
                 let recent = recent_start(&sent, *kept_replies);
-                trim(&mut sent[..recent]);
+                trim(&mut sent[..recent], *drops_thinking);
             }
             _ => {}
         }
@@ -130,7 +130,10 @@ pub(super) fn recent_start(messages: &[Message<'_>], replies: usize) -> usize {
     starts.rev().nth(replies.saturating_sub(1)).map_or(0, |(start, _)| start)
 }
 
-pub(super) fn trim(messages: &mut [Message<'_>]) {
+pub(super) fn trim(messages: &mut [Message<'_>], drops_thinking: bool) {
+    if drops_thinking {
+        drop_thinking(messages);
+    }
     for message in messages {
         match message {
             Message::Image(_) => *message = Message::User(TRIMMED_IMAGE.into()),

@@ -16,7 +16,7 @@ pub(super) fn share(window: u64, most: usize) -> usize {
 
 /// Tokens that a request may take, leaving room for the answer and for the estimate's error.
 pub(super) fn budget(endpoint: &Endpoint) -> u64 {
-    endpoint.context.saturating_sub(endpoint.max_tokens()) * 9 / 10
+    (endpoint.context.saturating_sub(endpoint.max_tokens()) * 9 / 10).min(endpoint.longest_prompt)
 }
 
 /// About what it adds to a request's body.

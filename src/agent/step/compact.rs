@@ -59,20 +59,24 @@ async fn ask_for_summary(step: &Step<'_>, client: &Client, transcript: &str) -> 
     step.session.with_log(|log| step.budget.check_step(log))?;
     let mut room =
         usize::try_from(size::budget(&client.endpoint) * 3).unwrap_or(usize::MAX).min(transcript.len());
-    for _ in 0..ATTEMPTS {
+    let mut client = client.clone();
+    client.endpoint.think_least();
+    for attempt in 1..=ATTEMPTS {
         let prompt = format!("<session>\n{}\n</session>\n{INSTRUCTION}", text::clip(transcript, room));
         let messages = &[Message::User(prompt.into())];
         let request = Request { system: "You write summaries.", messages, ..Request::default() };
-        match retry::send(step, client, request, false).await? {
+        let failure = match retry::send(step, &client, request, false).await? {
             Ok(reply) => return Ok(Some(reply)),
-            Err(failure) if matches!(failure.kind, FailureKind::Overflow { .. }) => room /= 2,
-            Err(failure)
-                if failure.kind == FailureKind::Unexplained && room as u64 / 4 > SMALLEST_REAL_WINDOW / 2 =>
-            {
-                room /= 2;
-            }
-            Err(failure) if failure.kind == FailureKind::MalformedCall => break,
-            Err(failure) => return Err(failure.error),
+            Err(failure) => failure,
+        };
+        let may_be_too_long = attempt < ATTEMPTS && room as u64 / 4 > SMALLEST_REAL_WINDOW / 2;
+        match failure.kind {
+            FailureKind::Overflow { .. } => room /= 2,
+            FailureKind::Unexplained if may_be_too_long => room /= 2,
+            FailureKind::OutputLimit(tokens) if client.endpoint.lower_max_tokens(tokens) => {}
+            FailureKind::EffortRefused => client.endpoint.effort = None,
+            FailureKind::MalformedCall => break,
+            _ => return Err(failure.error),
         }
     }
     Ok(None)

@@ -27,9 +27,16 @@ impl<'a> Remedies<'a> {
     /// An error if there is nothing left to try. Each remedy removes its own cause, so none repeats for ever.
     pub(super) async fn apply(&mut self, failure: Failure, client: &mut Client) -> Result<()> {
         let Step { session, model, .. } = self.step;
+        let limits = |client: &Client| (client.endpoint.context, client.endpoint.max_tokens());
+        let limits_before = limits(client);
         let has_helped = match failure.kind {
             FailureKind::Overflow { window } => self.fit_window(window, client).await?,
             FailureKind::OutputLimit(tokens) => client.endpoint.lower_max_tokens(tokens),
+            FailureKind::EffortRefused => {
+                client.endpoint.effort = None;
+                let text = format!("The effort is left to the model: {}", failure.error.message);
+                session.log(Event::Notice { text }).map(|()| true)?
+            }
             FailureKind::StaleThinking => session.log(Event::ThinkingDropped).map(|()| true)?,
             FailureKind::NoImages | FailureKind::ImageRefused => {
                 client.endpoint.takes_images &= failure.kind != FailureKind::NoImages;
@@ -39,11 +46,15 @@ impl<'a> Remedies<'a> {
             FailureKind::UnknownModel => return Err(self.name_the_models(failure.error, client).await),
             _ => false,
         };
-        if has_helped {
-            model.remember(&client.endpoint);
-            return Ok(());
+        if !has_helped {
+            return Err(failure.error);
         }
-        Err(failure.error)
+        model.remember(&client.endpoint);
+        let (window, answer) = limits(client);
+        let text = format!(
+            "The provider takes less, so requests now keep to {window} tokens and answers to {answer}."
+        );
+        session.log_all(((window, answer) != limits_before).then_some(Event::Notice { text }))
     }
 
     /// Whether `reply` spent all its room on thinking, and the request can be sent again with more.
@@ -106,7 +117,8 @@ impl<'a> Remedies<'a> {
             return drop_images(self.step, &error.message).map(|()| true);
         }
         let may_be_too_long = session.with_log(|log| {
-            log.since_compaction().last_reply().is_some() && size::estimate(log) > SMALLEST_REAL_WINDOW
+            log.since_compaction().last_reply().is_some_and(|reply| client.endpoint.wrote(reply))
+                && size::estimate(log) > SMALLEST_REAL_WINDOW
         });
         if !may_be_too_long || self.summaries > 0 {
             return Ok(false);

@@ -1,12 +1,13 @@
 //! Sending a request again until the network lets it through.
 
 use super::Step;
-use crate::agent::budget;
 use crate::agent::protocol::{Activity, RunPolicy};
+use crate::agent::{budget, size};
 use crate::base::error::{Error, Result};
 use crate::clients::provider::{Client, Delta, Failure, FailureKind};
 use crate::types::event::Event;
 use crate::types::message::{Reply, Request, Usage};
+use crate::types::spending;
 use std::time::{Duration, Instant};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -16,6 +17,36 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 const LONGEST_COSTLY_BACKOFF: Duration = Duration::from_secs(60);
 /// Below this, an upload is not worth a longer wait.
 const COSTLY_BYTES: u64 = 32_000;
+/// One request may waste this much data, or three tries if that is more.
+const MAX_WASTED_BYTES: u64 = 5_000_000;
+
+/// What has become of a request's tries.
+#[derive(Default)]
+struct Tries {
+    faults: u32,
+    stalls: u32,
+    renewals: u32,
+    wasted_bytes: u64,
+}
+
+impl Tries {
+    /// The least wait before another, or `None` if there is to be none.
+    fn after(&mut self, failure: &Failure, policy: RunPolicy) -> Option<Duration> {
+        self.wasted_bytes += failure.usage.bytes_sent;
+        self.faults += u32::from(matches!(failure.kind, FailureKind::Faulty { .. }));
+        self.stalls += u32::from(failure.kind == FailureKind::Stalled);
+        self.renewals += u32::from(failure.kind == FailureKind::TokenRenewed);
+        let is_worth_it = match failure.kind {
+            FailureKind::Transient { retry_after } => return Some(retry_after.unwrap_or_default()),
+            FailureKind::Faulty { tries } => self.faults < tries,
+            FailureKind::TokenRenewed => self.renewals == 1,
+            FailureKind::Stalled => true,
+            FailureKind::Intercepted => policy == RunPolicy::Interactive,
+            _ => false,
+        };
+        is_worth_it.then_some(Duration::ZERO)
+    }
+}
 
 /// Sends `request` until it is answered or fails for good. `is_shown` streams it to the screen.
 pub(super) async fn send(
@@ -29,10 +60,10 @@ pub(super) async fn send(
         session.workspace.install.config.network.outage_seconds.or(session.policy.outage_seconds());
     let began = Instant::now();
     let mut backoff = FIRST_BACKOFF;
-    let mut faults = 0;
+    let mut tries = Tries::default();
     loop {
         let attempt_began = Instant::now();
-        let failure = match attempt(step, client, request, is_shown).await? {
+        let failure = match attempt(step, client, request, tries.stalls, is_shown).await? {
             Ok(reply) => return Ok(Ok(reply)),
             Err(failure) => failure,
         };
@@ -40,13 +71,13 @@ pub(super) async fn send(
             return Err(Error::failed("llama-server has died; Android does that when memory runs low.")
                 .hint("Try again to restart it, or use a smaller model or local.context."));
         }
-        faults += u32::from(matches!(failure.kind, FailureKind::Faulty { .. }));
-        let at_least = match failure.kind {
-            FailureKind::Faulty { tries } if faults < tries => Duration::ZERO,
-            FailureKind::Transient { retry_after } => retry_after.unwrap_or_default(),
-            FailureKind::Intercepted if session.policy == RunPolicy::Interactive => Duration::ZERO,
-            _ => return Ok(Err(failure)),
-        };
+        let Some(at_least) = tries.after(&failure, session.policy) else { return Ok(Err(failure)) };
+        if tries.wasted_bytes > MAX_WASTED_BYTES.max(2 * failure.usage.bytes_sent) {
+            let mut error = failure.error;
+            error.message +=
+                &format!(" Gave up after uploading {} for it.", spending::data_label(tries.wasted_bytes));
+            return Err(error);
+        }
         let waited = began.elapsed().as_secs();
         if outage_seconds.is_some_and(|most| waited >= most.into()) {
             if session.policy.is_scheduled() {
@@ -76,15 +107,18 @@ async fn attempt(
     step: &Step<'_>,
     client: &Client,
     request: Request<'_>,
+    stalls: u32,
     is_shown: bool,
 ) -> Result<Result<Reply, Failure>> {
     let body = client.body(request);
     let bytes_sent = body.bytes();
     step.session.with_log(|log| step.budget.check_attempt(log, bytes_sent))?;
     let mut shown = String::new();
-    let mut has_begun = false;
+    let mut streamed_bytes = None;
     let mut show = |delta: Delta| {
-        has_begun = true;
+        let piece =
+            if let Delta::Text(piece) | Delta::Thinking(piece) = &delta { piece.as_str() } else { "" };
+        *streamed_bytes.get_or_insert(0) += piece.len() as u64;
         if is_shown {
             if let Delta::Text(piece) = &delta {
                 shown += piece;
@@ -92,22 +126,33 @@ async fn attempt(
             step.session.emit(Activity::Delta(delta));
         }
     };
-    if let Some(answer) = step.cancel.run_until_cancelled(client.send(body, &mut show)).await {
-        if let Err(failure) = &answer
-            && failure.usage.bytes_sent > 0
-        {
-            step.session.log(Event::RequestFailed { usage: *failure.usage })?;
-        }
-        return Ok(answer);
-    }
-    let usage = if has_begun {
-        client.unreported_usage(bytes_sent)
-    } else {
-        Usage { bytes_sent, ..Usage::default() }
+    let answer = step.cancel.run_until_cancelled(client.send(body, stalls, &mut show)).await;
+    let (mut usage, may_be_billed) = match &answer {
+        Some(Ok(_)) => (Usage::default(), false),
+        Some(Err(failure)) => (*failure.usage, failure.may_be_billed),
+        None => (Usage { bytes_sent, ..Usage::default() }, streamed_bytes.is_some()),
     };
-    step.session.log(Event::RequestFailed { usage })?;
-    if !shown.trim().is_empty() {
+    if may_be_billed {
+        usage.output = usage.output.max(streamed_bytes.unwrap_or(0) / 4);
+        usage = with_prompt_and_cost(usage, step, client, request);
+    }
+    step.session.log_all((usage.bytes_sent > 0).then_some(Event::RequestFailed { usage }))?;
+    if answer.is_none() && !shown.trim().is_empty() {
         step.session.log(Event::Partial { text: shown })?;
     }
-    Err(Error::cancelled())
+    answer.ok_or_else(Error::cancelled)
+}
+
+/// Estimates what the provider never got to report. What it had cached last time is taken to be cached still.
+fn with_prompt_and_cost(mut usage: Usage, step: &Step<'_>, client: &Client, request: Request<'_>) -> Usage {
+    if usage.prompt() == 0 {
+        let (preamble, last) = step.session.with_log(|log| {
+            (size::of_preamble(log), log.since_compaction().last_reply().map(|reply| reply.usage))
+        });
+        let prompt = preamble + request.messages.iter().map(size::of_message).sum::<u64>();
+        let cached = last.filter(|last| request.session.is_some() && last.cache_read + last.cache_write > 0);
+        usage.cache_read = cached.map_or(0, |last| last.prompt().min(prompt));
+        usage.input = prompt - usage.cache_read;
+    }
+    Usage { cost: client.endpoint.price.map(|price| price.of(&usage)), ..usage }
 }

@@ -23,7 +23,7 @@ pub(super) async fn save_data(step: &Step<'_>, client: &Client) -> Result<()> {
     let setting = session.workspace.install.config.network.saver;
     let is_free =
         setting == Saver::Auto && step.model.is_self_hosted() && http::is_loopback(&client.endpoint.base);
-    if setting == Saver::Off || is_free || session.with_log(|log| old_bytes(log, false)) <= MAX_OLD_BYTES {
+    if setting == Saver::Off || is_free || session.with_log(|log| old_bytes(log, |_| {})) <= MAX_OLD_BYTES {
         return Ok(());
     }
     match saver::is_on(setting, step.cancel).await {
@@ -32,22 +32,22 @@ pub(super) async fn save_data(step: &Step<'_>, client: &Client) -> Result<()> {
         Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
         Err(error) => return session.log(Event::Notice { text: error.to_string() }),
     }
-    if session.with_log(|log| old_bytes(log, true)) > MAX_TRIMMED_BYTES {
+    let drops_thinking = client.endpoint.can_forget_thinking();
+    let trimmed = session.with_log(|log| old_bytes(log, |old| history::trim(old, drops_thinking)));
+    if trimmed > MAX_TRIMMED_BYTES {
         return compact::compact(step, client).await;
     }
     if client.endpoint.binds_thinking() {
         session.log(Event::ThinkingDropped)?;
     }
-    session.log(Event::Trimmed { kept_replies: KEPT_REPLIES })
+    session.log(Event::Trimmed { kept_replies: KEPT_REPLIES, drops_thinking })
 }
 
 /// Without memory and instructions, which would be sent again after a summary.
-fn old_bytes(log: Log<'_>, is_trimmed: bool) -> usize {
+fn old_bytes(log: Log<'_>, cut: impl FnOnce(&mut [Message<'_>])) -> usize {
     let mut messages = history::messages(log);
     messages.truncate(history::recent_start(&messages, KEPT_REPLIES));
-    if is_trimmed {
-        history::trim(&mut messages);
-    }
+    cut(&mut messages);
     for source in [Source::Instructions, Source::Memory] {
         let latest = log.iter().rev().find_map(|event| match event {
             Event::Context { source: own, text, .. } if *own == source => Some(Message::User(text.into())),

@@ -21,6 +21,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 const MAX_STREAM_BYTES: usize = 64 << 20;
+const WINDOW_IS_FULL: &str = "model_context_window_exceeded";
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_LISTING_BYTES: usize = 8 << 20;
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(10);
@@ -81,46 +82,66 @@ impl Client {
             }
             _ => false,
         });
-        let sent = Sent { max_tokens: endpoint.max_tokens(), has_images: request.has_images(), has_thinking };
-        Body { json: body.to_string(), sent }
+        let json = body.to_string();
+        let images = request
+            .messages
+            .iter()
+            .map(|message| if let Message::Image(image) = message { image.base64.len() } else { 0 });
+        let sent = Sent {
+            max_tokens: endpoint.max_tokens(),
+            has_images: request.has_images(),
+            is_mostly_images: images.sum::<usize>() > json.len() / 2,
+            has_thinking,
+            has_effort: endpoint.effort.is_some(),
+        };
+        Body { json, sent }
     }
 
+    /// For a caller that does not retry.
     pub(crate) async fn stream(
         &self,
         request: Request<'_>,
         emit: &mut dyn FnMut(Delta),
     ) -> Result<Reply, Failure> {
-        self.send(self.body(request), emit).await
+        match self.send(self.body(request), 0, emit).await {
+            Err(failure) if failure.kind == FailureKind::TokenRenewed => {
+                self.send(self.body(request), 0, emit).await
+            }
+            answer => answer,
+        }
     }
 
-    pub(crate) async fn send(&self, body: Body, emit: &mut dyn FnMut(Delta)) -> Result<Reply, Failure> {
+    /// `stalls` are this request's so far.
+    pub(crate) async fn send(
+        &self,
+        body: Body,
+        stalls: u32,
+        emit: &mut dyn FnMut(Delta),
+    ) -> Result<Reply, Failure> {
         let (headers, token) = self.headers().await?;
         let (bytes_sent, sent) = (body.bytes(), body.sent);
-        let patience = Patience::new(&self.endpoint);
+        let usage = Box::new(Usage { bytes_sent, ..Usage::default() });
+        let patience = Patience::new(&self.endpoint, stalls);
         let post = self.http.post(self.endpoint.url(self.endpoint.wire.path)).headers(headers);
         let posted = post.header(header::CONTENT_TYPE, "application/json").body(body.json).send();
         let Ok(answer) = timeout(patience.for_the_headers(bytes_sent), posted).await else {
-            return Err(Failure {
-                usage: self.unreported_usage(bytes_sent).into(),
-                ..self.stalled(&patience)
-            });
+            return Err(Failure { usage, may_be_billed: true, ..self.stalled(&patience) });
         };
         let has_connected = !answer.as_ref().is_err_and(reqwest::Error::is_connect);
+        let may_be_billed = answer.is_err();
         let mut failure = match self.check_status(answer, sent).await {
             Ok(response) => return self.read_reply(response, patience, (bytes_sent, sent), emit).await,
-            Err(failure) => failure,
+            Err(failure) if has_connected => failure,
+            Err(failure) => return Err(failure),
         };
         if let (FailureKind::Unauthorized, Some(account), Some(token)) = (failure.kind, &self.account, token)
         {
             failure = match account.replace(&token).await {
-                Ok(()) => {
-                    Failure::new(FailureKind::Faulty { tries: 2 }, failure.error.hint(Account::SIGN_IN_AGAIN))
-                }
+                Ok(()) => Failure::new(FailureKind::TokenRenewed, failure.error.hint(Account::SIGN_IN_AGAIN)),
                 Err(failed) => failed.into(),
             };
         }
-        failure.usage.bytes_sent = if has_connected { bytes_sent } else { 0 };
-        Err(failure)
+        Err(Failure { usage, may_be_billed, ..failure })
     }
 
     /// With the sign-in's token, if that is among them.
@@ -130,14 +151,6 @@ impl Client {
         let token = account.access_token().await?;
         headers.extend([key_header(&self.endpoint, &token).map_err(Failure::fatal)?]);
         Ok((headers, Some(token)))
-    }
-
-    /// For a request that the model began on, and whose usage never came: about four bytes a token.
-    pub(crate) fn unreported_usage(&self, bytes_sent: u64) -> Usage {
-        self.priced(
-            Usage { input: (bytes_sent / 4).min(self.endpoint.context), bytes_sent, ..Usage::default() },
-            0,
-        )
     }
 
     fn priced(&self, usage: Usage, searches: usize) -> Usage {
@@ -156,12 +169,18 @@ impl Client {
         let Endpoint { provider, wire, .. } = &self.endpoint;
         let mut parser = Parser::new((wire.assembler)());
         let (lost, opening) = self.read_stream(response, &mut parser, patience, emit).await;
-        let has_begun = parser.events > 0;
+        let may_be_billed = parser.events > 0 || lost.kind == FailureKind::Stalled;
         let (mut reply, ending) = parser.finish(emit);
         reply.author = self.endpoint.author();
         reply.wire = Some(wire.kind);
         reply.usage = self.priced(Usage { bytes_sent, ..reply.usage }, reply.searches().count());
         let failure = match ending {
+            StreamEnd::Complete
+                if reply.stop.as_deref() == Some(WINDOW_IS_FULL) && !reply.says_something() =>
+            {
+                let error = self.reply_error("had no room left in the window").hint("Send a shorter prompt.");
+                Failure::new(FailureKind::Overflow { window: None }, error)
+            }
             StreamEnd::Complete => return Ok(reply),
             StreamEnd::Error(detail) => {
                 Refusal::new(provider, None, &HeaderMap::new(), &detail).into_failure(sent)
@@ -172,12 +191,7 @@ impl Client {
             }
             StreamEnd::Cut => self.not_a_stream(&opening, sent).unwrap_or(lost),
         };
-        let usage = if has_begun && reply.usage.total() == 0 {
-            self.unreported_usage(bytes_sent)
-        } else {
-            reply.usage
-        };
-        Err(Failure { usage: usage.into(), ..failure })
+        Err(Failure { usage: reply.usage.into(), may_be_billed, ..failure })
     }
 
     /// Returns why the stream ended, in case that was too soon, and what came before its first event.
@@ -286,7 +300,10 @@ impl Client {
             self.endpoint.provider,
             patience.seconds_since_event()
         );
-        Failure::transient(Error::failed(message).hint("For a slow model, raise network.idle_seconds."))
+        Failure::new(
+            FailureKind::Stalled,
+            Error::failed(message).hint("For a slow model, raise network.idle_seconds."),
+        )
     }
 
     pub(super) async fn get(&self, url: Url) -> Result<Value, Failure> {

@@ -1,6 +1,7 @@
 //! From the user's choice, the config, the table and the catalogue to the endpoint that requests go to.
 
 use super::catalogue::{Catalogue, ModelInfo};
+use super::effort;
 use super::output_limit::OutputLimit;
 use super::price::Price;
 use super::table::{CUSTOM, OPENAI_CHAT_MODEL, Provider, Quirk, WebSearch, names, row};
@@ -14,14 +15,12 @@ use crate::types::effort::Effort;
 use crate::types::message::Reply;
 use crate::types::settings::{ModelChoice, Wire};
 use reqwest::Url;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
-const DEFAULT_EFFORT: Effort = Effort::Medium;
-/// The fields by which a row's `body` may set the effort itself.
-const EFFORT_FIELDS: [&str; 5] =
-    ["reasoning_effort", "reasoning", "thinking", "output_config", "chat_template_kwargs"];
+/// About a megabyte for each step. Past this many tokens prices rise too, so a summary is worth it in any window.
+const LONGEST_PROMPT: u64 = 250_000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Endpoint {
@@ -36,6 +35,8 @@ pub(crate) struct Endpoint {
     key_variable: Option<String>,
     pub(crate) needs_key: bool,
     pub(crate) context: u64,
+    /// The history is summarized before it passes this many tokens, however large the window.
+    pub(crate) longest_prompt: u64,
     output: OutputLimit,
     pub(crate) price: Option<Price>,
     /// As it is sent. With `None` the provider decides.
@@ -56,24 +57,14 @@ impl Endpoint {
             return Err(Error::usage(format!("There is no provider `{provider}`."))
                 .hint(text::choose_from(provider, &names(config))));
         }
-        let row = row(provider).unwrap_or(&CUSTOM);
         let unset = ProviderConfig::default();
         let own = own.unwrap_or(&unset);
+        // Before there was a sign-in of that name, a user could give it to a row of their own.
+        let is_users = own.api_key_env.is_some() || own.wire.is_some();
+        let row = row(provider).filter(|row| !(is_users && row.has(Quirk::ChatPlan))).unwrap_or(&CUSTOM);
         let address = choice.base_url.as_deref().or(own.base_url.as_deref()).unwrap_or(row.base_url);
         let base = http::parse_url(address, &format!("The base_url of {provider}"))?;
-        // A `body` was written for chat completions, whose fields Responses refuses.
-        let is_at_home =
-            Url::parse(row.base_url).is_ok_and(|home| home.origin() == base.origin()) && own.body.is_empty();
-        let wire = own.wire.unwrap_or(if row.has(Quirk::ResponsesAtHome) && is_at_home {
-            Wire::Responses
-        } else {
-            row.wire
-        });
-        let default_model = if row.has(Quirk::ResponsesAtHome) && wire == Wire::OpenAi {
-            Some(OPENAI_CHAT_MODEL)
-        } else {
-            row.model
-        };
+        let (wire, default_model) = wire_and_default_model(row, own, &base);
         let model = choice.model.as_deref().or(own.model.as_deref()).or(default_model).unwrap_or_default();
         // What a server on the user's machine runs may have any name.
         let info = if row.has(Quirk::OwnServer) { None } else { catalogue.find(provider, model)? }
@@ -82,20 +73,9 @@ impl Endpoint {
             own.input_price.zip(own.output_price).map(|(input, output)| Price::flat(input, output));
         let is_paid_for = row.has(Quirk::OwnServer) || row.has(Quirk::ChatPlan);
         let named_variable = choice.api_key_env.clone().or_else(|| own.api_key_env.clone());
+        let effort = effort::choose(choice.effort, model, &info, wire, !own.body.is_empty());
         let mut body = own.body.clone();
-        let effort = match choice.effort {
-            Some(wanted) => {
-                body.retain(|key, _| !EFFORT_FIELDS[..3].contains(&key.as_str()));
-                info.efforts.as_deref().map_or(Some(wanted), |levels| wanted.nearest(levels))
-            }
-            None if EFFORT_FIELDS.iter().any(|field| body.contains_key(*field)) => None,
-            None => DEFAULT_EFFORT.nearest(info.efforts.as_deref().unwrap_or_default()),
-        };
-        let effort = if wire == Wire::OpenAi && takes_tools_only_unthinking(model, &info) {
-            Some(Effort::Off)
-        } else {
-            effort
-        };
+        body.retain(|field, _| choice.effort.is_none() || !effort::FIELDS.contains(&field.as_str()));
         let mut headers = own.headers.clone();
         if let Some(workspace) = var("ANTHROPIC_WORKSPACE_ID").filter(|_| row.has(Quirk::Workspaces)) {
             headers.insert("anthropic-workspace-id".to_owned(), workspace);
@@ -110,6 +90,7 @@ impl Endpoint {
             needs_key: row.key_page.is_some() || named_variable.is_some() || row.has(Quirk::ChatPlan),
             key_variable: named_variable.or_else(|| row.key_variable.map(str::to_owned)),
             context: own.context.or(info.context).unwrap_or(row.context),
+            longest_prompt: own.context.unwrap_or(LONGEST_PROMPT),
             output: OutputLimit::new(own.max_tokens, info.max_output, effort >= Some(Effort::High)),
             price: own_price.or(if is_paid_for { Some(Price::FREE) } else { info.price }),
             effort,
@@ -139,7 +120,10 @@ impl Endpoint {
                 return Err(Error::usage("The variable that --api-key-env or api_key_env names is not set.")
                     .hint("Give the name of a variable, not the key, and export that variable."));
             }
-            (None, None) => vault.get(&self.provider)?,
+            // What has spaces is a sign-in, with its refresh token.
+            (None, None) => vault
+                .get(&self.provider)?
+                .filter(|key| self.uses_sign_in() || !key.expose_secret().contains(' ')),
         };
         let provider = &self.provider;
         match &self.key_variable {
@@ -184,6 +168,17 @@ impl Endpoint {
         self.effort > Some(Effort::Off)
     }
 
+    /// For an errand, such as a summary.
+    pub(crate) fn think_least(&mut self) {
+        let least = self.info.efforts.as_deref().and_then(|levels| Effort::Off.nearest(levels));
+        self.effort = self.effort.map(|effort| least.unwrap_or(effort).min(effort));
+    }
+
+    /// Chat completions may need even old reasoning back, as the signature of a call.
+    pub(crate) fn can_forget_thinking(&self) -> bool {
+        self.wire.kind != Wire::OpenAi || self.binds_thinking()
+    }
+
     /// The room kept for an answer.
     pub(crate) fn max_tokens(&self) -> u64 {
         self.output.tokens(self.context)
@@ -206,10 +201,16 @@ impl Endpoint {
     }
 }
 
-/// True of OpenAI's newer models over chat completions. A gateway's ids have a prefix, and it has no such rule.
-fn takes_tools_only_unthinking(model: &str, info: &ModelInfo) -> bool {
-    let can_turn_off = info.efforts.as_ref().is_none_or(|levels| levels.contains(&Effort::Off));
-    can_turn_off && ["gpt-5.4", "gpt-5.5", "gpt-5.6", "gpt-6"].iter().any(|family| model.starts_with(family))
+fn wire_and_default_model(row: &Provider, own: &ProviderConfig, base: &Url) -> (Wire, Option<&'static str>) {
+    if !row.has(Quirk::ResponsesAtHome) {
+        return (own.wire.unwrap_or(row.wire), row.model);
+    }
+    let is_at_home = Url::parse(row.base_url).is_ok_and(|home| home.origin() == base.origin());
+    // A `body` was written for chat completions, whose fields Responses refuses.
+    match own.wire.unwrap_or(if is_at_home && own.body.is_empty() { Wire::Responses } else { Wire::OpenAi }) {
+        Wire::OpenAi => (Wire::OpenAi, Some(OPENAI_CHAT_MODEL)),
+        other => (other, row.model),
+    }
 }
 
 /// The base URL as users spell it may lack the version, or go on to the request's own path.

@@ -11,6 +11,10 @@ pub(crate) enum FailureKind {
     Transient {
         retry_after: Option<Duration>,
     },
+    /// Try again, and wait longer for the answer.
+    Stalled,
+    /// The token was rejected, and there is a new one.
+    TokenRenewed,
     /// It may pass, or be caused by the request itself. It is worth this many tries.
     Faulty {
         tries: u32,
@@ -23,6 +27,8 @@ pub(crate) enum FailureKind {
     },
     /// The answer may have at most this many tokens.
     OutputLimit(u64),
+    /// The model takes no effort, or not this one.
+    EffortRefused,
     /// The provider refused thinking in the history.
     StaleThinking,
     /// The provider itself could not parse the model's tool call.
@@ -43,13 +49,15 @@ pub(crate) enum FailureKind {
 pub(crate) struct Failure {
     pub(crate) kind: FailureKind,
     pub(crate) error: Error,
-    /// What it used all the same.
+    /// What it used all the same, as far as the provider said.
     pub(crate) usage: Box<Usage>,
+    /// The model may have worked on it.
+    pub(crate) may_be_billed: bool,
 }
 
 impl Failure {
     pub(super) fn new(kind: FailureKind, error: Error) -> Self {
-        Self { kind, error, usage: Box::default() }
+        Self { kind, error, usage: Box::default(), may_be_billed: false }
     }
 
     pub(super) fn transient(error: Error) -> Self {

@@ -4,6 +4,7 @@ mod anthropic;
 pub(crate) mod catalogue;
 mod client;
 mod discovery;
+mod effort;
 mod endpoint;
 mod failure;
 pub(crate) mod local;
@@ -14,6 +15,7 @@ mod patience;
 mod price;
 mod refusal;
 mod responses;
+mod retry_time;
 mod stream;
 #[cfg(test)]
 mod stream_tests;

@@ -23,12 +23,13 @@ pub(super) struct Patience {
 }
 
 impl Patience {
-    pub(super) fn new(endpoint: &Endpoint) -> Self {
+    /// It doubles with each of the request's earlier `stalls`, so that a model which is only slow gets through.
+    pub(super) fn new(endpoint: &Endpoint, stalls: u32) -> Self {
         let usual = if endpoint.has(Quirk::OwnServer) { 900 } else { 60 };
         Self {
-            idle: Duration::from_secs(endpoint.idle_seconds.unwrap_or(usual).max(1).into()),
-            // Gemini thinks before it sends its first event.
-            is_thinking: endpoint.is_thinking_on() && endpoint.idle_seconds.is_none(),
+            idle: Duration::from_secs(endpoint.idle_seconds.unwrap_or(usual).max(1).into())
+                * (1 << stalls.min(3)),
+            is_thinking: endpoint.is_thinking_on() && endpoint.has(Quirk::ThinksInSilence),
             last_event: Instant::now(),
         }
     }

@@ -1,14 +1,12 @@
-//! Sorting a provider's error: by its status, its fields and what was sent, and only then by its words.
+//! Sorting a provider's error. Its status and what was sent say which causes are possible, and its words pick one.
 
 use super::failure::FailureKind::*;
 use super::failure::{Failure, FailureKind};
-use super::stream::items;
-use crate::base::clock::{self, Span};
+use super::retry_time::RetryTime;
 use crate::base::error::Error;
 use crate::base::{secrets, text};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
-use std::time::{Duration, SystemTime};
 
 const NO_MONEY: &[&str] =
     &["billing_error", "insufficient_quota", "enforced_spend_limit_reached", "credit balance is too low"];
@@ -28,13 +26,21 @@ const OVERFLOW: &[&str] = &[
     "reduce the length of the messages",
 ];
 const DAILY: &[&str] = &["perday", "per-day", "per day", "per_day", "daily"];
-const IMAGE: &[&str] = &["image", "vision", "multimodal", "content must be a string"];
+const MONTHLY: &[&str] = &["per month", "monthly"];
+const IMAGE: &[&str] = &["image", " vision", "multimodal", "content must be a string"];
 const THINKING: &[&str] =
     &["thinking", "signature", "encrypted", "type 'reasoning'", "'reasoning' item", "'rs_"];
+const EFFORT: &[&str] = &[
+    "reasoning_effort",
+    "reasoning.effort",
+    "reasoning effort",
+    "output_config",
+    "support thinking",
+    "thinking.type",
+    "adaptive",
+];
 const OUTPUT_LIMIT: &[&str] =
     &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
-/// A longer wait is a spent quota, not a busy moment.
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 /// About three minutes. A 500 is also how some servers refuse a request.
 const TRIES_AFTER_500: u32 = 10;
 
@@ -43,7 +49,9 @@ const TRIES_AFTER_500: u32 = 10;
 pub(super) struct Sent {
     pub(super) max_tokens: u64,
     pub(super) has_images: bool,
+    pub(super) is_mostly_images: bool,
     pub(super) has_thinking: bool,
+    pub(super) has_effort: bool,
 }
 
 pub(super) struct Refusal<'a> {
@@ -51,7 +59,8 @@ pub(super) struct Refusal<'a> {
     status: u16,
     headers: &'a HeaderMap,
     detail: &'a Value,
-    /// All of `detail`, in lower case.
+    time: RetryTime,
+    /// In lower case, and without any copy of the request, which could hold every word.
     words: String,
 }
 
@@ -66,7 +75,9 @@ impl<'a> Refusal<'a> {
         let body = body.get(0).unwrap_or(body);
         let detail = body.get("error").unwrap_or(body);
         let status = status.unwrap_or_else(|| implied_status(detail));
-        Self { provider, status, headers, detail, words: detail.to_string().to_lowercase() }
+        let fields = ["code", "type", "param", "status", "details"].map(|field| detail[field].to_string());
+        let words = format!("{} {}", said(detail, 2000), fields.join(" ")).to_lowercase();
+        Self { provider, status, headers, detail, time: RetryTime::read(headers, detail), words }
     }
 
     pub(super) fn into_failure(self, sent: Sent) -> Failure {
@@ -78,7 +89,7 @@ impl<'a> Refusal<'a> {
             "{} answered {}: {}{}",
             self.provider,
             self.status,
-            self.said(),
+            said(self.detail, 500),
             request.unwrap_or_default()
         );
         Failure::new(kind, Error::failed(text::clean(&secrets::redact(&message))).hint(hint))
@@ -102,14 +113,6 @@ impl<'a> Refusal<'a> {
         })
     }
 
-    fn said(&self) -> String {
-        let detail = self.detail;
-        let message = detail["message"].as_str().or(detail["detail"].as_str()).or(detail.as_str());
-        // OpenRouter's own message is generic; the upstream cause is here.
-        let upstream = detail["metadata"]["raw"].as_str().map(|raw| format!(": {raw}")).unwrap_or_default();
-        text::one_line(&(message.map_or_else(|| detail.to_string(), str::to_owned) + &upstream), 500)
-    }
-
     /// Money, quotas and keys.
     fn of_the_account(&self) -> Option<(FailureKind, String)> {
         let Self { provider, status, .. } = *self;
@@ -129,11 +132,10 @@ impl<'a> Refusal<'a> {
                 "That is more than your {provider} plan takes at once. Send less, or use another model."
             );
             (Overflow { window: allowance }, hint)
-        } else if status == 429 && self.is_quota_spent() {
-            (
-                Fatal,
-                format!("That quota is spent. {} Until then, use another model or provider.", self.reset()),
-            )
+        } else if status == 429 && (self.says(DAILY) || self.says(MONTHLY)) && !self.time.is_surely_soon() {
+            let period = if self.says(DAILY) { "day" } else { "month" };
+            let reset = self.time.reset().unwrap_or(format!("It resets once a {period}."));
+            (Fatal, format!("That quota is spent. {reset} Until then, use another model or provider."))
         } else if self.says(&["anthropic-workspace-id"]) {
             (Fatal, "Set ANTHROPIC_WORKSPACE_ID to your workspace's id, or give that header in the provider's `headers`.".to_owned())
         } else if status == 401
@@ -145,22 +147,6 @@ impl<'a> Refusal<'a> {
         } else {
             return None;
         })
-    }
-
-    /// Groq's day rolls, so its header may name a wait of minutes. Gemini's delay is short whatever ran out.
-    fn is_quota_spent(&self) -> bool {
-        self.says(DAILY) && self.wait_in_headers().is_none_or(|wait| wait > LONGEST_WAIT)
-    }
-
-    fn reset(&self) -> String {
-        let Some(wait) = self.wait().filter(|wait| *wait > LONGEST_WAIT).or(self.wait_until_reset()) else {
-            return "It resets once a day.".to_owned();
-        };
-        let time = clock::now().saturating_add_unsigned(wait.as_secs().min(u32::MAX.into()));
-        let local = jiff::Timestamp::from_second(time)
-            .unwrap_or_default()
-            .to_zoned_datetime(jiff::tz::TimeZone::system());
-        format!("It resets in {}, on {}.", Span::until(time), local.strftime("%F at %H:%M"))
     }
 
     /// What a smaller or plainer request could avoid.
@@ -178,6 +164,8 @@ impl<'a> Refusal<'a> {
             let is_about_all = self.says(&["not support", "that support", "must be a string", "multimodal"])
                 && !self.says(&["format"]);
             (if is_about_all { NoImages } else { ImageRefused }, "Leave the image out, or use another model.")
+        } else if self.status == 413 && sent.is_mostly_images {
+            (ImageRefused, "Leave the image out.")
         } else if self.status == 413 || self.says(OVERFLOW) {
             let window = self.detail["n_ctx"]
                 .as_u64()
@@ -188,16 +176,14 @@ impl<'a> Refusal<'a> {
             && let Some(most) = most_tokens()
         {
             (OutputLimit(most), "Set a lower max_tokens for this provider.")
+        } else if is_refused && self.says(&["/v1/responses"]) {
+            (Fatal, "Set wire = \"responses\" for this provider.")
+        } else if is_refused && sent.has_effort && self.says(EFFORT) {
+            (EffortRefused, "Try another --effort.")
         } else if is_refused && sent.has_thinking && self.says(THINKING) {
             (StaleThinking, "Start a new session, or change the effort.")
         } else if self.says(&["tool_use_failed", "failed to parse tool call", "error parsing tool call"]) {
             (MalformedCall, "Try again, or use a stronger model.")
-        } else if is_refused && self.says(&["/v1/responses"]) {
-            (Fatal, "Set wire = \"responses\" for this provider.")
-        } else if is_refused
-            && self.says(&["reasoning_effort", "reasoning.effort", "support thinking", "thinking.type"])
-        {
-            (Fatal, "Try another --effort, or none.")
         } else {
             return None;
         };
@@ -209,9 +195,9 @@ impl<'a> Refusal<'a> {
         let by_default = matches!(status, 408 | 409 | 429 | 500 | 502..=504 | 506..);
         let is_transient = self.header("x-should-retry").map_or(by_default, |flag| flag == "true");
         let later = "Try again in a while.".to_owned();
-        match (status, self.wait()) {
-            (_, Some(wait)) if wait > LONGEST_WAIT && is_transient => {
-                (Fatal, format!("{} Try again then.", self.reset()))
+        match (status, self.time.wait()) {
+            _ if is_transient && self.time.is_too_long() => {
+                (Fatal, format!("{} Try again then.", self.time.reset().unwrap_or_default()))
             }
             (500, None) if is_transient => (Faulty { tries: TRIES_AFTER_500 }, later),
             (_, retry_after) if is_transient => (Transient { retry_after }, later),
@@ -240,35 +226,19 @@ impl<'a> Refusal<'a> {
                 "unknown_parameter",
             ])
     }
-
-    fn wait(&self) -> Option<Duration> {
-        let geminis = items(&self.detail["details"]).iter().find_map(|detail| detail["retryDelay"].as_str());
-        let in_body = || geminis.and_then(|delay| seconds(delay.trim_end_matches('s'), 1.0));
-        self.wait_in_headers().or_else(in_body).or_else(|| self.wait_until_reset())
-    }
-
-    fn wait_in_headers(&self) -> Option<Duration> {
-        let date = |value| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-        let milliseconds = self.header("retry-after-ms").and_then(|value| seconds(value, 1000.0));
-        milliseconds.or_else(|| {
-            self.header("retry-after").and_then(|value| seconds(value, 1.0).or_else(|| date(value)))
-        })
-    }
-
-    /// OpenRouter gives a time, in milliseconds since 1970.
-    fn wait_until_reset(&self) -> Option<Duration> {
-        let in_body = &self.detail["metadata"]["headers"]["X-RateLimit-Reset"];
-        let written = in_body.as_str().or(self.header("x-ratelimit-reset"));
-        let time = in_body.as_u64().or_else(|| written?.parse().ok())?;
-        SystemTime::UNIX_EPOCH
-            .checked_add(Duration::from_millis(time))?
-            .duration_since(SystemTime::now())
-            .ok()
-    }
 }
 
-fn seconds(value: &str, per_second: f64) -> Option<Duration> {
-    Duration::try_from_secs_f64(value.trim().parse::<f64>().ok()? / per_second).ok()
+fn said(detail: &Value, most_characters: usize) -> String {
+    let listed = &detail["detail"].get(0).unwrap_or(&detail["message"]["detail"][0]);
+    let message = [&detail["message"], &detail["detail"], detail]
+        .into_iter()
+        .find_map(Value::as_str)
+        .map(str::to_owned);
+    // Servers in Python list their complaints, each with the input that it is about.
+    let message = message.or_else(|| Some(format!("{} at {}", listed["msg"].as_str()?, listed["loc"])));
+    // OpenRouter's own message is generic; the upstream cause is here.
+    let upstream = detail["metadata"]["raw"].as_str().map(|raw| format!(": {raw}")).unwrap_or_default();
+    text::one_line(&(message.unwrap_or_else(|| detail.to_string()) + &upstream), most_characters)
 }
 
 /// The status that an error inside a stream would have had outside it.
@@ -291,10 +261,18 @@ fn implied_status(detail: &Value) -> u16 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::clock;
     use serde_json::json;
+    use std::time::Duration;
 
-    const PLAIN: Sent = Sent { max_tokens: 32_000, has_images: false, has_thinking: false };
-    const RICH: Sent = Sent { has_images: true, has_thinking: true, ..PLAIN };
+    const PLAIN: Sent = Sent {
+        max_tokens: 32_000,
+        has_images: false,
+        is_mostly_images: false,
+        has_thinking: false,
+        has_effort: false,
+    };
+    const RICH: Sent = Sent { has_images: true, has_thinking: true, has_effort: true, ..PLAIN };
 
     fn sort(status: u16, header: &str, error: Value, sent: Sent) -> Failure {
         let headers =
@@ -342,6 +320,14 @@ mod tests {
             (400, "", said("max_tokens: 32000 > 16384, the most for m-2024"), OutputLimit(16_384)),
             (400, "", json!({"message": "Use max_completion_tokens", "param": "max_tokens"}), Fatal),
             (400, "", said("Zu lang"), Unexplained),
+            (400, "", said("This revision is not provisioned"), Unexplained),
+            (
+                422,
+                "",
+                json!({"detail": [{"msg": "Extra inputs", "input": "an image of thinking"}]}),
+                Unexplained,
+            ),
+            (429, "", said("Monthly limit reached"), Fatal),
             (400, "", said("Please pass a valid API key"), Unauthorized),
             (500, "x-should-retry: false", json!({}), Fatal),
             (500, "", said("oops"), Faulty { tries: TRIES_AFTER_500 }),
@@ -368,6 +354,7 @@ mod tests {
             (500, "image input is not supported - hint: provide the mmproj", NoImages),
             (404, "No endpoints found that support image input", NoImages),
             (400, "messages[1].content must be a string", NoImages),
+            (400, "thinking.type.adaptive is not supported", EffortRefused),
             (400, "image exceeds 5 MB maximum", ImageRefused),
             (400, "`thinking` blocks in the latest assistant message cannot be modified", StaleThinking),
             (400, "The encrypted content for item rs_1 could not be verified.", StaleThinking),

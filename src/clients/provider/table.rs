@@ -19,6 +19,8 @@ pub(crate) enum Quirk {
     ListsLimits,
     /// Anyone can list its models, so `/key` is what checks a key. Each reply says what it cost.
     Router,
+    /// It sends nothing until the model has done thinking.
+    ThinksInSilence,
     /// Every call in the history needs a signature.
     SignedCalls,
     /// Claude behind it caches only where `cache_control` says so.
@@ -147,7 +149,7 @@ pub(crate) const PROVIDERS: &[Provider] = &[
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable: Some("GEMINI_API_KEY"),
         model: Some("gemini-flash-latest"),
-        quirks: &[Quirk::SignedCalls],
+        quirks: &[Quirk::SignedCalls, Quirk::ThinksInSilence],
         key_prefix: Some("AIza"),
         key_page: Some("aistudio.google.com/apikey"),
         ..CUSTOM

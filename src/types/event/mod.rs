@@ -97,6 +97,8 @@ pub(crate) enum Event {
     /// To save data, images and long outputs from before the last `kept_replies` are no longer sent.
     Trimmed {
         kept_replies: usize,
+        /// Their thinking goes too.
+        drops_thinking: bool,
     },
     Notice {
         text: String,

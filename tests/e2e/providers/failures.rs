@@ -30,7 +30,6 @@ fn a_retry_that_cannot_succeed_is_not_made() {
         (refusal(429, "Rate limit exceeded: free-models-per-day"), "It resets"),
         (refusal(402, "You can only afford 12 tokens"), "out of credit"),
         (refusal(413, "Limit 1000, Requested 33600"), "more than your anthropic plan takes"),
-        (refusal(400, "thinking.type.adaptive is not supported"), "Try another --effort"),
         (refusal(400, "Something else is wrong"), "Something else is wrong"),
         (refusal(501, "Not implemented"), "Not implemented"),
     ] {
@@ -80,10 +79,10 @@ fn a_model_known_to_take_no_images_is_sent_none() {
 }
 
 /// It reads six long files, and refuses what `is_refused`.
-fn reader(message: &'static str, is_refused: fn(&Value, usize) -> bool) -> World {
+fn reader(message: &'static str, is_refused: fn(&Value) -> bool) -> World {
     let mut reads = 0;
     let world = World::with_model(Model::on_port(0, move |request| match () {
-        () if is_refused(request, reads) => refusal(400, message),
+        () if is_refused(request) => refusal(400, message),
         () if request.get("tools").is_none() => say("A summary."),
         () if reads == 6 => say("Done."),
         () => {
@@ -100,7 +99,7 @@ fn reader(message: &'static str, is_refused: fn(&Value, usize) -> bool) -> World
 #[test]
 fn a_long_request_is_summarized_whatever_the_wording() {
     for message in ["Prompt exceeds max length", "输入内容过长"] {
-        let world = reader(message, |request, _| request.to_string().len() > 40_000);
+        let world = reader(message, |request| request.to_string().len() > 40_000);
         assert_eq!(world.thumb(&["run", "read them"]).exits(0).stdout, "Done.\n");
         has(world.model.last(), "A summary.");
     }
@@ -108,10 +107,63 @@ fn a_long_request_is_summarized_whatever_the_wording() {
 
 #[test]
 fn a_refusal_that_no_summary_mends_costs_no_history() {
-    let world = reader("This account is on hold", |_, reads| reads == 3);
-    has(world.thumb(&["run", "read them"]).exits(1).stderr, "on hold");
+    let mut replies = 0;
+    let world = World::with_model(Model::on_port(0, move |_| {
+        replies += 1;
+        if replies == 1 {
+            say(&"A long answer. ".repeat(14_000))
+        } else {
+            refusal(400, "This account is on hold")
+        }
+    }));
+    world.thumb(&["run", "talk"]).exits(0);
+    has(world.thumb(&["run", "more", "--continue"]).exits(1).stderr, "on hold");
+    // A model that has never answered is not refusing for size, as far as anything shows.
+    world.thumb(&["run", "more", "--continue", "--model", "claude-opus-5-6"]).exits(1);
     lacks(world.thumb(&["export", &world.first_id("sessions")]).stdout, "\"compacted\"");
-    assert!(world.model.requests().len() <= 7);
+    assert!(world.model.requests().len() <= 8);
+}
+
+#[test]
+fn a_refused_effort_is_left_out_and_a_body_gets_none() {
+    let world = World::with_model(Model::on_port(0, |request| match request.get("thinking") {
+        Some(_) => refusal(400, "thinking.type.adaptive is not supported"),
+        None => say("Fine."),
+    }));
+    has(world.thumb(&["run", "hi"]).exits(0).stderr, "The effort is left to the model");
+    world.configure("[providers.anthropic]\nbody = { top_k = 5 }");
+    world.thumb(&["run", "hi"]).exits(0);
+    assert_eq!(world.model.requests().len(), 3);
+}
+
+#[test]
+fn an_image_too_large_for_a_gateway_costs_no_window() {
+    let world = World::with_model(Model::on_port(0, |request| {
+        if has_image(request) { refusal(413, "Payload Too Large") } else { say("Fine.") }
+    }));
+    let mut random = fastrand::Rng::with_seed(1);
+    image::RgbImage::from_fn(200, 200, |_, _| [random.u8(..); 3].into())
+        .save(world.root.join("shot.png"))
+        .unwrap();
+    has(world.thumb(&["run", "look", "--attach", "../shot.png"]).exits(0).stderr, "The image is left out");
+    assert_eq!(world.model.requests().iter().map(max_tokens).collect::<Vec<_>>(), [32_000; 2]);
+}
+
+#[test]
+fn one_request_wastes_only_so_much_data() {
+    let world = World::with_model(Model::on_port(0, |_| refusal(504, "Gateway Timeout")));
+    world.put("../prompt", "many words ".repeat(170_000));
+    has(world.try_sh("$THUMB run - < ../prompt").exits(1).stderr, "Gave up after uploading 5.6MB");
+}
+
+#[test]
+fn a_model_that_is_only_slow_gets_through() {
+    let world = World::with_model(Model::on_port(0, |_| {
+        std::thread::sleep(Duration::from_millis(1500));
+        say("Slowly.")
+    }));
+    world.configure("network.idle_seconds = 1");
+    assert_eq!(world.thumb(&["run", "go"]).exits(0).stdout, "Slowly.\n");
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl Login {
 }
 
 /// `expires_in` is for the first token.
-fn signed_in(turns: impl IntoIterator<Item = Turn>, expires_in: u64) -> (World, OAuth) {
+pub(super) fn signed_in(turns: impl IntoIterator<Item = Turn>, expires_in: u64) -> (World, OAuth) {
     let (world, oauth) = newcomer(turns);
     oauth.state().expires_in = expires_in;
     let mut login = Login::start(&world, "chatgpt");

@@ -220,6 +220,11 @@ fn request_bodies_fit_the_vendors_sdk_types() {
                 .map(|request| format!("{}\n", json!([wire, request]))),
         );
     }
+    let (plan, _) = super::sign_in::signed_in([read("a.txt")], 3600);
+    plan.thumb(&["run", "look"]).exits(0);
+    lines.extend(
+        plan.model.requests().into_iter().map(|request| format!("{}\n", json!(["responses", request]))),
+    );
     let check = |lines: &str| {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/support/sdk_check.py");
         let mut child =
@@ -227,6 +232,6 @@ fn request_bodies_fit_the_vendors_sdk_types() {
         child.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
         Ran::from(child.wait_with_output().unwrap())
     };
-    has(check(&lines).exits(0).stdout, "10 bodies fit");
+    has(check(&lines).exits(0).stdout, "12 bodies fit");
     has(check(&lines.replace("\"call_id\"", "\"callId\"")).exits(1).stdout, "callId is unknown");
 }

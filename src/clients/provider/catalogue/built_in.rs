@@ -53,7 +53,7 @@ const ANTHROPIC: &[Row] = &[
     ("claude-haiku-4-5", CLAUDE_4_5, [1.0, 5.0, 0.1]),
 ];
 
-/// These have larger windows, at about twice the price. thumb summarizes before that.
+/// The window is the part that has this price.
 const GPT: Family =
     Family { surcharge: Some((272_000, 2.0, 1.5)), ..family(272_000, 128_000, ALWAYS_THINKS) };
 const GPT_MAY_THINK: Family = Family { efforts: MAY_THINK, ..GPT };

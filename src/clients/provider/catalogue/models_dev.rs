@@ -28,7 +28,8 @@ struct Providers {
 
 #[derive(Deserialize)]
 struct Provider {
-    models: BTreeMap<String, Model>,
+    /// Each is parsed alone, so that one odd row costs only itself.
+    models: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -153,8 +154,11 @@ pub(crate) async fn refresh(catalogue: &Catalogue) -> Result<usize> {
     let mut count = 0;
     for (name, provider) in named {
         let Some(provider) = provider else { continue };
-        let models: Vec<ModelInfo> =
-            provider.models.iter().filter_map(|(id, model)| model.info(id)).collect();
+        let models: Vec<ModelInfo> = provider
+            .models
+            .iter()
+            .filter_map(|(id, model)| Model::deserialize(model).ok()?.info(id))
+            .collect();
         count += models.len();
         catalogue.learn(name, models)?;
     }

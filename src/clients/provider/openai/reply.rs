@@ -139,14 +139,17 @@ impl Assembler for Chunks {
         }
         let usage = if event["usage"].is_null() { &event["x_groq"]["usage"] } else { &event["usage"] };
         if let Some(prompt) = usage["prompt_tokens"].as_u64() {
-            let cache_read =
-                usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0).min(prompt);
-            let output = usage["completion_tokens"].as_u64().unwrap_or(0);
+            let count = |value: &Value| value.as_u64().unwrap_or(0);
+            let cache_read = count(&usage["prompt_tokens_details"]["cached_tokens"]).min(prompt);
+            let cache_write =
+                count(&usage["prompt_tokens_details"]["cache_write_tokens"]).min(prompt - cache_read);
             self.reply.usage = Usage {
-                input: prompt - cache_read,
+                input: prompt - cache_read - cache_write,
                 cache_read,
-                cache_write: 0,
-                output,
+                cache_write,
+                // Some servers count thinking only in the total.
+                output: count(&usage["completion_tokens"])
+                    .max(count(&usage["total_tokens"]).saturating_sub(prompt)),
                 cost: usage["cost"].as_f64(),
                 ..Usage::default()
             };

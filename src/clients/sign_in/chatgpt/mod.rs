@@ -44,8 +44,14 @@ pub(crate) async fn sign_in(dirs: &Dirs, browser: &mut Browser<'_>) -> Result<()
     ]);
     proof.add_to(&mut page);
 
-    let mut answer = callback.wait(&page, browser).await?;
-    let again = |error: Error| error.hint("Start the sign-in again.");
+    let hint = match registration.client_id {
+        Some(_) => {
+            "Start the sign-in again. For another account, or if you disconnected thumb, run `thumb logout chatgpt` first."
+        }
+        None => "Start the sign-in again.",
+    };
+    let again = |error: Error| error.hint(hint);
+    let mut answer = callback.wait(&page, browser).await.map_err(again)?;
     let client_id = answer.remove("client_id").or(registration.client_id);
     let client_id = client_id.ok_or_else(|| again(Error::failed("OpenAI's answer names no client id.")))?;
     let form = [
