@@ -46,7 +46,11 @@ pub(crate) async fn check_and_store(
     let said = if name == github::NAME {
         check_token(install, key).await?
     } else {
-        match install.model(&install.flags_for(name, flags))?.check_key(key).await? {
+        let model = install.model(&install.flags_for(name, flags))?;
+        match model.check_key(key).await? {
+            KeyCheck::Accepted if let Some(variable) = model.endpoint().variable_in_use() => {
+                format!("{name} accepts it, but {variable} is used for as long as it is set.")
+            }
             KeyCheck::Accepted => format!("{name} accepts it."),
             KeyCheck::Unchecked(error) => format!("The key was not checked. {error}"),
             KeyCheck::Rejected(error) => {

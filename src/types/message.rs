@@ -74,16 +74,16 @@ impl Part {
 pub(crate) struct Search {
     pub(crate) query: String,
     pub(crate) urls: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(rename = "failed")]
+    pub(crate) has_failed: bool,
 }
 
 impl Search {
     pub(crate) fn line(&self) -> String {
         let query = crate::base::text::one_line(&self.query, 200);
-        let lead = if query.is_empty() {
-            "Searched the web".to_owned()
-        } else {
-            format!("Searched the web: {query}")
-        };
+        let what = if self.has_failed { "A web search failed" } else { "Searched the web" };
+        let lead = if query.is_empty() { what.to_owned() } else { format!("{what}: {query}") };
         let mut hosts: Vec<&str> = self.urls.iter().filter_map(|url| url.split('/').nth(2)).collect();
         hosts.sort_unstable();
         hosts.dedup();

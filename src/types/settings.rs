@@ -86,12 +86,21 @@ pub(crate) struct Limits {
     #[arg(long, value_name = "DOLLARS")]
     pub(crate) max_cost: Option<f64>,
     /// Data sent to the model
-    #[arg(long, value_name = "MB")]
+    #[arg(long, value_name = "MB", value_parser = megabytes)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) max_data: Option<f64>,
     /// Steps in a row in which every call failed
     #[arg(long, value_name = "N")]
     pub(crate) max_failures: Option<u64>,
+}
+
+fn megabytes(written: &str) -> Result<f64, &'static str> {
+    written
+        .to_lowercase()
+        .trim_end_matches("mb")
+        .trim()
+        .parse()
+        .map_err(|_| "write a number of megabytes, like 2.5")
 }
 
 impl Limits {

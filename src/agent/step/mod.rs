@@ -85,7 +85,7 @@ impl Step<'_> {
         if self.model.wanted_effort() > Some(Effort::Off) && !endpoint.is_thinking_on() {
             lines.push(format!("{model} does not think here, so the effort is not used."));
         }
-        if self.session.with_log(offers_web_search) && !endpoint.has_web_search() {
+        if self.offers_web_search() && !endpoint.has_web_search() {
             lines.push(format!("{} has no web search for {model}.", endpoint.provider));
         }
         if !self.model.has_price() && !crate::base::http::is_loopback(&endpoint.base) {
@@ -150,7 +150,7 @@ impl Step<'_> {
             tools,
             messages,
             session: Some(&id),
-            offers_web_search: offers_web_search(log),
+            offers_web_search: self.offers_web_search(),
         };
         retry::send(self, client, request, true).await
     }
@@ -182,8 +182,14 @@ impl Step<'_> {
         }
         self.session.log(Event::Reply(reply))
     }
-}
 
-fn offers_web_search(log: Log<'_>) -> bool {
-    log.iter().take_while(|event| **event != Event::Step).any(|event| *event == Event::WebSearchOffered)
+    /// Only a new session gains it, but turning it off holds at once.
+    fn offers_web_search(&self) -> bool {
+        let began_with_it = |log: Log<'_>| {
+            log.iter()
+                .take_while(|event| **event != Event::Step)
+                .any(|event| *event == Event::WebSearchOffered)
+        };
+        self.session.workspace.install.config.web_search.enabled && self.session.with_log(began_with_it)
+    }
 }

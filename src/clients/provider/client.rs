@@ -141,6 +141,10 @@ impl Client {
                 Err(failed) => failed.into(),
             };
         }
+        if let (FailureKind::Unauthorized, Some(variable)) = (failure.kind, self.endpoint.variable_in_use()) {
+            failure.error =
+                failure.error.hint(format!("Check the API key in {variable}, which wins over a stored one."));
+        }
         Err(Failure { usage, may_be_billed, ..failure })
     }
 

@@ -103,7 +103,12 @@ impl Endpoint {
     }
 
     pub(crate) fn is_key_set(&self) -> bool {
-        self.key_variable.as_deref().and_then(var).is_some()
+        self.variable_in_use().is_some()
+    }
+
+    /// The variable that the key comes from, if it does.
+    pub(crate) fn variable_in_use(&self) -> Option<&str> {
+        self.key_variable.as_deref().filter(|name| var(name).is_some())
     }
 
     /// Whether requests carry the short-lived token of a sign-in, and no key.

@@ -8,8 +8,13 @@ use crate::base::{secrets, text};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-const NO_MONEY: &[&str] =
-    &["billing_error", "insufficient_quota", "enforced_spend_limit_reached", "credit balance is too low"];
+const NO_MONEY: &[&str] = &[
+    "billing_error",
+    "insufficient_quota",
+    "enforced_spend_limit_reached",
+    "credit balance is too low",
+    "insufficient balance",
+];
 const OVERFLOW: &[&str] = &[
     "request_too_large",
     "prompt is too long",
@@ -22,6 +27,9 @@ const OVERFLOW: &[&str] = &[
     "context limit",
     "context size",
     "input token count",
+    "input length",
+    "too many tokens",
+    "token limit",
     "maximum prompt length",
     "reduce the length of the messages",
 ];
@@ -34,6 +42,7 @@ const EFFORT: &[&str] = &[
     "reasoning_effort",
     "reasoning.effort",
     "reasoning effort",
+    "reasoning.summary",
     "output_config",
     "support thinking",
     "thinking.type",
@@ -41,8 +50,10 @@ const EFFORT: &[&str] = &[
 ];
 const OUTPUT_LIMIT: &[&str] =
     &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"];
-/// About three minutes. A 500 is also how some servers refuse a request.
+/// A 500 is also how some servers refuse a request.
 const TRIES_AFTER_500: u32 = 10;
+/// Longer than a limit for each minute lasts. With no time named, it may be a quota in words that thumb lacks.
+const TRIES_AFTER_429: u32 = 20;
 
 /// What the refused request held.
 #[derive(Debug, Clone, Copy, Default)]
@@ -57,6 +68,7 @@ pub(super) struct Sent {
 pub(super) struct Refusal<'a> {
     provider: &'a str,
     status: u16,
+    is_in_stream: bool,
     headers: &'a HeaderMap,
     detail: &'a Value,
     time: RetryTime,
@@ -74,10 +86,19 @@ impl<'a> Refusal<'a> {
     ) -> Self {
         let body = body.get(0).unwrap_or(body);
         let detail = body.get("error").unwrap_or(body);
+        let is_in_stream = status.is_none();
         let status = status.unwrap_or_else(|| implied_status(detail));
         let fields = ["code", "type", "param", "status", "details"].map(|field| detail[field].to_string());
         let words = format!("{} {}", said(detail, 2000), fields.join(" ")).to_lowercase();
-        Self { provider, status, headers, detail, time: RetryTime::read(headers, detail), words }
+        Self {
+            provider,
+            status,
+            is_in_stream,
+            headers,
+            detail,
+            time: RetryTime::read(headers, detail),
+            words,
+        }
     }
 
     pub(super) fn into_failure(self, sent: Sent) -> Failure {
@@ -85,13 +106,13 @@ impl<'a> Refusal<'a> {
             self.of_the_account().or_else(|| self.of_the_request(sent)).unwrap_or_else(|| self.by_status());
         let request =
             self.header("request-id").or(self.header("x-request-id")).map(|id| format!(" (request {id})"));
-        let message = format!(
-            "{} answered {}: {}{}",
-            self.provider,
-            self.status,
-            said(self.detail, 500),
-            request.unwrap_or_default()
-        );
+        let what = if self.is_in_stream {
+            "failed in mid-reply".to_owned()
+        } else {
+            format!("answered {}", self.status)
+        };
+        let message =
+            format!("{} {what}: {}{}", self.provider, said(self.detail, 500), request.unwrap_or_default());
         Failure::new(kind, Error::failed(text::clean(&secrets::redact(&message))).hint(hint))
     }
 
@@ -141,7 +162,12 @@ impl<'a> Refusal<'a> {
         } else if status == 401
             || self.says(&["api_key_invalid", "api key not valid", "pass a valid api key"])
         {
-            (Unauthorized, format!("Check the API key, or store a new one with `thumb login {provider}`."))
+            (
+                Unauthorized,
+                format!(
+                    "Check the API key, or store a new one: say `/login {provider}`, or run `thumb login {provider}`."
+                ),
+            )
         } else if status == 429 {
             self.by_status()
         } else {
@@ -176,6 +202,13 @@ impl<'a> Refusal<'a> {
             && let Some(most) = most_tokens()
         {
             (OutputLimit(most), "Set a lower max_tokens for this provider.")
+        } else if self.says(&["--jinja"]) {
+            (Fatal, "Start llama-server with --jinja.")
+        } else if is_refused
+            && self.says(&["web search", "web_search"])
+            && self.says(&["not enabled", "not supported"])
+        {
+            (Fatal, "Set web_search.enabled to false, or have it allowed at the provider.")
         } else if is_refused && self.says(&["/v1/responses"]) {
             (Fatal, "Set wire = \"responses\" for this provider.")
         } else if is_refused && sent.has_effort && self.says(EFFORT) {
@@ -200,6 +233,7 @@ impl<'a> Refusal<'a> {
                 (Fatal, format!("{} Try again then.", self.time.reset().unwrap_or_default()))
             }
             (500, None) if is_transient => (Faulty { tries: TRIES_AFTER_500 }, later),
+            (429, None) if is_transient => (Faulty { tries: TRIES_AFTER_429 }, later),
             (_, retry_after) if is_transient => (Transient { retry_after }, later),
             (403, _) => {
                 (Fatal, format!("Check the API key, or store a new one with `thumb login {provider}`."))
@@ -222,8 +256,8 @@ impl<'a> Refusal<'a> {
                 "invalid_prompt",
                 "content_filter",
                 "moderation",
-                "unsupported_",
-                "unknown_parameter",
+                "unsupported",
+                "parameter",
             ])
     }
 }
@@ -320,6 +354,8 @@ mod tests {
             (400, "", said("max_tokens: 32000 > 16384, the most for m-2024"), OutputLimit(16_384)),
             (400, "", json!({"message": "Use max_completion_tokens", "param": "max_tokens"}), Fatal),
             (400, "", said("Zu lang"), Unexplained),
+            (400, "", said("Unsupported parameter: foo"), Fatal),
+            (429, "", said("Insufficient balance or no resource package."), Fatal),
             (400, "", said("This revision is not provisioned"), Unexplained),
             (
                 422,
@@ -335,7 +371,7 @@ mod tests {
             (503, "", said("context window service is down"), soon),
             (404, "", json!("model not found"), UnknownModel),
             (200, "", json!({"type": "overloaded_error"}), soon),
-            (200, "", json!({"code": "rate_limit_exceeded"}), soon),
+            (200, "", json!({"code": "rate_limit_exceeded"}), Faulty { tries: TRIES_AFTER_429 }),
             (200, "", json!({"code": "invalid_prompt"}), Fatal),
             (200, "", json!({"code": "bio_policy"}), Fatal),
             (200, "", json!({"code": "invalid_api_key"}), Unauthorized),

@@ -139,6 +139,7 @@ pub(super) enum CliCommand {
     },
     /// Store a provider's key, github's token or the passphrase for handoff, or sign in to chatgpt
     Login {
+        /// chatgpt, github, or a provider: anthropic, openai, openrouter, gemini, deepseek, groq, mistral…
         name: String,
         /// Sign in through the browser: for chatgpt and openrouter
         #[arg(long)]

@@ -138,7 +138,9 @@ pub(super) fn logout(name: &str) -> Result<()> {
     } else {
         install.vault.remove(name)?
     };
-    if was_stored {
+    if was_stored && name == chatgpt::NAME {
+        output::out("Signed out here. To revoke the sign-in too, disconnect thumb in ChatGPT's settings.");
+    } else if was_stored {
         output::out(&format!("Removed the key for {name}."));
     } else {
         if name != passphrase::NAME {

@@ -60,8 +60,12 @@ impl<'a> Row<'a> {
         let thousands =
             |tokens: Option<u64>| tokens.map_or("?".to_owned(), |tokens| format!("{}k", tokens / 1000));
         let images = if self.images == Some(false) { ", no images" } else { "" };
+        let efforts = match self.efforts.as_deref() {
+            Some([least, .., most]) => format!(", {}…{}", least.name(), most.name()),
+            _ => String::new(),
+        };
         format!(
-            "  {}\n    {}, {}/{}{images}",
+            "  {}\n    {}, {}/{}{efforts}{images}",
             self.id,
             self.price_label,
             thousands(self.context),
@@ -90,7 +94,7 @@ pub(super) fn run(flags: &ModelChoice, refreshes: bool, format: Format) -> Resul
     } else if rows.is_empty() {
         output::out("thumb knows none of its models. In the UI, `/model` asks the provider.");
     } else {
-        output::out("Price of a million tokens in/out, then window/longest answer.");
+        output::out("Price of a million tokens in/out, window/longest answer, effort.");
         for group in rows.chunk_by(|a, b| a.provider == b.provider) {
             output::out(group[0].provider);
             group.iter().for_each(|row| output::out(&row.describe()));

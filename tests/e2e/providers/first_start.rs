@@ -47,7 +47,7 @@ fn a_sign_in_takes_a_pasted_address_and_ends_with_its_pane() {
 fn a_key_is_checked_at_once() {
     let (world, _) = newcomer([say("Hello there.")]);
     let mut ui = Screen::start(&world, &[], 40, 14);
-    ui.see("Or paste an API key");
+    ui.see("or paste an API key");
     paste(&mut ui, "sk-ant-api03-wrong-0123456789");
     ui.see("Key for anthropic").see("That key was not stored");
     assert!(!world.exists("../home/.local/share/thumb/credentials.json"));
@@ -102,4 +102,19 @@ fn declining_them_loses_nothing() {
     ui.say("go").see("What is yours?").tap("Cancel").see("Done.");
     has(world.model.last(), "git has no name and email");
     assert!(world.exists("new.txt"));
+}
+
+#[test]
+fn a_sentence_that_is_being_typed_never_becomes_the_name() {
+    let world = World::new([
+        bash("until [ -e ../go ]; do sleep 0.05; done").and(write("new.txt", "x")),
+        git("commit"),
+    ]);
+    world.put("../home/.gitconfig", "");
+    let mut ui = world.ui(&["--mode", "auto"]);
+    ui.say("go").see("until").keys("and also the").see("and also the");
+    world.put("../go", "");
+    ui.see("A commit needs your name").say(" docs").see("What is yours?").say("yes").see("Type your name");
+    ui.tap("Cancel").see("Done.").see("› and also the docs");
+    assert_eq!(world.text("../home/.gitconfig"), "");
 }

@@ -20,7 +20,7 @@ fn a_current_model_has_its_limits_and_its_price() {
         ["context", "max_output", "input_price", "output_price", "images"].map(|name| sonnet[name].clone());
     assert_eq!(json!(facts), json!([1_000_000, 128_000, 2.0, 10.0, true]));
     let listed = world.thumb(&["models", "--provider", "groq"]).exits(0).stdout;
-    has(&listed, "  openai/gpt-oss-120b\n    $0.33/$0.71, 131k/65k, no images");
+    has(&listed, "  openai/gpt-oss-120b\n    $0.33/$0.71, 131k/65k, low…high, no images");
     lacks(listed, "claude");
     has(
         world.thumb(&["run", "go", "--model", "claude-opus-5-6", "--max-cost", "0.01"]).exits(4).stderr,

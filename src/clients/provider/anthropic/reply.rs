@@ -154,6 +154,8 @@ fn searches(parts: &[Part]) -> Vec<Search> {
         Search {
             query: string(&call["input"]["query"]),
             urls: results.map(|result| string(&result["url"])).collect(),
+            has_failed: kept()
+                .any(|block| block["tool_use_id"] == call["id"] && block["content"].is_object()),
         }
     };
     kept()

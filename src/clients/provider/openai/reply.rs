@@ -54,7 +54,7 @@ impl Chunks {
             if let Some(query) = non_empty(&arguments["query"])
                 && self.searches.last().is_none_or(|last| last.query != query)
             {
-                self.searches.push(Search { query: query.to_owned(), urls: Vec::new() });
+                self.searches.push(Search { query: query.to_owned(), ..Search::default() });
                 emit(Delta::Searching);
             }
         }
@@ -63,7 +63,7 @@ impl Chunks {
         {
             match self.searches.last_mut() {
                 Some(search) => search.urls.push(url.to_owned()),
-                None => self.searches.push(Search { query: String::new(), urls: vec![url.to_owned()] }),
+                None => self.searches.push(Search { urls: vec![url.to_owned()], ..Search::default() }),
             }
         }
     }

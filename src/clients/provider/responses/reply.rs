@@ -168,7 +168,7 @@ impl Assembler for Items {
                 _ if !is_done => {}
                 kind => {
                     if kind == "web_search_call" {
-                        reply.parts.push(Part::Search(search(&value["action"])));
+                        reply.parts.push(Part::Search(search(&value)));
                     }
                     reply.parts.push(Part::Kept(value));
                 }
@@ -182,11 +182,13 @@ impl Assembler for Items {
     }
 }
 
-fn search(action: &Value) -> Search {
+fn search(call: &Value) -> Search {
+    let action = &call["action"];
     let queries: Vec<&str> = items(&action["queries"]).iter().filter_map(Value::as_str).collect();
     let pages = items(&action["sources"]).iter().chain([action]).filter_map(|source| source["url"].as_str());
     Search {
         query: if queries.is_empty() { string(&action["query"]) } else { queries.join("; ") },
         urls: pages.map(str::to_owned).collect(),
+        has_failed: call["status"] == "failed",
     }
 }

@@ -1,8 +1,9 @@
-//! From no account to a model that answers, and asking for what a call turns out to need.
+//! From no account to a model that answers.
 
-use super::action::{PaneAction, UiAction};
+mod needs;
+
+use super::action::PaneAction;
 use super::app::App;
-use super::composer::Field;
 use super::outbox::UiEffect;
 use super::panes::key::KeyPane;
 use super::panes::picker::{Picker, choice};
@@ -13,7 +14,6 @@ use crate::clients::github;
 use crate::clients::provider::table;
 use crate::clients::sign_in::{chatgpt, openrouter};
 use crate::types::command::UiCommand;
-use crate::types::need::{Need, NeedRequest};
 use crate::types::settings::LOCAL;
 
 /// `ready` are those that have a key or a sign-in.
@@ -35,11 +35,12 @@ pub(super) fn show_providers(app: &mut App, ready: &[String]) {
     let on_device = choices.len() + 1;
     choices.extend(others.map(|name| {
         let needs_key = table::row(name).is_some_and(|row| row.key_page.is_some());
-        choice(name, if needs_key { "API key" } else { "your server" }, using(name))
+        let label = if name == "anthropic" { "anthropic (Claude)" } else { name };
+        choice(label, if needs_key { "API key" } else { "your server" }, using(name))
     }));
     choices.insert(on_device.min(choices.len()), choice("on-device", "no account", using(LOCAL)));
     let mut picker = Picker::new("Pick a provider", choices);
-    picker.intro = "Or paste an API key.";
+    picker.intro = "Tap one, or paste an API key.";
     picker.on_key = Some(|key| Some(UseKey(table::issuer_of(key)?).into()));
     app.show(picker);
 }
@@ -75,10 +76,7 @@ pub(super) fn sign_in(app: &mut App, name: String) {
 
 pub(super) fn handle(app: &mut App, update: AccountUpdate) {
     match update {
-        AccountUpdate::Needs(request) => match request.need {
-            Need::GitIdentity => ask_for_name(app, request),
-            Need::GitHubToken => app.outbox.push(UiEffect::AskForKey(github::NAME.to_owned(), Some(request))),
-        },
+        AccountUpdate::Needs(request) => needs::ask(app, request),
         AccountUpdate::Page { name, page, paste } => {
             if app.setup.has_browser {
                 app.outbox.push(UiEffect::Phone(PhoneRequest::Open(page.clone())));
@@ -101,25 +99,4 @@ pub(super) fn handle(app: &mut App, update: AccountUpdate) {
             app.complain(&error.to_string());
         }
     }
-}
-
-fn ask_for_name(app: &mut App, need: NeedRequest) {
-    app.close();
-    let field = Field::new("Each commit carries a name. What is yours?", move |app, name| {
-        ask_for_email(app, name.to_owned(), need.clone());
-    });
-    app.composer.open_field(field, "", app.now);
-}
-
-fn ask_for_email(app: &mut App, name: String, need: NeedRequest) {
-    let field = Field::new(format!("And an email for {name}? Others will see it."), move |app, email| {
-        if email.contains(char::is_whitespace) || !email.trim_matches('@').contains('@') {
-            return app.flash("That is not an email address.");
-        }
-        UiAction::Back.run(app);
-        let op =
-            AccountOp::SetGitIdentity { name: name.clone(), email: email.to_owned(), need: need.clone() };
-        app.outbox.send(Op::Account(op));
-    });
-    app.composer.open_field(field, "", app.now);
 }
