@@ -1,6 +1,7 @@
 //! Tools that a program embedding thumb adds. They pass through the same policy and receipts.
 
 use super::effect::Effect;
+use super::repair;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, parse};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -97,11 +98,23 @@ impl Tool for Embedded {
         if self.is_read_only { ToolKind::Look } else { ToolKind::Command }
     }
 
+    /// Even one that only reads has a receipt, and only one of those is open at a time.
+    fn may_overlap(&self, _: &Value) -> bool {
+        false
+    }
+
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
+        // What the tool takes as it stands is never changed.
+        let (bound, arguments) = match (self.bind)(arguments.clone()) {
+            Ok(bound) => (Ok(bound), arguments),
+            Err(_) => {
+                let repaired = repair::by_schema(&arguments, &self.spec.schema);
+                ((self.bind)(repaired.clone()), repaired)
+            }
+        };
         let card = Card { body: format!("{arguments:#}"), ..Card::titled(format!("Use {}", self.name())) };
         let risk = self.least_risk(&arguments);
         let timeout = self.timeout;
-        let bound = (self.bind)(arguments);
         Box::pin(async move {
             Ok(Effect::new(risk, card, "", execute(bound?, timeout, scope)).commanded_if(scope.by_user))
         })

@@ -15,6 +15,7 @@ pub(crate) mod jobs;
 pub(crate) mod plan;
 mod read;
 pub(crate) mod registry;
+mod repair;
 pub(crate) mod review;
 pub(crate) mod schedule;
 pub(crate) mod scope;

@@ -2,6 +2,7 @@
 
 use super::effect::Effect;
 use super::embedded::{self, Embedded};
+use super::repair;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Tool, ToolKind};
 use super::{ask, bash, edit, git, host, plan, read, review, schedule, screen, search, todo, undo, web};
@@ -11,6 +12,7 @@ use crate::clients::git::repo_cache;
 use crate::system::config::Config;
 use crate::types::log::Log;
 use crate::types::message::{Call, ToolSpec};
+use crate::types::permission::Risk;
 use serde_json::Value;
 
 /// No embedded tool may take one of these names. Adding to them would break a program that has.
@@ -33,32 +35,60 @@ const RESERVED: &[&dyn Tool] = &[
 /// A new tool goes here. Each gives way to an embedded tool of its name.
 const OTHERS: &[&dyn Tool] = &[&schedule::ScheduleTool, &host::Host, &web::Web, &screen::ScreenTool];
 
-/// The tool that has this name in every session.
-pub(crate) fn reserved(name: &str) -> Option<&'static dyn Tool> {
-    RESERVED.iter().copied().find(|tool| tool.name() == name)
+/// A tool that has its name in every session. It judges a call as it would be repaired.
+#[derive(Clone, Copy)]
+pub(crate) struct Reserved(&'static dyn Tool);
+
+impl Reserved {
+    fn repaired(self, arguments: &Value) -> Value {
+        repair::repair(self.0.name(), arguments).map_or_else(|| arguments.clone(), |(_, repaired)| repaired)
+    }
+
+    pub(crate) fn least_risk(self, arguments: &Value) -> Risk {
+        self.0.least_risk(&self.repaired(arguments))
+    }
+
+    pub(crate) fn needs_receipt(self, arguments: &Value, result: &str) -> bool {
+        self.0.needs_receipt(&self.repaired(arguments), result)
+    }
 }
 
-fn built_in(name: &str) -> Option<&'static dyn Tool> {
-    reserved(name).or_else(|| OTHERS.iter().copied().find(|tool| tool.name() == name))
+pub(crate) fn reserved(name: &str) -> Option<Reserved> {
+    RESERVED.iter().copied().find(|tool| tool.name() == name).map(Reserved)
+}
+
+/// The tool of thumb's own that such a call means, with its repaired arguments.
+fn built_in(name: &str, arguments: &Value) -> Option<(&'static dyn Tool, Value)> {
+    let (name, arguments) = repair::repair(name, arguments).unwrap_or_else(|| (name, arguments.clone()));
+    Some((RESERVED.iter().chain(OTHERS).copied().find(|tool| tool.name() == name)?, arguments))
+}
+
+fn arguments_of(call: &Call) -> Value {
+    repair::parsed(call).unwrap_or_else(|_| call.sendable_arguments())
 }
 
 /// The line in the transcript for a call of any session.
 pub(crate) fn title(call: &Call) -> String {
-    let arguments = call.sendable_arguments();
-    let title = match built_in(&call.name) {
-        Some(tool) => tool.title(&arguments),
+    let arguments = arguments_of(call);
+    let title = match built_in(&call.name, &arguments) {
+        Some((tool, repaired)) if tool.name() == call.name => tool.title(&repaired),
+        // Another name stays as it is, since in that session it may be an embedded tool's.
+        Some((tool, repaired)) => {
+            format!("{} {}", call.name, tool.title(&repaired).split_once(' ').unwrap_or_default().1)
+        }
         None => embedded::title(&call.name, &arguments),
     };
     text::headline(&title, 200)
 }
 
 pub(crate) fn detail(call: &Call) -> Option<CallDetail> {
-    built_in(&call.name)?.detail(&call.sendable_arguments())
+    let (tool, arguments) = built_in(&call.name, &arguments_of(call))?;
+    tool.detail(&arguments)
 }
 
 /// `None` for a tool that is not thumb's own.
 pub(crate) fn kind(name: &str, arguments: &Value) -> Option<ToolKind> {
-    built_in(name).map(|tool| tool.kind(arguments))
+    built_in(name, arguments).map(|(tool, arguments)| tool.kind(&arguments))
 }
 
 /// thumb's tools, and those of a program that embeds it.
@@ -99,15 +129,36 @@ impl Registry {
         self.tools().filter_map(spec).collect()
     }
 
+    /// Whether a call of this name would reach a tool.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        self.is_embedded(name) || repair::is_known(name)
+    }
+
+    /// The tool's name and the arguments that a call of the model's stands for. An embedded tool keeps its name.
+    pub(crate) fn meaning<'c>(&self, call: &'c Call) -> (&'c str, Value) {
+        let arguments = arguments_of(call);
+        if self.is_embedded(&call.name) {
+            return (&call.name, arguments);
+        }
+        let repaired = repair::repair(&call.name, &arguments).filter(|(name, _)| !self.is_embedded(name));
+        repaired.unwrap_or((&call.name, arguments))
+    }
+
     /// A call to no tool cannot change anything.
     pub(crate) fn kind(&self, call: &Call) -> ToolKind {
-        self.find(&call.name).map_or(ToolKind::Look, |tool| tool.kind(&call.sendable_arguments()))
+        let (name, arguments) = self.meaning(call);
+        self.find(name).map_or(ToolKind::Look, |tool| tool.kind(&arguments))
+    }
+
+    pub(crate) fn may_overlap(&self, call: &Call) -> bool {
+        let (name, arguments) = self.meaning(call);
+        self.find(name).is_some_and(|tool| tool.may_overlap(&arguments))
     }
 
     pub(crate) async fn prepare<'a>(&self, call: &Call, scope: Scope<'a>) -> Result<Effect<'a>> {
         // An approval is checked against the repo as it is now, even if it came before this thread got to wait.
         repo_cache::clear();
-        let arguments = call.parsed_arguments().map_err(|cause| {
+        let written = repair::parsed(call).map_err(|cause| {
             let hint = if call.cut_off {
                 "Send less at once: write a short file, then add to it with edit."
             } else {
@@ -115,13 +166,16 @@ impl Registry {
             };
             Error::failed(format!("This call did not run: {cause}.")).hint(hint)
         })?;
-        self.callable(&call.name, scope)?.prepare(Value::Object(arguments), scope).await
+        // A session may have been offered an embedded tool that this process lacks. Its name means no other.
+        let is_absent = self.find(&call.name).is_none() && offered(scope).contains(&call.name.as_str());
+        let (name, arguments) =
+            if scope.by_user || is_absent { (call.name.as_str(), written) } else { self.meaning(call) };
+        self.callable(name, scope)?.prepare(arguments, scope).await
     }
 
     /// The model may call only what its session has offered it.
     fn callable(&self, name: &str, scope: Scope<'_>) -> Result<&dyn Tool> {
-        let specs = Log(scope.events).preamble().map_or(&[][..], |(_, specs)| specs);
-        let mut offered: Vec<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
+        let mut offered = offered(scope);
         if let Some(tool) = self.find(name) {
             match tool.offer(&scope.install.config) {
                 Offer::Off(reason) => return Err(reason),
@@ -136,6 +190,11 @@ impl Registry {
     }
 }
 
+fn offered(scope: Scope<'_>) -> Vec<&str> {
+    let specs = Log(scope.events).preamble().map_or(&[][..], |(_, specs)| specs);
+    specs.iter().map(|spec| spec.name.as_str()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,6 +203,25 @@ mod tests {
     use crate::system::process::Launcher;
     use crate::tools::jobs::Jobs;
     use tokio_util::sync::CancellationToken;
+
+    #[test]
+    fn every_number_and_flag_that_is_offered_may_come_as_a_string() {
+        let mut config = Config::default();
+        config.screen.enabled = true;
+        for spec in Registry::default().specs(&config) {
+            for (key, property) in spec.schema["properties"].as_object().unwrap() {
+                let meant = match property["type"].as_str().unwrap() {
+                    "integer" => Value::from(7),
+                    "boolean" => Value::from(true),
+                    "array" => Value::from(vec!["a"]),
+                    _ => continue,
+                };
+                let (_, repaired) =
+                    built_in(&spec.name, &serde_json::json!({key: meant.to_string()})).unwrap();
+                assert_eq!(repaired[key], meant, "{key} of {}", spec.name);
+            }
+        }
+    }
 
     #[test]
     fn a_call_that_is_prepared_again_with_no_wait_sees_a_changed_remote() {

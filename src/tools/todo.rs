@@ -1,6 +1,7 @@
 //! `todo`: the list that the model shows on a long task.
 
 use super::effect::Effect;
+use super::repair;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, of_type, parse};
 use crate::system::config::Config;
@@ -76,9 +77,8 @@ fn item(line: &str) -> TodoItem {
 
 /// The list, if `call` is a valid call to `todo`.
 pub(crate) fn todo_list(call: &Call) -> Option<Vec<TodoItem>> {
-    if call.name != NAME {
-        return None;
-    }
-    let TodoArgs { items } = serde_json::from_str(&call.arguments).ok()?;
+    let (_, arguments) =
+        repair::repair(&call.name, &repair::parsed(call).ok()?).filter(|(tool, _)| *tool == NAME)?;
+    let TodoArgs { items } = serde_json::from_value(arguments).ok()?;
     Some(items.iter().map(|line| item(line)).collect())
 }

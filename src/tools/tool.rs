@@ -13,7 +13,7 @@ use std::pin::Pin;
 
 pub(crate) type Preparing<'a> = Pin<Box<dyn Future<Output = Result<Effect<'a>>> + 'a>>;
 
-/// `arguments` is a JSON object as the caller wrote it. Only `prepare` may refuse it.
+/// `arguments` is a JSON object, and if the model wrote it, it has been repaired. Only `prepare` may refuse it.
 pub(crate) trait Tool {
     fn name(&self) -> &str;
 
@@ -26,6 +26,11 @@ pub(crate) trait Tool {
 
     fn detail(&self, _arguments: &Value) -> Option<CallDetail> {
         None
+    }
+
+    /// Whether such a call may overlap the looks around it, if it turns out to need no card and no receipt.
+    fn may_overlap(&self, arguments: &Value) -> bool {
+        self.kind(arguments) == ToolKind::Look
     }
 
     /// Checks the call and changes nothing. It runs again after each wait for the user.

@@ -62,6 +62,11 @@ impl Tool for Web {
         ToolKind::External
     }
 
+    /// The browser has one page, so only plain reads do.
+    fn may_overlap(&self, arguments: &Value) -> bool {
+        arguments["action"].is_null()
+    }
+
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
         Box::pin(async move { prepare(parse(Page::TOOL, arguments)?, scope) })
     }

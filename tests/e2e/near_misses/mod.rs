@@ -1,0 +1,2 @@
+//! What models get nearly right, and what they are told.
+
