@@ -98,6 +98,7 @@ pub(crate) fn visible(raw: &str) -> String {
 }
 
 /// About `limit` bytes: the head and the tail, and a line that says what was cut between them.
+/// The cuts are at line ends, unless the lines there are very long.
 pub(crate) fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
@@ -108,6 +109,16 @@ pub(crate) fn clip(text: &str, limit: usize) -> String {
 }
 
 pub(crate) fn join_cut(head: &str, cut_bytes: u64, tail: &str) -> String {
+    let length = head.len() + tail.len();
+    let head = head
+        .rsplit_once('\n')
+        .filter(|(lines, rest)| rest.len() < lines.len())
+        .map_or(head, |(lines, _)| lines);
+    let tail = tail
+        .split_once('\n')
+        .filter(|(rest, lines)| rest.len() < lines.len())
+        .map_or(tail, |(_, lines)| lines);
+    let cut_bytes = cut_bytes + (length - head.len() - tail.len()) as u64;
     format!("{head}\n[… {cut_bytes} bytes cut …]\n{tail}")
 }
 
@@ -205,6 +216,11 @@ mod tests {
         assert_eq!(clean("\x1b[2J\x1b[?1049h\x1b]0;title\x07ok\x1b(B\x1b[0m\r\n"), "ok\n");
         assert_eq!(clean("10%\r50%\r100%\ndone\r"), "100%\ndone");
         assert_eq!(clean("\x1b]0;never closed\nFAILED"), "\nFAILED");
+    }
+
+    #[test]
+    fn clip_cuts_at_line_ends() {
+        assert_eq!(clip("first\nsecond\nthird\nfourth\nfifth", 16), "first\n[… 21 bytes cut …]\nfifth");
     }
 
     #[test]

@@ -4,4 +4,5 @@ pub(crate) mod attach;
 pub(crate) mod config;
 pub(crate) mod phone;
 pub(crate) mod process;
+pub(crate) mod project;
 pub(crate) mod vault;

@@ -1,13 +1,12 @@
 //! `bash`: one command, with a deadline.
 
-use super::dry_run;
+use super::command_output::{self, MAX_KEPT_BYTES};
 use super::effect::Effect;
 use super::scope::Scope;
-use super::shell;
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
-use super::withhold;
+use super::{dry_run, pipeline, scratch, shell, withheld_variables};
 use crate::base::error::{Error, Result};
-use crate::base::secrets::scan;
+use crate::base::text;
 use crate::state::policy::sweep::Sweep;
 use crate::state::policy::{intent, read_only};
 use crate::system::config::Config;
@@ -19,7 +18,7 @@ use crate::types::message::Call;
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::borrow::Cow;
+use std::path::Path;
 use std::time::Duration;
 
 const DEFAULT_SECONDS: f64 = 120.0;
@@ -57,6 +56,10 @@ impl Tool for Bash {
 
     fn detail(&self, arguments: &Value) -> Option<CallDetail> {
         Some(CallDetail::Command(first_text(arguments, &["command"]).to_owned()))
+    }
+
+    fn may_overlap(&self, arguments: &Value) -> bool {
+        read_only::may_be_read_only(first_text(arguments, &["command"]))
     }
 
     fn prepare<'a>(&self, arguments: Value, scope: Scope<'a>) -> Preparing<'a> {
@@ -105,9 +108,6 @@ struct BashArgs {
     timeout: Option<f64>,
     /// In a call that thumb itself offers: the program that the command would install.
     installs: Option<String>,
-    /// Models trained on other agents send this.
-    #[serde(rename = "description")]
-    _description: Option<String>,
 }
 
 async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
@@ -117,10 +117,12 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
         return Err(Error::failed("bash needs a command with no NUL in it, and a timeout above 0."));
     }
     match job_control(&command) {
-        Some(JobControl::List) => return Ok(Effect::look(async move { Ok(scope.jobs.report()) })),
+        Some(JobControl::List) => {
+            return Ok(Effect::look(async move { Ok(of_jobs(scope.jobs.report(), scope)) }));
+        }
         Some(JobControl::Kill(number)) => {
             // It can only end what an allowed command began, so no mode asks.
-            let stop = async move { scope.jobs.stop(number) };
+            let stop = async move { Ok(of_jobs(scope.jobs.stop(number)?, scope)) };
             return Ok(Effect::new(Risk::Look, Card::default(), &command, stop).with_evidence(Evidence::Job));
         }
         None => {}
@@ -153,6 +155,11 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let grant_scope = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
     let effect = Effect::new(risk, card, "", async move { run(&command, timeout, scope).await });
     Ok(effect.with_grant_scope(grant_scope).commanded_if(scope.by_user))
+}
+
+fn of_jobs(report: Output, scope: Scope<'_>) -> Output {
+    let fitted = command_output::fitted(&command_output::screened(&report.text, scope), scope);
+    Output { summary: report.summary, is_waiting: scope.jobs.is_any_running(), ..fitted }
 }
 
 fn card_for(command: &str) -> Card {
@@ -217,10 +224,25 @@ fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String
 }
 
 async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
-    let mut command = shell::command(source, &scope.repo.root, scope.launcher);
+    let checked = pipeline::checked(source, &process::shell());
+    let mut command = shell::command(&checked, &scope.repo.root, scope.launcher);
     command.envs(build_jobs::variables(&scope.repo.root));
-    let keep = scope.output_limit.saturating_sub(500);
-    let mut finished = scope.launcher.run(command, Deadline::Total(timeout), keep).await?;
+    // A full disk must not stop the command that would free it. One that needs the folder will say so.
+    if let Ok(folder) = scratch::create(scope)
+        && std::env::var_os("TMPDIR").is_none()
+        && !Path::new("/tmp").is_dir()
+    {
+        command.env("TMPDIR", folder);
+    }
+    let mut finished = scope.launcher.run(command, Deadline::Total(timeout), MAX_KEPT_BYTES).await?;
+    let mut printed = finished.output.text();
+    if finished.end == End::Cancelled {
+        // Stop does not wait for megabytes to be screened and saved.
+        printed = text::clip(&printed, scope.output_limit / 2);
+    } else if matches!(finished.end, End::Exited(_)) && pipeline::only_lost_its_reader(source, &printed) {
+        printed = pipeline::without_report(&printed).to_owned();
+        finished.end = End::Exited(0);
+    }
     let android = "On Android that is often the phantom process killer or low memory: run fewer jobs at once, and turn on \
                    \"Disable child process restrictions\" in developer options";
     let (summary, ending) = match finished.end {
@@ -248,13 +270,7 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         finished.group.kill();
         String::new()
     };
-    let mut printed = withhold::excluded_files(&finished.output.text(), scope.repo);
-    if let Cow::Owned(masked) = scan::mask_url_secrets(&printed) {
-        printed = format!(
-            "{}\n[Passwords in addresses are hidden here. `read` shows a file exactly.]",
-            masked.trim_end()
-        );
-    }
+    let printed = command_output::screened(&printed, scope);
     let is_failure = finished.end != End::Exited(0);
     // A command that worked may only have printed a log.
     let missing = shell::missing_program(&printed).filter(|program| is_failure || source.contains(program));
@@ -266,14 +282,22 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         offer =
             Some(Box::new(UserCall::new(NAME, json!({"command": install, "installs": program})).to_call()));
     }
-    let parts: Vec<&str> =
-        [printed.trim_end(), &ending, &job, &advice].into_iter().filter(|part| !part.is_empty()).collect();
+    let invocations = intent::invocations(source, &|_| None);
+    let withheld = withheld_variables::note(source, &invocations, &printed, is_failure, scope);
+    let fitted = command_output::fitted(&printed, scope);
+    let parts: Vec<&str> = [fitted.text.trim_end(), &withheld, &ending, &job, &advice]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect();
     let text = if parts.is_empty() { "(no output)".to_owned() } else { parts.join("\n") };
     let exit_code = match finished.end {
         End::Exited(code) if code != 0 && code != 137 => Some(code),
         _ => None,
     };
-    Ok(Output { is_failure, exit_code, offer, ..Output::new(summary, text) })
+    let sleeps =
+        invocations.iter().any(|words| words[0] == "sleep" && words.get(1).is_some_and(|time| time != "0"));
+    let is_waiting = sleeps || (job.is_empty() && scope.jobs.is_any_running());
+    Ok(Output { is_failure, exit_code, offer, is_waiting, saved: fitted.saved, ..Output::new(summary, text) })
 }
 
 /// A helper that is just exiting, or that nobody has reaped yet, is no job.

@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::system::process::{self, Capture, Group};
 use crate::types::event::Output;
 use std::cell::RefCell;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
@@ -12,7 +13,8 @@ use tokio::net::unix::pipe;
 
 /// Android kills every app's children once there are 32 in all.
 const MAX_JOBS: usize = 8;
-const KEPT_BYTES: usize = 8000;
+/// Of each job's output since it was last shown.
+const KEPT_BYTES: usize = 512 << 10;
 
 struct BackgroundJob {
     command: String,
@@ -54,7 +56,7 @@ impl Jobs {
     ) -> String {
         let unread = Arc::new(Mutex::new(Capture::new(KEPT_BYTES)));
         let job = BackgroundJob {
-            command: text::headline(command, 80),
+            command: command.to_owned(),
             receipt: receipt.map(str::to_owned),
             group,
             unread: unread.clone(),
@@ -84,13 +86,28 @@ impl Jobs {
         self.list.borrow().iter().any(Option::is_some)
     }
 
+    pub(super) fn is_any_running(&self) -> bool {
+        self.list.borrow().iter().flatten().any(|job| job.group.is_alive())
+    }
+
+    /// Whether a running job's command names this file, as it would its log.
+    pub(super) fn names(&self, file: &Path) -> bool {
+        let Some(name) = file.file_name().and_then(|name| name.to_str()) else { return false };
+        self.list.borrow().iter().flatten().any(|job| job.command.contains(name) && job.group.is_alive())
+    }
+
     pub(super) fn report(&self) -> Output {
         let mut reports = Vec::new();
         for (index, slot) in self.list.borrow_mut().iter_mut().enumerate() {
             let Some(job) = slot else { continue };
             let is_alive = job.group.is_alive();
             let state = if is_alive { "running" } else { "ended" };
-            reports.push(format!("%{} {state}: {}\n{}", index + 1, job.command, job.take_output()));
+            reports.push(format!(
+                "%{} {state}: {}\n{}",
+                index + 1,
+                text::headline(&job.command, 80),
+                job.take_output()
+            ));
             if !is_alive {
                 *slot = None;
             }

@@ -5,6 +5,7 @@ use crate::agent::session::Session;
 use crate::base::error::Result;
 use crate::clients::automation::captures;
 use crate::clients::git::locks;
+use crate::tools::scratch;
 use crate::types::event::Output;
 use std::time::SystemTime;
 
@@ -33,12 +34,13 @@ impl Hook for ClearLocks {
     }
 }
 
-/// Deletes the screenshots, checkpoints and sessions that have grown old.
+/// Deletes the screenshots, saved outputs, checkpoints and sessions that have grown old.
 pub(super) struct Prune;
 
 impl Hook for Prune {
     fn after_run(&self, session: &Session, _: &EndedRun<'_>) -> Result<()> {
         captures::expire(&session.workspace.install.dirs);
+        scratch::expire_outputs(&session.workspace.install);
         session.workspace.store.prune(&session.workspace.repo.key())
     }
 }

@@ -126,15 +126,48 @@ pub(crate) fn all_commands(source: &str) -> Vec<Vec<String>> {
     let Some(tree) = parse(source) else { return commands };
     syntax::walk(&tree, |node, _| {
         if node.kind() == "command" {
-            let mut cursor = node.walk();
-            let words = node
-                .named_children(&mut cursor)
-                .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
-            commands.push(words.map(|word| unquote(&source[word.byte_range()])).collect());
+            commands.push(loose_words(node, source));
         }
         true
     });
     commands
+}
+
+fn loose_words(command: Node<'_>, source: &str) -> Vec<String> {
+    let mut cursor = command.walk();
+    let words = command
+        .named_children(&mut cursor)
+        .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
+    words.map(|word| unquote(&source[word.byte_range()])).collect()
+}
+
+/// What a script does with pipes.
+pub(crate) struct Pipes {
+    /// The words of each stage that reads from a pipe. A stage that is no simple command has none.
+    pub(crate) readers: Vec<Vec<String>>,
+    /// It has `||`, `!`, an `if` or a `while`.
+    pub(crate) tests_outcomes: bool,
+}
+
+/// `None` if the script has no pipeline.
+pub(crate) fn pipes(source: &str) -> Option<Pipes> {
+    let tree = source.contains('|').then(|| parse(source))??;
+    let mut pipes = Pipes { readers: Vec::new(), tests_outcomes: false };
+    let mut follows_pipe = false;
+    syntax::walk(&tree, |node, _| {
+        // These only wrap what comes first in them.
+        if follows_pipe && !matches!(node.kind(), "pipeline" | "list" | "redirected_statement") {
+            pipes.readers.push(if node.kind() == "command" { loose_words(node, source) } else { Vec::new() });
+            follows_pipe = false;
+        }
+        match node.kind() {
+            "|" | "|&" => follows_pipe = node.parent().is_some_and(|parent| parent.kind() == "pipeline"),
+            "||" | "negated_command" | "if_statement" | "while_statement" => pipes.tests_outcomes = true,
+            _ => {}
+        }
+        true
+    });
+    (!pipes.readers.is_empty()).then_some(pipes)
 }
 
 fn unquote(word: &str) -> String {

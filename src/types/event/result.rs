@@ -44,6 +44,12 @@ pub(crate) struct Output {
     /// A file's path and content id, as the model now knows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) seen: Option<(String, String)>,
+    /// The file that holds the whole of a command's output, of which `text` has only part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) saved: Option<String>,
+    /// It waited, or looked at work that is still going on, so the same call again is no loop.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_waiting: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) committed: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,9 +66,12 @@ pub(crate) struct Output {
     /// Where the protocol of `screen` or `web` stands after this call, under the tool's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) drive: Option<serde_json::Value>,
-    /// A screenshot for the model. It is logged as an event of its own.
+    /// An image for the model. It is logged as an event of its own.
     #[serde(skip)]
     pub(crate) image: Option<Image>,
+    /// The file that it is from. A screenshot has none.
+    #[serde(skip)]
+    pub(crate) image_name: Option<String>,
     /// A prompt that hands the rest of the job to the model.
     #[serde(skip)]
     pub(crate) follow_up: Option<String>,
