@@ -10,6 +10,7 @@ use crate::base::{secrets, text};
 use crate::clients::provider::Model;
 use crate::state::checkpoints;
 use crate::state::workspace::Workspace;
+use crate::system::overlap;
 use crate::system::process::Launcher;
 use crate::tools::effect::Effect;
 use crate::tools::git::inspect;
@@ -26,7 +27,11 @@ use crate::types::log::Unanswered;
 use crate::types::message::Call;
 use crate::types::permission::Risk;
 use crate::types::snapshot::Snapshot;
+use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
+
+/// Each may be a few processes, and Android kills every app's children once there are 32 in all.
+const MAX_OVERLAPPING: usize = 4;
 
 pub(super) struct Pipeline<'a> {
     pub(super) session: &'a Session,
@@ -52,18 +57,71 @@ impl Attempt {
 }
 
 impl Pipeline<'_> {
+    /// For a call of the model's.
+    fn scope<'s>(
+        &'s self,
+        events: &'s [Arc<Event>],
+        receipt: &'s str,
+        progress: &'s dyn Fn(String),
+    ) -> Scope<'s> {
+        Scope {
+            launcher: Launcher { receipt: Some(receipt), ..self.session.launcher(self.cancel, progress) },
+            events,
+            output_limit: size::share(self.model.endpoint().context, MAX_OUTPUT_BYTES),
+            by_user: false,
+            ..self.session.scope(self.cancel)
+        }
+    }
+
+    /// Runs the looks with which `open` starts side by side, and logs their results in order. They stop at the
+    /// first call that needs a card or a receipt, so none overtakes a change. False if there are no such looks.
+    pub(super) async fn perform_looks(&self, open: &[Unanswered]) -> Result<bool> {
+        let tools = &self.session.tools;
+        let may_overlap = |look: &&Unanswered| !look.by_user && tools.may_overlap(&look.call);
+        let looks: Vec<_> = open
+            .iter()
+            .take(MAX_OVERLAPPING)
+            .take_while(may_overlap)
+            .map(|look| (look, text::new_id()))
+            .collect();
+        if looks.len() < 2 || self.session.with_log(|log| log.waiting().is_some()) {
+            return Ok(false);
+        }
+        let events = self.session.events();
+        let progress = |line| self.session.emit(Activity::Progress(line));
+        let scopes: Vec<Scope<'_>> = looks.iter().map(|(_, id)| self.scope(&events, id, &progress)).collect();
+        let preparing = looks.iter().zip(&scopes).map(|((look, _), scope)| tools.prepare(&look.call, *scope));
+        let prepared = overlap::all(preparing).await;
+        if self.cancel.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        let mode = self.session.with_log(|log| log.mode());
+        let needs_nothing = |effect: &Result<Effect<'_>>| match effect {
+            Ok(effect) => effect.evidence.is_none() && !mode.asks_about(effect.risk),
+            Err(_) => true,
+        };
+        let running =
+            prepared.into_iter().take_while(needs_nothing).map(async |effect| effect?.execute().await);
+        let outputs = overlap::all(running).await;
+        let has_run = !outputs.is_empty();
+        for ((look, _), output) in looks.iter().zip(outputs) {
+            self.session.with_log(|log| self.authorizer.budget.check_call(log))?;
+            let has_failed = !output.as_ref().is_ok_and(|output| !output.is_failure);
+            let ends_reply = has_failed && self.do_later_calls_depend_on(look);
+            self.record(look, Attempt::without_receipt(output), scopes[0].output_limit)?;
+            if ends_reply {
+                break;
+            }
+        }
+        Ok(has_run)
+    }
+
     /// Returns an ending if the call has to wait beyond this run.
     pub(super) async fn perform(&self, next: &Unanswered) -> Result<Option<Ending>> {
         let events = self.session.events();
         let receipt = text::new_id();
         let progress = |line| self.session.emit(Activity::Progress(line));
-        let scope = Scope {
-            launcher: Launcher { receipt: Some(&receipt), ..self.session.launcher(self.cancel, &progress) },
-            events: &events,
-            output_limit: size::share(self.model.endpoint().context, MAX_OUTPUT_BYTES),
-            by_user: next.by_user,
-            ..self.session.scope(self.cancel)
-        };
+        let scope = Scope { by_user: next.by_user, ..self.scope(&events, &receipt, &progress) };
         let attempt = match self.authorizer.authorize(next, scope).await {
             Ok(Authorization::Waiting(ask)) => return Ok(Some(waiting(&ask))),
             Ok(Authorization::Refused(Decision::Answer(answer))) => {
@@ -184,6 +242,7 @@ impl Pipeline<'_> {
             output.text = "(no output)".to_owned();
         }
         let image = output.image.take();
+        let image_name = output.image_name.take().unwrap_or_else(|| "screenshot".to_owned());
         let follow_up = output.follow_up.take();
         let offer = output.offer.take();
         let ends_planning = output.ends_planning;
@@ -198,7 +257,7 @@ impl Pipeline<'_> {
             store.keep_to_budget(&repo.key())?;
         }
         if let Some(image) = image {
-            self.session.log(Event::Image { name: "screenshot".to_owned(), image })?;
+            self.session.log(Event::Image { name: image_name, image })?;
         }
         if let Some(error) = unknown
             && !self.cancel.is_cancelled()

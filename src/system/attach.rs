@@ -13,7 +13,7 @@ use std::io::Cursor;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-const MAX_FILE_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_TEXT_BYTES: usize = 256 << 10;
 /// Providers shrink anything larger themselves, so sending more only costs data.
 const MAX_SIDE: u32 = 1568;
@@ -39,12 +39,10 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
     let refuse = |why: &str| Error::usage(format!("Cannot attach {}: {why}.", path.display()));
     let bytes = bytes.ok_or_else(|| refuse("there is no such file").hint("Check the path."))?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let is_supported =
-        |format: &ImageFormat| format.reading_enabled() && std::str::from_utf8(&bytes).is_err();
-    if let Some(format) = image::guess_format(&bytes).ok().filter(is_supported) {
-        let (bytes, format) = shrink(bytes, format, MAX_SIDE)
+    if is_image(&bytes) {
+        let image = image(bytes)
             .map_err(|error| refuse(&format!("the image cannot be read ({error})")).caused_by(error))?;
-        return Ok(Event::Image { name, image: encoded(&bytes, format) });
+        return Ok(Event::Image { name, image });
     }
     let text::Decoded { text, is_lossy } = text::decode(&bytes);
     if is_lossy || is_binary(text.as_bytes()) {
@@ -57,6 +55,18 @@ pub(crate) fn load(path: &Path) -> Result<Event> {
             .hint("Name its path in the prompt, and the agent will read what it needs."));
     }
     Ok(of_text(&name, &text))
+}
+
+/// Whether a file that starts like this is an image of a kind that thumb reads. Text may start like a GIF.
+pub(crate) fn is_image(start: &[u8]) -> bool {
+    image::guess_format(start).is_ok_and(|format| format.reading_enabled())
+        && (is_binary(start) || std::str::from_utf8(start).is_err())
+}
+
+/// The image, shrunk to what providers take.
+pub(crate) fn image(bytes: Vec<u8>) -> ImageResult<Image> {
+    let format = image::guess_format(&bytes)?;
+    shrink(bytes, format, MAX_SIDE).map(|(bytes, format)| encoded(&bytes, format))
 }
 
 pub(crate) fn of_text(name: &str, text: &str) -> Event {

@@ -2,6 +2,7 @@
 
 pub(crate) mod attach;
 pub(crate) mod config;
+pub(crate) mod overlap;
 pub(crate) mod phone;
 pub(crate) mod process;
 pub(crate) mod project;

@@ -1,5 +1,7 @@
 //! A call that has been checked and has changed nothing yet.
 
+use super::scope::Scope;
+use super::scratch;
 use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
@@ -51,10 +53,15 @@ impl<'a> Effect<'a> {
         Self::new(Risk::Look, Card::default(), "", action).without_receipt()
     }
 
-    /// A look that must be asked about if `path` is outside the repo.
-    pub(super) fn look_at(path: &Located, action: impl Future<Output = Result<Output>> + 'a) -> Self {
+    /// A look that must be asked about if `path` is outside the repo, and not a file of the session's own.
+    pub(super) fn look_at(
+        path: &Located,
+        scope: Scope<'_>,
+        action: impl Future<Output = Result<Output>> + 'a,
+    ) -> Self {
         let card = Card { body: path.name.clone(), is_code: true, ..Card::titled("Read outside the repo") };
-        let risk = if path.is_inside { Risk::Look } else { Risk::Act };
+        let is_own = path.is_inside || scratch::holds(path, scope) || scratch::is_saved_output(path, scope);
+        let risk = if is_own { Risk::Look } else { Risk::Act };
         // Any other file must be shown as it is, or it could not be edited.
         let is_gits = path.name.split('/').any(|part| part == ".git");
         let masked = async move {

@@ -14,6 +14,7 @@ pub(crate) mod file_change;
 pub(crate) mod git;
 mod host;
 pub(crate) mod jobs;
+mod off_thread;
 mod pipeline;
 pub(crate) mod plan;
 mod read;

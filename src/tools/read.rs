@@ -1,11 +1,14 @@
-//! `read`: some lines of a file, its outline, or a folder's entries, in bounded memory.
+//! `read`: some lines of a file, its outline, an image, or a folder's entries, in bounded memory.
 
 use super::effect::Effect;
+use super::off_thread::Reach;
 use super::scope::Scope;
+use super::scratch;
 use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
 use crate::base::error::{Error, Result};
 use crate::base::{files, syntax, text};
 use crate::clients::git::Located;
+use crate::system::attach;
 use crate::system::config::Config;
 use crate::types::content::{self, MAX_FILE_BYTES};
 use crate::types::event::Output;
@@ -30,7 +33,7 @@ impl Tool for Read {
     fn offer(&self, _: &Config) -> Offer {
         Offer::to_model(
             self.name(),
-            "Read a text file, as numbered lines from `offset` (1 is the first), or list a folder. `outline` lists only its definitions.",
+            "Read a text file, as numbered lines from `offset` (1 is the first), or an image, or list a folder. `outline` lists only its definitions.",
             &["path"],
             json!({
                 "path": of_type("string"),
@@ -64,19 +67,34 @@ struct ReadArgs {
 }
 
 fn prepare(args: ReadArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
-    let path = scope.repo.readable(&args.path)?;
-    Ok(Effect::look_at(&path.clone(), async move {
-        if path.absolute.is_dir() {
-            list(&path, scope)
-        } else if args.outline == Some(true) {
-            outline(&path)
-        } else {
-            read(&path, &args, scope)
-        }
+    let path = readable(&args.path, scope)?;
+    let is_waiting = scope.jobs.names(&path.absolute);
+    Ok(Effect::look_at(&path.clone(), scope, async move {
+        let work = move |reach: &Reach| {
+            if path.absolute.is_dir() {
+                list(&path, reach)
+            } else if args.outline == Some(true) {
+                outline(&path)
+            } else {
+                read(&path, &args, reach)
+            }
+        };
+        Ok(Output { is_waiting, ..Reach::of(scope).run(work).await? })
     }))
 }
 
-fn list(path: &Located, scope: Scope<'_>) -> Result<Output> {
+/// A saved output has been screened already, so `exclude` has no say in it.
+pub(super) fn readable(given: &str, scope: Scope<'_>) -> Result<Located> {
+    if given.starts_with('/')
+        && let Some(path) = scope.repo.locate(given).ok().filter(|path| scratch::is_saved_output(path, scope))
+    {
+        let expired = || Error::failed("That saved output has expired.").hint("Run the command again.");
+        return if path.absolute.exists() { Ok(path) } else { Err(expired()) };
+    }
+    scope.repo.readable(given)
+}
+
+fn list(path: &Located, reach: &Reach) -> Result<Output> {
     let entries =
         path.absolute.read_dir().map_err(|error| Error::io("list", &path.absolute, &error))?.flatten();
     let name = |entry: std::fs::DirEntry| {
@@ -85,7 +103,7 @@ fn list(path: &Located, scope: Scope<'_>) -> Result<Output> {
     let mut names: Vec<String> = entries.take(MAX_ENTRIES).map(name).collect();
     names.sort();
     let listing = format!("{} is a folder:\n{}", path.name, names.join("\n"));
-    Ok(Output::new(text::count(names.len(), "item"), text::clip(&listing, scope.output_limit)))
+    Ok(Output::new(text::count(names.len(), "item"), text::clip(&listing, reach.output_limit)))
 }
 
 fn outline(path: &Located) -> Result<Output> {
@@ -117,18 +135,42 @@ pub(super) fn not_text(path: &Located, start: &[u8]) -> Error {
     Error::failed(format!("{} is {kind}.", path.name)).hint("Use a command that knows its format.")
 }
 
-fn read(path: &Located, args: &ReadArgs, scope: Scope<'_>) -> Result<Output> {
+fn read(path: &Located, args: &ReadArgs, reach: &Reach) -> Result<Output> {
     let size = path.absolute.metadata().map_err(|_| missing(path))?.len();
     if size > MAX_FILE_BYTES {
-        let reader = BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?);
-        return excerpt(reader, path, args, scope);
+        let mut reader = BufReader::with_capacity(1 << 16, files::open_regular(&path.absolute)?);
+        if reader.fill_buf().is_ok_and(attach::is_image) {
+            let whole = files::read_optional(&path.absolute, attach::MAX_FILE_BYTES)?;
+            return image(path, whole.ok_or_else(|| missing(path))?);
+        }
+        return excerpt(reader, &format!("{} MB", size >> 20), path, args, reach);
     }
     let whole = files::read_optional(&path.absolute, MAX_FILE_BYTES)?.ok_or_else(|| missing(path))?;
+    if attach::is_image(&whole) {
+        return image(path, whole);
+    }
     let seen = Some((path.name.clone(), content::blob_id(&whole)));
-    Ok(Output { seen, ..excerpt(whole.as_slice(), path, args, scope)? })
+    let lines = memchr::memchr_iter(b'\n', &whole).count() + usize::from(!whole.ends_with(b"\n"));
+    Ok(Output { seen, ..excerpt(whole.as_slice(), &text::count(lines, "line"), path, args, reach)? })
 }
 
-fn excerpt(mut reader: impl BufRead, path: &Located, args: &ReadArgs, scope: Scope<'_>) -> Result<Output> {
+fn image(path: &Located, bytes: Vec<u8>) -> Result<Output> {
+    let image = attach::image(bytes).map_err(|error| {
+        Error::failed(format!("The image {} cannot be read ({error}).", path.name))
+            .hint("Convert it with a command.")
+    })?;
+    let output = Output::new("image", format!("{} is an image. It follows these results.", path.name));
+    Ok(Output { image: Some(image), image_name: Some(path.name.clone()), ..output })
+}
+
+/// `length` is the whole file's, in words.
+fn excerpt(
+    mut reader: impl BufRead,
+    length: &str,
+    path: &Located,
+    args: &ReadArgs,
+    reach: &Reach,
+) -> Result<Output> {
     let unreadable = |error: io::Error| Error::io("read", &path.absolute, &error);
     let start = reader.fill_buf().map_err(unreadable)?;
     if content::is_binary(start) {
@@ -136,24 +178,25 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &ReadArgs, scope: Sco
     }
     let first = args.offset.unwrap_or(1).max(1);
     let last = first.saturating_add(args.limit.unwrap_or(DEFAULT_LINES).max(1) - 1);
-    let keep = MAX_LINE_BYTES.min(scope.output_limit / 2);
+    let keep = MAX_LINE_BYTES.min(reach.output_limit / 2);
     let deadline = Instant::now() + SCAN_DEADLINE;
-    let must_stop = || scope.launcher.cancel.is_cancelled() || Instant::now() > deadline;
+    let must_stop = || reach.cancel.is_cancelled() || Instant::now() > deadline;
     let mut out = String::new();
     let mut number = 0;
     let mut shown = 0;
     let mut is_lossy = false;
+    let mut is_cut = false;
     let mut line = Vec::new();
     while !reader.fill_buf().map_err(unreadable)?.is_empty() {
-        if number >= last || out.len() + keep + 200 > scope.output_limit {
-            let _ = writeln!(out, "[cut: the file goes on. Continue with offset {}]", number + 1);
+        if number >= last || out.len() + keep + 200 > reach.output_limit {
+            let _ = writeln!(out, "[cut: the file has {length}. Continue with offset {}]", number + 1);
+            is_cut = true;
             break;
         }
         number += 1;
         line.clear();
-        let length = next_line(&mut reader, &mut line, if number < first { 0 } else { keep }, must_stop);
-        scope.check_cancelled()?;
-        let length = length.map_err(unreadable)?;
+        let kept = if number < first { 0 } else { keep };
+        let length = next_line(&mut reader, &mut line, kept, must_stop).map_err(unreadable)?;
         if number >= first {
             let bytes = line.strip_suffix(b"\r").unwrap_or(&line);
             // Only the file's start can hold a byte order mark.
@@ -163,6 +206,9 @@ fn excerpt(mut reader: impl BufRead, path: &Located, args: &ReadArgs, scope: Sco
             let _ = writeln!(out, "{number}\t{content}{}", cut.unwrap_or_default());
             shown += 1;
         }
+    }
+    if first > 1 && !is_cut {
+        let _ = writeln!(out, "[the file ends here, at line {number}]");
     }
     match (number, shown) {
         (0, _) => out += "(the file is empty)",
