@@ -1,4 +1,4 @@
-//! What tree-sitter knows about source files: their definitions, and what to highlight.
+//! What tree-sitter knows about source files: their definitions, their syntax errors, and what to highlight.
 
 use crate::base::text::headline;
 use std::ops::{ControlFlow, Range};
@@ -117,6 +117,84 @@ fn label(node: Node<'_>, source: &[u8], with_keys: bool) -> Option<String> {
     Some(headline(&format!("{keyword} {}", field("name")?), 80))
 }
 
+#[derive(Debug, PartialEq)]
+pub(crate) struct SyntaxError {
+    /// From 1.
+    pub(crate) line: usize,
+    pub(crate) cause: String,
+}
+
+/// An error that `after` has and `before` did not. A grammar may reject valid code, so old ones are passed over.
+pub(crate) fn new_error(path: &str, before: &[u8], after: &[u8]) -> Option<SyntaxError> {
+    let language = language(path).filter(|_| path.contains('.') && after.len() as u64 <= MAX_SOURCE_BYTES)?;
+    let same_start = before.iter().zip(after).take_while(|(old, new)| old == new).count();
+    let same_end = before[same_start..].iter().rev().zip(after[same_start..].iter().rev());
+    let changed = same_start..after.len() - same_end.take_while(|(old, new)| old == new).count();
+    let mut errors = errors_in(&language, after, &changed)?;
+    if errors.is_empty() {
+        return None;
+    }
+    let old = errors_in(&language, before, &(0..before.len()))?;
+    let count = errors.len();
+    for (_, known) in &old {
+        if let Some(index) = errors.iter().position(|(_, cause)| cause == known) {
+            errors.remove(index);
+        }
+    }
+    // An old error reads differently once its line is changed, so their number must have grown too.
+    let is_new = count > old.len();
+    let distance = |at: usize| at.saturating_sub(changed.end) + changed.start.saturating_sub(at);
+    let (at, cause) = errors.into_iter().min_by_key(|(at, _)| distance(*at)).filter(|_| is_new)?;
+    Some(SyntaxError { line: memchr::memchr_iter(b'\n', &after[..at]).count() + 1, cause })
+}
+
+/// Each error's offset and cause. One that spans `changed` is placed inside it.
+fn errors_in(language: &Language, source: &[u8], changed: &Range<usize>) -> Option<Vec<(usize, String)>> {
+    const MOST: usize = 1000;
+    let tree = parse(language, source)?;
+    let line_at = |at: usize| {
+        let start = memchr::memrchr(b'\n', &source[..at]).map_or(0, |newline| newline + 1);
+        headline(&String::from_utf8_lossy(&source[start..source.len().min(start + 200)]), 80)
+            .trim_end_matches('…')
+            .to_owned()
+    };
+    let mut errors = Vec::new();
+    walk(&tree, |node, _| {
+        if node.is_missing() {
+            // The parser may miss a bracket only at the file's end, far from where it was opened.
+            let opening = node.parent().and_then(|parent| unclosed(parent).pop());
+            let at = opening.filter(|_| node.kind().ends_with([')', ']', '}'])).unwrap_or(node).start_byte();
+            errors.push((at, format!("`{}` is missing after `{}`", node.kind(), line_at(at))));
+        } else if node.is_error() {
+            let spans_change = node.start_byte() < changed.start && changed.start < node.end_byte();
+            let at = if spans_change { changed.start } else { node.start_byte() };
+            // When an error swallows the code around it, the brackets of that code look unclosed too.
+            let nearby = |open: &Node<'_>| open.end_byte() >= at && open.start_byte() <= changed.end.max(at);
+            errors.push(match unclosed(node).into_iter().rfind(nearby) {
+                Some(open) => (
+                    open.start_byte(),
+                    format!("`{}` is not closed in `{}`", open.kind(), line_at(open.start_byte())),
+                ),
+                None => (at, format!("near `{}`", line_at(at))),
+            });
+        }
+        node.has_error() && errors.len() < MOST
+    });
+    Some(errors)
+}
+
+fn unclosed(parent: Node<'_>) -> Vec<Node<'_>> {
+    let mut open = Vec::new();
+    for child in parent.children(&mut parent.walk()).filter(|child| !child.is_missing()) {
+        match child.kind() {
+            "(" | "[" | "{" | "$(" | "${" => open.push(child),
+            ")" | "]" | "}" => drop(open.pop()),
+            _ => {}
+        }
+    }
+    open
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Token {
     Keyword,
@@ -179,6 +257,29 @@ mod tests {
                 found.iter().map(|found| ">".repeat(found.depth) + &found.label).collect();
             assert_eq!(labels.join("|"), expected);
         }
+    }
+
+    #[test]
+    fn only_an_error_that_is_new_is_reported_with_its_line() {
+        for (path, before) in [
+            ("a.py", "import os\n\ndef a():\n    return go(1)\n\ndef b():\n    return 2\n"),
+            ("a.rs", "use b;\n\nfn a() -> u8 {\n    go(1)\n}\n\nfn b() {\n    c();\n}\n"),
+            ("a.js", "let b;\n\nfunction a() {\n  const n = go(1);\n  return n;\n}\n"),
+            ("a.ts", "let b: number;\nclass A {\n  a() {\n    return go(1);\n  }\n}\n"),
+            ("a.go", "package p\n\nfunc a() int {\n\treturn go2(1)\n}\n\nfunc b() {}\n"),
+            ("a.sh", "a\nb\nc\nn=$(1)\nd\n"),
+        ] {
+            let broken = before.replace("(1)", "(1");
+            let line = |before: &str, after: &str| {
+                new_error(path, before.as_bytes(), after.as_bytes()).map(|error| error.line)
+            };
+            assert_eq!(line(before, &broken), Some(4), "{path}");
+            assert_eq!(line(before, &before.replace("(1)", "(2)")), None, "{path}");
+            assert_eq!(line(&broken, &format!("\n{}", broken.replace("(1", "(2"))), None, "{path}");
+            assert_eq!(line(&broken, before), None, "{path}");
+        }
+        assert_eq!(new_error("a.json", b"", b"{\n\"a\": 1\n\"b\": 2}").map(|error| error.line), Some(2));
+        assert_eq!(new_error("a.txt", b"", b"("), None);
     }
 
     #[test]

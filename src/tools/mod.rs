@@ -28,7 +28,6 @@ mod screen;
 mod search;
 pub(crate) mod session_changes;
 mod shell;
-mod splice;
 pub(crate) mod todo;
 pub(crate) mod tool;
 pub(crate) mod undo;

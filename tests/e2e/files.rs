@@ -25,7 +25,7 @@ fn an_edit_changes_only_its_own_bytes() {
     );
     assert_eq!(std::fs::read(world.repo.join("latin")).unwrap(), b"# \xfc\n2");
     has(&results[3], "not UTF-8");
-    has(&results[4], "tabs and spaces");
+    assert_eq!(world.text("Makefile"), "all:\n\tgcc\n");
     assert_eq!(world.sh("readlink go.sh; stat -c %a real.sh; find . -name '*.tmp'"), "real.sh\n755");
 }
 

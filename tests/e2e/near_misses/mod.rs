@@ -1,2 +1,3 @@
 //! What models get nearly right, and what they are told.
 
+mod edits;
