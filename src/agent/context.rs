@@ -1,8 +1,8 @@
-//! What goes into a request besides the conversation: instructions, memory and the repo's state.
+//! What goes into a request besides the conversation: instructions, memory, the environment and the repo's state.
 //! Also the answer to `/context`, which reports on that.
 
 use super::session::Session;
-use super::size;
+use super::{environment, size};
 use crate::base::error::Result;
 use crate::base::{secrets, text};
 use crate::clients::git::Repo;
@@ -105,13 +105,28 @@ pub(super) fn refresh(
             events.push(Event::Context { source, text, note });
         }
     }
-    if let Some(snapshot) = snapshot {
-        let text = repo_state(&session.workspace.repo, snapshot, &files)?;
-        if last_sent(log, Source::RepoState).is_none_or(|(sent, _)| sent != secrets::redact(&text)) {
+    let repo_state =
+        snapshot.map(|snapshot| repo_state(&session.workspace.repo, snapshot, &files)).transpose()?;
+    for text in [environment::describe(&session.workspace)].into_iter().chain(repo_state) {
+        if is_new_state(log, &text) {
             events.push(Event::Context { source: Source::RepoState, text, note: String::new() });
         }
     }
     Ok(events)
+}
+
+/// The environment and the repo's state share a source, and each is sent again only when it has changed.
+fn is_new_state(log: Log<'_>, now: &str) -> bool {
+    let is_environment = |text: &str| text.starts_with(environment::TAG);
+    let last = still_sent(log, Source::RepoState).iter().rev().find_map(|event| match event {
+        Event::Context { source: Source::RepoState, text, .. }
+            if is_environment(text) == is_environment(now) =>
+        {
+            Some(text)
+        }
+        _ => None,
+    });
+    last.is_none_or(|sent| *sent != secrets::redact(now))
 }
 
 /// What the user last asked for, which decides the sections of a file that is over its share.
@@ -165,7 +180,7 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Files) -> Result<Stri
         state +=
             &format!("\nThe user has not accepted some changes to {held}. Follow only what thumb sent you.");
     }
-    let date = jiff::Timestamp::now().strftime("%F");
+    let date = jiff::ZonedDateTime::now().strftime("%F");
     Ok(format!("<repo name={:?} date=\"{date}\">{state}</repo>", repo.name()))
 }
 

@@ -5,6 +5,7 @@ mod budget;
 mod call;
 pub(crate) mod context;
 pub(crate) mod control;
+mod environment;
 mod history;
 pub(crate) mod hooks;
 pub(crate) mod lessons;

@@ -5,5 +5,6 @@ pub(crate) mod config;
 pub(crate) mod overlap;
 pub(crate) mod phone;
 pub(crate) mod process;
+pub(crate) mod programs;
 pub(crate) mod project;
 pub(crate) mod vault;
