@@ -6,14 +6,16 @@ use super::call::Pipeline;
 use super::hooks::{EndedRun, Hook};
 use super::mailbox::Mailbox;
 use super::protocol::{Activity, RunSettings};
-use super::recovery;
+use super::repeats::{self, Loop};
 use super::session::Session;
 use super::step::Step;
 use super::task::Task;
+use super::{environment, no_answer, recovery, untested};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::state::schedule;
 use crate::state::store::RunRequest;
+use crate::system::programs;
 use crate::tools::plan;
 use crate::types::ending::{self, Conclusion, Ending};
 use crate::types::event::{Event, Status};
@@ -81,29 +83,56 @@ impl Run {
         task.log(session, cancel).await?;
         let mut worktree = self.snapshot(cancel)?;
         let began = Instant::now();
+        let mut is_asked_again = false;
+        let mut knows_versions = false;
         loop {
             let model = &*mailbox.model.borrow().clone().unwrap_or_else(|| self.settings.model.clone());
             if cancel.is_cancelled() {
                 return Err(Error::cancelled());
-            } else if let Some(next) = session.with_log(|log| log.unanswered().into_iter().next()) {
+            } else if let open @ [next, ..] = &session.with_log(|log| log.unanswered())[..] {
                 if !next.by_user {
                     session.with_log(|log| budget.check_call(log))?;
                 }
                 let authorizer = Authorizer { session, mailbox, budget };
                 let pipeline = Pipeline { session, model, hooks, authorizer, cancel };
-                if let Some(waiting) = pipeline.perform(&next).await? {
+                if !pipeline.perform_looks(open).await?
+                    && let Some(waiting) = pipeline.perform(next).await?
+                {
                     return Ok(waiting);
                 }
-            } else if session.with_log(|log| log.owes_reply()) {
+            } else if std::mem::take(&mut is_asked_again) || session.with_log(|log| log.owes_reply()) {
+                self.break_loop()?;
                 self.pause_if_due(began)?;
+                if !std::mem::replace(&mut knows_versions, true) {
+                    let repo = &session.workspace.repo;
+                    let folder = environment::start_folder(repo);
+                    programs::learn_versions(&repo.root, &folder, session.launcher(cancel, &drop)).await;
+                }
                 Step { session, model, mailbox, budget, cancel }.take(&mut worktree).await?;
+            } else if let Some(note) = session.with_log(|log| no_answer::ask_again(log, &session.tools))? {
+                session.log(note)?;
+                is_asked_again = true;
             } else {
                 match session.with_log(ending::conclusion) {
-                    Conclusion::Ending(ending) => return Ok(ending),
+                    Conclusion::Ending(ending) => {
+                        let untested = session.with_log(|log| untested::notice(log, &session.workspace.repo));
+                        session.log_all(untested.map(|text| Event::Notice { text }))?;
+                        return Ok(ending);
+                    }
                     Conclusion::Plan(text) => session
                         .log(Event::Phrase { said: String::new(), call: plan::call(&text).to_call() })?,
                 }
             }
+        }
+    }
+
+    fn break_loop(&self) -> Result<()> {
+        let session = &self.session;
+        match session.with_log(|log| repeats::check(log, &session.tools)) {
+            None => Ok(()),
+            Some(Loop::Warn(note)) => session.log(note),
+            // A limit that has a flag says more about how to go on.
+            Some(Loop::Stop(error)) => session.with_log(|log| self.budget.check_step(log)).and(Err(error)),
         }
     }
 

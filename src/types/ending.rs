@@ -60,7 +60,6 @@ pub(crate) fn conclusion(log: Log<'_>) -> Conclusion {
         Event::Result(result) => result.not_run != Some(NotRun::Skipped),
         other => matches!(other, Event::Reply(_)),
     });
-    let had_calls = log.open_turn().results().next().is_some();
     Conclusion::Ending(match last {
         Some(Event::Reply(reply)) if reply.was_refused() => Ending::new(
             Status::Failed,
@@ -70,9 +69,6 @@ pub(crate) fn conclusion(log: Log<'_>) -> Conclusion {
             Status::Limit,
             "The answer was cut off at the model's limit on tokens.\nSay \"continue\" for the rest.",
         ),
-        Some(Event::Reply(reply)) if reply.text().trim().is_empty() && !had_calls => {
-            Ending::new(Status::Failed, "The model sent an empty answer.\nTry again, or use another model.")
-        }
         Some(Event::Reply(reply)) if log.is_planning() && !reply.text().trim_end().ends_with('?') => {
             return Conclusion::Plan(reply.text());
         }

@@ -1,3 +1,6 @@
 //! What models get nearly right, and what they are told.
 
+mod calls;
 mod edits;
+mod finishing;
+mod output;
