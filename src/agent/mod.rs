@@ -8,6 +8,7 @@ pub(crate) mod control;
 mod environment;
 mod history;
 pub(crate) mod hooks;
+pub(crate) mod init;
 pub(crate) mod lessons;
 mod mailbox;
 mod no_answer;

@@ -1,9 +1,9 @@
 //! Where the loop meets memory: at each prompt, around each effect, and as a run ends.
 
 use super::{AfterEffect, EndedRun, Hook, Starting};
-use crate::agent::lessons;
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
+use crate::agent::{init, lessons};
 use crate::base::error::Result;
 use crate::state::memory::{Writer, skills};
 use crate::tools::tool::ToolKind;
@@ -31,7 +31,7 @@ impl Hook for WatchMemory {
         let evidence = starting.effect.evidence.as_ref();
         let writer = if starting.by_user {
             matches!(evidence, Some(Evidence::Files { undo: Some(_), .. })).then_some(Writer::Undo)
-        } else if session.with_log(|log| log.mode()) == Mode::Auto {
+        } else if session.with_log(|log| log.mode() == Mode::Auto && !init::is_drafting(log)) {
             Some(Writer::Auto)
         } else {
             Some(Writer::Agent)

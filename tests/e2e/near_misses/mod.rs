@@ -4,3 +4,4 @@ mod calls;
 mod edits;
 mod finishing;
 mod output;
+mod told;
