@@ -23,6 +23,7 @@ mod long_session;
 mod memory;
 mod memory_edits;
 mod memory_git;
+mod near_misses;
 mod network;
 mod pocket;
 mod providers;
