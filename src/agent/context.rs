@@ -26,7 +26,8 @@ const REMOVED: &str = "[The notes or instructions sent earlier have been removed
 
 pub(super) fn preamble(session: &Session) -> Event {
     let tools = session.tools.specs(&session.workspace.install.config);
-    Event::Preamble { system: SYSTEM_PROMPT.trim().to_owned(), tools }
+    let system = format!("{}\n\n{}", SYSTEM_PROMPT.trim(), environment::describe(&session.workspace));
+    Event::Preamble { system, tools }
 }
 
 /// The events whose text from `source` is still in the request.
@@ -105,28 +106,30 @@ pub(super) fn refresh(
             events.push(Event::Context { source, text, note });
         }
     }
-    let repo_state =
-        snapshot.map(|snapshot| repo_state(&session.workspace.repo, snapshot, &files)).transpose()?;
-    for text in [environment::describe(&session.workspace)].into_iter().chain(repo_state) {
-        if is_new_state(log, &text) {
+    if let Some(snapshot) = snapshot {
+        let state = secrets::redact(&repo_state(&session.workspace.repo, snapshot, &files)?).into_owned();
+        let environment = changed_environment(log, session);
+        if environment.is_some()
+            || last_sent(log, Source::RepoState).is_none_or(|(sent, _)| !sent.ends_with(&state))
+        {
+            let text = environment.map(|now| now + "\n").unwrap_or_default() + &state;
             events.push(Event::Context { source: Source::RepoState, text, note: String::new() });
         }
     }
     Ok(events)
 }
 
-/// The environment and the repo's state share a source, and each is sent again only when it has changed.
-fn is_new_state(log: Log<'_>, now: &str) -> bool {
-    let is_environment = |text: &str| text.starts_with(environment::TAG);
-    let last = still_sent(log, Source::RepoState).iter().rev().find_map(|event| match event {
-        Event::Context { source: Source::RepoState, text, .. }
-            if is_environment(text) == is_environment(now) =>
-        {
-            Some(text)
-        }
+/// The system prompt has the environment as the session found it, unless an older thumb began the session.
+/// Returns it as it is now, if the model has been told something else.
+fn changed_environment(log: Log<'_>, session: &Session) -> Option<String> {
+    let now = secrets::redact(&environment::describe(&session.workspace)).into_owned();
+    let updates = still_sent(log, Source::RepoState).iter().rev().filter_map(|event| match event {
+        Event::Context { source: Source::RepoState, text, .. } => Some(text.as_str()),
         _ => None,
     });
-    last.is_none_or(|sent| *sent != secrets::redact(now))
+    let told =
+        updates.chain(log.preamble().map(|(system, _)| system)).find(|text| text.contains(environment::TAG));
+    told.is_none_or(|told| !told.contains(&now)).then_some(now)
 }
 
 /// What the user last asked for, which decides the sections of a file that is over its share.

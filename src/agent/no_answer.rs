@@ -75,9 +75,12 @@ pub(super) fn ask_again(log: Log<'_>, tools: &Registry) -> Result<Option<Event>>
         .rev()
         .filter_map(|event| if let Event::Reply(reply) = event { Some(reply) } else { None });
     let faults: Vec<Fault> = replies.map_while(|reply| fault_of(reply, tools)).collect();
+    // A run that starts with no text at all, not even reasoning in it, points at the model or its server.
+    let is_mute = log.open_turn().results().next().is_none()
+        && log.last_reply().is_some_and(|reply| reply.parts.iter().all(|part| part.text().is_none()));
     let (text, note) = match faults.first() {
         None => return Ok(None),
-        Some(Fault::Empty) if faults.len() > MAX_ASKED_AGAIN => {
+        Some(Fault::Empty) if is_mute || faults.len() > MAX_ASKED_AGAIN => {
             return Err(
                 Error::failed("The model sent an empty answer.").hint("Try again, or use another model.")
             );

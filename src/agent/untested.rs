@@ -43,6 +43,9 @@ fn changed_since_tests(turn: Log<'_>) -> Vec<String> {
 /// `None` if no code was changed since the tests last ran, or there are none.
 pub(super) fn notice(log: Log<'_>, repo: &Repo) -> Option<String> {
     let changed = changed_since_tests(log.open_turn());
+    if changed.is_empty() {
+        return None;
+    }
     let mut folders: Vec<PathBuf> = Vec::new();
     for folder in changed.iter().flat_map(|path| Path::new(path).ancestors().skip(1)) {
         if folders.len() < MAX_FOLDERS && !folders.iter().any(|known| known == folder) {

@@ -84,6 +84,7 @@ fn a_session_with_the_tools_of_an_older_version_goes_on() {
     world.thumb(&["run", "go", "--continue"]).exits(0);
     let request = world.model.requests().pop().unwrap();
     assert_eq!(request["messages"][0]["content"], "Older.");
+    has(world.model.last(), "Repo root: ");
     lacks(request["tools"].to_string(), "\"edits\"");
     assert_eq!(world.text("a.txt"), "new a.txt\n");
 }
@@ -100,6 +101,9 @@ fn a_call_written_as_text_is_asked_for_again_and_never_run() {
 
     let world = World::new([read("a.txt"), say(""), say(" "), say("")]);
     has(world.thumb(&["run", "go"]).exits(1).stderr, "empty answer");
+
+    let world = World::new([say("<think>I should look.</think>"), say("Looked.")]);
+    assert_eq!(world.thumb(&["run", "go", "--json"]).exits(0).json()["text"], "Looked.");
 }
 
 #[test]

@@ -29,12 +29,15 @@ fn the_model_is_told_where_it_is() {
         "Virtual environment: .venv",
         &format!("Tests: `{root}/.venv/bin/python -m pytest` in apps/billing"),
     ] {
-        has(world.model.last(), wanted);
+        has(world.model.requests()[1].to_string(), wanted);
     }
     assert_eq!((world.text("../home/asked-in").trim(), world.exists("../home/ran-unasked")), ("/", false));
 
-    world.sh("cd apps/billing; $THUMB run again --continue");
-    assert_eq!(world.model.last().matches("<env>").count(), 1);
+    // It is told again only once something has changed.
+    for (script, times) in [("cd apps/billing", 0), ("mkdir web", 1), (":", 1)] {
+        world.sh(&format!("{script}; $THUMB run again --continue"));
+        assert_eq!(world.model.last().matches("<env>").count(), times, "{script}");
+    }
 }
 
 #[test]
