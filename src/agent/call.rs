@@ -242,7 +242,7 @@ impl Pipeline<'_> {
             output.text = "(no output)".to_owned();
         }
         let image = output.image.take();
-        let image_name = output.image_name.take().unwrap_or_else(|| "screenshot".to_owned());
+        let image_name = output.seen.as_ref().map_or("screenshot", |(path, _)| path).to_owned();
         let follow_up = output.follow_up.take();
         let offer = output.offer.take();
         let ends_planning = output.ends_planning;

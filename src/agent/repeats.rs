@@ -16,8 +16,11 @@ const WINDOW: usize = 200;
 const WARNING: &str = "[You are in a loop:";
 
 pub(super) enum Loop {
-    /// The words for the model, to be logged.
-    Warn(Event),
+    /// What the model is told, and what the user is.
+    Warn {
+        text: String,
+        note: String,
+    },
     Stop(Error),
 }
 
@@ -81,7 +84,7 @@ pub(super) fn check(log: Log<'_>, tools: &Registry) -> Option<Loop> {
              is in the way. To wait for something, use sleep. If you repeat it, the run is stopped.]"
         );
         let note = format!("The agent keeps repeating: {title}");
-        return (times >= WARN_AT).then_some(Loop::Warn(Event::Context { source: Source::Note, text, note }));
+        return (times >= WARN_AT).then_some(Loop::Warn { text, note });
     }
     let has_gone_on = since.since(is_warning).results().next().is_some();
     let message =

@@ -18,7 +18,7 @@ use crate::state::store::RunRequest;
 use crate::system::programs;
 use crate::tools::plan;
 use crate::types::ending::{self, Conclusion, Ending};
-use crate::types::event::{Event, Status};
+use crate::types::event::{Event, Source, Status};
 use crate::types::log::Log;
 use crate::types::settings::Limits;
 use crate::types::snapshot::Snapshot;
@@ -130,7 +130,9 @@ impl Run {
         let session = &self.session;
         match session.with_log(|log| repeats::check(log, &session.tools)) {
             None => Ok(()),
-            Some(Loop::Warn(note)) => session.log(note),
+            Some(Loop::Warn { text, note }) => {
+                session.log(Event::Context { source: Source::Note, text, note })
+            }
             // A limit that has a flag says more about how to go on.
             Some(Loop::Stop(error)) => session.with_log(|log| self.budget.check_step(log)).and(Err(error)),
         }

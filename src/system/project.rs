@@ -153,8 +153,8 @@ mod tests {
     #[test]
     fn the_test_command_is_read_from_the_projects_files() {
         let package = r#"{"scripts": {"test": "vitest"}}"#;
-        let cases: [(&[(&str, &str)], Option<&str>); 8] = [
-            (&[("package.json", package)], Some("npm test")),
+        let cases = [
+            (&[("package.json", package)][..], Some("npm test")),
             (&[("package.json", package), ("pnpm-lock.yaml", "")], Some("pnpm test")),
             (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], None),
             (&[("package.json", "[")], None),

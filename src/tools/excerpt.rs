@@ -126,7 +126,7 @@ mod tests {
             ("--- PASS: TestN", "--- FAIL: TestN", "panic: no sum", "Tests: 7 failed, 16 total"),
         ];
         for (passes, fails, cause, counts) in runners {
-            let case = |number: usize| if number > 900 && number % 9 == 0 { fails } else { passes };
+            let case = |number: usize| if number > 900 && number.is_multiple_of(9) { fails } else { passes };
             let mut lines: Vec<String> =
                 (1..3000).map(|number| case(number).replace('N', &number.to_string())).collect();
             lines.extend([cause, counts].map(str::to_owned));

@@ -155,12 +155,13 @@ fn read(path: &Located, args: &ReadArgs, reach: &Reach) -> Result<Output> {
 }
 
 fn image(path: &Located, bytes: Vec<u8>) -> Result<Output> {
+    let seen = Some((path.name.clone(), content::blob_id(&bytes)));
     let image = attach::image(bytes).map_err(|error| {
         Error::failed(format!("The image {} cannot be read ({error}).", path.name))
             .hint("Convert it with a command.")
     })?;
     let output = Output::new("image", format!("{} is an image. It follows these results.", path.name));
-    Ok(Output { image: Some(image), image_name: Some(path.name.clone()), ..output })
+    Ok(Output { image: Some(image), seen, ..output })
 }
 
 /// `length` is the whole file's, in words.

@@ -66,12 +66,9 @@ pub(crate) struct Output {
     /// Where the protocol of `screen` or `web` stands after this call, under the tool's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) drive: Option<serde_json::Value>,
-    /// An image for the model. It is logged as an event of its own.
+    /// A screenshot for the model, or the file that `seen` names. It is logged as an event of its own.
     #[serde(skip)]
     pub(crate) image: Option<Image>,
-    /// The file that it is from. A screenshot has none.
-    #[serde(skip)]
-    pub(crate) image_name: Option<String>,
     /// A prompt that hands the rest of the job to the model.
     #[serde(skip)]
     pub(crate) follow_up: Option<String>,
