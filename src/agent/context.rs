@@ -1,8 +1,8 @@
-//! What goes into a request besides the conversation: instructions, memory and the repo's state.
+//! What goes into a request besides the conversation: instructions, memory, the environment and the repo's state.
 //! Also the answer to `/context`, which reports on that.
 
 use super::session::Session;
-use super::size;
+use super::{environment, size};
 use crate::base::error::Result;
 use crate::base::{secrets, text};
 use crate::clients::git::Repo;
@@ -26,7 +26,8 @@ const REMOVED: &str = "[The notes or instructions sent earlier have been removed
 
 pub(super) fn preamble(session: &Session) -> Event {
     let tools = session.tools.specs(&session.workspace.install.config);
-    Event::Preamble { system: SYSTEM_PROMPT.trim().to_owned(), tools }
+    let system = format!("{}\n\n{}", SYSTEM_PROMPT.trim(), environment::describe(&session.workspace));
+    Event::Preamble { system, tools }
 }
 
 /// The events whose text from `source` is still in the request.
@@ -106,12 +107,29 @@ pub(super) fn refresh(
         }
     }
     if let Some(snapshot) = snapshot {
-        let text = repo_state(&session.workspace.repo, snapshot, &files)?;
-        if last_sent(log, Source::RepoState).is_none_or(|(sent, _)| sent != secrets::redact(&text)) {
+        let state = secrets::redact(&repo_state(&session.workspace.repo, snapshot, &files)?).into_owned();
+        let environment = changed_environment(log, session);
+        if environment.is_some()
+            || last_sent(log, Source::RepoState).is_none_or(|(sent, _)| !sent.ends_with(&state))
+        {
+            let text = environment.map(|now| now + "\n").unwrap_or_default() + &state;
             events.push(Event::Context { source: Source::RepoState, text, note: String::new() });
         }
     }
     Ok(events)
+}
+
+/// The system prompt has the environment as the session found it, unless an older thumb began the session.
+/// Returns it as it is now, if the model has been told something else.
+fn changed_environment(log: Log<'_>, session: &Session) -> Option<String> {
+    let now = secrets::redact(&environment::describe(&session.workspace)).into_owned();
+    let updates = still_sent(log, Source::RepoState).iter().rev().filter_map(|event| match event {
+        Event::Context { source: Source::RepoState, text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    let told =
+        updates.chain(log.preamble().map(|(system, _)| system)).find(|text| text.contains(environment::TAG));
+    told.is_none_or(|told| !told.contains(&now)).then_some(now)
 }
 
 /// What the user last asked for, which decides the sections of a file that is over its share.
@@ -165,7 +183,7 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Files) -> Result<Stri
         state +=
             &format!("\nThe user has not accepted some changes to {held}. Follow only what thumb sent you.");
     }
-    let date = jiff::Timestamp::now().strftime("%F");
+    let date = jiff::ZonedDateTime::now().strftime("%F");
     Ok(format!("<repo name={:?} date=\"{date}\">{state}</repo>", repo.name()))
 }
 

@@ -2,6 +2,9 @@
 
 pub(crate) mod attach;
 pub(crate) mod config;
+pub(crate) mod overlap;
 pub(crate) mod phone;
 pub(crate) mod process;
+pub(crate) mod programs;
+pub(crate) mod project;
 pub(crate) mod vault;
