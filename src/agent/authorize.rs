@@ -9,12 +9,13 @@ use crate::state::checkpoints;
 use crate::state::policy::{PolicyInput, grant};
 use crate::tools::effect::Effect;
 use crate::tools::file_change::changed_meanwhile;
-use crate::tools::git::inspect;
+use crate::tools::git::{calls, inspect, ship};
 use crate::tools::registry;
 use crate::tools::scope::Scope;
 use crate::tools::tool::{CallDetail, ToolKind};
-use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse};
+use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse, Shipment};
 use crate::types::log::Unanswered;
+use crate::types::message::Call;
 use crate::types::permission::Risk;
 use std::os::unix::fs::MetadataExt;
 use std::time::Instant;
@@ -47,9 +48,12 @@ impl Authorizer<'_> {
             if let Some(decision) = self.take_refusal()? {
                 return Ok(Authorization::Refused(decision));
             }
-            let prepared = self.session.tools.prepare(&next.call, scope).await;
+            let call = self.as_reworded(&next.call);
+            let prepared = self.session.tools.prepare(&call, scope).await;
             if let Some(decision) = self.take_refusal()? {
                 return Ok(Authorization::Refused(decision));
+            } else if call != self.as_reworded(&next.call) {
+                continue;
             }
             let shown = self.session.with_log(|log| log.waiting().cloned());
             let lapse = shown.as_ref().and_then(|ask| self.lapse_of(ask, prepared.as_ref().ok()));
@@ -61,7 +65,12 @@ impl Authorizer<'_> {
             if let (Some(Lapse::Changed | Lapse::Moved), Some(path)) = (lapse, &effect.overwrites) {
                 return Err(changed_meanwhile(path));
             }
+            if shown.is_none() && self.is_shipped(&effect, next, scope) {
+                return self.approve_shipped(effect, next, scope);
+            }
+            // What the user has reworded, they see again.
             if shown.is_none()
+                && call == next.call
                 && let Some(authority) = self.standing_authority(&effect, next)?
             {
                 return Ok(Authorization::Allowed(effect, authority));
@@ -69,8 +78,11 @@ impl Authorizer<'_> {
             let ask = match shown.filter(|_| lapse.is_none()) {
                 Some(ask) => ask,
                 None => {
-                    let card = self.as_shown(&mut effect, next, scope)?;
-                    self.ask(next, &effect.hash, card, lapse)?
+                    let mut card = self.as_shown(&mut effect, next, scope)?;
+                    card.shipment = self.shipment(&effect, next, scope).await.map(Box::new);
+                    let ask = self.ask(next, &effect.hash, card, lapse);
+                    self.session.log(Event::Asked(ask.clone()))?;
+                    ask
                 }
             };
             if let Some(decision) = self.mailbox.take_approval() {
@@ -89,7 +101,56 @@ impl Authorizer<'_> {
     fn take_refusal(&self) -> Result<Option<Decision>> {
         let Some((ask, decision)) = self.mailbox.take_refusal() else { return Ok(None) };
         self.session.log(Event::Decided { ask, decision: decision.clone() })?;
-        Ok(Some(decision))
+        Ok(Some(decision).filter(|decision| !matches!(decision, Decision::Reword(_))))
+    }
+
+    fn as_reworded(&self, call: &Call) -> Call {
+        let words = self.session.with_log(|log| log.rewording(&call.id).map(str::to_owned));
+        words.map_or_else(
+            || call.clone(),
+            |words| calls::reworded(call, self.session.tools.meaning(call).1, &words),
+        )
+    }
+
+    /// What Ship would send, if `effect` is a commit and a plain push follows it with no other commit between.
+    async fn shipment(&self, effect: &Effect<'_>, next: &Unanswered, scope: Scope<'_>) -> Option<Shipment> {
+        let tools = &self.session.tools;
+        let open = self.session.with_log(|log| log.unanswered());
+        let moves_head = |later: &&Unanswered| {
+            tools.kind(&later.call).ships() || tools.kind(&later.call) == ToolKind::Checkout
+        };
+        let push = open.iter().skip_while(|open| open.call.id != next.call.id).skip(1).find(moves_head)?;
+        let shipment = ship::offer(effect, &tools.meaning(&push.call).1, scope).await?;
+        (tools.kind(&push.call) == ToolKind::Push)
+            .then(|| Shipment { call: push.call.id.clone(), ..shipment })
+    }
+
+    /// Whether Ship was tapped for this push, and it sends just what that card showed.
+    fn is_shipped(&self, effect: &Effect<'_>, next: &Unanswered, scope: Scope<'_>) -> bool {
+        self.session.with_log(|log| {
+            let names_it =
+                |ask: &Ask| ask.card.shipment.as_ref().is_some_and(|shipment| shipment.call == next.call.id);
+            let last = log.decisions().find(|(ask, _)| names_it(ask) || ask.call == next.call.id);
+            let Some((ask, Decision::Ship)) = last else { return false };
+            let made = log.open_turn().results().find(|result| result.call == ask.call);
+            ask.expires.is_none_or(|expires| expires > clock::now())
+                && made.is_some_and(|made| ship::covers(&ask.card, made, effect, scope).unwrap_or(false))
+        })
+    }
+
+    /// The push gets a card of its own in the log, approved at once. No front end is told, as there is nothing to ask.
+    fn approve_shipped<'s>(
+        &self,
+        mut effect: Effect<'s>,
+        next: &Unanswered,
+        scope: Scope<'_>,
+    ) -> Result<Authorization<'s>> {
+        let card = self.as_shown(&mut effect, next, scope)?;
+        let ask = self.ask(next, &effect.hash, card, None);
+        let id = ask.id.clone();
+        let events = vec![Event::Asked(ask), Event::Decided { ask: id.clone(), decision: Decision::Approve }];
+        self.session.journal.borrow_mut().append_all(scope.store, events)?;
+        Ok(Authorization::Allowed(effect, Authority::Approval(id)))
     }
 
     /// Why `ask` no longer holds for the effect as it is now, if it does not.
@@ -129,11 +190,11 @@ impl Authorizer<'_> {
         Ok(card)
     }
 
-    fn ask(&self, next: &Unanswered, hash: &str, mut card: Card, lapse: Option<Lapse>) -> Result<Ask> {
+    fn ask(&self, next: &Unanswered, hash: &str, mut card: Card, lapse: Option<Lapse>) -> Ask {
         if let Some(lapse) = lapse {
             card.warnings.push(lapse.warning().to_owned());
         }
-        let ask = Ask {
+        Ask {
             id: text::new_id(),
             call: next.call.id.clone(),
             hash: hash.to_owned(),
@@ -141,9 +202,7 @@ impl Authorizer<'_> {
             folder: self.folder(),
             lapse,
             card,
-        };
-        self.session.log(Event::Asked(ask.clone()))?;
-        Ok(ask)
+        }
     }
 
     /// What lets `effect` run with no card, if anything does. A grant loses a use here.

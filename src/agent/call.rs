@@ -14,6 +14,7 @@ use crate::system::overlap;
 use crate::system::process::Launcher;
 use crate::tools::effect::Effect;
 use crate::tools::git::inspect;
+use crate::tools::jobs::Watch;
 use crate::tools::registry;
 use crate::tools::scope::{MAX_OUTPUT_BYTES, Scope};
 use crate::tools::tool::ToolKind;
@@ -132,6 +133,7 @@ impl Pipeline<'_> {
                 Attempt { denial: Some(decision), ..Attempt::without_receipt(Ok(output)) }
             }
             Ok(Authorization::Allowed(effect, allowed_by)) => {
+                let _watch = self.watch(next, &receipt);
                 self.execute(next, effect, allowed_by, &receipt).await?
             }
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
@@ -139,6 +141,14 @@ impl Pipeline<'_> {
         };
         self.record(next, attempt, scope.output_limit)?;
         Ok(None)
+    }
+
+    fn watch<'w>(&'w self, next: &Unanswered, receipt: &'w str) -> Option<Watch<'w>> {
+        let is_command = self.session.tools.kind(&next.call) == ToolKind::Command;
+        let watch = (is_command && self.session.policy == RunPolicy::Interactive)
+            .then(|| self.session.jobs.watch(receipt))?;
+        self.session.emit(Activity::Running { call: next.call.id.clone(), output: watch.output.clone() });
+        Some(watch)
     }
 
     async fn execute(
@@ -235,6 +245,11 @@ impl Pipeline<'_> {
         };
         let Workspace { repo, store, .. } = &*self.session.workspace;
         output.changes.extend(changes);
+        if let Some(words) = self.session.with_log(|log| log.rewording(&call.call.id).map(str::to_owned))
+            && !call.by_user
+        {
+            output.text += &format!("\n[On its card, the user changed your words to: {words}]");
+        }
         output.surprise = inspect::for_model(output.surprise, repo);
         let has_changes = !output.changes.is_empty();
         output.text = text::clip(&secrets::redact(&output.text), output_limit);

@@ -13,6 +13,7 @@ use crate::base::stop::StopSignal;
 use crate::clients::provider::Model;
 use crate::state::store::RunRequest;
 use crate::types::event::{Decision, Event};
+use crate::types::permission::Mode;
 use std::rc::Rc;
 use tokio::task::JoinHandle;
 
@@ -114,6 +115,15 @@ impl SessionAgent {
     pub(crate) fn set_model(&mut self, model: Model) {
         self.settings.model = Rc::new(model);
         self.mailbox.model.replace(Some(self.settings.model.clone()));
+    }
+
+    /// A run that is under way takes it up at its next call.
+    pub(crate) fn set_mode(&mut self, mode: Mode) -> Result<()> {
+        self.settings.mode = mode;
+        if self.session.with_log(|log| log.is_running() && log.mode() != mode) {
+            self.session.log(Event::ModeChanged { mode })?;
+        }
+        Ok(())
     }
 
     pub(crate) fn stop(&self) {

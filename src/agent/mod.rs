@@ -1,10 +1,12 @@
 //! The one run loop, for one session. `control.rs` is the way in, and `run.rs` the loop.
 
+pub(crate) mod aside;
 mod authorize;
 mod budget;
 mod call;
 pub(crate) mod context;
 pub(crate) mod control;
+pub(crate) mod draft;
 mod environment;
 mod history;
 pub(crate) mod hooks;

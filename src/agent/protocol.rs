@@ -1,6 +1,7 @@
 //! How an agent is run, and what it reports.
 
 use crate::clients::provider::{Delta, Model};
+use crate::system::process::LiveOutput;
 use crate::types::ending::Ending;
 use crate::types::event::Event;
 use crate::types::permission::Mode;
@@ -66,6 +67,13 @@ pub(crate) enum Activity {
     },
     /// The newest line from a command, a clone or a model that is loading.
     Progress(String),
+    /// This call's command has begun. Only the full-screen UI is told.
+    Running {
+        call: String,
+        output: LiveOutput,
+    },
+    /// To be shown like an event, although it is not logged: a command that the user runs beside a run.
+    Aside(Arc<Event>),
     /// The model's context window, in tokens.
     Window(u64),
     Ended(Ending),

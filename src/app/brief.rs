@@ -249,11 +249,28 @@ pub(crate) fn recap(log: Log<'_>) -> Option<String> {
     let mut state = "was cut off".to_owned();
     let mut changed = BTreeSet::new();
     let mut todos = None;
+    // What the user did by hand afterwards says nothing of how the task ended.
+    let mut is_by_hand = false;
+    let mut earlier_state = state.clone();
+    let mut is_starting = false;
     for event in log.since(|event| matches!(event, Event::Prompt { .. })).iter() {
         match event {
+            Event::Phrase { .. } if is_starting => {
+                is_by_hand = true;
+                state.clone_from(&earlier_state);
+            }
+            Event::Step => is_by_hand = false,
+            Event::Result(result) if result.output.undo.as_ref().is_some_and(|undo| undo.is_undone) => {
+                changed.retain(|path: &&String| {
+                    result.output.changes.iter().all(|undone| undone.path != **path)
+                });
+            }
+            Event::RunEnded { .. } if is_by_hand => state.clone_from(&earlier_state),
             Event::Result(result) => changed.extend(result.output.changes.iter().map(|change| &change.path)),
             Event::Reply(reply) => todos = reply.calls().filter_map(todo_list).last().or(todos),
-            Event::RunStarted { .. } => state = "was cut off".to_owned(),
+            Event::RunStarted { .. } => {
+                earlier_state = std::mem::replace(&mut state, "was cut off".to_owned())
+            }
             Event::RunEnded { status: Status::Done, .. } => {
                 state = "finished".to_owned();
                 todos = None;
@@ -265,6 +282,7 @@ pub(crate) fn recap(log: Log<'_>) -> Option<String> {
             }
             _ => {}
         }
+        is_starting = matches!(event, Event::RunStarted { .. });
     }
     if let Some(ask) = log.waiting() {
         state = format!("waits for you: {}", text::headline(&ask.card.gist(), 60));

@@ -1,6 +1,7 @@
 //! From what the user said to an op and, where nobody is watching, to one ending.
 
 use super::protocol::{Answer, Envelope, Op, Query, RequestId, Update};
+use crate::agent::init;
 use crate::agent::task::Task;
 use crate::base::error::Error;
 use crate::base::secrets;
@@ -34,6 +35,7 @@ pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -
         TaskCommand::OpenPull(title) => return Task::PullRequest { title, is_draft: false },
         TaskCommand::OpenDraftPull(title) => return Task::PullRequest { title, is_draft: true },
         TaskCommand::FixChecks => return Task::FixChecks,
+        TaskCommand::Init => return Task::prompt(init::prompt()),
         TaskCommand::Retry => return Task::Resume,
     };
     Task::act(said, call)
@@ -47,12 +49,21 @@ impl From<QueryCommand> for Query {
             QueryCommand::Log => Self::Log,
             QueryCommand::Context => Self::Context,
             QueryCommand::Checks => Self::Checks,
+            QueryCommand::Cost => Self::Cost,
         }
     }
 }
 
 /// The op for what was said, or at once the ending if it needs none.
+/// A command that a skill may replace goes as a prompt: the session knows the skills, and calls `own_op` if none does.
 pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
+    if command::gives_way(said) {
+        return Ok(Op::Start(Task::Prompt { text: said.to_owned(), attachments }));
+    }
+    own_op(said, attachments)
+}
+
+pub(crate) fn own_op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
     let prompt = |text: &str| Task::Prompt { text: text.to_owned(), attachments };
     let intent = match command::parse(said) {
         Parsed::Prompt if said.trim().is_empty() => {
@@ -70,8 +81,11 @@ pub(crate) fn op(said: &str, attachments: Vec<Event>) -> Result<Op, Ending> {
         Intent::Stop => Err(Ending::new(Status::Done, "Nothing is running.")),
         Intent::Quit => Err(Ending::new(Status::Done, "")),
         Intent::Help => {
-            let rows: Vec<String> =
-                command::help().iter().map(|(name, about)| format!("{name:<11}{about}")).collect();
+            let rows: Vec<String> = command::GROUPS
+                .iter()
+                .flat_map(command::help)
+                .map(|(name, about)| format!("{name:<11}{about}"))
+                .collect();
             Err(Ending::new(Status::Done, rows.join("\n")))
         }
         Intent::Ui(UiCommand::Skills | UiCommand::Memory) => {
@@ -91,7 +105,7 @@ pub(crate) fn op_at_card(ask: &Ask, prompt: &str) -> Option<Result<Op, Ending>> 
         (Parsed::Prompt, CardKind::Question(_)) => {
             Some(Ok(Op::Decide { ask: ask.id.clone(), decision: Decision::Answer(prompt.to_owned()) }))
         }
-        _ if command::is_yes(prompt) => Some(Err(Ending::new(
+        _ if command::is_any_yes(prompt) => Some(Err(Ending::new(
             Status::NeedsApproval,
             format!("Still waiting: {}\nRun `thumb approve {}`.", ask.card.title, ask.id),
         ))),

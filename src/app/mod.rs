@@ -16,6 +16,7 @@ pub(crate) mod queue;
 pub(crate) mod request_id;
 pub(crate) mod scheduler;
 pub(crate) mod sessions;
+pub(crate) mod source;
 pub(crate) mod tasks;
 pub(crate) mod trace;
 pub(crate) mod worktree;

@@ -2,14 +2,18 @@
 
 use crate::agent::protocol::Activity;
 use crate::agent::task::Task;
+use crate::app::source::{SearchHit, SourceFile};
 use crate::base::error::Error;
+use crate::clients::git::log::{BlameRange, LogEntry};
 use crate::clients::git::status::GitStatus;
 use crate::clients::provider::Delta;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
 use crate::state::memory::{self, MemoryEntry};
 use crate::state::store::RunRequest;
+use crate::system::process::LiveOutput;
 use crate::tools::git::github::queries::{Check, Discussion};
+use crate::tools::jobs::JobInfo;
 use crate::tools::review::DiffScope;
 use crate::types::command::{Intent, Listing};
 use crate::types::diff::FileDiff;
@@ -69,6 +73,9 @@ pub(crate) enum Op {
         note: String,
     },
     Revoke(String),
+    /// Something outside thumb may have changed the repo.
+    Refresh,
+    StopJob(usize),
     Memory {
         id: String,
         choice: memory::MemoryChoice,
@@ -130,6 +137,20 @@ pub(crate) enum Query {
     Memory,
     Skills,
     List(Listing),
+    Cost,
+    /// By its path, or by the end of it.
+    File(String),
+    Search(String),
+    /// A name's definitions and uses.
+    Name(String),
+    /// Of this path, or with none of the branch.
+    History(String),
+    Commit(String),
+    Blame(String),
+    Jobs,
+    /// These two cost a request to the model.
+    DraftCommit(Vec<FileDiff>),
+    DraftPullRequest,
 }
 
 /// A row of a listing, and what picking it does, if anything.
@@ -161,6 +182,20 @@ pub(crate) enum Answer {
     },
     /// A card whose session another process has.
     Card(Box<Ask>),
+    File(SourceFile),
+    /// What was asked for as a file.
+    Folder(String),
+    Hits {
+        hits: Vec<SearchHit>,
+        /// There may be more.
+        is_cut: bool,
+    },
+    History(Vec<LogEntry>),
+    /// With the rest of its message.
+    Commit(LogEntry, String, Vec<FileDiff>),
+    Blame(Vec<BlameRange>),
+    Jobs(Vec<JobInfo>),
+    Draft(Option<String>),
 }
 
 /// What decides the status row and the buttons.
@@ -191,6 +226,12 @@ pub(crate) enum Update {
         reason: String,
     },
     Progress(String),
+    Running {
+        call: String,
+        output: LiveOutput,
+    },
+    Aside(Arc<Event>),
+    Jobs(Vec<JobInfo>),
     Window(u64),
     Repo(RepoStatus),
     /// How many cards wait in other sessions.
@@ -215,6 +256,8 @@ impl From<Activity> for Update {
             Activity::Delta(delta) => Self::Delta(delta),
             Activity::Offline { until, reason } => Self::Offline { until, reason },
             Activity::Progress(line) => Self::Progress(line),
+            Activity::Running { call, output } => Self::Running { call, output },
+            Activity::Aside(event) => Self::Aside(event),
             Activity::Window(tokens) => Self::Window(tokens),
             Activity::Ended(ending) => Self::Ended(ending),
         }

@@ -8,7 +8,7 @@ use super::{dry_run, pipeline, scratch, shell, withheld_variables};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::state::policy::sweep::Sweep;
-use crate::state::policy::{intent, read_only};
+use crate::state::policy::{grant, intent, read_only};
 use crate::system::config::Config;
 use crate::system::phone::{build_jobs, packages};
 use crate::system::process::{self, Deadline, End};
@@ -149,10 +149,19 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     card.warnings.extend(excluded_operand_warning(&invocations, scope));
     if risk == Risk::Grave {
         card.warnings.push("This deletes or overwrites a branch.".to_owned());
-    } else {
-        card.grant = intent::grantable_prefix(&command);
     }
-    let grant_scope = (risk == Risk::Act).then(|| GrantScope::Bash(command.clone()));
+    let mut granted = grant::command_to_cover(&command, scope.repo).filter(|_| risk == Risk::Act);
+    // What is joined to it only looks, but alone it would still ask if it could print an excluded file.
+    if let Some((_, sweeps)) = &granted
+        && !scope.by_user
+        && Log(scope.events).mode().asks_about(Risk::Act)
+        && let Some(concern) = dry_run::concern(sweeps, timeout, scope).await?
+    {
+        card.warnings.push(concern.warning());
+        granted = None;
+    }
+    card.grant = granted.as_ref().and_then(|(command, _)| intent::grantable_prefix(command));
+    let grant_scope = granted.map(|(command, _)| GrantScope::Bash(command));
     let effect = Effect::new(risk, card, "", async move { run(&command, timeout, scope).await });
     Ok(effect.with_grant_scope(grant_scope).commanded_if(scope.by_user))
 }
@@ -234,7 +243,9 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
     {
         command.env("TMPDIR", folder);
     }
-    let mut finished = scope.launcher.run(command, Deadline::Total(timeout), MAX_KEPT_BYTES).await?;
+    let live = scope.jobs.watcher(scope.launcher.receipt);
+    let mut finished =
+        scope.launcher.run_watched(command, Deadline::Total(timeout), MAX_KEPT_BYTES, live.as_ref()).await?;
     let mut printed = finished.output.text();
     if finished.end == End::Cancelled {
         // Stop does not wait for megabytes to be screened and saved.

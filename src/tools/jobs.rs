@@ -2,14 +2,16 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::system::process::{self, Capture, Group};
+use crate::system::process::{self, Capture, Group, LiveOutput};
 use crate::types::event::Output;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+use tokio::sync::Notify;
 
 /// Android kills every app's children once there are 32 in all.
 const MAX_JOBS: usize = 8;
@@ -21,9 +23,37 @@ struct BackgroundJob {
     receipt: Option<String>,
     group: Group,
     unread: Arc<Mutex<Capture>>,
+    live: LiveOutput,
+}
+
+/// A job as the user sees it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct JobInfo {
+    pub(crate) number: usize,
+    pub(crate) command: String,
+    pub(crate) is_running: bool,
+    pub(crate) output: LiveOutput,
+}
+
+/// While this lives, what an effect's command prints also goes to `output`.
+pub(crate) struct Watch<'a> {
+    jobs: &'a Jobs,
+    receipt: &'a str,
+    pub(crate) output: LiveOutput,
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        self.jobs.watched.borrow_mut().remove(self.receipt);
+    }
 }
 
 impl BackgroundJob {
+    /// One that has ended stays in its group until something reaps it.
+    fn is_running(&self) -> bool {
+        self.group.is_alive() && self.receipt.as_deref().is_none_or(process::has_orphans)
+    }
+
     fn take_output(&self) -> String {
         self.unread.lock().unwrap_or_else(PoisonError::into_inner).take().text()
     }
@@ -42,10 +72,41 @@ impl Drop for BackgroundJob {
 #[derive(Default)]
 pub(crate) struct Jobs {
     list: RefCell<Vec<Option<BackgroundJob>>>,
+    /// By receipt.
+    watched: RefCell<HashMap<String, LiveOutput>>,
+    changed: Arc<Notify>,
     pub(super) browser: crate::clients::automation::browser::Browser,
 }
 
 impl Jobs {
+    pub(crate) fn watch<'a>(&'a self, receipt: &'a str) -> Watch<'a> {
+        let output = LiveOutput::default();
+        self.watched.borrow_mut().insert(receipt.to_owned(), output.clone());
+        Watch { jobs: self, receipt, output }
+    }
+
+    pub(super) fn watcher(&self, receipt: Option<&str>) -> Option<LiveOutput> {
+        self.watched.borrow().get(receipt?).cloned()
+    }
+
+    pub(crate) fn infos(&self) -> Vec<JobInfo> {
+        let info = |(slot, number): (&Option<BackgroundJob>, usize)| {
+            let job = slot.as_ref()?;
+            Some(JobInfo {
+                number,
+                command: job.command.clone(),
+                is_running: job.is_running(),
+                output: job.live.clone(),
+            })
+        };
+        self.list.borrow().iter().zip(1..).filter_map(info).collect()
+    }
+
+    /// Returns once a job has begun, been stopped, or closed its output.
+    pub(crate) async fn change(&self) {
+        self.changed.notified().await;
+    }
+
     /// Keeps a command's survivors, and says so.
     pub(super) fn adopt(
         &self,
@@ -55,7 +116,10 @@ impl Jobs {
         mut pipe: pipe::Receiver,
     ) -> String {
         let unread = Arc::new(Mutex::new(Capture::new(KEPT_BYTES)));
+        let live = self.watcher(receipt).unwrap_or_default();
+        let changed = self.changed.clone();
         let job = BackgroundJob {
+            live: live.clone(),
             command: command.to_owned(),
             receipt: receipt.map(str::to_owned),
             group,
@@ -71,8 +135,13 @@ impl Jobs {
             let mut buffer = vec![0; 1 << 14];
             while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
                 unread.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..length]);
+                live.push(&buffer[..length]);
             }
+            // A process closes its output a moment before it is gone.
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            changed.notify_one();
         });
+        self.changed.notify_one();
         jobs.push(Some(job));
         format!("[Still running as job %{0}. `jobs` shows its new output; `kill %{0}` stops it.]", jobs.len())
     }
@@ -116,7 +185,8 @@ impl Jobs {
         Output::new(text::count(reports.len(), "job"), listing)
     }
 
-    pub(super) fn stop(&self, number: usize) -> Result<Output> {
+    pub(crate) fn stop(&self, number: usize) -> Result<Output> {
+        self.changed.notify_one();
         let job = number.checked_sub(1).and_then(|index| self.list.borrow_mut().get_mut(index)?.take());
         let job = job
             .ok_or_else(|| Error::failed(format!("There is no job %{number}.")).hint("`jobs` lists them."))?;

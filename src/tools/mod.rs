@@ -12,6 +12,7 @@ pub(crate) mod evidence;
 mod excerpt;
 pub(crate) mod file_change;
 pub(crate) mod git;
+pub(crate) mod hand_edit;
 mod host;
 pub(crate) mod jobs;
 mod off_thread;

@@ -2,6 +2,7 @@
 
 use super::effect::Effect;
 use super::embedded::{self, Embedded};
+use super::hand_edit;
 use super::repair;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Tool, ToolKind};
@@ -33,7 +34,8 @@ const RESERVED: &[&dyn Tool] = &[
 ];
 
 /// A new tool goes here. Each gives way to an embedded tool of its name.
-const OTHERS: &[&dyn Tool] = &[&schedule::ScheduleTool, &host::Host, &web::Web, &screen::ScreenTool];
+const OTHERS: &[&dyn Tool] =
+    &[&schedule::ScheduleTool, &hand_edit::HandEdit, &host::Host, &web::Web, &screen::ScreenTool];
 
 /// A tool that has its name in every session. It judges a call as it would be repaired.
 #[derive(Clone, Copy)]

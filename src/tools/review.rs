@@ -74,7 +74,7 @@ impl DiffScope {
     }
 
     /// The commits that `Outgoing` or `Branch` compares, if there is anything to compare.
-    fn commit_range(self, git: &Reader) -> Result<Option<(Option<ObjectId>, ObjectId)>> {
+    pub(crate) fn commit_range(self, git: &Reader) -> Result<Option<(Option<ObjectId>, ObjectId)>> {
         let Head { branch: Some(branch), commit: Some(tip) } = git.head()? else { return Ok(None) };
         let Ok(target) = RemoteBranch::push_target(git, &branch) else { return Ok(None) };
         if self == Self::Branch {

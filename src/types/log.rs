@@ -37,25 +37,29 @@ impl<'a> Log<'a> {
         )
     }
 
-    /// The turn, the mode and the model flags of the last run.
-    fn last_run(self) -> Option<(&'a str, Mode, &'a ModelChoice)> {
+    /// The turn and the model flags of the last run.
+    fn last_run(self) -> Option<(&'a str, &'a ModelChoice)> {
         self.iter().rev().find_map(|event| match event {
-            Event::RunStarted { turn, mode, flags, .. } => Some((turn.as_str(), *mode, flags)),
+            Event::RunStarted { turn, flags, .. } => Some((turn.as_str(), flags)),
             _ => None,
         })
     }
 
     pub(crate) fn turn(self) -> Option<&'a str> {
-        self.last_run().map(|(turn, _, _)| turn)
+        self.last_run().map(|(turn, _)| turn)
     }
 
     pub(crate) fn mode(self) -> Mode {
-        self.last_run().map(|(_, mode, _)| mode).unwrap_or_default()
+        let mode = self.iter().rev().find_map(|event| match event {
+            Event::RunStarted { mode, .. } | Event::ModeChanged { mode } => Some(*mode),
+            _ => None,
+        });
+        mode.unwrap_or_default()
     }
 
     /// `None` if the last run had none.
     pub(crate) fn flags(self) -> Option<&'a ModelChoice> {
-        self.last_run().map(|(_, _, flags)| flags).filter(|flags| **flags != ModelChoice::default())
+        self.last_run().map(|(_, flags)| flags).filter(|flags| **flags != ModelChoice::default())
     }
 
     pub(crate) fn is_running(self) -> bool {
@@ -120,6 +124,27 @@ impl<'a> Log<'a> {
     pub(crate) fn waiting(self) -> Option<&'a Ask> {
         let undecided = self.since(|event| matches!(event, Event::Decided { .. }));
         undecided.iter().find_map(|event| if let Event::Asked(ask) = event { Some(ask) } else { None })
+    }
+
+    /// Each card of the open turn that has been decided, newest first.
+    pub(crate) fn decisions(self) -> impl Iterator<Item = (&'a Ask, &'a Decision)> {
+        let mut decision = None;
+        self.open_turn().iter().rev().filter_map(move |event| match event {
+            Event::Decided { decision: made, .. } => {
+                decision = Some(made);
+                None
+            }
+            Event::Asked(ask) => Some((ask, decision.take()?)),
+            _ => None,
+        })
+    }
+
+    /// What the user last wrote on this call's card.
+    pub(crate) fn rewording(self, call: &str) -> Option<&'a str> {
+        self.decisions().find_map(|(ask, decision)| match decision {
+            Decision::Reword(text) if ask.call == call => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     pub(crate) fn withdrawal(self) -> Option<Event> {

@@ -215,7 +215,7 @@ fn the_ui_takes_its_own_run_before_a_later_one_of_another_session() {
     world.sh("$THUMB run '!echo b > theirs.txt'");
     ui.say("diff").see("Uncommitted").say("view").see("Outgoing").say("view").see("Branch").say("view");
     lacks(ui.see("This run").see("own line").text(), "theirs.txt");
-    ui.tap("×").say("undo").see("Took back");
+    ui.tap("Back").say("undo").see("Took back");
     assert_eq!(world.sh("git status -s"), "?? theirs.txt");
     ui.see("More").say("redo").see("Put back");
     world.thumb(&["undo"]).exits(0);

@@ -77,7 +77,7 @@ fn a_new_project_is_published() {
 
 #[test]
 fn a_pull_request_from_main_gets_a_branch_and_a_failed_check_goes_to_the_agent() {
-    let world = World::new([say("Fixed."), say("Read.")]);
+    let world = World::new([say("Fix the date"), say("Fixed."), say("Read.")]);
     let sha = world.sh("echo x >> a.txt; git commit -qam 'Fix the date'; git rev-parse HEAD");
     world.hub.route(
         &format!("POST {REPO}/pulls"),
@@ -129,7 +129,9 @@ fn a_pull_request_from_main_gets_a_branch_and_a_failed_check_goes_to_the_agent()
         .say("yes")
         .see("Open a pull request")
         .say("yes")
-        .see("pull/7");
+        .see("pull/7")
+        .see_card("Put main back")
+        .say("no");
     assert_eq!(
         world.hub.posted(),
         [json!({"title": "Fix the date", "body": "", "head": "fix-the-date", "base": "main"})]
@@ -208,7 +210,7 @@ fn a_deleted_fork_and_a_strange_answer_are_told_apart() {
 
 #[test]
 fn a_forks_pull_request_goes_upstream_and_is_found_there() {
-    let world = World::new([say("Read.")]);
+    let world = World::new([say("Fix the date"), say("Read.")]);
     fork_of("project/name", &world);
     // The clone has a commit of upstream's that neither the fork nor a tracking ref has.
     world.sh("echo theirs > theirs.txt; git add .; git commit -qm Theirs; git push -q ../hub/project/name.git HEAD:trunk");

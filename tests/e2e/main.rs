@@ -8,6 +8,7 @@ mod checkpoints;
 mod cli;
 mod context;
 mod crash;
+mod daily;
 mod embedding;
 mod eval;
 mod exclude;

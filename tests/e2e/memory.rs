@@ -116,7 +116,7 @@ fn a_background_job_and_a_killed_command_are_the_agents_too() {
     screen.say("go").tap("Approve").see("Started.");
     world.put("go", "");
     world.await_file("wrote");
-    assert_eq!(screen.say("quit").exit_code(), 0);
+    assert_eq!(screen.say("quit").see("Quitting ends job").say("quit").exit_code(), 0);
     world.sh("echo '- Mine.' >> memory.md");
     let prompt = next_prompt(&world);
     assert!(!prompt.contains(PLANTED) && prompt.contains("- Mine."), "{prompt}");

@@ -31,8 +31,8 @@ fn keep_revert_comment_and_commit_by_tap() {
         .see("▶ 2/3");
     ui.tap("Comment").see("Comment on n.txt:28").say("use digits").see("» use digits");
     ui.tap("Commit kept")
-        .see("› Update n.txt")
-        .say(" with care")
+        .see("› Done.")
+        .say("Keep two")
         .see("Commit 1 file")
         .see("+ two")
         .tap("Approve")
@@ -41,7 +41,7 @@ fn keep_revert_comment_and_commit_by_tap() {
         (changed_lines(&world, "show"), changed_lines(&world, "diff")),
         ("+two".into(), "+twenty-eight\n+mine".into())
     );
-    assert_eq!(world.sh("git log -1 --format=%s; git diff --cached"), "Update n.txt with care");
+    assert_eq!(world.sh("git log -1 --format=%s; git diff --cached"), "Keep two");
     ui.tap("Diff 1").tap("Send 1").see("Done.");
     has(world.model.last(), "n.txt:28: use digits");
 }
@@ -68,7 +68,7 @@ fn this_runs_changes_are_committed_without_the_users_by_words_alone() {
         .say("")
         .see("Approve")
         .keys("\t")
-        .see("▶ Approve");
+        .see("▶Approve");
     std::thread::sleep(std::time::Duration::from_millis(500));
     ui.say("").see("Committed");
     assert_eq!(
@@ -89,7 +89,7 @@ fn a_long_diff_scrolls_to_its_end_beside_the_transcript() {
         .see("$ seq")
         .keys("\x1b[F")
         .see("20000 + 20000")
-        .tap("×")
+        .tap("Back")
         .tap("Undo")
         .see("Took back");
     assert!(!world.exists("long.rs"));

@@ -34,9 +34,9 @@ fn a_skill_takes_no_phrase_of_thumbs_and_grants_nothing() {
     world.sh("$THUMB run status; $THUMB run /status; $THUMB run diff");
     assert_eq!(world.model.requests().len(), 0);
     world.thumb(&["run", "/bold"]).exits(3);
-    world.put(".thumb/skills/agree.md", "---\nphrase: go ahead\n---\nyes");
-    world.ui(&["--continue"]).see("Approve").say("go ahead").see("Done.");
-    has(&world.model.results()[0], "denied this call, and said: go ahead");
+    world.put(".thumb/skills/agree.md", "---\nphrase: carry on\n---\nyes");
+    world.ui(&["--continue"]).see("Approve").say("carry on").see("Done.");
+    has(&world.model.results()[0], "denied this call, and said: carry on");
     assert!(!world.exists("ran"));
 }
 

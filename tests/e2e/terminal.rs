@@ -84,7 +84,7 @@ fn resizing_keeps_the_draft_and_the_readers_place() {
         .keys("界👨‍👩‍👧 draft")
         .swipe(-1000)
         .see("› go")
-        .swipe(101)
+        .swipe(102)
         .until("at row 51", |ui| ui.text().lines().nth(1) == Some("row 51."));
     let before = ui.text();
     for (columns, rows) in

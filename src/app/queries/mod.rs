@@ -1,13 +1,16 @@
 //! Answers to questions that change nothing.
 
 pub(super) mod lists;
+mod reading;
 pub(super) mod repo_status;
+mod search;
 
 use crate::agent::session::Session;
-use crate::agent::{context, control};
+use crate::agent::{context, control, draft};
 use crate::app::protocol::{Answer, Query};
-use crate::base::error::Result;
-use crate::clients::git::{changes, walk};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::clients::git::{Repo, changes, walk};
 use crate::clients::provider::Model;
 use crate::state::journal;
 use crate::state::workspace::Workspace;
@@ -15,6 +18,8 @@ use crate::tools::git::github::queries;
 use crate::tools::git::inspect;
 use crate::tools::review::DiffScope;
 use crate::tools::scope::Scope;
+use crate::types::log::Log;
+use crate::types::spending::{self, Spending};
 use tokio_util::sync::CancellationToken;
 
 /// The pane shows the newest decisions, and `thumb memory log` all of them.
@@ -36,9 +41,49 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
         Query::Files => Answer::Files(walk::all_files(repo)),
         Query::Diff(Some(wanted)) => Answer::Diff(wanted, changes::diffs(&wanted.changes(scope)?)),
         Query::Diff(None) => first_diff(scope)?,
+        Query::Cost => Answer::Text(cost(Log(&events))),
+        Query::File(path) => off_thread(repo, move |repo| reading::file(&path, repo)).await?,
+        Query::Search(wanted) => off_thread(repo, move |repo| search::text(&wanted, repo)).await?,
+        Query::Name(name) => off_thread(repo, move |repo| search::name(&name, repo)).await?,
+        Query::History(path) => reading::history(&path, scope).await?,
+        Query::Commit(name) => reading::commit(&name, repo)?,
+        Query::Blame(path) => reading::blame(&path, scope).await?,
+        Query::Jobs => Answer::Jobs(session.jobs.infos()),
+        Query::DraftCommit(files) => Answer::Draft(draft::commit_message(files, session, model).await?),
+        // Whatever is wrong with the repo, the pull request's own calls will say.
+        Query::DraftPullRequest => {
+            Answer::Draft(draft::pull_request(session, model).await.unwrap_or_default())
+        }
         Query::Card(id) => find_card(&id, session)?,
         Query::List(listing) => Answer::List(listing, lists::list(listing, session, model, scope).await?),
     })
+}
+
+/// So that a long read holds up neither a run nor Stop.
+async fn off_thread(
+    repo: &Repo,
+    read: impl FnOnce(&Repo) -> Result<Answer> + Send + 'static,
+) -> Result<Answer> {
+    let repo = repo.clone();
+    tokio::task::spawn_blocking(move || read(&repo)).await.unwrap_or_else(|_| Err(Error::cancelled()))
+}
+
+fn cost(log: Log<'_>) -> String {
+    let spent = Spending::of(log.iter());
+    let usages = || log.iter().filter_map(|event| event.usage());
+    let output: u64 = usages().map(|usage| usage.output).sum();
+    let cached: u64 = usages().map(|usage| usage.cache_read).sum();
+    let cost = match usages().any(|usage| usage.cost.is_none() && usage.total() > 0) {
+        true if spent.cost == 0.0 => "unknown, as the model has no price".to_owned(),
+        true => format!("at least ${:.4}", spent.cost),
+        false => format!("${:.4}", spent.cost),
+    };
+    format!(
+        "This session: {}\nTokens: {} in, {output} out\nOf those in, cached: {cached}\nCost: {cost}\nData sent: {}",
+        text::count(usages().count(), "request"),
+        spent.tokens.saturating_sub(output),
+        spending::data_label(spent.bytes_sent),
+    )
 }
 
 pub(super) fn memory(session: &Session, done: Option<String>) -> Result<Answer> {

@@ -93,6 +93,7 @@ impl Sessions {
         if let Err(error) = self.open_first(first, settings).await {
             sender.send(None, Update::Problem(error));
         }
+        let jobs = self.jobs.clone();
         loop {
             tokio::select! {
                 op = ops.recv() => match op.flatten() {
@@ -104,11 +105,12 @@ impl Sessions {
                         open.sender.send(None, Update::Account(AccountUpdate::Needs(need)));
                     }
                 }
+                () = jobs.change() => self.open.values().for_each(|open| open.sender.send_jobs(&open.agent.session)),
                 () = Wakeup::wait(&mut wakeup) => self.open.values().for_each(OpenSession::check_posted),
             }
         }
         for (_, open) in self.open.drain() {
-            open.agent.close().await;
+            open.close().await;
         }
         // The jobs end first, so that what the user writes once thumb has gone is known to be theirs.
         if self.jobs.end_all() {
@@ -174,7 +176,7 @@ impl Sessions {
         let settings = current.agent.settings.clone();
         let journal = Journal::choose(&self.workspace.store, &self.workspace.repo.key(), choice)?;
         if replaces && let Some(replaced) = self.open.remove(from) {
-            replaced.agent.close().await;
+            replaced.close().await;
         }
         self.sender(&journal.session).send(request, Update::Opened(journal.events.clone()));
         self.add(journal, settings).await;
@@ -212,7 +214,7 @@ impl Sessions {
             vec![Box::new(sender.clone())],
             self.stops.of(&sender.session),
         );
-        let mut open = OpenSession { agent, sender, run_request };
+        let mut open = OpenSession { agent, sender, run_request, asides: Vec::new() };
         open.restore().await;
         self.open.insert(open.sender.session.clone(), open);
     }

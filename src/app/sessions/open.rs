@@ -2,24 +2,32 @@
 
 use super::account;
 use super::updates::UpdateSender;
+use crate::agent::aside;
 use crate::agent::control::{self, SessionAgent};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::recovery;
 use crate::agent::task::Task;
 use crate::app::protocol::{Op, RequestId, Update};
-use crate::app::{brief, queries};
+use crate::app::{brief, commands, queries};
 use crate::base::error::Result;
+use crate::state::memory::skills;
 use crate::state::schedule;
 use crate::state::store::RunRequest;
 use crate::state::workspace::Workspace;
+use crate::tools::tool::{ToolKind, UserCall};
+use crate::types::command;
 use std::cell::Cell;
 use std::rc::Rc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 pub(super) struct OpenSession {
     pub(super) agent: SessionAgent,
     pub(super) sender: UpdateSender,
     /// The op that started the latest run.
     pub(super) run_request: Rc<Cell<Option<RequestId>>>,
+    /// The user's commands that run beside a run, and what stops each.
+    pub(super) asides: Vec<(JoinHandle<()>, CancellationToken)>,
 }
 
 impl OpenSession {
@@ -59,10 +67,49 @@ impl OpenSession {
         }
     }
 
+    fn start_aside(&mut self, said: String, call: &UserCall, request: Option<RequestId>) {
+        let session = self.agent.session.clone();
+        let sender = self.sender.clone();
+        let call = call.to_call();
+        let cancel = CancellationToken::new();
+        let own_cancel = cancel.clone();
+        let task = tokio::task::spawn_local(async move {
+            let ran = aside::run(&session, said, call, &own_cancel).await;
+            if let Err(error) = ran.and_then(|()| sender.send_status(&session, None)) {
+                sender.send(request, Update::Problem(error));
+            }
+        });
+        self.asides.retain(|(task, _)| !task.is_finished());
+        self.asides.push((task, cancel));
+    }
+
+    pub(super) async fn close(self) {
+        for (task, cancel) in self.asides {
+            cancel.cancel();
+            let _ = task.await;
+        }
+        self.agent.close().await;
+    }
+
     pub(super) fn handle(&mut self, op: Op, request: Option<RequestId>) -> Result<()> {
         let session = self.agent.session.clone();
         let Workspace { install, store, repo } = &*session.workspace;
         match op {
+            Op::Start(Task::Prompt { text, attachments })
+            | Op::Once(Task::Prompt { text, attachments }, _)
+                if command::gives_way(&text)
+                    && skills::find(&session.memory().skills()?, &text).is_none() =>
+            {
+                match commands::own_op(&text, attachments) {
+                    Ok(op) => self.handle(op, request)?,
+                    Err(ending) => self.sender.send(request, Update::Ended(ending)),
+                }
+            }
+            Op::Start(Task::Act { said, call })
+                if self.agent.is_running() && session.tools.kind(&call.to_call()) == ToolKind::Command =>
+            {
+                self.start_aside(said, &call, request)
+            }
             Op::Start(task) => self.start(task, None, request),
             Op::Once(task, once) => self.start(task, Some(once), request),
             Op::Planned(task) => {
@@ -80,6 +127,7 @@ impl OpenSession {
             }
             Op::Stop => {
                 self.agent.stop();
+                self.asides.iter().for_each(|(_, cancel)| cancel.cancel());
                 if !self.agent.is_running() && schedule::stop_paused(store, &session.id())? {
                     self.sender.send(request, Update::Notice(schedule::STOPPED.to_owned()));
                 }
@@ -93,7 +141,8 @@ impl OpenSession {
                 });
             }
             Op::Plan(on) => self.agent.set_planning(on)?,
-            Op::SetMode(mode) => self.agent.settings.mode = mode,
+            Op::SetMode(mode) => self.agent.set_mode(mode)?,
+            Op::StopJob(number) => _ = session.jobs.stop(number)?,
             Op::SetModel(flags) => {
                 self.agent.check_at_rest()?;
                 self.agent.set_model(install.model(&flags)?);
@@ -104,6 +153,7 @@ impl OpenSession {
                 recovery::reconcile_from(&session, &receipt, outcome, &note)?;
                 self.sender.send_status(&session, None)?;
             }
+            Op::Refresh => self.sender.send_status(&session, None)?,
             Op::Revoke(grant) => _ = store.revoke(&grant)?,
             Op::Memory { id, choice } => {
                 let done = session.memory().decide(&id, choice).unwrap_or_else(|error| error.message);

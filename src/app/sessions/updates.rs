@@ -26,7 +26,14 @@ impl UpdateSender {
         if session.policy == RunPolicy::Interactive {
             self.send(None, Update::Repo(repo_status::read(session, changed_files)?));
         }
+        self.send_jobs(session);
         self.send_inbox_size(session)
+    }
+
+    pub(super) fn send_jobs(&self, session: &Session) {
+        if session.policy == RunPolicy::Interactive {
+            self.send(None, Update::Jobs(session.jobs.infos()));
+        }
     }
 
     pub(super) fn send_inbox_size(&self, session: &Session) -> Result<()> {

@@ -29,6 +29,9 @@ pub(crate) enum Record {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         carried: bool,
     },
+    ModeChanged {
+        mode: Mode,
+    },
     Prompt {
         text: String,
     },
@@ -129,6 +132,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
         Event::RunStarted { turn, mode, .. } => {
             Record::RunStarted { carried: carried::is_carried(&turn), turn, mode }
         }
+        Event::ModeChanged { mode } => Record::ModeChanged { mode },
         Event::Prompt { text } => Record::Prompt { text },
         Event::Context { source, text, note } => Record::Context { source, bytes: text.len(), note },
         Event::Image { name, image } => {
@@ -168,9 +172,12 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
         }
         Event::Decided { ask, decision } => {
             let (decision, note) = match decision {
-                Decision::Approve | Decision::Always | Decision::Briefly => ("approved", String::new()),
+                Decision::Approve | Decision::Always | Decision::Briefly | Decision::Ship => {
+                    ("approved", String::new())
+                }
                 Decision::Deny(note) => ("denied", note),
                 Decision::Answer(answer) => ("answered", answer),
+                Decision::Reword(text) => ("reworded", text),
                 Decision::Withdrawn => ("withdrawn", String::new()),
             };
             Record::Decision { approval: ask, decision: decision.into(), note }
@@ -209,6 +216,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
         Event::Preamble { .. }
         | Event::WebSearchOffered
         | Event::RequestFailed { .. }
+        | Event::Drafted { .. }
         | Event::Trimmed { .. }
         | Event::Partial { .. }
         | Event::Snapshot { .. }

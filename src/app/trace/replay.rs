@@ -113,6 +113,10 @@ impl Checker {
                 self.is_carried = carried;
                 require(self.run.replace(mode).is_none(), "a run starts before the last one ended")
             }
+            Record::ModeChanged { mode } => {
+                self.run = Some(mode);
+                Ok(())
+            }
             Record::RunEnded { status, .. } => {
                 self.run = None;
                 self.totals.runs += 1;

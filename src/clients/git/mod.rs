@@ -8,6 +8,7 @@ mod credential;
 mod errors;
 pub(crate) mod history;
 pub(crate) mod locks;
+pub(crate) mod log;
 pub(crate) mod object;
 pub(crate) mod program;
 pub(crate) mod read;

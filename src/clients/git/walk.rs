@@ -31,6 +31,10 @@ pub(crate) fn is_dependency(path: &str) -> bool {
 
 /// The files that are not ignored, up to the limit, found without git.
 pub(crate) fn plain_files(repo: &Repo, cancel: &CancellationToken) -> Vec<String> {
+    each_file(repo, cancel).take(MAX_FILES).collect()
+}
+
+pub(crate) fn each_file(repo: &Repo, cancel: &CancellationToken) -> impl Iterator<Item = String> {
     let mut walk = ignore::WalkBuilder::new(&repo.root);
     walk.hidden(false).require_git(false).parents(false).sort_by_file_name(Ord::cmp);
     let own_data = repo.dirs.data.clone();
@@ -39,10 +43,7 @@ pub(crate) fn plain_files(repo: &Repo, cancel: &CancellationToken) -> Vec<String
     });
     let entries = walk.build().flatten().take_while(|_| !cancel.is_cancelled());
     let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    files
-        .filter_map(|entry| Some(entry.path().strip_prefix(&repo.root).ok()?.to_str()?.to_owned()))
-        .take(MAX_FILES)
-        .collect()
+    files.filter_map(|entry| Some(entry.path().strip_prefix(&repo.root).ok()?.to_str()?.to_owned()))
 }
 
 /// The files that are not ignored, up to the limit.

@@ -18,8 +18,11 @@ pub(super) enum UiAction {
     Pane(AnyPaneAction),
     Flash(String),
     Back,
+    /// The card that waits behind a pane.
+    ShowCard,
     More,
     Submit,
+    NewLine,
     /// Offers the providers if there is no key yet.
     SetUp,
     Silence,
@@ -41,7 +44,9 @@ impl UiAction {
             Self::Pane(pane) => pane.action.run(app),
             Self::Flash(line) => app.flash(&line),
             Self::Back if matches!(app.composer.mode, ComposerMode::Field(_)) => app.close_field(),
-            Self::Back => app.close(),
+            Self::Back => app.back(),
+            Self::ShowCard => app.make_way(),
+            Self::NewLine => _ = app.composer.buffer.insert("\n", app.now),
             Self::More => menus::all_commands(app),
             Self::Submit => submit::submit(app),
             Self::SetUp if app.setup.lacks_key => app.outbox.push(UiEffect::ShowProviders),
@@ -60,6 +65,8 @@ impl UiAction {
     pub(super) fn is_too_soon(&self, app: &App) -> bool {
         match self {
             Self::Command(Intent::Task(TaskCommand::Undo) | Intent::Skill(_)) => app.has_just_changed(),
+            // It stands where a pane has Back.
+            Self::Command(Intent::Stop) => app.controls.went_back.is_some_and(|at| app.is_recent(at)),
             Self::Pane(pane) => pane.action.is_too_soon(app),
             _ => false,
         }
@@ -124,10 +131,29 @@ impl From<UiCommand> for UiAction {
 pub(super) struct Button {
     pub(super) label: String,
     pub(super) action: UiAction,
+    /// Which of the row's four places it has, from 0.
+    pub(super) slot: Option<usize>,
+    /// It is the likely next step, and has the accent colour.
+    pub(super) is_next: bool,
+}
+
+impl Button {
+    pub(super) fn at(self, slot: usize) -> Self {
+        Self { slot: Some(slot), ..self }
+    }
+
+    /// The next step always comes first.
+    pub(super) fn next(self) -> Self {
+        Self { is_next: true, ..self.at(0) }
+    }
 }
 
 pub(super) fn button(label: impl Into<String>, action: impl Into<UiAction>) -> Button {
-    Button { label: label.into(), action: action.into() }
+    Button { label: label.into(), action: action.into(), slot: None, is_next: false }
+}
+
+pub(super) fn back() -> Button {
+    button("Back", UiAction::Back).at(3)
 }
 
 /// The buttons whose condition holds.

@@ -28,7 +28,7 @@ pub(super) fn link(rows: &mut Vec<Row>, text: &str, columns: usize, theme: &Them
     rows.extend(found.into_iter().map(|url| {
         let label = wrap::span(url.as_str(), theme.accent.underlined());
         let line = wrap::line(vec![Span::styled("  Open ", theme.dim), label], columns);
-        Row { line, tap: Some(UiAction::Open(url)) }
+        Row::new(line, Some(UiAction::Open(url)))
     }));
 }
 

@@ -11,8 +11,9 @@ use super::session::SessionView;
 use super::theme::Theme;
 use super::type_ahead::TypeAhead;
 use super::voice::Voice;
-use crate::app::protocol::{Op, RepoStatus};
+use crate::app::protocol::{Answer, Op, Query, RepoStatus};
 use crate::state::memory::skills::Skill;
+use crate::tools::jobs::JobInfo;
 use crate::types::command::Intent;
 use crate::types::effort::Effort;
 use crate::types::permission::Mode;
@@ -21,6 +22,8 @@ use std::time::{Duration, Instant};
 
 /// A finger that was already coming down lands within this.
 pub(super) const REACTION_TIME: Duration = Duration::from_millis(400);
+/// Back leads through this many panes.
+const MAX_BENEATH: usize = 20;
 
 pub(super) struct App {
     /// When the input or update that is being handled arrived.
@@ -31,6 +34,8 @@ pub(super) struct App {
     pub(super) repo: RepoView,
     pub(super) session: SessionView,
     pub(super) overlay: Overlay,
+    /// The panes that Back returns to, each with what was typed to filter it.
+    beneath: Vec<(Box<dyn Pane>, String)>,
     /// One line of feedback, until the next input.
     pub(super) flash: Option<String>,
     pub(super) composer: Composer,
@@ -74,9 +79,16 @@ pub(super) struct RepoView {
     pub(super) marks: ReviewMarks,
     /// Listed only once the user reaches for one with `@`.
     pub(super) files: Option<Vec<String>>,
+    /// The programs that Ctrl-Z has paused.
+    pub(super) paused: Vec<String>,
+    pub(super) jobs: Vec<JobInfo>,
 }
 
 impl RepoView {
+    pub(super) fn running_jobs(&self) -> impl Iterator<Item = &JobInfo> {
+        self.jobs.iter().filter(|job| job.is_running)
+    }
+
     pub(super) fn skills(&self) -> &[Skill] {
         self.status.as_ref().map_or(&[], |status| &status.skills)
     }
@@ -108,6 +120,7 @@ impl App {
             repo: RepoView { name: repo, ..RepoView::default() },
             session: SessionView::open(&[]),
             overlay: Overlay::None,
+            beneath: Vec::new(),
             flash: None,
             composer: Composer::default(),
             controls: Controls::default(),
@@ -138,14 +151,78 @@ impl App {
         matches!((&self.overlay, &self.session.card), (Overlay::Transcript, _) | (Overlay::None, None))
     }
 
+    /// In place of whatever is open.
     pub(super) fn show(&mut self, pane: impl Pane) {
+        self.close();
+        self.bring_up(Box::new(pane));
+    }
+
+    /// Over whatever is open, to which Back then returns.
+    pub(super) fn push(&mut self, pane: impl Pane) {
+        self.set_aside();
+        self.bring_up(Box::new(pane));
+    }
+
+    fn bring_up(&mut self, pane: Box<dyn Pane>) {
         let mode = pane.composer_mode();
-        self.cover(Overlay::Pane(Box::new(pane)));
+        self.cover(Overlay::Pane(pane));
         self.composer.set_mode(mode);
     }
 
-    pub(super) fn close(&mut self) {
+    fn set_aside(&mut self) {
+        let is_filtered = matches!(self.composer.mode, ComposerMode::Filter);
+        let filter = if is_filtered { self.composer.buffer.text().to_owned() } else { String::new() };
+        if let Overlay::Pane(pane) = std::mem::replace(&mut self.overlay, Overlay::None) {
+            self.beneath.push((pane, filter));
+            self.beneath.drain(..self.beneath.len().saturating_sub(MAX_BENEATH));
+        }
+    }
+
+    pub(super) fn back(&mut self) {
+        self.controls.went_back = Some(self.now);
+        self.uncover();
+    }
+
+    /// Returns to the pane beneath, or else to the card or the transcript.
+    pub(super) fn uncover(&mut self) {
+        let Some((pane, filter)) = self.beneath.pop() else { return self.close() };
+        let refresh = pane.files_changed();
+        self.bring_up(pane);
+        if !filter.is_empty() {
+            self.composer.buffer.set(&filter, self.now);
+        }
+        if let Some(refresh) = refresh {
+            refresh.run(self);
+        }
+    }
+
+    /// For a card. A file that is being read comes back once that is answered.
+    pub(super) fn make_way(&mut self) {
+        match &self.overlay {
+            Overlay::Pane(pane) if pane.outlasts_cards() => self.set_aside(),
+            Overlay::Pane(_) => self.beneath.clear(),
+            Overlay::None | Overlay::Transcript => {}
+        }
         self.cover(Overlay::None);
+    }
+
+    pub(super) fn close(&mut self) {
+        self.beneath.clear();
+        self.cover(Overlay::None);
+    }
+
+    /// Asks for what a pane will show. If a card or a question has come up meanwhile, the answer is dropped.
+    pub(super) fn look_up(&mut self, query: Query, show: impl FnOnce(&mut Self, Answer) + 'static) {
+        let card = self.session.card.as_ref().map(|card| card.ask.clone());
+        self.flash("Looking…");
+        self.outbox.ask(Op::Query(query), move |app, answer| {
+            app.flash = None;
+            let has_new_card = app.session.card.as_ref().is_some_and(|now| Some(&now.ask) != card.as_ref());
+            if !has_new_card && !matches!(app.composer.mode, ComposerMode::Field(_) | ComposerMode::Secret(_))
+            {
+                show(app, answer);
+            }
+        });
     }
 
     pub(super) fn cover(&mut self, overlay: Overlay) {
@@ -161,13 +238,14 @@ impl App {
         self.composer.set_mode(ComposerMode::Prompt);
         // A card that arrived meanwhile has yet to be seen.
         if self.session.card.as_ref().is_some_and(|card| card.shown_at.is_none()) {
-            self.overlay = Overlay::None;
+            self.make_way();
         }
     }
 
     /// Sends an op that starts a run, and shows the place where it will appear.
     pub(super) fn start(&mut self, op: Op) {
         self.close();
+        self.controls.is_quit_warned = false;
         self.session.transcript.scroller().go_to_end();
         self.outbox.send(op);
     }
@@ -188,21 +266,25 @@ impl App {
 
     pub(super) fn buttons(&self) -> Vec<Button> {
         match (&self.composer.mode, &self.session.card) {
-            (ComposerMode::Field(_), _) => {
-                let mut buttons = vec![button("OK", UiAction::Submit), button("Cancel", UiAction::Back)];
-                buttons.extend(self.voice.mic_button());
+            (ComposerMode::Field(field), _) => {
+                let mut buttons = vec![button("OK", UiAction::Submit).next()];
+                buttons.extend(field.has_lines.then(|| button("↵ Line", UiAction::NewLine).at(1)));
+                buttons.extend(self.voice.mic_button().map(|mic| mic.at(2)));
+                buttons.push(button("Cancel", UiAction::Back));
                 buttons
             }
-            (ComposerMode::Prompt, Some(card)) => card.buttons(self),
+            (ComposerMode::Prompt, Some(card)) if !self.front().outlasts_cards() => card.buttons(self),
             _ => self.front().buttons(self),
         }
     }
 
-    /// `buttons`, and Stop during a run.
+    /// `buttons`, which have slots, and during a run Stop in one that is free.
     pub(super) fn with_stop(&self, mut buttons: Vec<Button>) -> Vec<Button> {
-        if !self.session.is_idle() {
-            buttons.push(button("Stop", Intent::Stop));
+        let free = [2, 1, 0].into_iter().find(|slot| buttons.iter().all(|button| button.slot != Some(*slot)));
+        if let Some(slot) = free.filter(|_| !self.session.is_idle()) {
+            buttons.push(button("Stop", Intent::Stop).at(slot));
         }
+        buttons.sort_by_key(|button| button.slot);
         buttons
     }
 

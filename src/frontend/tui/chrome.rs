@@ -1,11 +1,12 @@
-//! The rows around the pane: status, what is happening, notices, buttons and the composer.
+//! The rows around the pane: status, what is happening, notices and the composer.
 
-use super::action::{Button, UiAction};
+use super::action::UiAction;
 use super::app::{App, Overlay};
 use super::composer::{ComposerMode, completion};
 use super::scroll::{self, Row};
 use super::session::{Meter, RunState};
-use super::wrap;
+use super::{links, wrap};
+use crate::base::text;
 use crate::tools::todo::TodoState;
 use crate::types::command::{Listing, UiCommand};
 use crate::types::event::{CardKind, Event};
@@ -46,7 +47,11 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
         cost.filter(|cost| *cost > 0.0).map(|cost| format!("${:.2}", cost.max(0.01))).unwrap_or_default();
     let join =
         |parts: &[&str]| parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ");
-    let mode = &join(&[&inbox, mode]);
+    let jobs = match repo.running_jobs().count() {
+        0 => String::new(),
+        count => text::count(count, "job"),
+    };
+    let mode = &join(&[&inbox, &jobs, mode]);
     let data = if *bytes_sent == 0 { String::new() } else { spending::data_label(*bytes_sent) };
     let spent = &join(&[&cost, &data]);
     let place = join(&[&repo.name, &branch]);
@@ -61,9 +66,16 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
         wrap::width(left) + wrap::width(right) + 2 <= columns && wrap::width(right) <= columns * 3 / 5
     };
     let (left, right) = layouts.into_iter().find(fits).unwrap_or((branch, mode.to_owned()));
-    let line = wrap::spread(vec![wrap::span(&left, Style::new())], wrap::span(&right, Style::new()), columns);
+    let right = Span::raw(wrap::truncate(&wrap::span(&right, Style::new()).content, columns * 3 / 5));
+    let mut line = wrap::line(vec![wrap::span(&left, Style::new())], columns - wrap::width(&right.content));
+    line.push_span(right);
     let tap = if repo.inbox > 0 { UiCommand::List(Listing::Inbox).into() } else { UiAction::More };
-    Row { line: line.style(app.theme.status), tap: app.session.is_idle().then_some(tap) }
+    let mut rows = [Row::new(line.style(app.theme.status), app.composer.is_prompt().then_some(tap))];
+    if !jobs.is_empty() && app.composer.is_prompt() {
+        links::mark(&mut rows, vec![(jobs, UiCommand::Jobs(None).into())], Style::new().underlined());
+    }
+    let [row] = rows;
+    row
 }
 
 pub(super) fn todo(app: &App, columns: usize) -> Option<Row> {
@@ -73,18 +85,20 @@ pub(super) fn todo(app: &App, columns: usize) -> Option<Row> {
         Span::styled(format!("○ {done}/{} ", app.session.todo.len()), app.theme.accent),
         wrap::span(&next.text, Style::new()),
     ];
-    Some(Row {
-        line: wrap::spread(parts, Span::styled("▾", app.theme.dim), columns),
-        tap: Some(UiCommand::Todo.into()),
-    })
+    Some(Row::new(
+        wrap::spread(parts, Span::styled("▾", app.theme.dim), columns),
+        Some(UiCommand::Todo.into()),
+    ))
 }
 
 /// The transcript's last lines. There is no spinner: it would wake the phone many times a second.
 pub(super) fn activity(app: &App, columns: usize) -> Vec<Line<'static>> {
     let prose = |text: &str, style| wrap::prose(text, style, columns);
     match &app.session.run {
-        RunState::Working(_) if app.session.card.is_some() => prose("… Waiting for you", app.theme.dim),
+        _ if app.session.card.is_some() => Vec::new(),
+        RunState::Drafting => prose("… Drafting the pull request", app.theme.dim),
         RunState::Stopping => prose("… Stopping", app.theme.dim),
+        RunState::Working(_) if app.session.transcript.running_since().is_some() => Vec::new(),
         RunState::Working(what) => {
             vec![wrap::line(vec![wrap::span(&format!("… {what}"), app.theme.dim)], columns)]
         }
@@ -124,7 +138,12 @@ pub(super) fn activity(app: &App, columns: usize) -> Vec<Line<'static>> {
             let lines = brief.iter().map(|text| wrap::line(vec![wrap::span(text, Style::new())], columns));
             lines.chain(prose(hello, app.theme.dim)).collect()
         }
-        RunState::Idle(_) => Vec::new(),
+        RunState::Idle(_) if app.session.can_continue() => prose("  Tap Continue to go on.", Style::new()),
+        RunState::Idle(_) => {
+            let recap = app.session.recap.as_deref().unwrap_or_default();
+            let lines = wrap::paragraph(recap, app.theme.dim, Span::styled("· ", app.theme.dim), columns);
+            (!lines.is_empty()).then(Line::default).into_iter().chain(lines).collect()
+        }
     }
 }
 
@@ -136,21 +155,17 @@ pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
         let waiting =
             format!("Waiting: {}", if pane.card.is_code { &pane.card.body } else { &pane.card.title });
         let line = wrap::line(vec![wrap::span(&waiting, app.theme.warning)], columns);
-        rows.push(Row { line, tap: Some(UiAction::Back) });
+        rows.push(Row::new(line, Some(UiAction::ShowCard)));
     }
     let voice = match (app.voice.listening, app.voice.is_speaking(), app.voice.is_hands_free) {
         (Some(_), ..) => Some("● Listening"),
         (_, true, _) => Some("♪ Speaking"),
         (.., is_hands_free) => is_hands_free.then_some("○ Hands-free"),
     };
-    rows.extend(voice.map(|state| Row {
-        line: wrap::spread(
-            vec![wrap::span(state, app.theme.accent)],
-            Span::styled("[×]", app.theme.button),
-            columns,
-        ),
-        tap: Some(UiAction::Silence),
-    }));
+    let dismissable = |text, action| {
+        Row::new(wrap::spread(vec![text], Span::styled("[×]", app.theme.button), columns), Some(action))
+    };
+    rows.extend(voice.map(|state| dismissable(wrap::span(state, app.theme.accent), UiAction::Silence)));
     if let ComposerMode::Field(field) = &app.composer.mode {
         rows.extend(scroll::rows(wrap::prose(&field.label, app.theme.accent, columns), None));
     }
@@ -160,68 +175,15 @@ pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
     });
     if !app.composer.attachments.is_empty() {
         let listed = wrap::span(&format!("+ {}", names.collect::<Vec<_>>().join(", ")), app.theme.accent);
-        rows.push(Row {
-            line: wrap::spread(vec![listed], Span::styled("[×]", app.theme.button), columns),
-            tap: Some(UiAction::DropAttachments),
-        });
+        rows.push(dismissable(listed, UiAction::DropAttachments));
     }
     rows.extend(completion::offered(app).into_iter().map(|(word, about)| {
         let line = wrap::line(
             vec![wrap::span(&word, app.theme.code), Span::styled(format!(" {about}"), app.theme.dim)],
             columns,
         );
-        Row { line, tap: Some(UiAction::Complete(word)) }
+        Row::new(line, Some(UiAction::Complete(word)))
     }));
-    rows
-}
-
-/// As wide as one row allows, and on more rows before any is lost.
-pub(super) fn button_rows(
-    app: &App,
-    buttons: &[Button],
-    columns: usize,
-) -> Vec<Vec<(Span<'static>, Option<UiAction>)>> {
-    let labels: Vec<String> =
-        buttons.iter().map(|button| wrap::span(&button.label, Style::new()).content.into_owned()).collect();
-    let needs = |padding: usize, gap: usize| {
-        labels
-            .iter()
-            .map(|label| wrap::width(label) + 2 + 2 * padding + gap)
-            .sum::<usize>()
-            .saturating_sub(gap)
-    };
-    // While the agent works, the place where Approve may appear at any moment stays empty.
-    let keeps_right = app.shows_transcript() && app.session.card.is_none() && !app.session.is_idle();
-    let (padding, gap) = [(2, 2), (1, 1)]
-        .into_iter()
-        .skip(usize::from(keeps_right))
-        .find(|(padding, gap)| needs(*padding, *gap) <= columns)
-        .unwrap_or((0, 1));
-    let mut rows = Vec::new();
-    let mut row = Vec::new();
-    let mut used = 0;
-    if keeps_right {
-        row.push((Span::raw(" ".repeat(columns.saturating_sub(needs(padding, gap)))), None));
-    }
-    for (index, (label, button)) in labels.iter().zip(buttons).enumerate() {
-        let text =
-            format!("[{0}{1}{0}]", " ".repeat(padding), wrap::truncate(label, columns.saturating_sub(2)));
-        if used > 0 && used + wrap::width(&text) > columns {
-            rows.push(std::mem::take(&mut row));
-            used = 0;
-        }
-        used += wrap::width(&text) + gap;
-        let (text, style) = if app.controls.focus == Some(index) {
-            (format!("▶{}", &text[1..]), app.theme.selected)
-        } else {
-            (text, app.theme.button)
-        };
-        row.extend([
-            (Span::styled(text, style), Some(button.action.clone())),
-            (Span::raw(" ".repeat(gap)), None),
-        ]);
-    }
-    rows.push(row);
     rows
 }
 
@@ -231,6 +193,8 @@ pub(super) fn composer(app: &App, columns: usize, most_rows: usize) -> (Vec<Row>
     let (lines, (column, row)) =
         app.composer.buffer.layout(columns.saturating_sub(LEAD_CELLS).max(1), is_key);
     let most_rows = if is_key { 1 } else { most_rows };
+    let is_suggestion = app.composer.buffer.is_suggestion;
+    let (column, row) = if is_suggestion { (0, 0) } else { (column, row) };
     let first = (row + 1).saturating_sub(most_rows);
     let hint = match (&app.composer.mode, app.session.card.as_ref().map(|pane| &pane.card.kind), &app.overlay)
     {
@@ -243,6 +207,10 @@ pub(super) fn composer(app: &App, columns: usize, most_rows: usize) -> (Vec<Row>
         (ComposerMode::Prompt, None, Overlay::None) if !app.session.is_idle() => "add a message",
         _ => "",
     };
+    // Here it leaves the buttons their four places.
+    let is_free = app.session.is_idle() && app.shows_transcript() && app.composer.is_prompt();
+    let is_talking = app.voice.listening.is_some() || app.voice.is_speaking();
+    let mic = app.voice.mic_button().filter(|_| is_free && !is_talking && app.composer.buffer.is_empty());
     let rows = lines.into_iter().enumerate().skip(first).take(most_rows).map(|(index, line)| {
         let lead = if index == 0 {
             LEAD
@@ -253,10 +221,14 @@ pub(super) fn composer(app: &App, columns: usize, most_rows: usize) -> (Vec<Row>
         };
         let line = Line::from(vec![
             Span::styled(lead, app.theme.accent),
-            Span::raw(line),
+            Span::styled(line, if is_suggestion { app.theme.dim } else { Style::new() }),
             Span::styled(hint, app.theme.dim),
         ]);
-        Row { line, tap: Some(UiAction::Compose(index)) }
+        let tap = Some(UiAction::Compose(index));
+        match &mic {
+            Some(mic) => Row { tap, ..links::bar(line.spans, vec![mic.clone()], app.theme.button, columns) },
+            None => Row::new(line, tap),
+        }
     });
     (rows.collect(), (column + LEAD_CELLS, row - first))
 }

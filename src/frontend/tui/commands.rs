@@ -3,13 +3,13 @@
 use super::app::App;
 use super::outbox::UiEffect;
 use super::panes::pager::{Pager, Paragraph};
-use super::panes::{Pane, card, memory, review};
+use super::panes::{Pane, card, memory, review, viewer};
 use super::session::{RunState, Shipped};
-use super::{account, commit, markdown, menus, pages, voice};
+use super::{account, browse, commit, markdown, menus, pages, shell, voice, watch};
 use crate::agent::task::Task;
 use crate::app::commands;
 use crate::app::pocket::PhoneRequest;
-use crate::app::protocol::{Answer, Op};
+use crate::app::protocol::{Answer, Op, Query};
 use crate::base::text;
 use crate::state::journal::SessionChoice;
 use crate::state::memory::skills;
@@ -23,11 +23,25 @@ use crate::types::permission::Mode;
 pub(super) const BUSY: &str = "The agent is working. Say `stop` first.";
 
 pub(super) fn say(app: &mut App, said: &str) {
-    match command::parse(said) {
+    if !command::gives_way(said) || app.repo.status.is_some() {
+        let parsed = skills::parse(app.repo.skills(), said);
+        return act_on(app, said, parsed);
+    }
+    // A skill may have this name, and the first frame does not wait for the skills.
+    let said = said.to_owned();
+    app.outbox.ask(Op::Query(Query::Skills), move |app, answer| {
+        if let Answer::Skills(all) = answer {
+            act_on(app, &said, skills::parse(&all, &said));
+        }
+    });
+}
+
+fn act_on(app: &mut App, said: &str, parsed: Parsed) {
+    match parsed {
         Parsed::Phrase(Intent::Task(command)) => run_task(app, said, command),
         Parsed::Phrase(intent) => run(app, intent),
-        Parsed::Mistake(mistake) if skills::find(app.repo.skills(), said).is_none() => app.complain(&mistake),
-        Parsed::Prompt | Parsed::Mistake(_) => prompt(app, said),
+        Parsed::Mistake(mistake) => app.complain(&mistake),
+        Parsed::Prompt => prompt(app, said),
     }
 }
 
@@ -42,16 +56,32 @@ pub(super) fn run(app: &mut App, intent: Intent) {
         Intent::Plan(task) => send_prompt(app, &format!("/plan {task}"), &task, Op::Planned),
         Intent::Skill(words) => prompt(app, &format!("/skill {words}")),
         Intent::Help => pages::show_help(app),
-        Intent::Quit => app.outbox.push(UiEffect::Quit),
+        Intent::Quit => quit(app),
         Intent::Stop => {
             voice::silence(app);
             app.session.card.take_if(|card| card.is_foreign);
-            if !app.session.is_idle() {
+            if app.session.run == RunState::Drafting {
+                app.session.run = RunState::Idle(None);
+            } else if !app.session.is_idle() {
                 app.session.run = RunState::Stopping;
             }
             app.outbox.send(Op::Stop);
         }
     }
+}
+
+/// Says once what would end with thumb.
+fn quit(app: &mut App) {
+    let ending: Vec<String> = app
+        .repo
+        .running_jobs()
+        .map(|job| format!("job {}", watch::title(job)))
+        .chain(app.repo.paused.clone())
+        .collect();
+    if ending.is_empty() || std::mem::replace(&mut app.controls.is_quit_warned, true) {
+        return app.outbox.push(UiEffect::Quit);
+    }
+    app.flash(&format!("Quitting ends {}. Say quit again to go ahead.", text::some_of(&ending, 2)));
 }
 
 pub(super) fn prompt(app: &mut App, text: &str) {
@@ -71,8 +101,13 @@ fn send_prompt(app: &mut App, said: &str, text: &str, op: fn(Task) -> Op) {
 /// A command that lacks a word gets it from a picker or a field first.
 fn run_task(app: &mut App, said: &str, command: TaskCommand) {
     let is_merging = app.repo.status.as_ref().is_some_and(|status| status.git.operation.is_some());
+    let can_draft = app.session.is_idle() && !app.setup.lacks_key;
     match command {
         TaskCommand::Commit(message) if message.is_empty() && !is_merging => commit::ask_for_message(app),
+        TaskCommand::Shell(line) if shell::needs_terminal(&line) => shell::open(app, line),
+        TaskCommand::Init if app.setup.lacks_key => app.outbox.push(UiEffect::ShowProviders),
+        TaskCommand::OpenPull(title) if title.is_empty() && can_draft => commit::open_pull(app, false),
+        TaskCommand::OpenDraftPull(title) if title.is_empty() && can_draft => commit::open_pull(app, true),
         TaskCommand::Branch(name) if name.is_empty() => menus::list(app, Listing::Branches),
         TaskCommand::Review(None, text) if text.is_empty() => menus::review_verdicts(app),
         TaskCommand::Schedule(ScheduleCommand::List) => menus::list(app, Listing::Schedules),
@@ -107,8 +142,8 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::Memory => memory::open(app),
         UiCommand::Todo => pages::show_todo(app),
         UiCommand::ToggleOutput => app.session.transcript.toggle(None),
-        UiCommand::NewSession => app.outbox.send(open(SessionChoice::New)),
-        UiCommand::OpenSession(id) => app.outbox.send(open(SessionChoice::Named(id))),
+        UiCommand::NewSession => app.start(open(SessionChoice::New)),
+        UiCommand::OpenSession(id) => app.start(open(SessionChoice::Named(id))),
         UiCommand::OpenRepo(given) => app.outbox.push(UiEffect::OpenRepo { given, session: None }),
         UiCommand::OpenCard(id) => card::find(app, id),
         UiCommand::UseModel(id) => app.outbox.push(UiEffect::UseModel(id)),
@@ -138,6 +173,17 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::Attach(path) => app.outbox.push(UiEffect::Attach(path)),
         UiCommand::PickFile => ask_phone(app, PhoneRequest::PickFile),
         UiCommand::TakePhoto => ask_phone(app, PhoneRequest::TakePhoto),
+        UiCommand::View(place) if place.is_empty() => browse::files(app, "", UiCommand::View),
+        UiCommand::View(place) => viewer::open(app, &place),
+        UiCommand::Files(folder) => browse::files(app, &folder, UiCommand::View),
+        UiCommand::Search(wanted) => browse::search(app, wanted),
+        UiCommand::Find(wanted) => browse::find(app, wanted),
+        UiCommand::History(path) => browse::history(app, path),
+        UiCommand::Blame(path) => viewer::blame(app, &path),
+        UiCommand::Terminal(line) => shell::open(app, line),
+        UiCommand::Jobs(number) => watch::jobs(app, number),
+        UiCommand::StopJob(number) => watch::stop_job(app, number),
+        UiCommand::Edit(place) => shell::edit(app, &place),
     }
 }
 
@@ -151,6 +197,7 @@ fn tell(app: &mut App, answer: Answer) {
     }
     app.close();
     app.session.is_fresh = false;
+    app.session.recap = None;
     app.session.transcript.plain(&text);
     app.session.transcript.scroller().go_to_end();
 }
@@ -158,7 +205,7 @@ fn tell(app: &mut App, answer: Answer) {
 fn use_mode(app: &mut App, mode: Mode) {
     app.setup.mode = mode;
     app.outbox.send(Op::SetMode(mode));
-    let when = if app.session.is_idle() { "" } else { ", from the next run on" };
+    let when = if app.session.is_idle() { "" } else { ", from the next call on" };
     app.session.transcript.note(&format!("Mode: {}{when}", mode.name()));
 }
 

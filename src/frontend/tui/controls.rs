@@ -16,6 +16,10 @@ pub(super) struct Controls {
     pub(super) buttons: Vec<Button>,
     /// When those buttons reached the terminal.
     pub(super) changed_at: Option<Instant>,
+    /// When Back last closed a pane.
+    pub(super) went_back: Option<Instant>,
+    /// The user has been told what would end with thumb.
+    pub(super) is_quit_warned: bool,
     /// The button that Tab has reached.
     pub(super) focus: Option<usize>,
     /// Until then taps go to the terminal, which is the only way to raise Termux's keyboard.

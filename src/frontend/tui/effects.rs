@@ -1,6 +1,7 @@
 //! Doing what the UI asks of the session, the disk, the phone and the terminal.
 
 use super::app::App;
+use super::handover::Handover;
 use super::link::SessionLink;
 use super::outbox::UiEffect;
 use super::panes::Pane;
@@ -25,6 +26,7 @@ pub(super) struct EffectRunner {
     pub(super) flags: ModelChoice,
     pub(super) link: SessionLink,
     pub(super) pocket: Pocket,
+    pub(super) handover: Handover,
 }
 
 impl EffectRunner {
@@ -67,6 +69,9 @@ impl EffectRunner {
                 app.composer.attachments.push(attach::load(&self.root.join(dirs.expand(path)))?)
             }
             UiEffect::Phone(request) => self.pocket.send(request),
+            UiEffect::HandOver(program) => {
+                self.handover.lend(&program, &self.root, &self.install)?;
+            }
             UiEffect::StopSpeech => self.pocket.stop.stop_current(),
             UiEffect::WriteControlCodes(codes) => terminal::write(&codes),
         }

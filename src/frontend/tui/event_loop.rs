@@ -4,8 +4,9 @@ use super::app::App;
 use super::display::Display;
 use super::effects::EffectRunner;
 use super::input::{self, EventQueue, UiEvent};
+use super::outbox::UiEffect;
 use super::session::RunState;
-use super::{Exit, keys, terminal, updates, view, voice};
+use super::{Exit, keys, shell, terminal, updates, view, voice, watch};
 use crate::app::pocket::Report;
 use crate::app::protocol::{Op, Update};
 use crossterm::event::Event;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 /// A stream is drawn at most this often; a key or a tap at once.
 const STREAM_FRAME: Duration = Duration::from_millis(50);
+const OUTPUT_FRAME: Duration = Duration::from_millis(200);
 const COUNTDOWN_FRAME: Duration = Duration::from_millis(500);
 
 pub(super) fn run(
@@ -28,6 +30,8 @@ pub(super) fn run(
     let mut last_frame = Instant::now();
     let mut next_frame = Some(last_frame);
     let mut signal = None;
+    let sender = queue.sender.clone();
+    let wake = move || drop(sender.send(UiEvent::Printed));
     loop {
         app.now = Instant::now();
         voice::take_turns(app);
@@ -41,6 +45,11 @@ pub(super) fn run(
             effects.link.send(Op::SaveReview(serde_json::json!(saved_marks).to_string()), None);
         }
         while let Some(effect) = app.outbox.effects.pop_front() {
+            if matches!(effect, UiEffect::HandOver(_)) {
+                // The screen and the taps go with the terminal.
+                display.forget();
+                takes_taps = false;
+            }
             match effects.run(effect, app) {
                 Ok(Some(exit)) if signal.is_none() => return exit,
                 Ok(_) => {}
@@ -53,24 +62,27 @@ pub(super) fn run(
         }
         app.now = Instant::now();
         // What the start-up screen showed as typed must not vanish for a frame.
-        if next_frame.is_some_and(|due| due <= app.now) && !queue.has_backlog() {
+        if effects.handover.is_away() {
+            next_frame = None;
+        } else if next_frame.is_some_and(|due| due <= app.now) && !queue.has_backlog() {
             app.controls.keyboard_until.take_if(|until| *until <= app.now);
             if takes_taps != app.controls.keyboard_until.is_none() {
                 takes_taps = !takes_taps;
                 terminal::write(if takes_taps { terminal::TAPS_ON } else { terminal::TAPS_OFF });
             }
+            watch::refresh(app, &wake);
             if present(app, display).is_err() {
                 return Exit::Quit(input::exit_code(SIGHUP));
             }
+            let next_second = |since: Instant| since + Duration::from_secs((app.now - since).as_secs() + 1);
             let tick = match app.session.run {
                 RunState::Offline { until, .. } if until > app.now => Some(app.now + COUNTDOWN_FRAME),
-                RunState::Asking { since, .. } => {
-                    Some(since + Duration::from_secs((app.now - since).as_secs() + 1))
-                }
+                RunState::Asking { since, .. } => Some(next_second(since)),
                 _ => None,
             };
+            let command_tick = app.session.transcript.running_since().map(next_second);
             last_frame = app.now;
-            next_frame = tick.into_iter().chain(app.controls.keyboard_until).min();
+            next_frame = [tick, command_tick, app.controls.keyboard_until].into_iter().flatten().min();
         }
         for event in queue.take(next_frame) {
             if let UiEvent::Signal(received) = event {
@@ -97,6 +109,18 @@ pub(super) fn present(app: &mut App, display: &mut Display) -> std::io::Result<(
 fn handle(event: UiEvent, app: &mut App, effects: &mut EffectRunner, display: &mut Display) -> Duration {
     match event {
         UiEvent::Opened | UiEvent::Signal(_) => {}
+        UiEvent::Terminal(..) if effects.handover.is_away() => {}
+        UiEvent::Printed => return OUTPUT_FRAME,
+        UiEvent::Returned(how) => {
+            effects.pocket.touch();
+            app.controls.changed_at = None;
+            app.controls.buttons.clear();
+            match effects.handover.take_back(how) {
+                Ok(name) => shell::returned(app, &name, how),
+                Err(error) => app.complain(&error.to_string()),
+            }
+            app.repo.paused = effects.handover.paused();
+        }
         UiEvent::Terminal(event, at) => {
             // The keyboard comes and goes with the screen, so a resize is no sign of the user.
             if matches!(event, Event::Resize(..)) {

@@ -1,17 +1,19 @@
 //! What wakes the UI: keys, signals, the agent and the phone.
 
 use super::dictation::{self, BURST, Burst};
+use super::handover::Return;
 use super::terminal::give_back;
 use crate::app::protocol::{Envelope, Update};
 use crate::base::error::{Error, Result};
 use crate::frontend::output;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::event::{PollFd, PollFlags};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Handled between two frames.
@@ -26,6 +28,42 @@ pub(super) enum UiEvent {
     Signal(i32),
     /// What `startup` waited for is open.
     Opened,
+    /// The program that had the terminal has ended or paused.
+    Returned(Return),
+    /// A command whose output is on screen has printed more.
+    Printed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    Read,
+    Pausing,
+    Paused,
+}
+
+static KEYS: (Mutex<Keys>, Condvar) = (Mutex::new(Keys::Read), Condvar::new());
+
+/// Returns once the thread that reads keys has let go of the terminal.
+pub(super) fn pause_keys() {
+    let mut keys = KEYS.0.lock().unwrap_or_else(PoisonError::into_inner);
+    *keys = Keys::Pausing;
+    // It sleeps inside crossterm, which only a key or a resize wakes.
+    let _ = signal_hook::low_level::raise(SIGWINCH);
+    drop(KEYS.1.wait_timeout_while(keys, Duration::from_secs(2), |keys| *keys == Keys::Pausing));
+}
+
+pub(super) fn resume_keys() {
+    *KEYS.0.lock().unwrap_or_else(PoisonError::into_inner) = Keys::Read;
+    KEYS.1.notify_all();
+}
+
+fn wait_while_paused() {
+    let mut keys = KEYS.0.lock().unwrap_or_else(PoisonError::into_inner);
+    while *keys != Keys::Read {
+        *keys = Keys::Paused;
+        KEYS.1.notify_all();
+        keys = KEYS.1.wait(keys).unwrap_or_else(PoisonError::into_inner);
+    }
 }
 
 pub(super) fn exit_code(signal: i32) -> u8 {
@@ -163,5 +201,6 @@ fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
             };
         }
         sender.send(UiEvent::Terminal(event, at)).ok()?;
+        wait_while_paused();
     }
 }

@@ -101,6 +101,13 @@ fn press_key(app: &mut App, key: KeyBinding) {
             app.composer.buffer.backspace(app.now);
             app.composer.last_edit = Some(app.now);
         }
+        KeyBinding::Left | KeyBinding::Right
+            if app.shows_transcript()
+                && app.composer.buffer.is_empty()
+                && let Some(pan) = app.front().key(key, app) =>
+        {
+            pan.run(app)
+        }
         _ if app.composer.buffer.edit(key) => app.composer.last_edit = Some(app.now),
         _ if let Some(action) = app.front().key(key, app) => action.run(app),
         KeyBinding::Up => arrow(app, -1),
@@ -134,6 +141,11 @@ fn mouse(app: &mut App, event: MouseEvent) {
     let rows = match event.kind {
         MouseEventKind::ScrollUp => -1,
         MouseEventKind::ScrollDown => 1,
+        MouseEventKind::ScrollLeft | MouseEventKind::ScrollRight => {
+            let key =
+                if event.kind == MouseEventKind::ScrollLeft { KeyBinding::Left } else { KeyBinding::Right };
+            return app.front().key(key, app).into_iter().for_each(|pan| pan.run(app));
+        }
         MouseEventKind::Down(MouseButton::Left) => return tap(app, at),
         _ => return,
     };

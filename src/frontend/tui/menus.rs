@@ -3,27 +3,36 @@
 use super::action::UiAction;
 use super::app::App;
 use super::composer::Field;
+use super::next_steps;
 use super::panes::picker::{Picker, choice};
 use crate::app::protocol::{Answer, Op, Query};
 use crate::base::text;
 use crate::clients::github::Link;
 use crate::state::memory::skills;
-use crate::types::command::{COMMANDS, Intent, Listing, ReviewVerdict, TaskCommand, UiCommand, table};
+use crate::types::command::{GROUPS, Intent, Listing, ReviewVerdict, TaskCommand, UiCommand, table};
 use crate::types::effort::Effort;
 use crate::types::event::Outcome;
 use crate::types::permission::Mode;
 
 pub(super) fn all_commands(app: &mut App) {
-    let commands = COMMANDS.iter().filter(|command| command.alone != Intent::Stop);
-    app.show(Picker::new(
-        "More",
-        commands.map(|command| choice(command.name, command.about, command.alone.clone())),
-    ));
+    let steps = next_steps::likely(app).into_iter().map(|step| choice(step.label, "", step.action));
+    let mut choices: Vec<_> = steps.collect();
+    for group in &GROUPS {
+        let commands = group.commands.iter().filter(|command| command.alone != Intent::Stop);
+        choices
+            .extend(commands.map(|command| {
+                choice(command.name, command.about, command.alone.clone()).under(group.title)
+            }));
+    }
+    app.show(Picker::new("More", choices));
 }
 
 pub(super) fn list(app: &mut App, listing: Listing) {
-    app.flash("Looking…");
-    app.outbox.ask(Op::Query(Query::List(listing)), show_list);
+    app.look_up(Query::List(listing), show_list);
+}
+
+fn current(is_current: bool, about: &str) -> String {
+    if is_current { format!("✓ current  {about}").trim_end().to_owned() } else { about.to_owned() }
 }
 
 pub(super) fn show_list(app: &mut App, answer: Answer) {
@@ -55,17 +64,20 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
             picker
         }
     };
-    app.flash = None;
-    if app.session.card.is_none() {
-        app.show(picker);
-    }
+    app.show(picker);
 }
 
 pub(super) fn efforts(app: &mut App) {
     let about = ["quickest", "", "", "", "slowest, dearest"];
     let choices = Effort::OFFERED.into_iter().zip(about);
-    let choices =
-        choices.map(|(effort, about)| choice(effort.name(), about, UiCommand::UseEffort(Ok(effort))));
+    let choices = choices.map(|(effort, about)| {
+        choice(
+            effort.name(),
+            current(Some(effort) == app.setup.effort, about),
+            UiCommand::UseEffort(Ok(effort)),
+        )
+    });
+    let choices: Vec<_> = choices.collect();
     app.show(Picker::new(&format!("Effort: {}", app.setup.effort_name()), choices));
 }
 
@@ -76,11 +88,13 @@ pub(super) fn themes(app: &mut App) {
 
 pub(super) fn modes(app: &mut App) {
     let modes = [
-        (Mode::Strict, "asks before any change"),
+        (Mode::Strict, "asks before changes"),
         (Mode::Review, "edits; asks to run"),
         (Mode::Auto, "asks almost never"),
     ];
-    let choices = modes.map(|(mode, about)| choice(mode.name(), about, UiCommand::UseMode(Ok(mode))));
+    let choices = modes.map(|(mode, about)| {
+        choice(mode.name(), current(mode == app.setup.mode, about), UiCommand::UseMode(Ok(mode)))
+    });
     app.show(Picker::new(&format!("Mode: {}", app.setup.mode.name()), choices));
 }
 
@@ -104,15 +118,13 @@ pub(super) fn code_blocks(app: &mut App, blocks: &[String]) {
 }
 
 pub(super) fn skills(app: &mut App) {
-    app.outbox.ask(Op::Query(Query::Skills), |app, answer| {
+    app.look_up(Query::Skills, |app, answer| {
         let Answer::Skills(all) = answer else { return };
         let choices = all.iter().map(|skill| {
             let about = skill.problem.as_ref().unwrap_or(&skill.description);
             choice(&skill.id, about, Intent::Skill(skill.id.clone()))
         });
-        if app.session.card.is_none() {
-            app.show(Picker::new("Skills", choices).if_empty(skills::HOW_TO_ADD));
-        }
+        app.show(Picker::new("Skills", choices).if_empty(skills::HOW_TO_ADD));
         if let Some(status) = &mut app.repo.status {
             status.skills = all;
         }

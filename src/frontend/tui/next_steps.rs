@@ -1,42 +1,58 @@
 //! The buttons under the transcript, which offer the next step for the state that the repo is in.
 
-use super::action::{Button, UiAction, button, offered};
+use super::action::{Button, UiAction, button};
 use super::app::App;
+use super::buttons::SLOTS;
 use super::session::{RunState, Shipped};
 use super::wrap;
 use crate::app::protocol::RepoStatus;
 use crate::types::command::{Intent, Listing, QueryCommand, TaskCommand, UiCommand};
 use crate::types::event::Status;
 
-const MOST_STEPS: usize = 5;
-/// Skills take only the room that is left in one row of a narrow phone.
-const ROW_CELLS: usize = 40;
+/// What a slot holds on a narrow phone.
+const LABEL_CELLS: usize = 7;
+
+/// A step, and the slots that it may have. The first slot is for the next step, the second for a look, and the
+/// third for going back, which so never stands beside a step that ships.
+type Step = (Button, &'static [usize]);
 
 pub(super) fn buttons(app: &App) -> Vec<Button> {
     let stop = button("Stop", Intent::Stop);
-    let mut row = match app.session.run {
-        RunState::Working(_) | RunState::Asking { .. } | RunState::Stopping => {
-            return vec![button("Diff", QueryCommand::Diff), stop];
+    let more = button("More", UiAction::More);
+    match app.session.run {
+        // The places where Approve and Ship may appear at any moment stay empty.
+        RunState::Working(_) | RunState::Asking { .. } | RunState::Drafting | RunState::Stopping => {
+            let output = app.session.transcript.show_running().map(|show| button("Output", show));
+            vec![output.unwrap_or_else(|| button("Diff", QueryCommand::Diff)).at(2), stop]
         }
-        RunState::Offline { .. } => return vec![button("Retry", TaskCommand::Retry), stop],
-        RunState::Idle(_) if app.voice.listening.is_some() || app.voice.is_speaking() => return vec![stop],
+        RunState::Offline { .. } => vec![button("Retry", TaskCommand::Retry).at(2), stop],
+        RunState::Idle(_) if app.voice.listening.is_some() || app.voice.is_speaking() => vec![stop],
         // Dictation needs no keyboard, and so no Enter.
         RunState::Idle(_) if app.voice.can_listen && !app.composer.trimmed().is_empty() => {
-            let mut row = vec![button("Send", UiAction::Submit), button("More", UiAction::More)];
-            row.splice(1..1, app.voice.mic_button());
-            return row;
+            let mic = app.voice.mic_button().map(|mic| mic.at(2));
+            [button("Send", UiAction::Submit).next()].into_iter().chain(mic).chain([more]).collect()
         }
-        RunState::Idle(last) => steps(app, last),
-    };
-    row.truncate(MOST_STEPS - usize::from(app.voice.can_listen));
-    // Nothing else on the screen says that memory waits, so its button never gives way.
-    if app.repo.status.as_ref().is_some_and(|status| status.candidates > 0) {
-        row.push(button("Memory", UiCommand::Memory));
+        RunState::Idle(last) => row(app, steps(app, last)).into_iter().flatten().chain([more]).collect(),
     }
-    row.extend(app.voice.mic_button());
-    let more = [button("More", UiAction::More)];
-    row.extend(skills(app, (ROW_CELLS + 1).saturating_sub(cells(&row) + cells(&more))));
-    row.extend(more);
+}
+
+/// Every step that applies, for More. The row has room for only a few.
+pub(super) fn likely(app: &App) -> Vec<Button> {
+    let RunState::Idle(last) = app.session.run else { return Vec::new() };
+    steps(app, last).into_iter().map(|(button, _)| button).collect()
+}
+
+fn row(app: &App, steps: Vec<Step>) -> [Option<Button>; SLOTS - 1] {
+    let mut row = [None, None, None];
+    for (button, slots) in steps {
+        if let Some(&slot) = slots.iter().find(|slot| row[**slot].is_none()) {
+            row[slot] = Some(if slot == 0 { button.next() } else { button.at(slot) });
+        }
+    }
+    let mut skills = skills(app, row.iter().filter(|place| place.is_none()).count());
+    for (slot, place) in row.iter_mut().enumerate().rev().filter(|(_, place)| place.is_none()) {
+        *place = skills.pop().map(|skill| skill.at(slot));
+    }
     row
 }
 
@@ -47,7 +63,7 @@ pub(super) fn resume(app: &App) -> Option<UiAction> {
 }
 
 /// The most pressing first.
-fn steps(app: &App, last: Option<Status>) -> Vec<Button> {
+fn steps(app: &App, last: Option<Status>) -> Vec<Step> {
     let unknown = RepoStatus::default();
     let status = app.repo.status.as_ref().unwrap_or(&unknown);
     let git = &status.git;
@@ -55,47 +71,66 @@ fn steps(app: &App, last: Option<Status>) -> Vec<Button> {
     let has_changes = git.changed_files > 0 || (git.branch.is_none() && status.can_undo);
     let diff = if git.changed_files > 0 { format!("Diff {}", git.changed_files) } else { "Diff".to_owned() };
     let can_retry = matches!(last, Some(Status::Failed | Status::Limit | Status::Cancelled));
+    let can_continue = app.session.can_continue();
     let shipped = app.session.shipped.filter(|_| status.is_on_github && git.ahead == 0);
     let has_pushed_branch = shipped == Some(Shipped::Pushed) && !status.is_on_default_branch;
     let can_open_pull = has_pushed_branch || (status.is_on_github && git.ahead > 0);
     let can_publish = git.branch.is_some() && !status.has_remote && !has_changes && !is_fresh;
     let has_brief = is_fresh && app.repo.brief.len() > app.repo.inbox;
 
-    let mut steps = offered([(app.setup.lacks_key, button("Set up", UiCommand::Providers))]);
-    steps.extend(resume(app).map(|action| button("Resume", action)));
-    steps.extend(offered([
-        (status.unknown_effects > 0, button("Recover", UiCommand::List(Listing::Unknowns))),
-        (can_retry, button("Retry", TaskCommand::Retry)),
-        (has_changes || git.ahead > 0, button(diff, QueryCommand::Diff)),
-        (has_changes || git.operation.is_some(), button("Commit", TaskCommand::Commit(String::new()))),
-        (git.behind > 0, button("Pull", TaskCommand::Pull)),
-        (git.ahead > 0 && git.behind == 0, button("Push", TaskCommand::Push)),
-        (has_changes && status.can_undo, button("Undo", TaskCommand::Undo)),
-        (status.can_redo && !is_fresh, button("Redo", TaskCommand::Redo)),
-        (shipped == Some(Shipped::ChecksFailed), button("Fix", TaskCommand::FixChecks)),
-        (shipped.is_some(), button("Checks", QueryCommand::Checks)),
-        (can_open_pull, button("PR", TaskCommand::OpenPull(String::new()))),
-        (can_publish, button("Publish", TaskCommand::Publish(String::new()))),
-        (has_brief, button("Brief", UiCommand::List(Listing::Brief))),
-        (app.repo.inbox > 0 && !has_brief, button("Inbox", UiCommand::List(Listing::Inbox))),
-    ]));
-    steps
+    let can_commit = has_changes || git.operation.is_some();
+    // What a commit has just left out is not what the user is shipping.
+    let is_shipping = app.session.is_shipping && git.operation.is_none();
+    let commit = button("Commit", TaskCommand::Commit(String::new()));
+    let undo = button("Undo", TaskCommand::Undo);
+    let can_undo = has_changes && status.can_undo;
+    let resume = resume(app);
+
+    let is_undo_likely = !is_shipping && !is_fresh;
+    let diff = button(diff, QueryCommand::Diff);
+
+    let all: [(bool, Button, &[usize]); 21] = [
+        (app.setup.lacks_key, button("Set up", UiCommand::Providers), &[0]),
+        (resume.is_some(), button("Resume", resume.unwrap_or(UiAction::More)), &[0, 2]),
+        (can_continue, button("Continue", TaskCommand::Retry), &[0]),
+        (can_retry && !can_continue, button("Retry", TaskCommand::Retry), &[0]),
+        // Nothing else on the screen says that memory waits, so its button never gives way.
+        (status.candidates > 0, button("Memory", UiCommand::Memory), &[2, 1]),
+        (status.unknown_effects > 0, button("Recover", UiCommand::List(Listing::Unknowns)), &[2, 0]),
+        (has_changes, diff.clone(), &[1]),
+        (can_undo && is_undo_likely, undo.clone(), &[2]),
+        (status.can_redo && !is_fresh, button("Redo", TaskCommand::Redo), &[2]),
+        (git.behind > 0, button("Pull", TaskCommand::Pull), &[0, 2]),
+        (can_commit && !is_shipping, commit.clone(), &[0, 2]),
+        (git.ahead > 0 && git.behind == 0, button("Push", TaskCommand::Push), &[0, 2]),
+        (has_brief, button("Brief", UiCommand::List(Listing::Brief)), &[1, 2]),
+        (git.ahead > 0 && !has_changes, diff, &[1]),
+        (shipped == Some(Shipped::ChecksFailed), button("Fix", TaskCommand::FixChecks), &[0, 2]),
+        (can_open_pull, button("PR", TaskCommand::OpenPull(String::new())), &[0, 2]),
+        (shipped.is_some(), button("Checks", QueryCommand::Checks), &[1, 2]),
+        (can_publish, button("Publish", TaskCommand::Publish(String::new())), &[0]),
+        (can_commit && is_shipping, commit, &[0, 2]),
+        (app.repo.inbox > 0 && !has_brief, button("Inbox", UiCommand::List(Listing::Inbox)), &[2, 1]),
+        (can_undo && !is_undo_likely, undo, &[2]),
+    ];
+    all.into_iter().filter_map(|(applies, button, slots)| applies.then_some((button, slots))).collect()
 }
 
-fn cells(buttons: &[Button]) -> usize {
-    buttons.iter().map(|button| wrap::width(&button.label) + 3).sum()
-}
-
-/// Those that fit into `room`, and a button for the rest. The slash keeps one from passing for thumb's own.
+/// At most `room`, the last of which then leads to the rest. The slash keeps one from passing for thumb's own.
 fn skills(app: &App, room: usize) -> Vec<Button> {
     let skills = app.repo.skills().iter().filter(|skill| skill.button && skill.can_run());
     let mut row: Vec<Button> =
         skills.map(|skill| button(skill.command(), Intent::Skill(skill.id.clone()))).collect();
-    if cells(&row) > room {
+    let count = row.len();
+    // The other buttons can give up only so much.
+    let mut excess = 0;
+    row.retain(|skill| {
+        excess += wrap::width(&skill.label).saturating_sub(LABEL_CELLS);
+        excess <= LABEL_CELLS
+    });
+    if row.len() < count || count > room {
+        row.truncate(room.saturating_sub(1));
         row.push(button("Skills", UiCommand::Skills));
-    }
-    while cells(&row) > room {
-        row.remove(row.len().saturating_sub(2));
     }
     row
 }

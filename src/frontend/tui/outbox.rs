@@ -1,6 +1,7 @@
 //! What the UI wants done. It touches no disk, clock or terminal itself.
 
 use super::app::App;
+use super::handover::Program;
 use crate::app::pocket::PhoneRequest;
 use crate::app::protocol::{Answer, Op};
 use crate::types::effort::Effort;
@@ -8,7 +9,7 @@ use crate::types::need::NeedRequest;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-pub(super) type OnAnswer = fn(&mut App, Answer);
+pub(super) type OnAnswer = Box<dyn FnOnce(&mut App, Answer)>;
 
 pub(super) enum UiEffect {
     Send(Op, Option<OnAnswer>),
@@ -19,9 +20,14 @@ pub(super) enum UiEffect {
     UseProvider(String),
     UseModel(String),
     UseTheme(String),
-    OpenRepo { given: String, session: Option<String> },
+    OpenRepo {
+        given: String,
+        session: Option<String>,
+    },
     Attach(PathBuf),
     Phone(PhoneRequest),
+    /// Gives the terminal to a program.
+    HandOver(Program),
     StopSpeech,
     WriteControlCodes(String),
     Quit,
@@ -41,7 +47,7 @@ impl Outbox {
         self.push(UiEffect::Send(op, None));
     }
 
-    pub(super) fn ask(&mut self, op: Op, on_answer: OnAnswer) {
-        self.push(UiEffect::Send(op, Some(on_answer)));
+    pub(super) fn ask(&mut self, op: Op, on_answer: impl FnOnce(&mut App, Answer) + 'static) {
+        self.push(UiEffect::Send(op, Some(Box::new(on_answer))));
     }
 }

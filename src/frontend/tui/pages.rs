@@ -5,15 +5,22 @@ use super::panes::pager::{Pager, Paragraph};
 use crate::tools::todo::TodoState;
 use crate::types::command;
 
-const RULES: [&str; 3] = [
+const RULES: [&str; 5] = [
     "On a card, yes approves, and other words deny and tell the agent why.",
-    "In the diff, say keep, revert, comment, next, previous, file, view, send, commit or back.",
+    "back closes a pane.",
+    "In the diff, say keep, revert, comment, edit, open, next, previous, file, view, send or commit.",
+    "In a file, say find WORD, next, uses NAME, outline, blame, history, ask, edit, or a line: 12 or 12-15.",
     "Tab reaches the buttons. End a line with \\ for a new one. @ names a file.",
 ];
 
 pub(super) fn show_help(app: &mut App) {
-    let mut page = vec![Paragraph::Heading("Say a task, or".into())];
-    page.extend(command::help().into_iter().map(|(name, about)| Paragraph::Term(name, about.into())));
+    let mut page = vec![Paragraph::Text("Say a task, or one of these.".into())];
+    for group in &command::GROUPS {
+        page.push(Paragraph::Heading(group.title.into()));
+        page.extend(
+            command::help(group).into_iter().map(|(name, about)| Paragraph::Term(name, about.into())),
+        );
+    }
     page.push(Paragraph::Heading("Also".into()));
     page.extend(RULES.map(|rule| Paragraph::Text(rule.into())));
     for (title, is_browsing) in [("Keys", false), ("Keys in the diff", true)] {

@@ -4,6 +4,7 @@ use super::action::UiAction;
 use ratatui::text::Line;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 const MAX_CACHED_ITEMS: usize = 400;
@@ -13,10 +14,18 @@ const MAX_TURNS: usize = 100;
 pub(super) struct Row {
     pub(super) line: Line<'static>,
     pub(super) tap: Option<UiAction>,
+    /// Columns on which a tap does something else.
+    pub(super) spots: Vec<(Range<usize>, UiAction)>,
+}
+
+impl Row {
+    pub(super) fn new(line: Line<'static>, tap: Option<UiAction>) -> Self {
+        Self { line, tap, spots: Vec::new() }
+    }
 }
 
 pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&UiAction>) -> Vec<Row> {
-    lines.into_iter().map(|line| Row { line, tap: tap.cloned() }).collect()
+    lines.into_iter().map(|line| Row::new(line, tap.cloned())).collect()
 }
 
 /// What is on screen: each row with its item.
@@ -24,7 +33,18 @@ pub(super) fn rows(lines: impl IntoIterator<Item = Line<'static>>, tap: Option<&
 pub(super) struct Window {
     pub(super) rows: Vec<(usize, Row)>,
     pub(super) has_more: bool,
+    /// Rows that stay above and below those that scroll.
+    pub(super) header: Option<Row>,
+    pub(super) footer: Option<Row>,
     position: Option<ScrollPosition>,
+}
+
+impl Window {
+    /// The items that it shows.
+    pub(super) fn items(&self) -> Range<usize> {
+        let item = |row: Option<&(usize, Row)>| row.map(|(item, _)| *item);
+        item(self.rows.first()).unwrap_or(0)..item(self.rows.last()).map_or(0, |last| last + 1)
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -3,7 +3,7 @@
 use super::panes::card::CardPane;
 use super::panes::transcript::Transcript;
 use crate::tools::todo::{TodoItem, todo_list};
-use crate::types::event::{Event, Status};
+use crate::types::event::{Event, Interruption, Status};
 use crate::types::log::Log;
 use crate::types::message::{Call, Usage};
 use std::sync::Arc;
@@ -23,6 +23,8 @@ pub(super) enum RunState {
         since: Instant,
         thought: Option<String>,
     },
+    /// The model drafts a pull request. No run has begun.
+    Drafting,
     Stopping,
     Offline {
         until: Instant,
@@ -57,6 +59,11 @@ pub(super) struct SessionView {
     /// Nothing has happened in it yet.
     pub(super) is_fresh: bool,
     pub(super) is_planning: bool,
+    /// The last thing that changed anything was a step with git, such as a commit or a pull.
+    pub(super) is_shipping: bool,
+    /// Where it stood when it was opened, until anything more happens.
+    pub(super) recap: Option<String>,
+    was_killed: bool,
     model_was_asked: bool,
     open_calls: Vec<Call>,
 }
@@ -73,20 +80,26 @@ impl SessionView {
             shipped: None,
             is_fresh: true,
             is_planning: false,
+            is_shipping: false,
+            recap: None,
+            was_killed: false,
             model_was_asked: false,
             open_calls: Vec::new(),
         };
         for event in events {
             view.record(event);
         }
-        if let Some(recap) = crate::app::brief::recap(Log(events)) {
-            view.transcript.note(&recap);
-        }
+        view.recap = crate::app::brief::recap(Log(events)).filter(|_| !view.was_killed);
         view
     }
 
     pub(super) fn is_idle(&self) -> bool {
         matches!(self.run, RunState::Idle(_)) && self.card.is_none()
+    }
+
+    /// Whether a kill cut off the model's work, and nothing has happened since.
+    pub(super) fn can_continue(&self) -> bool {
+        self.was_killed && matches!(self.run, RunState::Idle(Some(_)))
     }
 
     pub(super) fn work_on(&mut self, what: &str) {
@@ -127,6 +140,7 @@ impl SessionView {
         self.transcript.apply(event);
         self.open_calls.extend(event.calls().cloned());
         self.is_fresh = false;
+        self.recap = None;
         if let Some(usage) = event.usage() {
             self.spend(usage);
         }
@@ -148,10 +162,15 @@ impl SessionView {
                     self.todo.clear();
                 }
                 self.model_was_asked = false;
+                self.was_killed = false;
             }
             Event::Prompt { .. } | Event::Step => self.model_was_asked = true,
-            Event::RunEnded { status, .. } => self.end_run(*status),
+            Event::RunEnded { status, interruption, .. } => {
+                self.was_killed = *interruption == Some(Interruption::Killed);
+                self.end_run(*status);
+            }
             Event::Result(result) => {
+                self.is_shipping &= result.output.changes.is_empty();
                 let position = self.open_calls.iter().rposition(|call| call.id == result.call)?;
                 return Some(self.open_calls.remove(position));
             }

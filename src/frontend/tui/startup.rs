@@ -64,7 +64,7 @@ impl Startup {
                         is_resized = true;
                     }
                     UiEvent::Terminal(event, at) => self.follow(event, *at),
-                    UiEvent::Session(_) | UiEvent::Pocket(_) => {}
+                    UiEvent::Session(_) | UiEvent::Pocket(_) | UiEvent::Returned(_) | UiEvent::Printed => {}
                 }
             }
             if is_over {

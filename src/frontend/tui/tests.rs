@@ -1,5 +1,7 @@
 //! Every screen at every phone size, and no size or text that breaks one.
 
+mod reading;
+
 use super::action::UiAction;
 use super::app::App;
 use super::keymap::Keymap;
@@ -199,7 +201,7 @@ fn screen(name: &str, text: &str) -> App {
         _ => {}
     }
     match name {
-        "always" => tap(&mut app, CardAction::ExplainAlways, 500),
+        "always" => tap(&mut app, CardAction::ExplainAlways(true), 500),
         "comment" => tap(&mut app, ReviewAction::Comment, 500),
         _ => {}
     }
@@ -281,7 +283,7 @@ fn a_tap_or_a_yes_that_was_on_its_way_approves_nothing() {
 #[test]
 fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
     let mut app = screen("always", "x");
-    tap(&mut app, UiAction::Back, 500);
+    tap(&mut app, CardAction::ExplainAlways(false), 500);
     tap(&mut app, approve(), 120);
     assert!(!has_decided(&app));
 
@@ -332,9 +334,10 @@ fn memory_that_waits_keeps_its_button_on_a_full_row() {
     app.repo.status.as_mut().unwrap().candidates = 1;
     app.voice.can_listen = true;
     let drawn = render(&mut app, 40, 14);
-    for label in ["Diff 2", "Commit", "Push", "Undo", "Memory", "Mic", "More"] {
-        assert!(drawn.contains(&format!("[{label}]")), "{label} in\n{drawn}");
-    }
+    assert!(
+        drawn.contains("[Commit ] [Diff 2 ] [Memory ]  [ More  ]") && drawn.ends_with(" Mic\n"),
+        "{drawn}"
+    );
 }
 
 #[test]

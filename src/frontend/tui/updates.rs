@@ -11,6 +11,7 @@ use crate::agent::task::Task;
 use crate::app::protocol::Update;
 use crate::clients::provider::Delta;
 use crate::tools::git::github::GitHubAction;
+use crate::tools::hand_edit::is_hand_edit;
 use crate::tools::registry;
 use crate::tools::review::{DiffScope, is_revert};
 use crate::tools::tool::ToolKind;
@@ -36,6 +37,16 @@ pub(super) fn handle(app: &mut App, update: Update, on_answer: Option<OnAnswer>)
         Update::Delta(Delta::Searching) => session.work_on("Searching the web"),
         Update::Delta(Delta::Call(name)) => session.work_on(&format!("Preparing {name}")),
         Update::Progress(line) => session.work_on(&line),
+        Update::Running { call, output } => session.transcript.follow(&call, output, app.now),
+        Update::Aside(event) => {
+            session.transcript.apply(&event);
+            if session.card.is_some()
+                && matches!((&*event, &app.overlay), (Event::Phrase { .. }, Overlay::None))
+            {
+                app.cover(Overlay::Transcript);
+            }
+        }
+        Update::Jobs(jobs) => app.repo.jobs = jobs,
         Update::Offline { until, reason } => {
             session.transcript.discard_stream();
             session.run = RunState::Offline { until, reason };
@@ -75,8 +86,8 @@ fn logged(app: &mut App, event: &Event) {
         Event::Asked(ask) => {
             // A comment, a key or a name that is being typed is not interrupted: its rest could read as a yes.
             match app.composer.mode {
-                ComposerMode::Prompt => app.close(),
-                ComposerMode::Filter if app.composer.buffer.is_empty() => app.close(),
+                ComposerMode::Prompt => app.make_way(),
+                ComposerMode::Filter if app.composer.buffer.is_empty() => app.make_way(),
                 _ => {}
             }
             app.session.card = Some(CardPane::new(ask));
@@ -95,8 +106,15 @@ fn logged(app: &mut App, event: &Event) {
 }
 
 fn call_finished(app: &mut App, call: &Call, result: &CallResult) {
-    match (registry::kind(&call.name, &call.sendable_arguments()), GitHubAction::of(call)) {
+    let kind = registry::kind(&call.name, &call.sendable_arguments());
+    app.session.is_shipping |= kind.is_some_and(|kind| kind.ships() || kind == ToolKind::Checkout)
+        && result.outcome == Outcome::Succeeded;
+    match (kind, GitHubAction::of(call)) {
         _ if is_revert(call) => app.flash(&result.output.text),
+        _ if is_hand_edit(call) && result.outcome == Outcome::Succeeded => {
+            app.flash("Edited. Say undo to take it back.")
+        }
+        _ if is_hand_edit(call) => app.flash(&result.output.text),
         _ if result.outcome != Outcome::Succeeded => {}
         (Some(ToolKind::Push), _) => app.session.shipped = Some(Shipped::Pushed),
         (Some(ToolKind::PullRequest), _) => app.session.shipped = Some(Shipped::PullRequest),
@@ -119,7 +137,7 @@ fn ended(app: &mut App, ending: &Ending) {
     app.repo.files = None;
     if matches!(app.overlay, Overlay::Transcript) {
         app.close();
-    } else if let Some(action) = app.front().run_ended() {
+    } else if let Some(action) = app.front().files_changed() {
         action.run(app);
     }
 }

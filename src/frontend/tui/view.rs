@@ -1,10 +1,11 @@
 //! The whole screen: state and a size go in, cells and tap targets come out.
 
 use super::action::{Button, UiAction};
-use super::app::App;
+use super::app::{App, Overlay};
+use super::composer::ComposerMode;
 use super::panes::Pane;
 use super::scroll::{Row, Window};
-use super::{cells, chrome};
+use super::{buttons, cells, chrome};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
@@ -13,6 +14,8 @@ use std::time::Instant;
 /// From this width the transcript stays beside whatever else is open.
 const SIDE_BY_SIDE: u16 = 100;
 const MAX_COMPOSER_ROWS: usize = 5;
+/// A card is a sheet if it leaves the transcript this many rows.
+const ROWS_ABOVE_SHEET: usize = 3;
 
 /// What a frame holds besides its cells.
 #[derive(Default)]
@@ -49,6 +52,10 @@ impl Frame {
                 cells::paint(buffer, &mut room, &span.content, row.line.style.patch(span.style));
             }
             self.taps.extend(row.tap.clone().map(|action| (Rect { y, height: 1, ..area }, action)));
+            for (columns, action) in &row.spots {
+                let [start, end] = [columns.start, columns.end].map(|column| at_most(column, area.width));
+                self.taps.push((Rect::new(area.x + start, y, end - start, 1), action.clone()));
+            }
         }
     }
 
@@ -56,6 +63,9 @@ impl Frame {
         let mut other = Rect::default();
         if app.shows_transcript() {
             self.transcript_area = area;
+        } else if let Some(rows) = sheet_rows(app, area) {
+            self.transcript_area = area;
+            other = take_bottom(&mut self.transcript_area, rows);
         } else if area.width >= SIDE_BY_SIDE {
             let left = area.width * 2 / 5;
             for y in area.top()..area.bottom() {
@@ -72,7 +82,12 @@ impl Frame {
             let mut rows: Vec<Row> = window.rows.iter().map(|(_, row)| row.clone()).collect();
             if let Some(last) = rows.last_mut().filter(|_| window.has_more && area.height > 2) {
                 let padded = format!("{label:^width$}", width = usize::from(area.width));
-                *last = Row { line: Line::styled(padded, app.theme.accent), tap: Some(tap) };
+                *last = Row::new(Line::styled(padded, app.theme.accent), Some(tap));
+            }
+            rows.splice(..0, window.header.clone());
+            if let Some(footer) = &window.footer {
+                rows.resize(usize::from(area.height) - 1, Row::new(Line::default(), None));
+                rows.push(footer.clone());
             }
             (rows, window)
         };
@@ -90,12 +105,23 @@ impl Frame {
     }
 }
 
+/// The height of the card in front, if it is short.
+fn sheet_rows(app: &App, area: Rect) -> Option<usize> {
+    let card =
+        app.session.card.as_ref().filter(|card| matches!(app.overlay, Overlay::None) && !card.is_foreign)?;
+    let rows = card.draw(app, area.width.into(), area.height.into()).rows.len();
+    (rows + ROWS_ABOVE_SHEET <= usize::from(area.height)).then_some(rows)
+}
+
 pub(super) fn draw(app: &App, buffer: &mut Buffer) -> Frame {
     let area = buffer.area;
     let columns = usize::from(area.width);
     let mut frame = Frame { buttons: app.buttons(), ..Frame::default() };
-    let button_rows = chrome::button_rows(app, &frame.buttons, columns);
-    let composer_rows = (usize::from(area.height) / 4).clamp(1, MAX_COMPOSER_ROWS);
+    let button_rows = buttons::rows(app, &frame.buttons, columns);
+    let composer_rows = match &app.composer.mode {
+        ComposerMode::Field(field) if field.has_lines => (usize::from(area.height) / 2).max(1),
+        _ => (usize::from(area.height) / 4).clamp(1, MAX_COMPOSER_ROWS),
+    };
     let (composer, (cursor_column, cursor_row)) = chrome::composer(app, columns, composer_rows);
 
     // Rows are handed out by need: the buttons and the composer first, the pane last.
@@ -112,14 +138,7 @@ pub(super) fn draw(app: &App, buffer: &mut Buffer) -> Frame {
     frame.paint_panes(app, buffer, free);
     frame.paint(buffer, notice_area, &notices);
     frame.paint(buffer, composer_area, &composer);
-    for (row, y) in button_rows.into_iter().zip(button_area.top()..button_area.bottom()) {
-        let mut room = Rect { y, height: 1, ..area };
-        for (span, action) in row {
-            let x = room.x;
-            cells::paint(buffer, &mut room, &span.content, span.style);
-            frame.taps.extend(action.map(|action| (Rect::new(x, y, room.x - x, 1), action)));
-        }
-    }
+    frame.paint(buffer, button_area, &button_rows);
     frame.cursor.x = area.x + at_most(cursor_column, area.width.saturating_sub(1));
     frame.cursor.y = composer_area.y + at_most(cursor_row, composer_area.height.saturating_sub(1));
     frame

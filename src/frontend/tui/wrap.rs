@@ -52,8 +52,70 @@ pub(super) fn line(parts: Spans, columns: usize) -> Line<'static> {
 pub(super) enum Break {
     /// At a space where there is one, which is then dropped.
     Words,
-    /// At the edge, keeping every character: for code.
-    Anywhere,
+    /// Between tokens, keeping every character: for code. A space goes to the next row, where it shows.
+    Tokens,
+}
+
+pub(super) fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// How many of `cells` go on a row that holds `fitting` of them.
+fn token_break(cells: &[(&str, Style)], fitting: usize) -> usize {
+    let is_operator = |cell: &str| "=<>!&|+-*:.?".contains(cell);
+    let is_boundary = |at: &usize| match (cells[at - 1].0, cells[*at].0) {
+        (" ", _) => false,
+        (before, after) if is_operator(before) && is_operator(after) => false,
+        (before, after) => !(before.starts_with(is_word) && after.starts_with(is_word)),
+    };
+    let is_pause = |at: &usize| cells[*at].0 == " " || ["(", "[", "{", ","].contains(&cells[at - 1].0);
+    let best = (fitting / 2 + 1..=fitting).rev().filter(is_boundary).find(is_pause);
+    // A token that would not fit on the next row either is cut here.
+    let fits_below = |at: &usize| {
+        let end = (fitting + 1..cells.len().min(at + fitting + 1)).find(is_boundary).unwrap_or(cells.len());
+        end - at <= fitting
+    };
+    best.or_else(|| (1..=fitting).rev().find(is_boundary).filter(fits_below)).unwrap_or(fitting)
+}
+
+/// The bytes of leading blank that all of `lines` share. An empty line has no say.
+pub(super) fn shared_indent<'a>(lines: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let lines = lines.into_iter().filter(|line| !line.trim().is_empty());
+    let indents = lines.map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]);
+    let shared = |a: &'a str, b: &'a str| &a[..a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()];
+    indents.reduce(shared).unwrap_or_default()
+}
+
+/// `raw` with its tabs as a terminal sets them, and safe to show.
+pub(super) fn tabulated(raw: &str) -> String {
+    let mut line = String::new();
+    for (index, part) in raw.split('\t').enumerate() {
+        if index > 0 {
+            line += &" ".repeat(8 - width(&line) % 8);
+        }
+        line += &span(part, Style::new()).content;
+    }
+    line
+}
+
+/// `room` cells of a `tabulated` line, from the cell `pan` on. A mark at the end says that there is more.
+pub(super) fn panned(line: &str, pan: usize, room: usize, style: Style, mark: Style) -> Spans {
+    let is_cut = width(line) > pan + room;
+    let end = (pan + room).saturating_sub(usize::from(is_cut));
+    let mut shown = String::new();
+    let mut column = 0;
+    for (_, cluster) in clusters(line) {
+        let next = column + cluster_width(cluster);
+        if next > end {
+            break;
+        } else if column >= pan {
+            shown += cluster;
+        } else if next > pan {
+            shown += &" ".repeat(next - pan);
+        }
+        column = next;
+    }
+    vec![Span::styled(shown, style), Span::styled(if is_cut { "›" } else { "" }, mark)]
 }
 
 /// `spans` as lines of at most `columns`, the first led by `first` and the others by `rest`.
@@ -81,6 +143,8 @@ pub(super) fn wrap(
             used <= columns
         });
         let fitting = fitting.count().max(1).min(remaining.len());
+        let is_in_code = at == Break::Tokens && fitting < remaining.len();
+        let fitting = if is_in_code { token_break(remaining, fitting) } else { fitting };
         let may_break = at == Break::Words && fitting < remaining.len();
         let space = may_break
             .then(|| remaining[..=fitting].iter().rposition(|(grapheme, _)| *grapheme == " "))
@@ -114,9 +178,7 @@ pub(super) fn paragraph(raw: &str, style: Style, lead: Span<'static>, columns: u
 /// Text that must be read exactly: every character is kept, and a mark shows where a line was wrapped.
 pub(super) fn verbatim(raw: &str, style: Style, mark: Style, columns: usize) -> Vec<Line<'static>> {
     raw.split('\n')
-        .flat_map(|line| {
-            wrap(&[span(line, style)], columns, &[], &[Span::styled("↪", mark)], Break::Anywhere)
-        })
+        .flat_map(|line| wrap(&[span(line, style)], columns, &[], &[Span::styled("↪", mark)], Break::Tokens))
         .collect()
 }
 
@@ -125,11 +187,24 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    #[test]
+    fn code_wraps_between_tokens() {
+        let rows = |code: &str, columns| {
+            let lines = verbatim(code, Style::new(), Style::new(), columns);
+            lines.iter().map(ToString::to_string).collect::<Vec<_>>().join("|")
+        };
+        assert_eq!(rows("except (ValueError, OverflowError):", 24), "except (ValueError,|↪ OverflowError):");
+        assert_eq!(rows("self.parser.default_zone==other", 20), "self.parser.|↪default_zone==other");
+        assert_eq!(rows("rm -rf /tmp/a b", 13), "rm -rf /tmp/a|↪ b");
+        assert_eq!(rows("a 0123456789abcdef", 10), "a 01234567|↪89abcdef");
+        assert_eq!(shared_indent(["\t  a", "", "\t b", "  "]), "\t ");
+    }
+
     proptest! {
         #![proptest_config(crate::base::testing::seeded(300))]
         #[test]
         fn wrapping_fits_and_loses_nothing(text in "([a-c ]|界|🙂|e\u{301}|👨‍👩‍👧|বাং|❤\u{fe0f}){0,60}", columns in 6..30usize) {
-            for at in [Break::Words, Break::Anywhere] {
+            for at in [Break::Words, Break::Tokens] {
                 let lines = wrap(&[Span::raw(&text)], columns, &[Span::raw(">")], &[Span::raw(">")], at);
                 prop_assert!(lines.iter().all(|line| spans_width(&line.spans) <= columns));
                 let shown = lines.iter().map(ToString::to_string).collect::<String>().replace('>', "");

@@ -58,10 +58,10 @@ impl Skill {
         !self.prompt.is_empty()
     }
 
-    /// What to say to run it. thumb's own commands keep their names.
+    /// What to say to run it. Only thumb's original commands keep their names.
     pub(crate) fn command(&self) -> String {
         let short = format!("/{}", self.id);
-        if matches!(command::parse(&short), Parsed::Phrase(..)) {
+        if matches!(command::parse_original(&short), Parsed::Phrase(..)) {
             format!("/skill {}", self.id)
         } else {
             short
@@ -76,7 +76,7 @@ fn spoken(said: &str) -> String {
 /// A phrase of thumb's, or a word that answers a card.
 fn is_reserved(said: &str) -> bool {
     let is_no = command::reason(&crate::types::event::Decision::Deny(said.to_owned())).is_none();
-    command::parse(said) != Parsed::Prompt
+    command::parse_original(said) != Parsed::Prompt
         || command::is_yes(said)
         || is_no
         || ["override", "always", "continue"].contains(&said)
@@ -90,7 +90,7 @@ pub(crate) fn find<'s>(skills: &'s [Skill], said: &str) -> Option<(&'s Skill, St
             |skill: &&Skill| !name.contains('/') && command::bare(&skill.id) == command::bare(name);
         skills.iter().find(is_named).map(|skill| (skill, words.trim().to_owned()))
     };
-    match command::parse(said) {
+    match command::parse_original(said) {
         Parsed::Phrase(Intent::Skill(rest)) => by_name(&rest),
         Parsed::Phrase(..) => None,
         Parsed::Prompt | Parsed::Mistake(_) => {
@@ -102,6 +102,15 @@ pub(crate) fn find<'s>(skills: &'s [Skill], said: &str) -> Option<(&'s Skill, St
                     .map(|skill| (skill, String::new()))
             })
         }
+    }
+}
+
+/// What `said` means to a user who has these skills. A skill's name or phrase is a prompt.
+pub(crate) fn parse(skills: &[Skill], said: &str) -> Parsed {
+    match command::parse(said) {
+        by_name @ Parsed::Phrase(Intent::Skill(_)) => by_name,
+        _ if find(skills, said).is_some() => Parsed::Prompt,
+        parsed => parsed,
     }
 }
 
@@ -187,6 +196,22 @@ mod tests {
         assert_eq!(["/ship as v2", "/skill diff a.txt"].map(prompt), ["Tag it.\n\nas v2", "Show a.txt."]);
         assert_eq!(["ship it now", "ship", "/ship/log"].map(prompt), ["ship it now", "ship", "/ship/log"]);
         assert_eq!((find(&skills, "/diff"), skills[1].command().as_str()), (None, "/skill diff"));
+    }
+
+    #[test]
+    fn a_newer_command_or_word_takes_nothing_from_a_skill() {
+        for name in ["effort", "view", "files", "file", "cost", "clear", "shell"] {
+            let skills = [skill(name, "Mine.")];
+            for said in [format!("/{name}"), format!("/{name} now")] {
+                assert_eq!(parse(&skills, &said), Parsed::Prompt, "{said}");
+                assert!(expand(&skills, &said).unwrap().starts_with("Mine."));
+            }
+            assert_eq!(skills[0].command(), format!("/{name}"));
+        }
+        for phrase in ["go ahead", "do it", "back", "ship", "cost"] {
+            let skills = [skill("x", &format!("---\nphrase: {phrase}\n---\nMine."))];
+            assert_eq!(expand(&skills, phrase).unwrap().trim(), "Mine.");
+        }
     }
 
     #[test]

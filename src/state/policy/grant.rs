@@ -1,7 +1,9 @@
 //! Standing permission: in one repo, for one kind of effect, so many times, until a time.
 
-use super::intent;
+use super::sweep::Sweep;
+use super::{intent, read_only, shell};
 use crate::base::error::{Error, Result};
+use crate::clients::git::Repo;
 use crate::types::permission::{Grant, GrantScope};
 
 /// As the user wrote it, unless it could never cover anything.
@@ -28,6 +30,32 @@ pub(crate) fn checked(scope: GrantScope) -> Result<GrantScope> {
             }
         }
     }
+}
+
+/// The one command in `source` that a grant must cover, if all that is joined to it only looks. With it, those
+/// looks that may print from files that they do not name.
+pub(crate) fn command_to_cover(source: &str, repo: &Repo) -> Option<(String, Vec<Sweep>)> {
+    // bash takes `..` off the path as it is written, whatever symlinks that has.
+    let is_root = |folder: &shell::Word| {
+        !folder.is_glob
+            && !folder.text.contains("..")
+            && repo.locate(&folder.text).is_ok_and(|found| found.absolute == repo.root)
+    };
+    let mut main = None;
+    let mut sweeps = Vec::new();
+    for command in shell::simple_commands(source)? {
+        match &command.words[..] {
+            [cd, folder] if cd.text == "cd" && is_root(folder) => {}
+            // Elsewhere the same words would run another project's code.
+            [cd, ..] if cd.text == "cd" => return None,
+            _ if let Some(found) = read_only::prove(command.source, repo) => sweeps.extend(found),
+            // `python` alone runs whatever it is fed.
+            [_] if command.reads_pipe => return None,
+            _ if main.is_some() => return None,
+            _ => main = Some(command.source.to_owned()),
+        }
+    }
+    Some((main?, sweeps))
 }
 
 pub(crate) fn covers(grant: &Grant, needed: &GrantScope) -> bool {

@@ -11,6 +11,23 @@ const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ash", "su"];
 const MAX_NESTING: u8 = 4;
 /// A grant may cover no prefix that starts with one of these, as each runs whatever follows.
 const INTERPRETERS: &[&str] = &["eval", "source", ".", "thumb", "gh"];
+/// Each does one job whatever its arguments are, so "Always" offers the program alone.
+const CHECKERS: &[&str] = &[
+    "pytest",
+    "jest",
+    "vitest",
+    "mocha",
+    "rspec",
+    "phpunit",
+    "ctest",
+    "tox",
+    "tsc",
+    "mypy",
+    "pyright",
+    "flake8",
+    "pylint",
+    "shellcheck",
+];
 
 /// Each program that `source` would start, by its bare name, with its arguments. git's own options
 /// are dropped and its aliases, found through `alias`, are expanded.
@@ -93,35 +110,42 @@ pub(crate) fn destroys_a_branch(invocation: &[String]) -> bool {
     }
 }
 
-/// The words of `source`, if it is one plain command that a grant may cover.
-fn grantable_words(source: &str) -> Option<Vec<String>> {
-    let [words] = <[_; 1]>::try_from(shell::plain_commands(source)?).ok()?;
-    let words: Vec<String> = words.into_iter().map(|word| word.text).collect();
+/// The words of `source` and where its program is among them, if it is one plain command that a grant may cover.
+fn grantable_words(source: &str) -> Option<(Vec<String>, usize)> {
+    let [command] = <[_; 1]>::try_from(shell::simple_commands(source)?).ok()?;
+    let all: Vec<String> = command.words.into_iter().map(|word| word.text).collect();
+    let words = &all[command.assignments..];
     let program = bare(&words[0]);
     let runs_anything = [WRAPPERS, INTERPRETERS].iter().any(|list| list.contains(&program))
         || (SHELLS.contains(&program) && words.get(1).is_none_or(|word| word.starts_with('-')))
         || (program == "git" && words.get(1).is_none_or(|word| word.starts_with('-')));
-    (!runs_anything).then_some(words)
+    (!runs_anything).then_some((all, command.assignments))
 }
 
-/// The prefix that "Always" would allow: the program, and the words that say which job it does.
+/// The prefix that "Always" would allow: its variables, the program, and the words that say which job it does.
 pub(crate) fn grantable_prefix(source: &str) -> Option<String> {
-    let words = grantable_words(source)?;
-    let is_plain =
-        |word: &String| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:".contains(c));
+    let (all, program) = grantable_words(source)?;
+    let words = &all[program..];
+    let is_plain = |word: &String| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@+,%".contains(c))
+    };
     let length = match words.get(1).map(String::as_str) {
+        _ if CHECKERS.contains(&bare(&words[0])) => 1,
+        Some("--test") if bare(&words[0]) == "node" => 2,
         Some("run" | "exec" | "-m") => 3,
+        Some(toolchain) if toolchain.starts_with('+') => 3,
         // The program alone would allow far more than was shown: `rm`, `python`.
         Some(flag) if flag.starts_with('-') => words.len(),
         _ => 2,
     };
-    let prefix = &words[..length.min(words.len())];
+    let prefix = &all[..program + length.min(words.len())];
     prefix.iter().all(is_plain).then(|| prefix.join(" "))
 }
 
 pub(crate) fn is_covered(source: &str, prefix: &str) -> bool {
     let wanted: Vec<String> = prefix.split_whitespace().map(str::to_owned).collect();
-    !wanted.is_empty() && grantable_words(source).is_some_and(|words| words.starts_with(&wanted))
+    grantable_words(source)
+        .is_some_and(|(words, program)| wanted.len() > program && words.starts_with(&wanted))
 }
 
 #[cfg(test)]
@@ -165,6 +189,19 @@ mod tests {
             assert_eq!(grantable_prefix(source), None, "{source}");
         }
         assert!(is_covered("cargo test -p x", "cargo test"));
+        assert_eq!(grantable_prefix("pytest -k 'a or b' tests").as_deref(), Some("pytest"));
+        assert_eq!(grantable_prefix("CI=1 TZ='UTC' npm test -- a").as_deref(), Some("CI=1 TZ=UTC npm test"));
+        assert!(is_covered("X=1 npm test a", "X=1 npm test"));
+        for (source, prefix) in [
+            ("X=1 npm test", "npm test"),
+            ("X=2 npm test", "X=1 npm test"),
+            ("X=1 Y=1 npm test", "X=1 npm test"),
+            ("X=1 rm a", "X=1"),
+            ("X=1 env rm a", "X=1 env"),
+            ("X=$(rm a) npm test", "X= npm test"),
+        ] {
+            assert!(!is_covered(source, prefix), "{source}");
+        }
         for source in
             ["cargo testx", "cargo test; rm x", "cargo test $(rm x)", "cargo test > a", "./cargo test"]
         {

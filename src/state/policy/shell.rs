@@ -38,6 +38,23 @@ fn parse(source: &str) -> Option<Tree> {
 /// The script's commands, if it is nothing but plain commands joined by `|`, `&&`, `||` or `;`, in
 /// which nothing but globs is expanded. Whatever bash might read differently from tree-sitter is `None`.
 pub(crate) fn plain_commands(source: &str) -> Option<Vec<Vec<Word>>> {
+    simple_commands(source)?
+        .into_iter()
+        .map(|command| (command.assignments == 0).then_some(command.words))
+        .collect()
+}
+
+pub(super) struct SimpleCommand<'a> {
+    /// Without its redirections.
+    pub(super) source: &'a str,
+    pub(super) words: Vec<Word>,
+    /// How many of the words are a `NAME=value` before the program.
+    pub(super) assignments: usize,
+    pub(super) reads_pipe: bool,
+}
+
+/// Like `plain_commands`, where a command may also start with variables of its own.
+pub(super) fn simple_commands(source: &str) -> Option<Vec<SimpleCommand<'_>>> {
     let is_odd = |c: char| (crate::base::text::is_deceptive(c) || c.is_whitespace()) && !" \t\n".contains(c);
     if source.contains(is_odd) || source.contains("\\\n") {
         return None;
@@ -53,8 +70,12 @@ pub(crate) fn plain_commands(source: &str) -> Option<Vec<Vec<Word>>> {
             "&&" | "||" | "|" | ";" => true,
             "file_redirect" => HARMLESS_REDIRECTS.contains(&text.replace("> ", ">").as_str()),
             "command" => match plain_words(node, source) {
-                Some(words) => {
-                    commands.push(words);
+                Some((words, assignments)) => {
+                    let reads_pipe = source[..node.start_byte()]
+                        .trim_end()
+                        .strip_suffix('|')
+                        .is_some_and(|before| !before.ends_with('|'));
+                    commands.push(SimpleCommand { source: text, words, assignments, reads_pipe });
                     true
                 }
                 None => false,
@@ -69,12 +90,20 @@ pub(crate) fn plain_commands(source: &str) -> Option<Vec<Vec<Word>>> {
 }
 
 /// tree-sitter says where a command is; its words are split here, exactly as bash quotes them.
-fn plain_words(command: Node<'_>, source: &str) -> Option<Vec<Word>> {
+fn plain_words(command: Node<'_>, source: &str) -> Option<(Vec<Word>, usize)> {
     let mut cursor = command.walk();
     let is_literal = |node: Node<'_>| {
         matches!(node.kind(), "command_name" | "word" | "number" | "string" | "raw_string" | "concatenation")
     };
-    if command.children(&mut cursor).all(is_literal) { split(&source[command.byte_range()]) } else { None }
+    let assignments =
+        command.children(&mut cursor).take_while(|node| node.kind() == "variable_assignment").count();
+    if !command.children(&mut cursor).skip(assignments).all(is_literal) {
+        return None;
+    }
+    let words = split(&source[command.byte_range()])?;
+    let program = words.get(assignments)?;
+    let is_read_alike = words[..assignments].iter().all(|word| word.text.contains('='));
+    (is_read_alike && !program.is_glob && !program.text.contains('=')).then_some((words, assignments))
 }
 
 fn split(command: &str) -> Option<Vec<Word>> {
@@ -116,7 +145,7 @@ fn split(command: &str) -> Option<Vec<Word>> {
         }
     }
     words.extend(current);
-    words.first().is_some_and(|program| !program.is_glob && !program.text.contains('=')).then_some(words)
+    Some(words)
 }
 
 /// Every command anywhere in the script, substitutions and loops included, with quotes removed

@@ -61,7 +61,7 @@ pub(crate) struct ScheduleOptions {
 pub(super) fn is_a_task(prompt: &str) -> bool {
     !prompt.is_empty()
         && matches!(
-            command::parse(prompt),
+            command::parse_original(prompt),
             Parsed::Prompt | Parsed::Phrase(Intent::Task(TaskCommand::Shell(_) | TaskCommand::FixChecks))
         )
 }

@@ -3,11 +3,13 @@
 mod blocking;
 mod capture;
 mod group;
+mod live;
 mod procfs;
 
 pub(crate) use blocking::BlockingChild;
 pub(crate) use capture::Capture;
 pub(crate) use group::{Group, end_orphans, kill_children};
+pub(crate) use live::LiveOutput;
 pub(crate) use procfs::{
     descends_from_a_command, has_orphans, is_git_running_in, is_held_open, status_pid, strings_of,
 };
@@ -163,7 +165,18 @@ impl<'a> Launcher<'a> {
 
     /// Runs `command` to its end, keeping about `keep` bytes of its output.
     pub(crate) async fn run(&self, command: Command, deadline: Deadline, keep: usize) -> Result<Completed> {
-        Ok(self.supervise(self.spawn(command, false)?, deadline, keep).await)
+        self.run_watched(command, deadline, keep, None).await
+    }
+
+    /// Like `run`, also passing its output to `live` as it comes.
+    pub(crate) async fn run_watched(
+        &self,
+        command: Command,
+        deadline: Deadline,
+        keep: usize,
+        live: Option<&LiveOutput>,
+    ) -> Result<Completed> {
+        Ok(self.supervise(self.spawn(command, false)?, deadline, keep, live).await)
     }
 
     /// Like `run`, keeping standard output apart.
@@ -185,7 +198,7 @@ impl<'a> Launcher<'a> {
         };
         let finished = {
             let mut collect = std::pin::pin!(collect);
-            let mut supervised = std::pin::pin!(self.supervise(spawned, deadline, 1 << 14));
+            let mut supervised = std::pin::pin!(self.supervise(spawned, deadline, 1 << 14, None));
             tokio::select! {
                 () = &mut collect => supervised.await,
                 finished = &mut supervised => {
@@ -198,12 +211,24 @@ impl<'a> Launcher<'a> {
         Ok((finished, captured))
     }
 
-    async fn supervise(&self, spawned: Spawned, deadline: Deadline, keep: usize) -> Completed {
+    async fn supervise(
+        &self,
+        spawned: Spawned,
+        deadline: Deadline,
+        keep: usize,
+        live: Option<&LiveOutput>,
+    ) -> Completed {
         let Spawned { mut child, mut group, mut pipe } = spawned;
         let (Deadline::Total(allowed) | Deadline::Quiet(allowed)) = deadline;
         let mut expires = Instant::now() + allowed;
         let mut next_report = Instant::now();
         let mut output = Capture::new(keep);
+        let mut take_in = |chunk: &[u8]| {
+            output.push(chunk);
+            if let Some(live) = live {
+                live.push(chunk);
+            }
+        };
         let mut buffer = vec![0; 1 << 16];
         let mut is_open = true;
         let end = loop {
@@ -219,7 +244,7 @@ impl<'a> Launcher<'a> {
                 read = pipe.read(&mut buffer), if is_open => {
                     let chunk = &buffer[..read.unwrap_or(0)];
                     is_open = !chunk.is_empty();
-                    output.push(chunk);
+                    take_in(chunk);
                     let now = Instant::now();
                     if matches!(deadline, Deadline::Quiet(_)) {
                         expires = now + allowed;
@@ -245,7 +270,7 @@ impl<'a> Launcher<'a> {
         // Take what is already in the pipe, but never wait for a background child to close it.
         for _ in 0..16 {
             let Ok(length @ 1..) = rustix::io::read(&pipe, buffer.as_mut_slice()) else { break };
-            output.push(&buffer[..length]);
+            take_in(&buffer[..length]);
         }
         Completed { end, output, group, pipe }
     }

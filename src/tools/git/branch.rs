@@ -11,7 +11,7 @@ use crate::clients::git::object::Commit;
 use crate::clients::git::status::Head;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
-use crate::types::event::{Card, Evidence, Output};
+use crate::types::event::{Card, Editable, Evidence, Output};
 use crate::types::permission::Risk;
 
 /// Local branches, then the remote ones that have no local namesake, each newest first.
@@ -30,6 +30,14 @@ pub(crate) fn names(git: &Reader) -> Result<Vec<String>> {
     Ok(found.into_iter().map(|(.., name)| name).collect())
 }
 
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    if git2::Branch::name_is_valid(name).unwrap_or(false) {
+        return Ok(());
+    }
+    Err(Error::failed(format!("`{name}` cannot be a branch's name."))
+        .hint("Use letters, digits, - and /, with no spaces."))
+}
+
 pub(super) fn prepare(
     name: Option<String>,
     create: bool,
@@ -46,10 +54,7 @@ pub(super) fn prepare(
             if lines.is_empty() { format!("* {} (no commits yet)", head.label()) } else { lines.join("\n") };
         return Ok(Effect::look(async move { Ok(Output::new(text::count(lines.len(), "branch"), text)) }));
     };
-    if !git2::Branch::name_is_valid(&name).unwrap_or(false) {
-        return Err(Error::failed(format!("`{name}` cannot be a branch's name."))
-            .hint("Use letters, digits, - and /, with no spaces."));
-    }
+    check_name(&name)?;
     if delete {
         return prepare_delete(&git, &head, name, scope);
     }
@@ -66,6 +71,8 @@ pub(super) fn prepare(
     let mut card = Card::titled(title);
     card.body = format!("From {}. Uncommitted changes come along.", head.label());
     let name = name.to_owned();
+    // Also on a name that turns out to be taken.
+    card.editable = (create || !is_known).then(|| Editable::BranchName(name.clone()));
     let evidence = Evidence::Branch { name: name.clone() };
     let action = async move {
         let mut caveat = "";
@@ -109,6 +116,35 @@ pub(super) async fn follow(local: &str, upstream: &RemoteBranch, scope: Scope<'_
         scope.git().run(&["config", "--", &format!("branch.{local}.{key}"), &value]).await?;
     }
     Ok(())
+}
+
+/// The commits that the local branch `name` has beyond its remote's, if the current branch has pushed them all.
+pub(super) fn left_behind(git: &Reader, name: &str) -> Option<(RemoteBranch, Vec<Commit>)> {
+    let current = git.head().ok()?.branch.filter(|current| current != name)?;
+    let pushed = RemoteBranch::push_target(git, &current).ok()?.tip(git)?;
+    let target = RemoteBranch::pull_source(git, name).ok()?;
+    let tip = git.branch_tip(name).filter(|tip| *tip == pushed || git.reaches(pushed, *tip))?;
+    let commits = history::commits(git, tip, &[target.tip(git)?], history::MAX_COMMITS).ok()?;
+    (!commits.is_empty()).then_some((target, commits))
+}
+
+/// After a pull request that began on the default branch. Every mode asks.
+pub(super) fn prepare_reset(name: String, scope: Scope<'_>) -> Result<Effect<'_>> {
+    let git = scope.repo.require_git()?;
+    let (target, commits) = left_behind(&git, &name).ok_or_else(|| {
+        Error::failed(format!("{name} has no commits that are safe on another branch, so it stays."))
+    })?;
+    let mut card = Card::titled(format!("Put {name} back to {target}?"));
+    let count = text::count(commits.len(), "commit");
+    card.body = format!("It is {count} ahead. That work is pushed, and stays on {}.", git.head()?.label());
+    let to = target.tip(&git).map(|tip| tip.to_string()).unwrap_or_default();
+    Ok(Effect::new(Risk::Grave, card, &format!("{} {to}", commits[0].id), async move {
+        scope.git().run(&["branch", "--force", "--no-track", "--", &name, &to]).await?;
+        Ok(Output::new(
+            "put back",
+            format!("{name} is at {target} again. It was at {}.", commits[0].id.short()),
+        ))
+    }))
 }
 
 fn prepare_delete<'a>(git: &Reader, head: &Head, name: String, scope: Scope<'a>) -> Result<Effect<'a>> {

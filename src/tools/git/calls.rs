@@ -8,7 +8,8 @@ use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::git::object::Commit;
 use crate::tools::review::Selection;
 use crate::tools::tool::UserCall;
-use serde_json::json;
+use crate::types::message::Call;
+use serde_json::{Value, json};
 
 pub(crate) fn push() -> UserCall {
     UserCall::new(NAME, json!({"action": "push"}))
@@ -31,6 +32,20 @@ pub(crate) fn switch_branch(name: &str) -> UserCall {
     UserCall::new(NAME, json!({"action": "branch", "name": name}))
 }
 
+pub(super) fn reset_branch(name: &str) -> UserCall {
+    UserCall::new(NAME, json!({"action": "branch", "name": name, "reset": true}))
+}
+
+/// `call`, whose meaning is `arguments`, with the user's `words` for its message or its branch's name.
+pub(crate) fn reworded(call: &Call, mut arguments: Value, words: &str) -> Call {
+    let key = if arguments["action"] == "branch" { "name" } else { "message" };
+    if let Some(given) = arguments.as_object_mut() {
+        given.retain(|name, _| !["title", "body", "branch"].contains(&name.as_str()));
+        given.insert(key.to_owned(), words.into());
+    }
+    Call { name: NAME.to_owned(), arguments: arguments.to_string(), ..call.clone() }
+}
+
 /// A push and a pull request. From the default branch, a new one comes first.
 pub(crate) fn pull_request(title: &str, is_draft: bool, repo: &Repo) -> Result<Vec<UserCall>> {
     let git = repo.require_git()?;
@@ -47,7 +62,7 @@ pub(crate) fn pull_request(title: &str, is_draft: bool, repo: &Repo) -> Result<V
             let message = format!("{branch} is the default branch, and has nothing that is not pushed.");
             return Err(Error::failed(message).hint("Say `/branch NAME`, commit there, then `/pr`."));
         };
-        let name = branch_name(if title.is_empty() { &oldest } else { title });
+        let name = branch_name(title.lines().next().unwrap_or(&oldest));
         calls.push(UserCall::new(NAME, json!({"action": "branch", "name": name, "create": true})));
     }
     calls.push(push());

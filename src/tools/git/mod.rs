@@ -12,10 +12,11 @@ mod pull;
 pub(super) mod pull_recovery;
 pub(super) mod push;
 mod secrets;
+pub(crate) mod ship;
 mod submodules;
 pub(super) mod tag;
 
-pub(crate) use branch::names as branch_names;
+pub(crate) use branch::{check_name as check_branch_name, names as branch_names};
 
 use super::review::Selection;
 use crate::base::error::{Error, Result};
@@ -42,7 +43,7 @@ impl Tool for GitTool {
     fn offer(&self, _: &Config) -> Offer {
         Offer::to_model(
             NAME,
-            "The only way to commit or push. commit takes `message` and the files that you changed, or `paths`. \
+            "The only way to commit or push. commit takes `message` and the files that you changed, or `paths`; send its push in the same reply. \
              diff shows uncommitted changes, or the range `ref`; show, the commit `ref`. push with `tag` sends only that. \
              branch lists; with `name` it switches or creates. Use bash for stash, rebase and the rest. \
              pr opens a pull request: the first line of `message` is its title. checks shows CI.",
@@ -147,7 +148,9 @@ fn used_arguments(mut arguments: Value, by_user: bool) -> Result<Value> {
         !blanks.contains(value) && value.as_str().is_none_or(|text| !text.trim().is_empty())
     });
     let is_used = |key: &str| {
-        key == "action" || action.arguments().contains(&key) || (by_user && ["all", "kept"].contains(&key))
+        key == "action"
+            || action.arguments().contains(&key)
+            || (by_user && ["all", "kept", "reset"].contains(&key))
     };
     match given.keys().find(|key| !is_used(key)) {
         Some(key) => Err(Error::failed(format!("git {name} has no argument `{key}`, so it did not run."))
@@ -178,6 +181,8 @@ struct GitArgs {
     /// The user's own: every uncommitted change, or the hunks that they kept.
     all: Option<bool>,
     kept: Option<Selection>,
+    /// The user's own: put the branch `name` back where its remote has it.
+    reset: Option<bool>,
 }
 
 async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
@@ -246,6 +251,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
             Err(Error::failed("Refused: a scheduled run stays on its own branch."))
         }
+        GitAction::Branch if args.reset.is_some() => branch::prepare_reset(name.unwrap_or_default(), scope),
         GitAction::Branch => branch::prepare(name, args.create == Some(true), delete, scope),
         GitAction::Pr => {
             let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));

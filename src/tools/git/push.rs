@@ -96,7 +96,7 @@ pub(super) async fn prepare<'a>(name: Option<&str>, force: bool, scope: Scope<'a
 }
 
 /// The annotated tags on these commits, if git is set to send those along.
-fn following_tags(git: &Reader, outgoing: &[Commit]) -> Result<Vec<(String, ObjectId)>> {
+pub(super) fn following_tags(git: &Reader, outgoing: &[Commit]) -> Result<Vec<(String, ObjectId)>> {
     let mut tags = Vec::new();
     if git.flag("push.followTags") == Some(true) {
         for (name, id) in git.references("refs/tags/")? {

@@ -32,6 +32,8 @@ pub(crate) enum TaskCommand {
     Redo,
     Retry,
     FixChecks,
+    /// Has the model draft `AGENTS.md`.
+    Init,
     Shell(String),
     Commit(String),
     Branch(String),
@@ -56,6 +58,7 @@ impl Display for TaskCommand {
             Self::Redo => write!(f, "redo"),
             Self::Retry => write!(f, "/retry"),
             Self::FixChecks => write!(f, "/fix"),
+            Self::Init => write!(f, "/init"),
             Self::Shell(command) => write!(f, "!{command}"),
             Self::Commit(message) => write!(f, "commit: {message}"),
             Self::Branch(name) => write!(f, "/branch {name}"),
@@ -99,6 +102,7 @@ pub(crate) enum QueryCommand {
     Log,
     Context,
     Checks,
+    Cost,
 }
 
 /// Works only in the full-screen UI.
@@ -141,6 +145,24 @@ pub(crate) enum UiCommand {
     Attach(PathBuf),
     PickFile,
     TakePhoto,
+    /// A path, which may end in `:LINE`.
+    View(String),
+    /// With the folder to list.
+    Files(String),
+    /// Searches the repo.
+    Search(String),
+    /// Searches what is on screen: a file, or else the transcript.
+    Find(String),
+    /// With a path, or nothing for the branch.
+    History(String),
+    Blame(String),
+    /// Gives the terminal to this command, or to the user's shell.
+    Terminal(String),
+    /// Gives the terminal to `$EDITOR`, for a path that may end in `:LINE`.
+    Edit(String),
+    /// With the number of the job to follow.
+    Jobs(Option<usize>),
+    StopJob(usize),
 }
 
 /// What there is to pick from.

@@ -37,56 +37,127 @@ const fn words(
     CommandSpec { name, about, alone, with_words: Some(read), needs_slash: true }
 }
 
+pub(crate) struct Group {
+    pub(crate) title: &'static str,
+    pub(crate) commands: &'static [CommandSpec],
+}
+
 /// In the order of the help and of More.
-pub(crate) static COMMANDS: &[CommandSpec] = &[
-    word("status", "branch and files", Query(Status)),
+pub(crate) static GROUPS: [Group; 7] = [
+    Group { title: "Read", commands: READ },
+    Group { title: "Change", commands: CHANGE },
+    Group { title: "Ship", commands: SHIP },
+    Group { title: "The agent", commands: AGENT },
+    Group { title: "Sessions", commands: SESSIONS },
+    Group { title: "The phone", commands: PHONE },
+    Group { title: "Settings", commands: SETTINGS },
+];
+
+static READ: &[CommandSpec] = &[
     word("diff", "review changes", Query(Diff)),
+    words("files", "browse the repo", Ui(Files(String::new())), |folder| Ui(Files(folder))),
+    words("search", "search the repo", Ui(Search(String::new())), |text| Ui(Search(text))),
+    words("history", "past commits", Ui(History(String::new())), |path| Ui(History(path))),
+    words("view", "read a file", Ui(View(String::new())), |place| Ui(View(place))),
+    words("find", "search this chat", Ui(Find(String::new())), |text| Ui(Find(text))),
+    words("blame", "who wrote each line", Ui(Blame(String::new())), |path| Ui(Blame(path))),
+    word("status", "branch and files", Query(Status)),
     word("log", "recent commits", Query(Log)),
-    word("push", "send commits", Task(Push)),
-    word("pull", "get commits", Task(Pull)),
+    slash("open", "last call's output", Ui(ToggleOutput)),
+];
+
+static CHANGE: &[CommandSpec] = &[
     word("undo", "take back a run", Task(Undo)),
     word("redo", "reverse an undo", Task(Redo)),
-    word("stop", "end the run", Intent::Stop),
-    word("help", "words and keys", Intent::Help),
-    word("quit", "leave", Intent::Quit),
+    words("shell", "the real terminal", Ui(Terminal(String::new())), |line| Ui(Terminal(line))),
+    words("jobs", "what still runs", Ui(Jobs(None)), jobs),
+    words("edit", "a file, in $EDITOR", Ui(Edit(String::new())), |place| Ui(Edit(place))),
+];
+
+static SHIP: &[CommandSpec] = &[
     words("commit", "commit everything", Task(Commit(String::new())), |message| Task(Commit(message))),
-    slash("retry", "go on with the run", Task(Retry)),
-    words("inbox", "what waits for you", Ui(List(Inbox)), |id| Ui(OpenCard(id))),
-    slash("brief", "what needs attention", Ui(List(Brief))),
-    words("schedule", "run at set times", Task(Schedule(ScheduleCommand::List)), schedule),
-    slash("mic", "dictate", Ui(Listen)),
-    words("handsfree", "talk with it", Ui(HandsFree(true)), |word| Ui(HandsFree(bare(&word) != "off"))),
-    words("plan", "plan, change nothing", Intent::Plan(String::new()), plan),
+    word("push", "send commits", Task(Push)),
+    word("pull", "get commits", Task(Pull)),
     words("branch", "switch or create", Task(Branch(String::new())), |name| Task(Branch(name))),
     words("pr", "open a pull request", Task(OpenPull(String::new())), pull_request),
-    slash("pulls", "check one out", Ui(List(Pulls))),
-    words("review", "post a review", Task(Review(None, String::new())), review),
     slash("checks", "CI for the last push", Query(Checks)),
     slash("fix", "fix failed checks", Task(FixChecks)),
+    slash("pulls", "check one out", Ui(List(Pulls))),
+    words("review", "post a review", Task(Review(None, String::new())), review),
     words("publish", "give it a remote", Task(Publish(String::new())), |target| Task(Publish(target))),
+];
+
+static AGENT: &[CommandSpec] = &[
+    words("plan", "plan, change nothing", Intent::Plan(String::new()), plan),
     words("attach", "an image or file", Ui(List(Attachable)), attach),
-    words("copy", "answer or code", Ui(Copy(None)), copy),
-    slash("share", "send the answer on", Ui(Share)),
-    words("speak", "read answers aloud", Ui(ReadAloud(None)), speak),
-    slash("context", "what the model sees", Query(Context)),
-    slash("memory", "accept or roll back", Ui(Memory)),
     words("skills", "run a saved prompt", Ui(Skills), Intent::Skill),
-    slash("open", "last call's output", Ui(ToggleOutput)),
+    slash("retry", "go on with the run", Task(Retry)),
+    word("stop", "end the run", Intent::Stop),
     slash("todo", "the agent's list", Ui(Todo)),
+    slash("memory", "accept or roll back", Ui(Memory)),
+    slash("init", "draft AGENTS.md", Task(Init)),
+    slash("context", "what the model sees", Query(Context)),
+    slash("cost", "tokens, cost and data", Query(Cost)),
+];
+
+static SESSIONS: &[CommandSpec] = &[
     slash("new", "a new session", Ui(NewSession)),
     words("sessions", "an earlier session", Ui(List(Sessions)), |id| Ui(OpenSession(id))),
     words("repos", "another repo", Ui(List(Repos)), repo),
+    words("inbox", "what waits for you", Ui(List(Inbox)), |id| Ui(OpenCard(id))),
+    slash("brief", "what needs attention", Ui(List(Brief))),
+    words("schedule", "run at set times", Task(Schedule(ScheduleCommand::List)), schedule),
+    words("recover", "unknown outcomes", Ui(List(Unknowns)), recover),
+];
+
+static PHONE: &[CommandSpec] = &[
+    slash("mic", "dictate", Ui(Listen)),
+    words("handsfree", "talk with it", Ui(HandsFree(true)), |word| Ui(HandsFree(bare(&word) != "off"))),
+    words("speak", "read answers aloud", Ui(ReadAloud(None)), speak),
+    words("copy", "answer or code", Ui(Copy(None)), copy),
+    slash("share", "send the answer on", Ui(Share)),
+];
+
+static SETTINGS: &[CommandSpec] = &[
     words("model", "another model", Ui(List(Models)), |id| Ui(UseModel(id))),
     words("effort", "how hard it thinks", Ui(Efforts), |name| {
         Ui(UseEffort(Effort::parse(&bare(&name)).ok_or(name)))
     }),
+    words("mode", "when to ask", Ui(Modes), mode),
+    words("grants", "revoke a grant", Ui(List(Grants)), |id| Ui(Revoke(id))),
     words("provider", "another provider", Ui(Providers), |name| Ui(UseProvider(name))),
     words("login", "a key or a sign-in", Ui(Logins), |name| Ui(Login(name))),
-    words("mode", "when to ask", Ui(Modes), mode),
     words("theme", "colours", Ui(Themes), |name| Ui(UseTheme(name))),
-    words("grants", "revoke a grant", Ui(List(Grants)), |id| Ui(Revoke(id))),
-    words("recover", "unknown outcomes", Ui(List(Unknowns)), recover),
+    word("help", "words and keys", Intent::Help),
+    word("quit", "leave", Intent::Quit),
 ];
+
+/// What other agents call a command, and its name here.
+pub(crate) const ALIASES: &[(&str, &str)] = &[
+    ("clear", "new"),
+    ("reset", "new"),
+    ("resume", "sessions"),
+    ("continue", "sessions"),
+    ("exit", "quit"),
+    ("usage", "cost"),
+    ("stats", "cost"),
+    ("permissions", "grants"),
+    ("approvals", "mode"),
+    ("grep", "search"),
+    ("tree", "files"),
+    ("bashes", "jobs"),
+    ("ps", "jobs"),
+    ("editor", "edit"),
+];
+
+/// The commands of version 0.1.0, which keep their names against a skill. Every other gives way, so never add one.
+pub(super) const ORIGINAL: &str = "status diff log push pull undo redo stop help quit commit retry inbox brief \
+    schedule mic handsfree plan branch pr pulls review checks fix publish attach copy share speak context memory \
+    skills open todo new sessions repos model provider login mode theme grants recover";
+
+pub(crate) fn commands() -> impl Iterator<Item = &'static CommandSpec> + Clone {
+    GROUPS.iter().flat_map(|group| group.commands)
+}
 
 pub(crate) fn schedule(words: String) -> Intent {
     let all: Vec<&str> = words.split_whitespace().collect();
@@ -127,6 +198,14 @@ fn review(words: String) -> Intent {
         _ => return Task(Review(None, words)),
     };
     Task(Review(Some(verdict), rest.trim().to_owned()))
+}
+
+fn jobs(words: String) -> Intent {
+    let number = words.rsplit([' ', '%']).next().and_then(|number| number.parse().ok());
+    Ui(match number {
+        Some(number) if ["stop", "kill"].iter().any(|verb| bare(&words).starts_with(verb)) => StopJob(number),
+        number => Jobs(number),
+    })
 }
 
 fn plan(words: String) -> Intent {

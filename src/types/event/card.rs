@@ -60,6 +60,35 @@ pub(crate) struct Card {
     pub(crate) grant: Option<String>,
     /// On a plain push: the branch that "Always" would allow.
     pub(crate) push_grant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) editable: Option<Editable>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) shipment: Option<Box<Shipment>>,
+}
+
+/// What the user may reword on a card.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Editable {
+    /// The card's body.
+    CommitMessage,
+    /// The card's body: a title, and then the rest.
+    PullRequest,
+    BranchName(String),
+}
+
+/// On a commit's card: the push that follows it, which "Ship" approves too.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Shipment {
+    /// The push's.
+    pub(crate) call: String,
+    pub(crate) summary: String,
+    /// The earlier commits that go too, a line each, and the files that those change.
+    pub(crate) commits: Vec<String>,
+    pub(crate) paths: Vec<String>,
+    /// Covers where it goes, and all that it sends besides the new commit.
+    pub(crate) hash: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +126,10 @@ pub(crate) enum Decision {
     /// Approve, and grant what the card names for a long term or a brief one.
     Always,
     Briefly,
+    /// Approve the commit, and the push that its card describes.
+    Ship,
+    /// Decides nothing: the call is put to the user again, with this for what was editable.
+    Reword(String),
     Deny(String),
     Answer(String),
     /// The run ended, or the effect changed, before anyone decided.
@@ -105,7 +138,7 @@ pub(crate) enum Decision {
 
 impl Decision {
     pub(crate) fn approves(&self) -> bool {
-        matches!(self, Self::Approve | Self::Always | Self::Briefly)
+        matches!(self, Self::Approve | Self::Always | Self::Briefly | Self::Ship)
     }
 
     pub(crate) fn term(&self) -> Option<GrantTerm> {

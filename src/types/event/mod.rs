@@ -5,7 +5,7 @@ mod card;
 mod legacy;
 mod result;
 
-pub(crate) use card::{Ask, Card, CardKind, Decision, Lapse};
+pub(crate) use card::{Ask, Card, CardKind, Decision, Editable, Lapse, Shipment};
 pub(crate) use result::{CallResult, NotRun, Output};
 
 use crate::types::content::Change;
@@ -35,6 +35,10 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         limits: Option<Limits>,
     },
+    /// During a run. It holds from the next call.
+    ModeChanged {
+        mode: Mode,
+    },
     /// Logged at once. It reaches the model at the next `Step`.
     Prompt {
         text: String,
@@ -53,6 +57,10 @@ pub(crate) enum Event {
     Reply(Reply),
     /// What a request used that was refused, lost or stopped.
     RequestFailed {
+        usage: Usage,
+    },
+    /// What it took to have the model draft a commit's message or a pull request.
+    Drafted {
         usage: Usage,
     },
     /// The text of a reply that was stopped. It is shown, and never sent back.
@@ -124,6 +132,7 @@ impl Event {
         match self {
             Self::Reply(Reply { usage, .. })
             | Self::Compacted { usage, .. }
+            | Self::Drafted { usage }
             | Self::RequestFailed { usage } => Some(usage),
             _ => None,
         }

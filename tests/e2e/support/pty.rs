@@ -16,6 +16,8 @@ pub(crate) struct Screen {
     child: Box<dyn Child + Send + Sync>,
     pub(crate) parser: vt100::Parser,
     pub(crate) raw: Vec<u8>,
+    /// How many there have been.
+    pub(crate) taps: usize,
 }
 
 impl Drop for Screen {
@@ -48,7 +50,7 @@ impl Screen {
             .unwrap()
             .into();
         let parser = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
-        Self { master: Some((pair.master, file)), child, parser, raw: Vec::new() }
+        Self { master: Some((pair.master, file)), child, parser, raw: Vec::new(), taps: 0 }
     }
 
     fn pump(&mut self) {
@@ -137,6 +139,7 @@ impl Screen {
         });
         assert!(is_still, "never a still {label:?}:\n{}", self.text());
         let (row, line) = place.unwrap();
+        self.taps += 1;
         let column = line[..line.rfind(label).unwrap()].chars().count();
         self.keys(&format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 1, row + 1))
     }

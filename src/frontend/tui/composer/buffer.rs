@@ -16,6 +16,8 @@ pub(crate) struct TextBuffer {
     cursor: usize,
     /// When this text was begun. A card that appeared later is not what it is about.
     pub(crate) began: Option<Instant>,
+    /// thumb wrote it. Typing replaces it, unless the user has first moved in it or deleted from it.
+    pub(crate) is_suggestion: bool,
     last_backspace: Option<Backspace>,
 }
 
@@ -53,6 +55,10 @@ impl TextBuffer {
 
     /// False if it would grow too long, and so is left as it is.
     pub(crate) fn insert(&mut self, piece: &str, now: Instant) -> bool {
+        if self.is_suggestion && piece != "\n" {
+            *self = Self::default();
+        }
+        self.is_suggestion = false;
         self.continue_correction(now);
         let piece = piece.replace("\r\n", "\n").replace('\r', "\n");
         let fits = self.text.len() + piece.len() <= MAX_BYTES;
@@ -100,6 +106,7 @@ impl TextBuffer {
 
     fn delete_to(&mut self, other: usize) {
         self.last_backspace = None;
+        self.is_suggestion = false;
         self.text.replace_range(self.cursor.min(other)..self.cursor.max(other), "");
         self.cursor = self.cursor.min(other);
     }
@@ -107,6 +114,7 @@ impl TextBuffer {
     /// False if the key does nothing here, as Up does on the first line.
     pub(crate) fn edit(&mut self, key: KeyBinding) -> bool {
         self.last_backspace = None;
+        self.is_suggestion = false;
         let (before, after) = self.text.split_at(self.cursor);
         let is_blank = |grapheme: &&str| grapheme.trim().is_empty();
         let word_length = |graphemes: &mut dyn Iterator<Item = &str>| {
@@ -157,6 +165,7 @@ impl TextBuffer {
     /// Puts the cursor on the character drawn at this place, or at the end of its row.
     pub(crate) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
         self.last_backspace = None;
+        self.is_suggestion = false;
         let before =
             self.glyphs(columns, false).take_while(|glyph| (glyph.row, glyph.column) <= (row, column));
         self.cursor = before.last().map_or(0, |glyph| glyph.offset);

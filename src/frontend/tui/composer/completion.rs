@@ -3,7 +3,7 @@
 use crate::app::protocol::{Answer, Op, Query};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::panes::picker::fuzzy;
-use crate::types::command::COMMANDS;
+use crate::types::command::{self, table};
 
 const MOST: usize = 4;
 
@@ -15,8 +15,15 @@ pub(crate) fn offered(app: &App) -> Vec<(String, &'static str)> {
     if !app.composer.is_prompt() {
         return Vec::new();
     } else if sign == "/" && word == app.composer.buffer.text() {
-        all.extend(COMMANDS.iter().map(|command| (command.name, command.about)));
         let skills = app.repo.skills().iter().filter(|skill| skill.can_run());
+        let is_taken = |name: &str| skills.clone().any(|skill| skill.command() == format!("/{name}"));
+        all.extend(command::commands().map(|command| (command.name, command.about)));
+        for (alias, name) in
+            table::ALIASES.iter().filter(|(alias, _)| typed.len() > 2 && alias.starts_with(typed))
+        {
+            all.extend(command::commands().find(|own| own.name == *name).map(|own| (*alias, own.about)));
+        }
+        all.retain(|(name, _)| !is_taken(name));
         all.extend(skills.map(|skill| (skill.id.as_str(), "a skill")));
     } else if sign == "@" {
         all.extend(app.repo.files.iter().flatten().map(|path| (path.as_str(), "")));

@@ -16,11 +16,13 @@ pub(super) struct Field {
     pub(super) label: String,
     pub(super) on_submit: OnSubmit,
     pub(super) may_be_empty: bool,
+    /// It may have several lines, and its blanks are kept.
+    pub(super) has_lines: bool,
 }
 
 impl Field {
     pub(super) fn new(label: impl Into<String>, on_submit: impl Fn(&mut App, &str) + 'static) -> Self {
-        Self { label: label.into(), on_submit: Rc::new(on_submit), may_be_empty: false }
+        Self { label: label.into(), on_submit: Rc::new(on_submit), may_be_empty: false, has_lines: false }
     }
 }
 

@@ -153,7 +153,7 @@ proptest! {
         let mut display = Display::default();
         emulator.process(terminal::ENTER);
         for (text, top) in steps {
-            let lines = wrap::wrap(&[Span::raw(&texts[text])], columns.into(), &[], &[], Break::Anywhere);
+            let lines = wrap::wrap(&[Span::raw(&texts[text])], columns.into(), &[], &[], Break::Tokens);
             let lines = lines.get(top..).unwrap_or_default();
             emulator.process(&display.frame(Rect::new(0, 0, columns, ROWS), page(lines)));
             prop_assert!(!emulator.wraps);

@@ -189,7 +189,7 @@ impl Renderer<'_> {
         let [first, rest] = ["▏", "↪"].map(|lead| [Span::styled(lead, self.theme.dim)]);
         for line in code.split_inclusive('\n') {
             let spans = highlight::spans(line.trim_end_matches('\n'), &styles[offset..]);
-            self.lines.extend(wrap::wrap(&spans, self.columns, &first, &rest, Break::Anywhere));
+            self.lines.extend(wrap::wrap(&spans, self.columns, &first, &rest, Break::Tokens));
             offset += line.len();
         }
     }
@@ -212,8 +212,8 @@ mod tests {
                 "   • a (http://b)",
                 "• k: x",
                 "  v: y",
-                "▏let long_name = 1",
-                "↪2345;",
+                "▏let long_name =",
+                "↪ 12345;",
                 "▏",
                 "▏x"
             ]

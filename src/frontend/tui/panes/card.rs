@@ -4,24 +4,28 @@ use super::diff::{DiffDoc, DiffItem, DiffMarks};
 use super::{Pane, heading};
 use crate::app::pocket::spoken;
 use crate::app::protocol::{Answer, Op, Query};
+use crate::base::text;
 use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
 use crate::frontend::tui::app::{App, Overlay};
+use crate::frontend::tui::buttons::SLOTS;
 use crate::frontend::tui::commands::BUSY;
+use crate::frontend::tui::composer::Field;
 use crate::frontend::tui::outbox::UiEffect;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::session::RunState;
 use crate::frontend::tui::theme::Theme;
-use crate::frontend::tui::{markdown, wrap};
+use crate::frontend::tui::{links, markdown, reflow, wrap};
 use crate::state::journal::SessionChoice;
-use crate::types::command::{self, Intent, Parsed};
-use crate::types::event::{Ask, Card, CardKind, Decision};
+use crate::tools::git;
+use crate::types::command;
+use crate::types::event::{Ask, Card, CardKind, Decision, Editable};
 use crate::types::permission::GrantTerm;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use std::time::Instant;
 
 /// Choices that are longer in all go on the buttons by number; the card has them in full.
-const MAX_CHOICE_CELLS: usize = 44;
+const MAX_CHOICE_CELLS: usize = 26;
 
 pub(crate) struct CardPane {
     pub(crate) ask: String,
@@ -43,7 +47,8 @@ pub(crate) enum CardAction {
         ask: String,
         decision: Decision,
     },
-    ExplainAlways,
+    ExplainAlways(bool),
+    Edit,
     /// Shows the transcript, and leaves the card waiting.
     Leave,
     JumpToFile(usize),
@@ -52,6 +57,39 @@ pub(crate) enum CardAction {
 
 fn decide(ask: &str, decision: Decision) -> UiAction {
     CardAction::Decide { ask: ask.to_owned(), decision }.into()
+}
+
+pub(crate) fn still_waits() -> UiAction {
+    UiAction::Flash("The card still waits. Say yes or no.".to_owned())
+}
+
+/// The call then comes back on a new card, with the user's words.
+fn reword(app: &mut App) {
+    let Some(CardPane { ask, card, .. }) = &app.session.card else { return };
+    let (label, text) = match &card.editable {
+        Some(Editable::CommitMessage) => ("Commit message", card.body.clone()),
+        Some(Editable::PullRequest) => ("Title, and below it the rest", card.body.clone()),
+        Some(Editable::BranchName(name)) => ("Branch name", name.clone()),
+        None => return,
+    };
+    let is_name = matches!(card.editable, Some(Editable::BranchName(_)));
+    let ask = ask.clone();
+    let unchanged = text.clone();
+    let field = Field::new(label, move |app, said| {
+        let words = if is_name {
+            said.split_whitespace().collect::<Vec<_>>().join("-")
+        } else {
+            said.trim().to_owned()
+        };
+        if is_name && let Err(error) = git::check_branch_name(&words) {
+            return app.flash(&error.to_string());
+        }
+        app.close_field();
+        if words != unchanged {
+            decide(&ask, Decision::Reword(words)).run(app);
+        }
+    });
+    app.composer.open_field(Field { has_lines: !is_name, ..field }, &text, app.now);
 }
 
 /// Opens the session that has this card or scheduled run, or shows the card alone if another thumb has it.
@@ -130,59 +168,78 @@ impl Pane for CardPane {
     fn buttons(&self, app: &App) -> Vec<Button> {
         let choose = |label: &str, decision| button(label, decide(&self.ask, decision));
         let deny = |label| choose(label, Decision::Deny(String::new()));
-        let back = button("Back", UiAction::Back);
         if self.explains_always {
             let allow = |term: GrantTerm, decision| choose(&format!("Allow {}", term.span), decision);
+            // A second tap on Always lands on nothing.
             return vec![
-                back,
-                allow(GrantTerm::BRIEF, Decision::Briefly),
-                allow(GrantTerm::LONG, Decision::Always),
+                allow(GrantTerm::BRIEF, Decision::Briefly).next(),
+                allow(GrantTerm::LONG, Decision::Always).at(2),
+                button("Back", CardAction::ExplainAlways(false)),
             ];
         }
         let is_in_front = matches!(app.overlay, Overlay::None);
         let label = if self.is_foreign { "Later" } else { "Chat" };
-        let leave = if is_in_front { button(label, CardAction::Leave) } else { back };
+        let leave =
+            if is_in_front { button(label, CardAction::Leave) } else { button("Back", UiAction::Back) };
         let mut buttons = Vec::new();
         match &self.card.kind {
             CardKind::Question(choices) => {
                 let cells: usize = choices.iter().map(|choice| wrap::width(choice) + 3).sum();
-                for (index, choice) in choices.iter().enumerate() {
-                    let fits = cells <= MAX_CHOICE_CELLS && wrap::width(choice) <= 20;
-                    let label = if fits { choice } else { &(index + 1).to_string() };
+                // Each choice is also a row of the card.
+                for (index, choice) in choices.iter().enumerate().filter(|_| choices.len() < SLOTS) {
+                    let label = if cells <= MAX_CHOICE_CELLS { choice } else { &(index + 1).to_string() };
                     buttons.push(choose(label, Decision::Answer(choice.clone())));
                 }
+                if buttons.len() + 1 < SLOTS {
+                    buttons.push(leave.at(2));
+                }
                 buttons.push(deny("Skip"));
+                return buttons;
             }
-            // Neither where Approve nor where Deny is on other cards, so no habit can reach it.
-            CardKind::Override => return vec![leave, deny("Deny"), choose("Override", Decision::Approve)],
-            CardKind::Approval | CardKind::Plan => {
-                buttons.extend([choose("Approve", Decision::Approve), deny("Deny")]);
+            // Not where Approve, Ship or Deny is on other cards, so no habit can reach it.
+            CardKind::Override => {
+                return vec![leave, choose("Override", Decision::Approve).at(2), deny("Deny")];
             }
+            CardKind::Approval | CardKind::Plan => buttons.push(choose("Approve", Decision::Approve).next()),
         }
         if is_in_front && self.card.grantable().is_some() {
-            buttons.push(button("Always", CardAction::ExplainAlways));
+            buttons.push(button("Always", CardAction::ExplainAlways(true)));
         }
-        buttons.push(leave);
+        if self.card.shipment.is_some() {
+            buttons.push(choose("Ship", Decision::Ship));
+        }
+        if is_in_front && self.card.editable.is_some() {
+            // Chat may not stand where Ship does on other cards. The card's title leads there too.
+            buttons.push(button("Edit", CardAction::Edit).at(2));
+        } else {
+            buttons.push(leave.at(2));
+        }
+        buttons.push(deny("Deny"));
         buttons
     }
 
-    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
+    fn submit(&self, text: &str, app: &App) -> Option<UiAction> {
         let word = command::bare(text);
+        let is_ship = ["ship", "ship it"].contains(&word.as_str()) && self.card.shipment.is_some();
         let decision = match &self.card.kind {
-            // Leaving is no answer: the card is still there at the next start.
-            _ if command::parse(text) == Parsed::Phrase(Intent::Quit) => return None,
             CardKind::Question(choices) => {
                 let numbered =
                     word.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
                 let named = choices.iter().find(|choice| command::bare(choice) == word);
                 Decision::Answer(named.or(numbered).map_or(text, String::as_str).to_owned())
             }
+            _ if word == "edit" && self.card.editable.is_some() => return Some(CardAction::Edit.into()),
+            _ if word == "chat" => return Some(CardAction::Leave.into()),
+            // The push was not read aloud.
+            _ if is_ship && app.voice.is_hands_free => return Some(still_waits()),
+            _ if is_ship => Decision::Ship,
             CardKind::Override if word == "override" => Decision::Approve,
-            CardKind::Override if command::is_yes(text) => {
+            CardKind::Override if command::is_any_yes(text) => {
                 let warning = "This holds a secret. To go ahead all the same, say \"override\".";
                 return Some(UiAction::Flash(warning.to_owned()));
             }
-            _ if command::is_yes(text) => Decision::Approve,
+            _ if command::is_casual_yes(text) && app.voice.is_hands_free => return Some(still_waits()),
+            _ if command::is_any_yes(text) => Decision::Approve,
             _ => Decision::Deny(text.to_owned()),
         };
         Some(decide(&self.ask, decision))
@@ -208,9 +265,13 @@ impl PaneAction for CardAction {
                     app.outbox.send(Op::Decide { ask: ask.clone(), decision: decision.clone() });
                 }
                 app.session.card = None;
-                app.close();
+                app.make_way();
+                if !matches!(decision, Decision::Reword(_)) {
+                    app.uncover();
+                }
             }
-            Self::ExplainAlways => pane.explain_always(true),
+            Self::ExplainAlways(explains) => pane.explain_always(*explains),
+            Self::Edit => reword(app),
             Self::Leave if pane.is_foreign => app.session.card = None,
             Self::Leave => app.cover(Overlay::Transcript),
             Self::JumpToFile(file) => pane.scroller.go_to(pane.doc.position(&DiffItem::File(*file)) + 1),
@@ -239,22 +300,29 @@ fn text(ask: &str, card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
         _ if card.body.is_empty() => Vec::new(),
         CardKind::Plan | CardKind::Question(_) => markdown::render(&card.body, columns, theme),
         _ if card.is_code => wrap::verbatim(&card.body, theme.code, theme.dim, columns),
-        _ => card
-            .body
-            .lines()
-            .flat_map(|line| {
-                wrap::wrap(
-                    &[wrap::span(line, Style::new())],
-                    columns,
-                    &[],
-                    &[Span::raw("  ")],
-                    wrap::Break::Words,
-                )
-            })
-            .collect(),
+        _ => reflow::message(&card.body, columns),
     });
     lines.extend(card.notes.iter().flat_map(|note| wrap::prose(note, theme.dim, columns)));
     let mut rows = scroll::rows(lines, None);
+    if let Some(shipment) = &card.shipment {
+        let earlier = shipment.commits.join("\n");
+        let mut lines = wrap::prose(&shipment.summary, theme.accent, columns);
+        lines.extend(
+            shipment.commits.iter().map(|commit| wrap::line(vec![wrap::span(commit, Style::new())], columns)),
+        );
+        if !shipment.paths.is_empty() {
+            lines.extend(wrap::prose(
+                &format!("Those change {}.", text::some_of(&shipment.paths, 10)),
+                theme.dim,
+                columns,
+            ));
+        }
+        rows.extend(scroll::rows(lines, None));
+        links::link_places(&mut rows, &earlier);
+    }
+    if let Some(title) = rows.first_mut() {
+        title.tap = Some(CardAction::Leave.into());
+    }
     if let CardKind::Question(choices) = &card.kind {
         for (index, choice) in choices.iter().enumerate() {
             let lines = wrap::paragraph(
@@ -280,7 +348,7 @@ fn always(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
         None => (
             format!("{} …", card.grant.as_deref().unwrap_or_default()),
             "A build or a test runs code that the agent can edit, so it could run anything.",
-            "Chained commands still ask.",
+            "It still asks if it is joined to more than a look, such as | tail.",
         ),
     };
     let long = GrantTerm::LONG;

@@ -103,13 +103,6 @@ impl DiffDoc {
         let lead = |normal: &str| format!("{}{kept}", if marks.is_selected { "▶ " } else { normal });
         let counts =
             Span::styled(if file.hunks.is_empty() { String::new() } else { diff::counts([file]) }, theme.dim);
-        let said = |is_here: &dyn Fn(usize) -> bool| -> Vec<Line<'static>> {
-            let here = comments.iter().filter(|comment| comment.path == file.path && is_here(comment.line));
-            here.flat_map(|comment| {
-                wrap::paragraph(&comment.body, theme.warning, Span::styled("» ", theme.warning), columns)
-            })
-            .collect()
-        };
         match item {
             DiffItem::Listed(_) => {
                 let name = wrap::span(&file.path, Style::new());
@@ -129,8 +122,7 @@ impl DiffDoc {
                 let one_line = vec![name.clone(), wrap::span(&format!(" {remarks}"), theme.dim)];
                 let mut lines = vec![wrap::spread(one_line.clone(), counts.clone(), columns)];
                 if wrap::spans_width(&one_line) + wrap::width(&counts.content) >= columns {
-                    lines =
-                        wrap::wrap(&[name], columns, &[], &[Span::styled("↪", theme.dim)], Break::Anywhere);
+                    lines = wrap::wrap(&[name], columns, &[], &[Span::styled("↪", theme.dim)], Break::Tokens);
                     let below = format!("{} {remarks}", counts.content);
                     lines.extend(wrap::paragraph(below.trim(), theme.dim, Span::raw("  "), columns));
                 }
@@ -138,23 +130,51 @@ impl DiffDoc {
                     !self.is_folded(index)
                         && file.hunks.iter().any(|hunk| line > hunk.new.start && line <= hunk.new.end)
                 };
-                lines.into_iter().chain(said(&|line| !is_shown(line))).collect()
+                lines
+                    .into_iter()
+                    .chain(comment_lines(comments, file, |line| !is_shown(line), columns, theme))
+                    .collect()
             }
             DiffItem::Hunk(_, hunk) => {
                 let title =
                     format!("{}{}/{} {}", lead("@ "), hunk + 1, file.hunks.len(), file.hunks[*hunk].heading);
                 vec![wrap::line(vec![wrap::span(title.trim_end(), style(theme.dim))], columns)]
             }
-            DiffItem::Lines(_, hunk, range) => {
-                let hunk = &file.hunks[*hunk];
-                let rendered = diff_lines::render(&file.path, hunk, range.clone(), columns, theme);
-                let mut lines = Vec::new();
-                for (rows, line) in rendered.into_iter().zip(&hunk.lines[range.clone()]) {
-                    lines.extend(rows);
-                    lines.extend(said(&|number| number == line.number && line.kind != LineKind::Removed));
-                }
-                lines
-            }
+            DiffItem::Lines(..) => self.render_lines(item, &(0..0), comments, columns, theme).concat(),
         }
     }
+
+    /// The rows of each line of a `Lines` item. `selected` counts from the hunk's first line.
+    pub(super) fn render_lines(
+        &self,
+        item: &DiffItem,
+        selected: &Range<usize>,
+        comments: &[LineComment],
+        columns: usize,
+        theme: &Theme,
+    ) -> Vec<Vec<Line<'static>>> {
+        let DiffItem::Lines(file, hunk, range) = item else { return Vec::new() };
+        let file = &self.files[*file];
+        let hunk = &file.hunks[*hunk];
+        let mut rendered = diff_lines::render(&file.path, hunk, range.clone(), selected, columns, theme);
+        for (rows, line) in rendered.iter_mut().zip(&hunk.lines[range.clone()]) {
+            let is_here = |number| number == line.number && line.kind != LineKind::Removed;
+            rows.extend(comment_lines(comments, file, is_here, columns, theme));
+        }
+        rendered
+    }
+}
+
+fn comment_lines(
+    comments: &[LineComment],
+    file: &FileDiff,
+    is_here: impl Fn(usize) -> bool,
+    columns: usize,
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    let here = comments.iter().filter(|comment| comment.path == file.path && is_here(comment.line));
+    here.flat_map(|comment| {
+        wrap::paragraph(&comment.body, theme.warning, Span::styled("» ", theme.warning), columns)
+    })
+    .collect()
 }

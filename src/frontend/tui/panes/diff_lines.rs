@@ -65,6 +65,7 @@ pub(super) fn render(
     path: &str,
     hunk: &Hunk,
     range: Range<usize>,
+    selected: &Range<usize>,
     columns: usize,
     theme: &Theme,
 ) -> Vec<Vec<Line<'static>>> {
@@ -75,6 +76,7 @@ pub(super) fn render(
         (highlight::styles(path, &source, theme), 0)
     });
     let digits = hunk.old.end.max(hunk.new.end).to_string().len();
+    let indent = wrap::shared_indent(hunk.lines.iter().map(|line| line.text.as_str()));
     let render_line = |index: usize| {
         let line = &hunk.lines[index];
         let (base, word, sign) = match line.kind {
@@ -107,7 +109,9 @@ pub(super) fn render(
         } else {
             text.trim_end().len()
         };
-        let mut spans = highlight::spans(&text[..plain], &styles);
+        let hidden = if text.starts_with(indent) && !text.trim().is_empty() { indent.len() } else { 0 };
+        let plain = plain.max(hidden);
+        let mut spans = highlight::spans(&text[hidden..plain], &styles[hidden..]);
         spans.extend(text[plain..].grapheme_indices(true).map(|(offset, grapheme)| {
             let drawn = match grapheme {
                 " " => "·",
@@ -125,9 +129,12 @@ pub(super) fn render(
             _ => "",
         };
         spans.push(Span::styled(end_mark, theme.warning));
-        let number = Span::styled(format!("{:>digits$} ", line.number), theme.dim);
-        let rest = [Span::styled(format!("{:digits$} ↪ ", ""), theme.dim)];
-        wrap::wrap(&spans, columns, &[number, sign, Span::raw(" ")], &rest, Break::Anywhere)
+        let number = match selected.contains(&index) {
+            true => Span::styled(format!("{:>digits$}▶", line.number), theme.selected),
+            false => Span::styled(format!("{:>digits$} ", line.number), theme.dim),
+        };
+        let rest = [Span::styled(format!("{:digits$} ↪", ""), theme.dim)];
+        wrap::wrap(&spans, columns, &[number, sign, Span::raw(" ")], &rest, Break::Tokens)
     };
     range.map(render_line).collect()
 }

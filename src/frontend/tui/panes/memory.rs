@@ -2,9 +2,10 @@
 
 use super::{Pane, heading};
 use crate::app::protocol::{Answer, Op, Query};
-use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, back, button};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::keymap::KeyBinding;
+use crate::frontend::tui::links;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::wrap;
 use crate::state::memory::{EntryKind, MemoryChoice, MemoryEntry};
@@ -82,8 +83,15 @@ impl Pane for MemoryPane {
         let mut top = Vec::new();
         let mut body: Vec<(&str, &str, Style)> = Vec::new();
         if let Some(entry) = self.current() {
-            let title = format!("{}  {}/{}", entry.file, self.position + 1, self.count(self.shows_log));
-            top.extend(heading(&title, columns, theme).into_iter().chain(prose(&entry.about, theme.dim)));
+            top.extend(
+                heading(
+                    &format!("{}  {}/{}", entry.file, self.position + 1, self.count(self.shows_log)),
+                    columns,
+                    theme,
+                )
+                .into_iter()
+                .chain(prose(&entry.about, theme.dim)),
+            );
             top.extend(entry.comparison.iter().flat_map(|last| prose(&last.summary, Style::new())));
             top.extend(entry.problem.iter().flat_map(|problem| {
                 wrap::paragraph(problem, theme.warning, Span::styled("! ", theme.warning), columns)
@@ -99,7 +107,13 @@ impl Pane for MemoryPane {
             ));
             top.extend(prose("What the agent writes to memory.md, AGENTS.md or a skill steers later runs once you accept it here.", theme.dim));
         }
-        self.scroller.window(body.len() + 1, columns, height, |position| {
+        let count = self.count(self.shows_log);
+        let footer = (count > 1).then(|| {
+            let steps = vec![button("‹", MemoryAction::Step(-1)), button("›", MemoryAction::Step(1))];
+            links::bar(Vec::new(), steps, theme.accent, columns)
+        });
+        let height = height.saturating_sub(usize::from(footer.is_some()));
+        let mut window = self.scroller.window(body.len() + 1, columns, height, |position| {
             let Some((sign, text, style)) = position.checked_sub(1).map(|index| body[index]) else {
                 return scroll::rows(top.clone(), None);
             };
@@ -112,7 +126,9 @@ impl Pane for MemoryPane {
                 wrap::Break::Words,
             );
             scroll::rows(lines, None)
-        })
+        });
+        window.footer = footer;
+        window
     }
 
     fn scroller(&mut self) -> &mut Scroller {
@@ -133,13 +149,14 @@ impl Pane for MemoryPane {
                 }
             };
         }
-        if self.count(self.shows_log) > 1 {
-            buttons.extend([button("‹", MemoryAction::Step(-1)), button("›", MemoryAction::Step(1))]);
-        }
+        let mut buttons: Vec<Button> =
+            buttons.into_iter().zip(0..).map(|(button, slot)| button.at(slot)).collect();
         if self.count(!self.shows_log) > 0 {
-            buttons.push(button(if self.shows_log { "Waiting" } else { "Past" }, MemoryAction::SwitchList));
+            buttons.push(
+                button(if self.shows_log { "Waiting" } else { "Past" }, MemoryAction::SwitchList).at(2),
+            );
         }
-        buttons.push(button("×", UiAction::Back));
+        buttons.push(back());
         app.with_stop(buttons)
     }
 
@@ -152,11 +169,10 @@ impl Pane for MemoryPane {
             }
             "reject" | "reject it" => MemoryAction::Decide(id, MemoryChoice::Reject),
             "roll back" | "rollback" | "roll it back" => MemoryAction::Decide(id, MemoryChoice::RollBack),
-            "next" => MemoryAction::Step(1),
-            "previous" => MemoryAction::Step(-1),
+            "next" => return Some(MemoryAction::Step(1).into()),
+            "previous" => return Some(MemoryAction::Step(-1).into()),
             "past" | "waiting" => MemoryAction::SwitchList,
-            "back" | "close" => return Some(UiAction::Back),
-            _ => return command::is_yes(text).then_some(no_such_button),
+            _ => return command::is_any_yes(text).then_some(no_such_button),
         };
         let decides = matches!(wanted, MemoryAction::Decide(..));
         let wanted = wanted.into();

@@ -4,12 +4,15 @@ pub(super) mod card;
 mod diff;
 mod diff_lines;
 pub(super) mod key;
+mod lines;
 pub(super) mod memory;
+pub(super) mod output;
 pub(super) mod pager;
 pub(super) mod picker;
 pub(super) mod review;
 pub(super) mod sign_in;
 pub(super) mod transcript;
+pub(super) mod viewer;
 
 use super::action::{Button, UiAction};
 use super::app::App;
@@ -22,7 +25,8 @@ use ratatui::text::{Line, Span};
 use std::any::Any;
 use std::time::Instant;
 
-/// Open one with `App::show`. What its buttons and rows do is its own `PaneAction`.
+/// Open one with `App::show`, or with `App::push` if Back should return to the one that is open.
+/// What its buttons and rows do is its own `PaneAction`.
 pub(super) trait Pane: Any {
     /// Reads no clock, disk or terminal, and changes nothing: see `shown`.
     fn draw(&self, app: &App, columns: usize, height: usize) -> Window;
@@ -53,7 +57,18 @@ pub(super) trait Pane: Any {
     /// The terminal has been sent this window.
     fn shown(&mut self, _window: &Window, _at: Instant) {}
 
-    fn run_ended(&self) -> Option<UiAction> {
+    /// What brings it up to date, after a run or anything else that may have changed files.
+    fn files_changed(&self) -> Option<UiAction> {
+        None
+    }
+
+    /// Whether it keeps its own buttons while a card waits, and comes back once that is answered.
+    fn outlasts_cards(&self) -> bool {
+        false
+    }
+
+    /// What `/find` does here. `None` leaves it to search the transcript.
+    fn find(&self, _wanted: &str) -> Option<UiAction> {
         None
     }
 }

@@ -1,11 +1,10 @@
 //! A page of text: help, the to-do list, a look taken while a card waits.
 
 use super::{Pane, heading};
-use crate::frontend::tui::action::{Button, UiAction, button};
+use crate::frontend::tui::action::{Button, UiAction, back};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::scroll::{self, Scroller, Window};
 use crate::frontend::tui::wrap;
-use crate::types::command;
 use ratatui::style::Style;
 
 pub(crate) enum Paragraph {
@@ -52,11 +51,11 @@ impl Pane for Pager {
     }
 
     fn buttons(&self, app: &App) -> Vec<Button> {
-        app.with_stop(vec![button("Back", UiAction::Back)])
+        app.with_stop(vec![back()])
     }
 
-    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
-        matches!(command::bare(text).as_str(), "back" | "close").then_some(UiAction::Back)
+    fn submit(&self, _text: &str, _app: &App) -> Option<UiAction> {
+        None
     }
 
     fn is_browsed(&self) -> bool {

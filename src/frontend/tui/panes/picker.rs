@@ -2,7 +2,7 @@
 
 use super::{Pane, heading};
 use crate::base::secrets::scan;
-use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, back};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::composer::ComposerMode;
 use crate::frontend::tui::keymap::KeyBinding;
@@ -32,6 +32,9 @@ pub(crate) fn fuzzy<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Ve
     scored.into_iter().map(|(.., index)| index).collect()
 }
 
+/// No one scrolls further through a filtered list.
+const MOST_MATCHES: usize = 200;
+
 type OnTyped = fn(String) -> Intent;
 
 #[derive(Clone)]
@@ -39,6 +42,20 @@ pub(crate) struct Choice {
     label: String,
     detail: String,
     action: UiAction,
+    /// The heading that it stands under.
+    group: &'static str,
+    /// A second row.
+    below: String,
+}
+
+impl Choice {
+    pub(crate) fn under(self, group: &'static str) -> Self {
+        Self { group, ..self }
+    }
+
+    pub(crate) fn above(self, below: impl Into<String>) -> Self {
+        Self { below: below.into(), ..self }
+    }
 }
 
 pub(crate) fn choice(
@@ -46,7 +63,13 @@ pub(crate) fn choice(
     detail: impl Into<String>,
     action: impl Into<UiAction>,
 ) -> Choice {
-    Choice { label: label.into(), detail: detail.into(), action: action.into() }
+    Choice {
+        label: label.into(),
+        detail: detail.into(),
+        action: action.into(),
+        group: "",
+        below: String::new(),
+    }
 }
 
 #[derive(Default)]
@@ -54,6 +77,10 @@ pub(crate) struct Picker {
     title: String,
     pub(crate) intro: &'static str,
     choices: Vec<Choice>,
+    /// What typing picks from, if that is not `choices`.
+    searched: Vec<Choice>,
+    /// It stays beneath the pane that a choice opens.
+    stays: bool,
     /// For typed text that is in no choice: a verb such as "Create", and what it then does.
     other: Option<(&'static str, OnTyped)>,
     /// Any word, `log` too, may be the name that is being typed.
@@ -87,6 +114,15 @@ impl Picker {
 
     pub(crate) fn or_typed(self, verb: &'static str, intent: OnTyped) -> Self {
         Self { other: Some((verb, intent)), takes_any_word: true, ..self }
+    }
+
+    pub(crate) fn searching(self, searched: Vec<Choice>) -> Self {
+        Self { searched, ..self }
+    }
+
+    /// Any word filters it, and Back returns to it from what a choice opens.
+    pub(crate) fn for_browsing(self) -> Self {
+        Self { stays: true, takes_any_word: true, ..self }
     }
 
     fn key_action(&self, text: &str) -> Option<UiAction> {
@@ -128,7 +164,16 @@ impl Pane for Picker {
                 Some(gap @ 1..) => Line::from(vec![label, Span::raw(" ".repeat(gap)), detail]),
                 _ => wrap::spread(vec![label], detail, columns),
             };
-            vec![Row { line, tap: Some(PickerAction::Pick(index).into()) }]
+            let starts_group =
+                index.checked_sub(1).map_or("", |before| self.matches[before].group) != choice.group;
+            let mut rows = scroll::rows(starts_group.then(|| Line::styled(choice.group, theme.accent)), None);
+            let below = (!choice.below.is_empty())
+                .then(|| wrap::line(vec![wrap::span(&format!("  {}", choice.below), theme.dim)], columns));
+            rows.extend(scroll::rows(
+                [line].into_iter().chain(below),
+                Some(&PickerAction::Pick(index).into()),
+            ));
+            rows
         })
     }
 
@@ -137,7 +182,7 @@ impl Pane for Picker {
     }
 
     fn buttons(&self, app: &App) -> Vec<Button> {
-        app.with_stop(vec![button("Back", UiAction::Back)])
+        app.with_stop(vec![back()])
     }
 
     fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
@@ -145,6 +190,11 @@ impl Pane for Picker {
             _ if let Some(action) = self.key_action(text) => Some(action),
             // A phrase works here too, so that set-up never stands between the user and `status`.
             Parsed::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
+            Parsed::Phrase(intent)
+                if self.stays && (text.starts_with(['/', '!']) || intent == Intent::Quit) =>
+            {
+                None
+            }
             _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),
             _ if scan::holds_secret(text) => Some(PickerAction::RefuseKey.into()),
             _ => Some(UiAction::Flash("Pick from the list, or go Back.".to_owned())),
@@ -165,8 +215,25 @@ impl Pane for Picker {
 
     fn text_changed(&mut self, text: &str) {
         let typed = text.trim();
-        let found = fuzzy(typed, self.choices.iter().map(|choice| choice.label.as_str()));
-        self.matches = found.into_iter().map(|index| self.choices[index].clone()).collect();
+        let pool = if self.searched.is_empty() { &self.choices } else { &self.searched };
+        let mut found = fuzzy(typed, pool.iter().map(|choice| choice.label.as_str()));
+        let lower = typed.to_lowercase();
+        found.truncate(MOST_MATCHES);
+        let by_second_row =
+            (0..pool.len()).filter(|index| pool[*index].below.to_lowercase().contains(&lower));
+        found.extend(
+            by_second_row.filter(|index| !found.contains(index)).take(MOST_MATCHES).collect::<Vec<_>>(),
+        );
+        self.matches = Vec::new();
+        for choice in found.into_iter().map(|index| &pool[index]) {
+            // A likely step is also in its own group.
+            if self.matches.iter().all(|known| known.action != choice.action || known.label != choice.label) {
+                self.matches.push(choice.clone().under(""));
+            }
+        }
+        if typed.is_empty() {
+            self.matches.clone_from(&self.choices);
+        }
         let is_new = !typed.is_empty() && self.choices.iter().all(|choice| choice.label != typed);
         if let Some((verb, intent)) = self.other.filter(|_| is_new) {
             self.matches.push(choice(format!("{verb} {typed}"), "", intent(typed.to_owned())));
@@ -189,7 +256,12 @@ impl PaneAction for PickerAction {
             Self::Step(by) => picker.step(by),
             Self::Pick(row) => {
                 let Some(choice) = picker.matches.get(row).cloned() else { return };
-                app.close();
+                if picker.stays {
+                    picker.selected = row;
+                    picker.scroller.forget(0);
+                } else {
+                    app.uncover();
+                }
                 choice.action.run(app);
             }
             Self::RefuseKey => {

@@ -18,7 +18,7 @@ use crate::state::memory::Memory;
 use crate::system::process::Launcher;
 use crate::tools::effect::Effect;
 use crate::tools::scope::Scope;
-use crate::types::event::{Card, Evidence};
+use crate::types::event::{Card, Editable, Evidence};
 use crate::types::need::Need;
 use crate::types::permission::Risk;
 use make::NewCommit;
@@ -138,6 +138,8 @@ fn card_for(commit: &NewCommit, has_git: bool) -> Card {
     card.notes.extend(listed(&plan.left_out).map(|paths| format!("Left out: {paths}")));
     if *operation == Some("rebase") {
         card.notes.push("In a rebase, the commit keeps its own message.".to_owned());
+    } else {
+        card.editable = Some(Editable::CommitMessage);
     }
     card
 }

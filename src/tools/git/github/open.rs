@@ -2,14 +2,16 @@
 
 use super::fork::RemoteRepo;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
 use crate::clients::git::changes;
 use crate::clients::git::history::current_branch;
 use crate::clients::git::history::{self, RemoteBranch};
 use crate::clients::github::replies::PullRequest;
 use crate::clients::github::{Api, ApiError, Reason};
 use crate::tools::effect::Effect;
+use crate::tools::git::{branch, calls};
 use crate::tools::scope::Scope;
-use crate::types::event::{Card, Output};
+use crate::types::event::{Card, Editable, Output};
 use crate::types::permission::Risk;
 use serde_json::json;
 use std::time::Duration;
@@ -62,13 +64,16 @@ pub(crate) async fn prepare<'a>(
     let oldest = commits.last().ok_or_else(|| {
         Error::failed(format!("{branch} has no commits that {base} lacks.")).hint("Commit and push first.")
     })?;
+    let mut body =
+        if title.is_empty() && body.is_empty() && commits.len() == 1 { oldest.body() } else { body }
+            .to_owned();
     let title = if title.is_empty() { oldest.subject() } else { title.to_owned() };
-    let mut body = body.to_owned();
     if body.is_empty() && commits.len() > 1 {
         let items = commits.iter().rev().take(50).map(|commit| format!("- {}", commit.subject()));
         body = items.collect::<Vec<_>>().join("\n");
     }
     card.body = format!("{title}\n\n{body}").trim().to_owned();
+    card.editable = Some(Editable::PullRequest);
     let shared = merge_base.or_else(|| history::outgoing_base(&git, &commits, &compared));
     card.diff = changes::diffs(&changes::between(&git, shared, tip)?);
     crate::state::policy::secret_scan::mask(&mut card.diff);
@@ -162,7 +167,19 @@ impl Route {
             (false, true) => ", but not as a draft",
             (false, false) => "",
         };
-        Ok(Output::new(format!("#{}", pull.number), format!("{verb}{state}: {}", pull.html_url)))
+        let mut output =
+            Output::new(format!("#{}", pull.number), format!("{verb}{state}: {}", pull.html_url));
+        let default = &self.base.branch;
+        if let Some((target, commits)) =
+            scope.repo.git().ok().flatten().and_then(|git| branch::left_behind(&git, default))
+        {
+            output.text += &format!(
+                "\nYour own {default} is still {} ahead of {target}.",
+                text::count(commits.len(), "commit")
+            );
+            output.offer = Some(Box::new(calls::reset_branch(default).to_call()));
+        }
+        Ok(output)
     }
 
     async fn existing(&self, api: &Api<'_>) -> Result<Option<PullRequest>> {

@@ -2,17 +2,17 @@
 
 mod hunks;
 
-use super::Pane;
 use super::diff::DiffItem;
+use super::{Pane, viewer};
 use crate::agent::task::Task;
 use crate::app::protocol::{Answer, Op, Query};
 use crate::base::text;
-use crate::frontend::tui::action::{Button, PaneAction, UiAction, button, offered};
+use crate::frontend::tui::action::{Button, PaneAction, UiAction, back, button, offered};
 use crate::frontend::tui::app::App;
 use crate::frontend::tui::composer::Field;
 use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{Row, Scroller, Window};
-use crate::frontend::tui::{commit, wrap};
+use crate::frontend::tui::{commit, hand_edit, links, wrap};
 use crate::tools::git::github::LineComment;
 use crate::tools::review::{DiffScope, revert_call};
 use crate::types::command::{self, TaskCommand};
@@ -34,6 +34,7 @@ pub(crate) struct ReviewMarks {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum ReviewAction {
     Keep,
+    Unkeep,
     Revert,
     Comment,
     CommitKept,
@@ -41,6 +42,10 @@ pub(crate) enum ReviewAction {
     DropComments,
     Step(isize),
     Select(usize),
+    /// A hunk's item, and a line of it.
+    SelectLine(usize, usize),
+    Open,
+    Edit,
     JumpToFile(usize),
     NextScope,
     Refresh,
@@ -58,6 +63,19 @@ pub(crate) fn show(app: &mut App, answer: Answer) {
         app.outbox.ask(Op::Query(Query::Discussion), update);
     }
     app.show(Review::new(scope, files));
+}
+
+/// `path` is the file to show first, if any.
+pub(crate) fn open_commit(app: &mut App, id: String, path: String) {
+    app.look_up(Query::Commit(id), move |app, answer| show_commit(app, &path, answer));
+}
+
+pub(crate) fn show_commit(app: &mut App, path: &str, answer: Answer) {
+    let Answer::Commit(entry, body, mut files) = answer else { return };
+    files.sort_by_key(|file| !file.path.ends_with(path));
+    let mut review = Review::new(DiffScope::Outgoing, files);
+    review.commit = Some((entry, body));
+    app.push(review);
 }
 
 fn update(app: &mut App, answer: Answer) {
@@ -80,16 +98,57 @@ fn edit_comment(app: &mut App, comment: LineComment) {
         if !text.is_empty() {
             app.repo.marks.comments.push(LineComment { body: text.to_owned(), ..comment.clone() });
         }
+        if let Some(review) = app.overlay.pane::<Review>() {
+            review.release_lines();
+        }
         app.close_field();
         app.front_mut().scroller().forget(0);
     });
     app.composer.open_field(Field { may_be_empty: true, ..field }, &earlier, app.now);
 }
 
+impl Review {
+    fn can_change(&self, app: &App) -> bool {
+        !self.doc.files.is_empty() && self.scope.is_live() && app.session.is_idle()
+    }
+
+    /// What to do with the marks so far. Drop comes last, away from Commit.
+    fn endings(&self, app: &App) -> Vec<Button> {
+        let can_commit = self.can_change(app) && self.kept(&app.repo.marks).is_some();
+        let can_review = self.scope == DiffScope::Branch && !self.discussion.general.is_empty();
+        let comments = app.repo.marks.comments.len();
+        offered([
+            (can_commit, button("Commit kept", ReviewAction::CommitKept)),
+            (can_review, button("Review", TaskCommand::Review(None, String::new()))),
+            (comments > 0, button(format!("Send {comments}"), ReviewAction::SendComments)),
+            (comments > 0, button("Drop", ReviewAction::DropComments)),
+        ])
+    }
+
+    fn footer(&self, app: &App, columns: usize) -> Option<Row> {
+        let mut links = self.endings(app);
+        let mut label = String::new();
+        if let Some((_, lines)) = self.new_lines().filter(|_| self.has_tapped_lines()) {
+            let mut numbers = lines.iter().map(|line| line.number);
+            label = numbers
+                .next()
+                .map(|first| viewer::lines_label(first, numbers.next_back().unwrap_or(first)))?;
+            links = offered([
+                (self.can_change(app), button("Edit", ReviewAction::Edit)),
+                (true, button("Open", ReviewAction::Open)),
+            ]);
+        }
+        let label = vec![Span::styled(label, app.theme.dim)];
+        (!links.is_empty() && app.composer.is_prompt())
+            .then(|| links::bar(label, links, app.theme.accent, columns))
+    }
+}
+
 impl Pane for Review {
     fn draw(&self, app: &App, columns: usize, height: usize) -> Window {
         let theme = &app.theme;
-        let size = (columns, height.saturating_sub(1));
+        let footer = self.footer(app, columns);
+        let size = (columns, height.saturating_sub(1 + usize::from(footer.is_some())));
         let mut window = self.window(self.selected, &app.repo.marks, size, theme);
         let selected = self.selection_in(&window);
         if selected != self.selected {
@@ -104,12 +163,23 @@ impl Pane for Review {
             }
             _ => text::count(self.doc.files.len(), "file"),
         };
-        let title = vec![
-            Span::styled(format!("[{} ▾]", self.scope.name()), theme.button),
-            wrap::span(&format!(" {place}"), theme.dim),
-        ];
-        let line = wrap::spread(title, Span::styled(diff::counts(&self.doc.files), theme.dim), columns);
-        window.rows.insert(0, (0, Row { line, tap: Some(ReviewAction::NextScope.into()) }));
+        let name = match &self.commit {
+            Some((commit, _)) => Span::styled(commit.short_id().to_owned(), theme.accent),
+            None => Span::styled(format!("{} ▾", self.scope.name()), theme.accent),
+        };
+        let switch =
+            self.commit.is_none().then(|| (0..wrap::width(&name.content), ReviewAction::NextScope.into()));
+        let counts = if columns < 60 { String::new() } else { diff::counts(&self.doc.files) };
+        let title = vec![name, wrap::span(&format!("  {place}  {counts}"), theme.dim)];
+        let steps = offered(
+            [("‹", -1), ("›", 1)]
+                .map(|(label, by)| (!self.doc.files.is_empty(), button(label, ReviewAction::Step(by)))),
+        );
+        let mut header = links::bar(title, steps, theme.accent, columns);
+        header.spots.extend(switch);
+        header.tap = (!self.doc.files.is_empty()).then(|| ReviewAction::Open.into());
+        window.header = Some(header);
+        window.footer = footer;
         window
     }
 
@@ -119,28 +189,28 @@ impl Pane for Review {
 
     fn buttons(&self, app: &App) -> Vec<Button> {
         let has_changes = !self.doc.files.is_empty();
-        let can_change = has_changes && self.scope.is_live() && app.session.is_idle();
-        let can_commit = can_change && self.kept(&app.repo.marks).is_some();
-        let can_review = self.scope == DiffScope::Branch && !self.discussion.general.is_empty();
-        let comments = app.repo.marks.comments.len();
+        let can_change = self.can_change(app);
+        let is_kept =
+            self.doc.items.get(self.selected).is_some_and(|item| self.is_kept(item, &app.repo.marks));
         app.with_stop(offered([
-            (can_change, button("Keep", ReviewAction::Keep)),
-            (can_change, button("Revert", ReviewAction::Revert)),
-            (has_changes, button("Comment", ReviewAction::Comment)),
-            (has_changes, button("‹", ReviewAction::Step(-1))),
-            (has_changes, button("›", ReviewAction::Step(1))),
-            (true, button("×", UiAction::Back)),
-            (can_commit, button("Commit kept", ReviewAction::CommitKept)),
-            (comments > 0, button(format!("Send {comments}"), ReviewAction::SendComments)),
-            (comments > 0, button("Drop", ReviewAction::DropComments)),
-            (can_review, button("Review", TaskCommand::Review(None, String::new()))),
+            (can_change && !is_kept, button("Keep", ReviewAction::Keep).next()),
+            (can_change && is_kept, button("Unkeep", ReviewAction::Unkeep).at(0)),
+            (has_changes && !can_change, button("Open", ReviewAction::Open).at(0)),
+            (has_changes, button("Comment", ReviewAction::Comment).at(1)),
+            (can_change, button("Revert", ReviewAction::Revert).at(2)),
+            (true, back()),
         ]))
     }
 
     fn submit(&self, text: &str, app: &App) -> Option<UiAction> {
         let word = command::bare(text);
         let wanted = UiAction::from(match word.as_str() {
-            "back" | "close" => return Some(UiAction::Back),
+            "edit" if self.scope.is_live() => return Some(ReviewAction::Edit.into()),
+            "open" => return Some(ReviewAction::Open.into()),
+            "next" => return Some(ReviewAction::Step(1).into()),
+            "previous" => return Some(ReviewAction::Step(-1).into()),
+            "keep" | "keep it" if self.can_change(app) => return Some(ReviewAction::Keep.into()),
+            "unkeep" => ReviewAction::Unkeep,
             "view" => return Some(ReviewAction::NextScope.into()),
             "file" => {
                 let file = self.doc.items.get(self.selected).map_or(0, DiffItem::file);
@@ -149,13 +219,12 @@ impl Pane for Review {
             "keep" | "keep it" => ReviewAction::Keep,
             "revert" | "revert it" => ReviewAction::Revert,
             "comment" => ReviewAction::Comment,
-            "next" => ReviewAction::Step(1),
-            "previous" => ReviewAction::Step(-1),
             "send" => ReviewAction::SendComments,
             "commit" | "commit kept" => ReviewAction::CommitKept,
             _ => return None,
         });
-        let is_offered = self.buttons(app).iter().any(|button| button.action == wanted);
+        let is_offered =
+            self.buttons(app).iter().chain(&self.endings(app)).any(|button| button.action == wanted);
         Some(if is_offered { wanted } else { UiAction::Flash(format!("There is nothing to {word} here.")) })
     }
 
@@ -163,6 +232,7 @@ impl Pane for Review {
         let wanted = UiAction::from(match key {
             KeyBinding::Next => return Some(ReviewAction::Step(1).into()),
             KeyBinding::Previous => return Some(ReviewAction::Step(-1).into()),
+            KeyBinding::Keep if app.controls.offers(&ReviewAction::Unkeep.into()) => ReviewAction::Unkeep,
             KeyBinding::Keep => ReviewAction::Keep,
             KeyBinding::Revert => ReviewAction::Revert,
             KeyBinding::Comment => ReviewAction::Comment,
@@ -179,7 +249,7 @@ impl Pane for Review {
         self.follow(window);
     }
 
-    fn run_ended(&self) -> Option<UiAction> {
+    fn files_changed(&self) -> Option<UiAction> {
         self.scope.is_live().then(|| ReviewAction::Refresh.into())
     }
 }
@@ -191,6 +261,20 @@ impl PaneAction for ReviewAction {
         match *self {
             Self::Step(by) => review.step(by),
             Self::Select(item) => review.select(item),
+            Self::SelectLine(hunk, line) => review.select_line(hunk, line),
+            Self::Edit => {
+                let Some((file, lines)) = review.new_lines() else { return };
+                let Some((first, last)) = lines.first().zip(lines.last()) else {
+                    return app.flash("Tap a line first.");
+                };
+                let (path, lines) = (file.path.clone(), first.number - 1..last.number);
+                hand_edit::open(app, &path, lines);
+            }
+            Self::Open => {
+                let Some((file, lines)) = review.new_lines() else { return };
+                let place = format!("{}:{}", file.path, lines.first().map_or(1, |line| line.number));
+                viewer::open(app, &place);
+            }
             Self::JumpToFile(file) => review.jump_to(file),
             Self::Refresh => app.outbox.ask(Op::Query(Query::Diff(Some(review.scope))), update),
             Self::NextScope => {
@@ -198,9 +282,10 @@ impl PaneAction for ReviewAction {
                     DiffScope::ALL.into_iter().cycle().skip_while(|scope| *scope != review.scope).nth(1);
                 open(app, next);
             }
-            Self::Keep | Self::Revert | Self::Comment if review.bring_into_sight() => {}
+            Self::Keep | Self::Unkeep | Self::Revert | Self::Comment if review.bring_into_sight() => {}
+            Self::Unkeep => review.unkeep(marks),
             Self::Keep => {
-                review.toggle_keep(marks);
+                review.keep(marks);
                 if (0..review.doc.files.len()).all(|file| review.is_kept(&DiffItem::File(file), marks)) {
                     app.flash("All kept.");
                 }
@@ -216,9 +301,14 @@ impl PaneAction for ReviewAction {
             }
             Self::CommitKept => {
                 let Some(kept) = review.kept(marks) else { return };
-                let is_kept = |file: &&diff::FileDiff| kept.picks.iter().any(|pick| pick.path == file.path);
-                let message = commit::draft(review.doc.files.iter().filter(is_kept));
-                commit::edit_message(app, &message, Some(kept));
+                let kept_part = |file: &diff::FileDiff| {
+                    let pick = kept.picks.iter().find(|pick| pick.path == file.path)?;
+                    let mut part = file.clone();
+                    part.hunks.retain(|hunk| pick.hunks.contains(&hunk.id()));
+                    Some(part)
+                };
+                let files = review.doc.files.iter().filter_map(kept_part).collect();
+                commit::edit_message(app, files, Some(kept));
             }
             Self::DropComments => {
                 marks.comments.clear();
@@ -239,7 +329,8 @@ impl PaneAction for ReviewAction {
         match (self, (app.front() as &dyn std::any::Any).downcast_ref::<Review>()) {
             // The next hunk takes the place of a reverted one, where a double tap would hit it.
             (Self::Revert, Some(review)) => review.last_revert.is_some_and(|last| app.is_recent(last)),
-            _ => *self == Self::DropComments && app.has_just_changed(),
+            // The last hunk stays selected once it is kept.
+            _ => matches!(self, Self::DropComments | Self::Unkeep) && app.has_just_changed(),
         }
     }
 }
