@@ -14,8 +14,7 @@ const MAX_ENTRIES: usize = 5000;
 
 /// The folder of the repo that thumb was started in.
 pub(super) fn start_folder(repo: &Repo) -> PathBuf {
-    let current = std::env::current_dir().ok().filter(|folder| folder.starts_with(&repo.root));
-    current.unwrap_or_else(|| repo.root.clone())
+    if repo.opened_in.starts_with(&repo.root) { repo.opened_in.clone() } else { repo.root.clone() }
 }
 
 /// A name from the disk, which must not pass for more of thumb's own words.

@@ -34,7 +34,9 @@ fn reader(steps: usize, limit: usize) -> World {
             return say("So far the file was read.");
         }
         done += 1;
-        if done <= steps { read("long.txt") } else { say("Done.") }
+        // The same call again and again would be a loop.
+        let read = call("read", json!({"path": "long.txt", "limit": 1000 + done}));
+        if done <= steps { read } else { say("Done.") }
     }));
     world.sh("seq 1000 1300 > long.txt; echo 'keep this note' > memory.md");
     world

@@ -130,7 +130,8 @@ fn a_case_cannot_use_the_phone() {
 #[test]
 fn a_provider_that_fails_is_no_verdict_on_the_model() {
     let refused = say("").with(Fault::Answer(400, "", r#"{"error": {"message": "odd request"}}"#.into()));
-    let turns = [write("answer", "42\n"), refused, write("answer", "42\n"), say("Done."), say("")];
+    let turns = [write("answer", "42\n"), refused, write("answer", "42\n"), say("Done.")];
+    let turns = turns.into_iter().chain(vec![say(""); 3]);
     let mut world = with_cases(World::new(turns), &["a", "b", "c"]);
     let ran = eval(&world, &["--json"]).exits(1);
     has(ran.json()[0]["error"].as_str().unwrap(), "odd request");

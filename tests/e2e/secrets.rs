@@ -92,7 +92,7 @@ fn the_first_start_sets_up_a_key_inside_the_ui() {
     let mut world = World::new([]);
     world.env.remove("ANTHROPIC_API_KEY");
     let mut ui = Screen::start(&world, &[], 40, 14);
-    ui.see("is not an API key")
+    ui.see("or paste an API key")
         .see("on-device")
         .say("status")
         .see("On main")
@@ -102,6 +102,8 @@ fn the_first_start_sets_up_a_key_inside_the_ui() {
     ui.keys(&format!("\x1b[200~{KEY}\x1b[201~"))
         .see("•••")
         .say("")
+        .see("live-one")
+        .tap("Back")
         .see("Stored the key")
         .see("› say hello")
         .say("")

@@ -34,6 +34,8 @@ use std::sync::{Arc, OnceLock};
 pub(crate) struct Repo {
     /// Absolute, with no symlinks.
     pub(crate) root: PathBuf,
+    /// The folder in it that the user named, or was in.
+    pub(crate) opened_in: PathBuf,
     dirs: Dirs,
     /// With no patterns of the user's to check, it is not compiled before the first frame.
     exclude: OnceLock<Gitignore>,
@@ -60,7 +62,7 @@ impl Repo {
                 OnceLock::from(access::exclusions(&access::as_gitignore(own, &root, dirs)).map_err(bad_glob)?)
             }
         };
-        Ok(Self { root, dirs: dirs.clone(), exclude, hidden: Arc::default() })
+        Ok(Self { root, opened_in: folder, dirs: dirs.clone(), exclude, hidden: Arc::default() })
     }
 
     pub(crate) fn hiding(self, variables: &[OsString]) -> Self {

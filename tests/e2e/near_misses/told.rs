@@ -16,7 +16,7 @@ fn the_model_is_told_where_it_is() {
     // At any hour, one of the two has a date that is not UTC's.
     for zone in ["AAA-14", "BBB+12"] {
         world.set("TZ", zone);
-        let dates = world.sh("date +%F; cd apps/billing; $THUMB run go >&2; date +%F");
+        let dates = world.sh("date +%F; $THUMB run go -C apps/billing >&2; date +%F");
         assert!(dates.lines().any(|date| world.model.last().contains(date)), "{dates}");
     }
     for wanted in [

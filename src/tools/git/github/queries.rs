@@ -134,7 +134,8 @@ pub(crate) async fn checks_in_detail(scope: Scope<'_>) -> Result<Output> {
     for check in checks.iter().filter(|check| check.has_failed()) {
         text += &format!("\n\n{}:\n{}", check.name, check.details);
     }
-    Ok(Output::new("", text))
+    let is_running = |check: &Check| ["queued", "in_progress", "pending", "waiting"].contains(&&*check.state);
+    Ok(Output { is_waiting: checks.iter().any(is_running), ..Output::new("", text) })
 }
 
 /// The checks of the commit that was last pushed from this branch.
