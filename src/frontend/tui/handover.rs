@@ -96,7 +96,7 @@ impl Handover {
             }
         };
         let events = self.events.clone();
-        std::thread::spawn(move || events.send(UiEvent::Returned(wait_for(group))));
+        std::thread::spawn(move || drop(events.send(UiEvent::Returned(wait_for(group)))));
         self.running = Some(Borrower { name, group, modes });
         Ok(())
     }
