@@ -1,15 +1,15 @@
 //! Which MCP servers a repo has: the user's own, and those in its `.mcp.json` once it is trusted.
 
+use super::setup::Setup;
 use super::store::Store;
 use super::workspace::{Installation, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::clients::git::Repo;
 use crate::clients::mcp::Server;
-use crate::system::config::mcp::{self, ServerConfig};
+use crate::system::config::mcp::{self, REPO_FILE as FILE, ServerConfig};
 use std::collections::BTreeMap;
 
-const FILE: &str = ".mcp.json";
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
@@ -27,9 +27,9 @@ pub(crate) fn defined_in(repo: &Repo) -> Result<BTreeMap<String, Result<ServerCo
     mcp::parse_mcp_json(&text::decode(&bytes).exact(FILE)?)
 }
 
-/// The one gate between a repo's servers and the user's. Nothing yet gives a repo trust.
-fn is_trusted(_repo: &Repo, _store: &Store) -> bool {
-    false
+/// The one gate between a repo's servers and the user's.
+fn is_trusted(install: &Installation, repo: &Repo, store: &Store) -> bool {
+    Setup::read(install, repo, store).and_then(|setup| setup.is_trusted()).unwrap_or(false)
 }
 
 impl Servers {
@@ -46,7 +46,7 @@ impl Servers {
             unused: Vec::new(),
         };
         let defined = defined_in(repo).unwrap_or_else(|error| [(FILE.to_owned(), Err(error))].into());
-        let is_trusted = !defined.is_empty() && is_trusted(repo, store);
+        let is_trusted = !defined.is_empty() && is_trusted(install, repo, store);
         for (name, config) in defined {
             let unused = |why: &str| Error::usage(format!("The MCP server {name} in {FILE} {why}."));
             let reason = match config {

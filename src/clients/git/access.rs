@@ -49,10 +49,18 @@ pub(super) fn as_gitignore(own: &[ExcludePattern], root: &Path, dirs: &Dirs) -> 
 }
 
 pub(super) fn exclusions(own: &[String]) -> Result<Gitignore, ignore::Error> {
+    compiled(ALWAYS_EXCLUDED.iter().copied().chain(own.iter().map(String::as_str)))
+}
+
+fn is_matched(patterns: &Gitignore, name: &str) -> bool {
+    patterns.matched_path_or_any_parents(name.trim_start_matches('/'), false).is_ignore()
+}
+
+fn compiled<'p>(patterns: impl Iterator<Item = &'p str>) -> Result<Gitignore, ignore::Error> {
     let mut builder = GitignoreBuilder::new("");
     // Android's shared storage ignores letter case.
     builder.case_insensitive(true)?;
-    for pattern in ALWAYS_EXCLUDED.iter().copied().chain(own.iter().map(String::as_str)) {
+    for pattern in patterns {
         builder.allow_unclosed_class(false).add_line(None, pattern)?;
     }
     builder.build()
@@ -71,13 +79,23 @@ impl Repo {
     /// Whether the content of `name` must be kept from providers.
     pub(crate) fn is_excluded(&self, name: &str) -> bool {
         let exclude = self.exclude.get_or_init(|| exclusions(&[]).expect("the built-in patterns are valid"));
-        exclude.matched_path_or_any_parents(name.trim_start_matches('/'), false).is_ignore()
+        is_matched(exclude, name)
     }
 
     /// The name by which `given` is excluded: that of the file it was `found` to be, or its own.
     /// A `.env` that links to `config/dev` is as secret as any other.
     pub(crate) fn excluded_name(&self, given: impl AsRef<Path>, found: &Located) -> Option<String> {
         [found.name.clone(), self.name_as_written(given)].into_iter().find(|name| self.is_excluded(name))
+    }
+
+    /// Whether `pattern` names `given`, as it is written or with its symlinks followed.
+    #[allow(dead_code)]
+    pub(crate) fn is_named_by(&self, pattern: ExcludePattern, given: &str) -> bool {
+        let lines = as_gitignore(&[pattern], &self.root, &self.dirs);
+        let Ok(matcher) = compiled(lines.iter().map(String::as_str)) else { return false };
+        let names =
+            self.locate(given).map(|found| found.name).into_iter().chain([self.name_as_written(given)]);
+        names.into_iter().any(|name| is_matched(&matcher, &name))
     }
 
     /// Like `Located::name`, with no symlink followed.

@@ -285,6 +285,8 @@ pub(super) enum CliCommand {
     Eval(Box<super::eval::EvalArgs>),
     /// List skills: prompts that run by name or by a phrase
     Skills(Format),
+    /// Show this repo's MCP servers, hooks and allow rules, and accept them as they now stand
+    Trust(super::trust::TrustArgs),
     /// Your MCP servers
     #[command(subcommand)]
     Mcp(super::mcp::McpCommand),

@@ -7,6 +7,7 @@ use crate::base::{clock, text};
 use crate::frontend::output;
 use crate::state::policy::grant;
 use crate::state::schedule::queue;
+use crate::state::setup::{Setup, rules};
 use crate::state::store::Pending;
 use crate::state::workspace::Workspace;
 use crate::types::permission::{Grant, GrantScope, GrantTerm};
@@ -96,14 +97,22 @@ pub(super) fn add_grant(args: GrantArgs, folder: &Path) -> Result<()> {
 
 pub(super) fn grants(only: Option<&Path>, format: Format) -> Result<()> {
     let (workspace, key) = super::open_all(only)?;
-    let grants = workspace.store.grants(key.as_deref())?;
+    let mut grants = workspace.store.grants(key.as_deref())?;
+    let Workspace { install, store, .. } = &workspace;
+    // Allow rules are read from the repo's files, so only those of the repo at hand are listed.
+    if let Ok(repo) = install.repo(only.unwrap_or(".".as_ref())) {
+        grants.extend(Setup::read(install, &repo, store)?.grants(None)?);
+    }
     output::list(&grants, format.json, "No grants.", |grant| describe(grant, &workspace));
     Ok(())
 }
 
 pub(super) fn revoke(id: &str) -> Result<()> {
     let store = super::open_all(None)?.0.store;
-    if !store.revoke(id)? {
+    if id.starts_with(rules::GRANT_PREFIX) {
+        return Err(Error::usage("That grant is an allow rule of a trusted repo.")
+            .hint("Take it out of its file, or run `thumb trust --revoke`."));
+    } else if !store.revoke(id)? {
         return Err(Error::usage(format!("There is no grant `{id}`.")).hint("`thumb grant list` lists them."));
     }
     output::out("Revoked.");

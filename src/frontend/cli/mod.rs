@@ -23,6 +23,7 @@ mod schedule;
 mod screen;
 mod share;
 mod tasks;
+mod trust;
 mod worktree;
 
 use crate::app::{launch, pocket};
@@ -122,6 +123,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Grant(GrantSubcommand::Revoke { id }) => inbox::revoke(&id)?,
         CliCommand::Memory(args) => memory::run(args, only)?,
         CliCommand::Skills(format) => memory::skills(only, format)?,
+        CliCommand::Trust(args) => trust::run(&args, here)?,
         CliCommand::Screen(command) => screen::run(command)?,
         CliCommand::Completions { shell } => {
             let mut script = Vec::new();

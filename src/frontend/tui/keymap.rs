@@ -89,6 +89,33 @@ pub(super) struct Keymap {
     browse: BTreeMap<String, KeyBinding>,
 }
 
+/// The name under which the terminal sends that key. The error is what is wrong with it, and the fix.
+fn as_sent(written: &str) -> Result<String, (&'static str, String)> {
+    let (mut ctrl, mut alt, mut bare) = ("", "", written);
+    while let Some((modifier, rest)) = bare.split_once(['-', '+']).filter(|(_, rest)| !rest.is_empty()) {
+        match modifier.to_lowercase().as_str() {
+            "ctrl" => ctrl = "ctrl-",
+            "alt" => alt = "alt-",
+            _ => break,
+        }
+        bare = rest;
+    }
+    let is_character = bare.chars().count() == 1;
+    // With Ctrl, a terminal sends the same byte for either case.
+    let bare = if is_character && ctrl.is_empty() { bare.to_owned() } else { bare.to_lowercase() };
+    let names = NAMED.map(|(name, _)| name);
+    if !is_character && !names.contains(&bare.as_str()) {
+        let choices = text::choose_from(&bare, &names);
+        return Err(("unknown", format!("{choices} Or one character. Put ctrl- or alt- before it.")));
+    }
+    let same =
+        [("i", "tab"), ("m", "enter"), ("[", "esc"), ("\\", "ctrl-4"), ("]", "ctrl-5"), ("_", "ctrl-7")];
+    if let Some((_, other)) = same.iter().find(|(key, _)| !ctrl.is_empty() && *key == bare) {
+        return Err(("unusable", format!("A terminal sends it as `{other}`. Bind that, or another key.")));
+    }
+    Ok(format!("{ctrl}{alt}{}", if bare == " " { "space" } else { &bare }))
+}
+
 impl Keymap {
     pub(super) fn load(name: Option<&str>, dirs: &Dirs) -> Result<Self> {
         let mut keymap = Self::default();
@@ -96,21 +123,11 @@ impl Keymap {
             let layer: Layer = toml_file::parse(&path, &source)?;
             for (bindings, table) in [(layer.keys, &mut keymap.keys), (layer.browse, &mut keymap.browse)] {
                 for (name, action) in bindings {
-                    let bare = name.get_ref().trim_start_matches("ctrl-").trim_start_matches("alt-");
-                    let names = NAMED.map(|(name, _)| name);
-                    if bare.chars().count() != 1 && !names.contains(&bare) {
-                        let mistake = toml_file::mistake(
-                            &path,
-                            &source,
-                            name.span().start,
-                            &format!("unknown key `{}`", name.get_ref()),
-                        );
-                        return Err(mistake.hint(format!(
-                            "{} Or one character. Put ctrl- or alt- before it.",
-                            text::choose_from(bare, &names)
-                        )));
-                    }
-                    table.insert(name.into_inner(), action);
+                    let key = as_sent(name.get_ref()).map_err(|(fault, hint)| {
+                        let what = format!("{fault} key `{}`", name.get_ref());
+                        toml_file::mistake(&path, &source, name.span().start, &what).hint(hint)
+                    })?;
+                    table.insert(key, action);
                 }
             }
         }
@@ -143,5 +160,19 @@ impl Keymap {
         let name =
             |action: KeyBinding| serde_json::json!(action).as_str().unwrap_or_default().replace('_', " ");
         by_action.into_iter().map(|(action, keys)| (name(action), keys.join(" "))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_bound_as_the_terminal_sends_it_or_refused_with_the_fix() {
+        let sent = ["ctrl-X", "Ctrl+x", "alt-ctrl-X", "alt-X", "G", "PageUp", "alt--", " "]
+            .map(|key| as_sent(key).unwrap());
+        assert_eq!(sent, ["ctrl-x", "ctrl-x", "ctrl-alt-x", "alt-X", "G", "pageup", "alt--", "space"]);
+        assert!(as_sent("ctrl-I").unwrap_err().1.contains("`tab`"));
+        assert!(as_sent("ctrl-entr").unwrap_err().1.contains("Did you mean `enter`?"));
     }
 }

@@ -13,6 +13,7 @@ mod retention;
 mod schedules;
 mod sessions;
 mod snapshots;
+mod trust;
 mod wakeup;
 mod worktrees;
 
@@ -23,6 +24,7 @@ pub(crate) use memory::{Lesson, MemoryFile};
 pub(crate) use parcels::{ParcelState, RemoteParcel};
 pub(crate) use retention::Domain;
 pub(crate) use sessions::{Pending, RunRequest, SessionInfo};
+pub(crate) use trust::Digests;
 pub(crate) use wakeup::Wakeup;
 pub(crate) use worktrees::Worktree;
 
@@ -45,6 +47,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("version5.sql"),
     include_str!("evals.sql"),
     include_str!("tasks.sql"),
+    include_str!("trust.sql"),
 ];
 const BUSY_DEADLINE: Duration = Duration::from_secs(20);
 

@@ -19,7 +19,7 @@ pub(crate) enum Domain {
     Sessions,
     /// The file contents that undo restores
     Checkpoints,
-    /// Standing permissions
+    /// Standing permissions, and trust in repos
     Grants,
     /// Scheduled runs
     Schedules,
@@ -91,7 +91,7 @@ impl Store {
             // Request ids stay, with only a digest of their prompt, so that none can ever run twice.
             Domain::Sessions => &["sessions", "drafts", "prompts", "failed_checks"],
             Domain::Checkpoints => &["edits", "snapshots", "chunks", "blobs"],
-            Domain::Grants => &["grants"],
+            Domain::Grants => &["grants", "trust"],
             // Marks stay, as digests, so that no candidate comes to count.
             Domain::Memory => {
                 &["memory_files", "memory_decisions", "memory_traces", "memory_lessons", "memory_evals"]

@@ -7,6 +7,8 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use toml_edit::{Array, InlineTable, Table};
 
+pub(crate) const REPO_FILE: &str = ".mcp.json";
+
 /// As it was written. `${VAR}` in any text is filled in only as the server starts.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,5 +1,9 @@
 //! `config.toml`. It lives only in the user's config folder: nothing in a repo can change a setting.
 
+#[allow(dead_code)]
+pub(crate) mod foreign;
+#[allow(dead_code)]
+pub(crate) mod hooks;
 pub(crate) mod mcp;
 pub(crate) mod patterns;
 pub(crate) mod toml_file;
@@ -47,6 +51,7 @@ pub(crate) struct Config {
     pub(crate) network: NetworkConfig,
     pub(crate) providers: BTreeMap<String, ProviderConfig>,
     pub(crate) mcp: BTreeMap<String, ServerConfig>,
+    pub(crate) hooks: hooks::OwnHooks,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -254,6 +259,11 @@ mod tests {
         );
         assert!(mistake("mode = \"reveiw\"").contains("Did you mean `review`?"));
         assert!(mistake("\n\ndeny = [\"rm]\n").starts_with("config.toml, line 3"));
+        assert!(mistake("[limits]\nmax_cost = \"2.5\"").contains("Take the quotes away"));
+        assert!(mistake("[speech]\nenabled = \"true\"").contains("Take the quotes away"));
+        assert!(mistake("[limits]\nmax_cost = $2.50").contains("plain number"));
+        assert!(mistake("deny = \"rm\"").contains("square brackets"));
+        assert!(mistake("[[hooks.Stopp]]\ncommand = \"x\"").contains("did you mean Stop?"));
         assert!(mistake("mode = “auto”").contains("curly quotes"));
     }
 

@@ -25,7 +25,7 @@ pub(crate) fn parse<T: DeserializeOwned>(path: &Path, source: &str) -> Result<T>
                 mistake(path, source, offset, &format!("unknown {noun} `{wrong}`"))
                     .hint(text::choose_from(wrong, valid))
             }
-            _ => mistake(path, source, offset, message).hint(line_hint(source, offset)),
+            _ => mistake(path, source, offset, message).hint(line_hint(source, offset, message)),
         };
         // It carries the whole file, into which a user may have pasted a key.
         error.set_input(None);
@@ -43,9 +43,25 @@ fn line_index(source: &str, offset: usize) -> usize {
 }
 
 /// The line is never quoted: a user may have pasted a key into it.
-fn line_hint(source: &str, offset: usize) -> &'static str {
+fn line_hint(source: &str, offset: usize, message: &str) -> &'static str {
     let line = source.lines().nth(line_index(source, offset)).unwrap_or_default();
-    if line.contains(['“', '”', '‘', '’']) {
+    let value = line.split_once('=').map_or("", |(_, value)| value.trim());
+    let expected = message.rsplit_once(", expected ").map_or("", |(_, expected)| expected);
+    let wants_number =
+        ["f64", "u16", "u32", "u64", "usize", "a nonzero"].iter().any(|kind| expected.starts_with(kind));
+    let is_bare = |text: &str| text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok();
+    let is_quoted_value = value.split(['"', '\'']).nth(1).is_some_and(is_bare);
+    if (wants_number || expected == "a boolean") && is_quoted_value {
+        "Take the quotes away: a number, true and false have none."
+    } else if wants_number && expected != "f64" {
+        "Write a whole number, with no quotes or unit, as in: 20"
+    } else if wants_number || value.starts_with('$') {
+        "Write a plain number, with no quotes or unit, as in: 2.5"
+    } else if expected == "a boolean" || ["True", "False"].contains(&value) {
+        "Write true or false, in lower case and with no quotes."
+    } else if expected == "a sequence" {
+        "Write a list in square brackets, as in: [\"one\", \"two\"]"
+    } else if line.contains(['“', '”', '‘', '’']) {
         "That line has curly quotes, as phone keyboards type them. Use straight ones: \"."
     } else if line.contains('\u{a0}') {
         "That line has a no-break space. Use a plain one."

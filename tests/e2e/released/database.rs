@@ -253,7 +253,7 @@ fn a_line_that_was_marked_hidden_stays_a_candidate() {
     assert!(rusqlite::Connection::open(world.database()).unwrap().execute(hide, []).unwrap() > 0);
     world.enter("memory").sh("git stash -q; $THUMB memory; git stash pop -q");
     lacks(next_prompt(&world), "Nobody has decided");
-    assert_eq!(world.query("SELECT '' || user_version FROM pragma_user_version"), ["7"]);
+    assert_eq!(world.query("SELECT '' || user_version FROM pragma_user_version"), ["8"]);
 }
 
 #[test]
