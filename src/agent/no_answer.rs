@@ -29,7 +29,8 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
         format!(r#"["'](?:tool|tool_name|recipient_name)["'] *: *["']{name}["']"#),
         format!(r#"<(?:[a-z]+:)?(?:function|invoke|tool)(?:=| name=)["']?{name}"#),
         format!(r"<{name}>{gap}<[a-z_]+>[^<]*</"),
-        format!(r#"(?m)^{name}\((?:\{{|[a-z_]+ ?= ?["'])"#),
+        format!(r"(?m)^Action: *{name}{gap}Action Input:"),
+        format!(r#"(?m)^\[?{name}\((?:\{{|[a-z_]+ ?= ?["'])"#),
         r"<tool_calls?>|<tool_use>|<function_calls?>|\[TOOL_CALLS\]|<\|python_tag\|>|tool▁calls▁begin|```tool_(?:code|call)".to_owned(),
     ];
     Regex::new(&forms.join("|")).expect("the pattern is valid")
@@ -127,6 +128,8 @@ mod tests {
             "<read_file>\n<path>a</path>\n</read_file>",
             r#"[TOOL_CALLS]read[ARGS]{"path": "a"}"#,
             r#"read(path="a")"#,
+            r#"[read(path="a")]"#,
+            "Action: read\nAction Input: {\"path\": \"a\"}",
         ] {
             assert!(is_call(text), "{text}");
         }

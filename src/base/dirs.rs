@@ -9,6 +9,8 @@ pub(crate) struct Dirs {
     pub(crate) home: PathBuf,
     pub(crate) config: PathBuf,
     pub(crate) data: PathBuf,
+    /// Files that expire: screenshots, saved outputs and scratch files.
+    pub(crate) captures: PathBuf,
 }
 
 impl Dirs {
@@ -19,7 +21,7 @@ impl Dirs {
         let base = |variable, default| absolute_var(variable).unwrap_or_else(|| home.join(default));
         let config = base("XDG_CONFIG_HOME", ".config").join("thumb");
         let data = base("XDG_DATA_HOME", ".local/share").join("thumb");
-        Ok(Self { home, config, data })
+        Ok(Self { home, config, captures: data.join("captures"), data })
     }
 
     pub(crate) fn config_file(&self) -> PathBuf {

@@ -15,5 +15,10 @@ pub(crate) fn skip(reason: &str) {
 }
 
 pub(crate) fn dirs(home: &std::path::Path) -> crate::base::dirs::Dirs {
-    crate::base::dirs::Dirs { home: home.into(), config: home.join("config"), data: home.join("data") }
+    crate::base::dirs::Dirs {
+        home: home.into(),
+        config: home.join("config"),
+        data: home.join("data"),
+        captures: home.join("data/captures"),
+    }
 }

@@ -307,7 +307,9 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
     };
     let sleeps =
         invocations.iter().any(|words| words[0] == "sleep" && words.get(1).is_some_and(|time| time != "0"));
-    let is_waiting = sleeps || (job.is_empty() && scope.jobs.is_any_running());
+    // Any look may be at a job's progress, but the same failing test is not.
+    let runs_tests = invocations.iter().any(|words| crate::system::project::runs_tests(words));
+    let is_waiting = sleeps || (job.is_empty() && scope.jobs.is_any_running() && !runs_tests);
     Ok(Output { is_failure, exit_code, offer, is_waiting, saved: fitted.saved, ..Output::new(summary, text) })
 }
 

@@ -4,20 +4,31 @@
 //! and has done nothing wrong. So it is set only where every later stage reads all its input, and traps look
 //! at the stages in any case. The command itself runs as it was written.
 
+use crate::state::policy::intent;
 use crate::state::policy::shell::{self, Pipes};
+use crate::system::project;
 use std::path::Path;
 
 /// Programs that read their input to its end.
 const DRAINS: [&str; 14] =
     ["tail", "tee", "cat", "sort", "uniq", "wc", "cut", "tr", "nl", "tac", "jq", "column", "xargs", "fold"];
+/// Programs whose exit code 1 is an answer: nothing was found, or the files differ.
+const ASKERS: [&str; 5] = ["grep", "egrep", "rg", "diff", "cmp"];
 const MARK: &str = "[A stage of a pipeline failed.";
 /// What a program says that does not let SIGPIPE end it.
 const CLOSED_PIPE: [&str; 4] = ["Broken pipe", "broken pipe", "EPIPE", "terminated by signal 13"];
 
 /// Its arguments are the stages' exit codes, then `$_`, which so keeps its value. The last stage speaks for itself.
 const NOTE_STAGES: &str = "_thumb_note() { local all=\"${*:1:$#-1}\"; while (($# > 2)); do \
-    (($1 == 0 || $1 == 141)) || { _thumb_code=$1; _thumb_all=$all; }; shift; done; }";
+    (($1 <= _thumb_fine || $1 == 141)) || { _thumb_code=$1; _thumb_all=$all; }; shift; done; }";
 const NOTE: &str = r#"{ _thumb_note "${PIPESTATUS[@]}" "$_"; } 2>/dev/null"#;
+
+fn asks(words: &[String]) -> bool {
+    match words {
+        [git, action, ..] if git == "git" => action == "grep",
+        _ => words.first().is_some_and(|program| ASKERS.contains(&program.as_str())),
+    }
+}
 
 fn drains(words: &[String]) -> bool {
     let has_flag = |letters: &[char], long: &[&str]| {
@@ -38,13 +49,20 @@ fn drains(words: &[String]) -> bool {
 
 /// `source` for `shell` to run. What goes before it is on its first line, so line numbers stay true.
 pub(super) fn checked(source: &str, shell: &Path) -> String {
-    let Some(Pipes { readers, tests_outcomes }) = shell::pipes(source) else { return source.to_owned() };
-    let is_drained = readers.iter().all(|words| drains(words));
+    let Some(Pipes { readers, writers, tests_outcomes }) = shell::pipes(source) else {
+        return source.to_owned();
+    };
+    let only_asks =
+        writers.iter().any(|words| asks(words)) && writers.iter().all(|words| asks(words) || drains(words));
+    // In `if pytest | grep FAILED`, it is grep that is being asked.
+    let is_question = tests_outcomes
+        && readers.iter().any(|words| asks(words) || words.first().is_some_and(|program| program == "jq"));
+    let is_drained = readers.iter().all(|words| drains(words)) && !only_asks && !is_question;
     if !shell.ends_with("bash") {
         let pipefail = if is_drained { "(set -o pipefail) 2>/dev/null && set -o pipefail; " } else { "" };
         return format!("{pipefail}{source}");
     }
-    let mut before = vec![NOTE_STAGES.to_owned()];
+    let mut before = vec![format!("_thumb_fine={}", u8::from(only_asks)), NOTE_STAGES.to_owned()];
     if is_drained {
         before.push("set -o pipefail".to_owned());
     }
@@ -63,7 +81,10 @@ pub(super) fn checked(source: &str, shell: &Path) -> String {
 pub(super) fn only_lost_its_reader(source: &str, printed: &str) -> bool {
     let codes = printed.trim_end().rsplit_once(MARK).map(|(_, codes)| codes);
     codes.is_some_and(|codes| codes.ends_with(" 0]"))
-        && CLOSED_PIPE.iter().any(|complaint| printed.contains(complaint))
+        // 120 is Python's code when it cannot even complain.
+        && (CLOSED_PIPE.iter().any(|complaint| printed.contains(complaint)) || printed.trim_end().ends_with(": 120 0]"))
+        // Tests that were cut off have not passed, and their log may mention anything.
+        && !intent::invocations(source, &|_| None).iter().any(|words| project::runs_tests(words))
         && shell::pipes(source).is_some_and(|pipes| !pipes.readers.iter().all(|words| drains(words)))
 }
 
@@ -94,6 +115,8 @@ mod tests {
             ("if true; then (exit 3) | head; fi", ""),
             ("yes | head -1; exit 3", "y\n"),
             ("echo a | (exit 3)", ""),
+            ("(exit 3) | tail; false || true", ""),
+            ("if true; then (exit 3) | tail; fi; true", ""),
             ("set -eu; (exit 3) |& sed s/a/b/; echo went on", ""),
         ] {
             assert_eq!(run(source), (3, printed.to_owned()), "{source}");
@@ -107,6 +130,10 @@ mod tests {
             ("yes | cat | head -1 && echo went on", "y\nwent on\n"),
             ("set -e; yes | sed 1q; echo went on", "y\nwent on\n"),
             ("if yes | grep -q y; then echo found; fi", "found\n"),
+            ("if (echo FAILED; exit 1) | grep FAILED; then echo red; else echo green; fi", "FAILED\nred\n"),
+            ("(echo error; exit 1) | grep error || echo none; true", "error\n"),
+            ("grep nothing /dev/null | wc -l && echo went on", "0\nwent on\n"),
+            ("diff <(echo a) /dev/null | head -1", "1d0\n"),
             ("false | tail || echo failed", "failed\n"),
             ("echo a | grep b; echo went on", "went on\n"),
             ("# why\necho a | cat; : b; echo $_ $LINENO $#", "a\nb 2 0\n"),

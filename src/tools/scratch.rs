@@ -19,8 +19,9 @@ const MOST_OUTPUT_BYTES: u64 = 32 << 20;
 
 /// With no symlink in it, unless a command has put one in the place of `name`.
 fn among_captures(install: &Installation, name: &str) -> PathBuf {
-    let data = &install.dirs.data;
-    files::resolve(data).unwrap_or_else(|_| data.clone()).join("captures").join(name)
+    let captures = &install.dirs.captures;
+    let resolved = captures.parent().and_then(|parent| files::resolve(parent).ok());
+    resolved.map_or_else(|| captures.clone(), |parent| parent.join("captures")).join(name)
 }
 
 /// The repo's own folder for scratch files.
@@ -45,7 +46,9 @@ pub(super) fn holds(path: &Located, scope: Scope<'_>) -> bool {
 /// Whether `path` holds the output of a command of this session. Other sessions' may be of other repos.
 pub(super) fn is_saved_output(path: &Located, scope: Scope<'_>) -> bool {
     let mut saved = Log(scope.events).results().filter_map(|result| result.output.saved.as_deref());
+    // A session may have come from another machine, with any path in it.
     saved.any(|saved| path.absolute == Path::new(saved))
+        && path.absolute.starts_with(among_captures(scope.install, "output"))
 }
 
 /// `output` must hold nothing that the model may not be sent. The same output gets the same path.
@@ -65,7 +68,7 @@ pub(super) fn save_output(output: &str, install: &Installation) -> Result<String
 }
 
 pub(crate) fn expire_outputs(install: &Installation) {
-    expire_in(&install.dirs.data.join("captures/output"));
+    expire_in(&install.dirs.captures.join("output"));
 }
 
 fn expire_in(folder: &Path) {

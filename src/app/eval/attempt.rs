@@ -98,6 +98,7 @@ fn open(scratch: &Scratch, user: &Workspace, arm: &Arm) -> Result<Opened> {
     let tools = run::tools(&user.install.config)?;
     let mut options = LaunchOptions { folder: Some(scratch.repo.clone()), tools, ..arm.options.clone() };
     let mut install = user.install.clone();
+    install.dirs.captures = scratch.data.join("captures");
     // As flags, the limits would start afresh after each card.
     install.config.limits = std::mem::take(&mut options.limits).or(install.config.limits);
     let mut opened = options.open(install, store)?;

@@ -9,14 +9,10 @@ use std::time::Duration;
 const KEPT_FOR: Duration = Duration::from_secs(3 * 86_400);
 const MOST_KEPT: usize = 100;
 
-fn root(dirs: &Dirs) -> PathBuf {
-    dirs.data.join("captures")
-}
-
 /// A new folder, made once those that have expired are gone.
 pub(super) fn new_folder(dirs: &Dirs) -> Result<PathBuf> {
     expire(dirs);
-    let folder = root(dirs).join(text::new_id());
+    let folder = dirs.captures.join(text::new_id());
     files::create_private_dir(&folder)?;
     Ok(folder)
 }
@@ -29,15 +25,15 @@ pub(super) fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<String> {
 }
 
 pub(crate) fn delete_all(dirs: &Dirs) -> Result<()> {
-    let root = root(dirs);
+    let root = &dirs.captures;
     if root.exists() {
-        std::fs::remove_dir_all(&root).map_err(|error| Error::io("delete", &root, &error))?;
+        std::fs::remove_dir_all(root).map_err(|error| Error::io("delete", root, &error))?;
     }
     Ok(())
 }
 
 pub(crate) fn expire(dirs: &Dirs) {
-    let entries = root(dirs).read_dir().into_iter().flatten().flatten();
+    let entries = dirs.captures.read_dir().into_iter().flatten().flatten();
     let mut by_age: Vec<(Duration, PathBuf)> = entries
         .filter_map(|entry| {
             Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()))
@@ -67,6 +63,6 @@ mod tests {
         for _ in 0..MOST_KEPT + 5 {
             new_folder(&dirs).unwrap();
         }
-        assert_eq!(root(&dirs).read_dir().unwrap().count(), MOST_KEPT + 1);
+        assert_eq!(dirs.captures.read_dir().unwrap().count(), MOST_KEPT + 1);
     }
 }

@@ -100,7 +100,11 @@ impl DriverState {
         let (next, recorded) = recorded.unzip();
         // A state that this version cannot read only costs one more observe.
         let mut state = recorded.and_then(|it| Self::deserialize(it).ok()).unwrap_or_default();
-        let calls = events.iter().flat_map(|event| event.calls()).filter(|call| call.name == S::TOOL);
+        // Models also write `Screen` and `functions.screen`.
+        let is_ours = |call: &&Call| {
+            call.name.rsplit('.').next().is_some_and(|name| name.eq_ignore_ascii_case(S::TOOL))
+        };
+        let calls = events.iter().flat_map(|event| event.calls()).filter(is_ours);
         let calls: HashMap<&str, &Call> = calls.map(|call| (call.id.as_str(), call)).collect();
         for event in &events[next.unwrap_or(0)..] {
             match &**event {

@@ -6,7 +6,7 @@ use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
 use crate::clients::git::clone::{self, RepoSource};
-use crate::clients::git::program::GitErrorKind;
+use crate::clients::git::program::{GitError, GitErrorKind};
 use crate::clients::github;
 use crate::frontend::output;
 use crate::frontend::tui::{self, Exit};
@@ -89,8 +89,11 @@ pub(super) fn run_with_draft(
                 launch.session = session.map_or(SessionChoice::New, SessionChoice::Named);
                 match locate(&given, &install, false) {
                     Ok(folder) => launch.folder = Some(folder),
-                    Err(error) => {
-                        greeting.notices = vec![error.to_string()];
+                    Err(failed) => {
+                        let is_githubs = !given.contains(':') || install.github.serves(&given);
+                        greeting.private_repo =
+                            (is_githubs && lacks_token(&failed, &install)).then_some(given);
+                        greeting.notices = vec![failed.error.to_string()];
                         launch.session = if had_session { SessionChoice::Last } else { SessionChoice::New };
                     }
                 }
@@ -118,7 +121,7 @@ fn open_session(launch: &LaunchOptions, install: &Installation, notices: &mut Ve
 }
 
 /// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
-fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf> {
+fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf, GitError> {
     let clone_dir = install.config.clone_dir(&install.dirs);
     let (url, folder) = match RepoSource::parse(given, &clone_dir, &install.dirs, &install.github)? {
         RepoSource::Remote { url, folder } if !folder.exists() => (url, folder),
@@ -146,16 +149,15 @@ fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf>
     });
     progress(String::new());
     match cloned {
-        Err(failed)
-            if may_ask
-                && failed.kind == GitErrorKind::Authentication
-                && install.github.serves(&url)
-                && install.github.own_token()?.is_none() =>
-        {
+        Err(failed) if may_ask && install.github.serves(&url) && lacks_token(&failed, install) => {
             output::err("That repo is private, or does not exist.");
             super::login::login(github::NAME, false)?;
             locate(given, install, false)
         }
-        cloned => Ok(cloned.map(|()| folder)?),
+        cloned => cloned.map(|()| folder),
     }
+}
+
+fn lacks_token(failed: &GitError, install: &Installation) -> bool {
+    failed.kind == GitErrorKind::Authentication && matches!(install.github.own_token(), Ok(None))
 }

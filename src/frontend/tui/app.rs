@@ -55,6 +55,9 @@ pub(super) struct Setup {
     pub(super) lacks_key: bool,
     /// The provider to use once its key is stored.
     pub(super) wanted_provider: Option<String>,
+    pub(super) is_provider_unsaved: bool,
+    /// The repo to clone once there is a GitHub token.
+    pub(super) wanted_repo: Option<String>,
     pub(super) has_browser: bool,
     pub(super) providers: Vec<String>,
     pub(super) themes: Vec<String>,

@@ -189,7 +189,7 @@ pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
 
 /// The rows around the cursor, and the cursor's column and row among them.
 pub(super) fn composer(app: &App, columns: usize, most_rows: usize) -> (Vec<Row>, (usize, usize)) {
-    let is_key = app.composer.is_secret();
+    let is_key = app.composer.is_secret() || app.front().holds_key(app.composer.trimmed());
     let (lines, (column, row)) =
         app.composer.buffer.layout(columns.saturating_sub(LEAD_CELLS).max(1), is_key);
     let most_rows = if is_key { 1 } else { most_rows };

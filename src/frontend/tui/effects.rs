@@ -10,8 +10,10 @@ use super::{Exit, account, load_theme, menus, terminal};
 use crate::app::pocket::{PhoneRequest, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
+use crate::base::text;
 use crate::clients::git::clone::RepoSource;
 use crate::clients::github;
+use crate::clients::provider::catalogue::Catalogue;
 use crate::state::workspace::Installation;
 use crate::system::attach;
 use crate::system::config::Config;
@@ -100,7 +102,11 @@ impl EffectRunner {
 
     fn take_up_key(&mut self, name: String, app: &mut App) -> Result<()> {
         self.pocket.send(PhoneRequest::SealKeys);
-        if name == github::NAME || !app.session.is_idle() {
+        if name == github::NAME {
+            let repo = app.setup.wanted_repo.take();
+            app.outbox.effects.extend(repo.map(|given| UiEffect::OpenRepo { given, session: None }));
+            return Ok(());
+        } else if !app.session.is_idle() {
             return Ok(());
         }
         let is_wanted = app.setup.wanted_provider.take().as_ref() == Some(&name);
@@ -137,8 +143,12 @@ impl EffectRunner {
             return Ok(());
         }
         self.switch_to(flags, app)?;
+        app.setup.is_provider_unsaved = false;
         if app.setup.model.is_empty() {
+            // It is saved with its model, so that backing out leaves a provider that works.
+            app.setup.is_provider_unsaved = true;
             menus::list(app, Listing::Models);
+            return Ok(());
         } else if name == LOCAL && self.choice().model.is_none() && self.install.config.local.model.is_none()
         {
             app.session.transcript.note("If it is not here yet, the first prompt downloads it: about 3 GB.");
@@ -148,9 +158,23 @@ impl EffectRunner {
 
     /// It is saved only if it belongs to the provider in the config file.
     fn use_model(&mut self, model: &str, app: &mut App) -> Result<()> {
-        let configured = Config::load(&self.install.dirs)?.model_choice(&ModelChoice::default());
+        if model == app.setup.model {
+            return Ok(());
+        }
         self.switch_to(ModelChoice { model: Some(model.to_owned()), ..self.flags.clone() }, app)?;
-        if self.choice().provider() == configured.provider() {
+        let provider = self.choice().provider().to_owned();
+        if std::mem::take(&mut app.setup.is_provider_unsaved) {
+            Config::save(&self.install.dirs, "provider", &provider)?;
+        }
+        let known = Catalogue::new(&self.install.dirs).models(&provider)?;
+        if !known.is_empty() && !known.iter().any(|info| info.is_named_by(model)) {
+            let near = known.iter().map(|info| info.id.as_str()).find(|id| id.contains(model));
+            let near = near.or_else(|| text::nearest(model, known.iter().map(|info| info.id.as_str())));
+            let guess = near.map(|id| format!(" Did you mean {id}?")).unwrap_or_default();
+            app.complain(&format!("{provider} is not known to have {model}.{guess} `/model` lists them."));
+        }
+        let configured = Config::load(&self.install.dirs)?.model_choice(&ModelChoice::default());
+        if provider == configured.provider() {
             Config::save(&self.install.dirs, "model", model)?;
         }
         Ok(())

@@ -78,7 +78,9 @@ pub(super) fn efforts(app: &mut App) {
         )
     });
     let choices: Vec<_> = choices.collect();
-    app.show(Picker::new(&format!("Effort: {}", app.setup.effort_name()), choices));
+    let shown = app.setup.effort.unwrap_or(Effort::Medium).nearest(&Effort::OFFERED);
+    let picker = Picker::new(&format!("Effort: {}", app.setup.effort_name()), choices);
+    app.show(picker.starting_at(Effort::OFFERED.iter().position(|effort| Some(*effort) == shown)));
 }
 
 pub(super) fn themes(app: &mut App) {

@@ -95,6 +95,8 @@ pub(crate) enum Exit {
 #[derive(Default)]
 pub(crate) struct Greeting {
     pub(crate) picks_repo: bool,
+    /// A repo that could not be cloned without a GitHub token.
+    pub(crate) private_repo: Option<String>,
     pub(crate) link: Option<crate::clients::github::Link>,
     pub(crate) notices: Vec<String>,
     pub(crate) attachments: Vec<Event>,
@@ -173,6 +175,9 @@ pub(crate) fn run(
 
     if greeting.picks_repo {
         menus::list(&mut app, Listing::Repos);
+    } else if greeting.private_repo.is_some() {
+        app.setup.wanted_repo = greeting.private_repo;
+        account::log_in(&mut app, crate::clients::github::NAME.to_owned());
     } else if let Some(link) = greeting.link {
         menus::link(&mut app, link);
     } else if app.setup.lacks_key && app.session.card.is_none() && greeting.notices.is_empty() {

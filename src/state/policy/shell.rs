@@ -174,14 +174,17 @@ fn loose_words(command: Node<'_>, source: &str) -> Vec<String> {
 pub(crate) struct Pipes {
     /// The words of each stage that reads from a pipe. A stage that is no simple command has none.
     pub(crate) readers: Vec<Vec<String>>,
-    /// It has `||`, `!`, an `if` or a `while`.
+    /// The words of each stage that writes to one, in the same way.
+    pub(crate) writers: Vec<Vec<String>>,
+    /// A pipeline's outcome decides something: through `||`, `!`, an `if` or a `while`.
     pub(crate) tests_outcomes: bool,
 }
 
 /// `None` if the script has no pipeline.
 pub(crate) fn pipes(source: &str) -> Option<Pipes> {
     let tree = source.contains('|').then(|| parse(source))??;
-    let mut pipes = Pipes { readers: Vec::new(), tests_outcomes: false };
+    let mut pipes = Pipes { readers: Vec::new(), writers: Vec::new(), tests_outcomes: false };
+    let (mut last_command, mut last_end) = (Vec::new(), 0);
     let mut follows_pipe = false;
     syntax::walk(&tree, |node, _| {
         // These only wrap what comes first in them.
@@ -190,13 +193,37 @@ pub(crate) fn pipes(source: &str) -> Option<Pipes> {
             follows_pipe = false;
         }
         match node.kind() {
-            "|" | "|&" => follows_pipe = node.parent().is_some_and(|parent| parent.kind() == "pipeline"),
-            "||" | "negated_command" | "if_statement" | "while_statement" => pipes.tests_outcomes = true,
+            // One inside another's arguments is no stage.
+            "command" if node.start_byte() >= last_end => {
+                (last_command, last_end) = (loose_words(node, source), node.end_byte());
+            }
+            "|" | "|&" if node.parent().is_some_and(|parent| parent.kind() == "pipeline") => {
+                follows_pipe = true;
+                pipes.writers.push(std::mem::take(&mut last_command));
+                pipes.tests_outcomes |= is_tested(node);
+            }
             _ => {}
         }
         true
     });
     (!pipes.readers.is_empty()).then_some(pipes)
+}
+
+fn is_tested(pipe: Node<'_>) -> bool {
+    let is_after_pipe = |node: Node<'_>| node.start_byte() > pipe.start_byte();
+    std::iter::successors(pipe.parent(), Node::parent).any(|outer| {
+        let mut cursor = outer.walk();
+        let mut children = outer.children(&mut cursor);
+        match outer.kind() {
+            "pipeline" => children.any(|child| child.kind() == "negated_command"),
+            "list" => children.any(|child| child.kind() == "||" && is_after_pipe(child)),
+            "if_statement" | "elif_clause" => {
+                children.any(|child| child.kind() == "then" && is_after_pipe(child))
+            }
+            "while_statement" => children.any(|child| child.kind() == "do_group" && is_after_pipe(child)),
+            kind => kind == "negated_command",
+        }
+    })
 }
 
 fn unquote(word: &str) -> String {

@@ -17,6 +17,12 @@ pub(super) fn text_of(line: &str) -> Option<&str> {
     split(line, "\t").map(|(_, text)| text)
 }
 
+pub(super) fn starts_with_one(text: &str) -> bool {
+    SEPARATORS[..2]
+        .iter()
+        .any(|separator| split(text.lines().next().unwrap_or_default(), separator).is_some())
+}
+
 fn strip(text: &str, separator: &str) -> String {
     let lines = text.split('\n').map(|line| split(line, separator).map_or(line, |(_, text)| text));
     lines.collect::<Vec<_>>().join("\n")
@@ -43,9 +49,15 @@ pub(super) fn in_edit(old: &str, new: &str) -> Option<Unnumbered> {
         let first = *numbers.first()?;
         let is_in_a_row = numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         let is_doubtful = numbers.len() == 1 && separator.starts_with([':', '|']);
+        // Numbers in the new text that are not those of these lines are data.
+        let is_near = |number: usize| {
+            number.saturating_add(1) >= first && number <= first.saturating_add(numbers.len())
+        };
+        let is_new_numbered =
+            new.lines().filter_map(|line| split(line, separator)).any(|(number, _)| is_near(number));
         is_in_a_row.then(|| Unnumbered {
             old: strip(old, separator),
-            new: strip(new, separator),
+            new: if is_new_numbered { strip(new, separator) } else { new.to_owned() },
             starts_line,
             only_at: is_doubtful.then_some(first),
         })

@@ -31,13 +31,35 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str, everywhere: bool) -> Re
     let mut ranges = exact_places(&plain, &old, everywhere)?;
     let mut near_miss = None;
     let mut outdented = None;
-    let text = if let Some(first) = ranges.first() {
+    let text = if let Some(first) = ranges.first().cloned() {
         // Only the new text may have been copied from a listing, unless the file is a numbered list itself.
-        let is_copy =
-            new.trim_end().contains('\n') && line_numbers::text_of(line_at(&plain, first.start)).is_none();
+        let found = line_at(&plain, first.start);
+        let is_copy = new.trim_end().contains('\n')
+            && line_numbers::text_of(found).is_none()
+            && line_numbers::starts_with_one(new);
         let line = memchr::memchr_iter(b'\n', &plain[..first.start]).count() + 1;
-        outdented = is_outdented(line_at(&plain, first.start), &old, new).then_some(line + 1);
-        line_numbers::in_listing(new, line).filter(|_| is_copy).unwrap_or_else(|| new.to_owned())
+        let new = line_numbers::in_listing(new, line).filter(|_| is_copy).unwrap_or_else(|| new.to_owned());
+        let lacking =
+            Line::new(found).indent.strip_suffix(Line::new(&old).indent).filter(|_| ranges.len() == 1);
+        let line_start = memchr::memrchr(b'\n', &plain[..first.start]).map_or(0, |newline| newline + 1);
+        if new.is_empty()
+            && old.ends_with('\n')
+            && ranges.len() == 1
+            && plain[line_start..first.start].trim_ascii().is_empty()
+        {
+            // Left behind, the line's indentation would go to the next one.
+            ranges[0].start = line_start;
+        }
+        match lacking.filter(|_| is_outdented(found, &old, &new)) {
+            Some(lacking) if !closes_block(&new) => {
+                near_miss = Some(line);
+                indent_later_lines(&new, lacking)
+            }
+            lacking => {
+                outdented = lacking.map(|_| line + 1);
+                new
+            }
+        }
     } else {
         let Replacement { range, text, line } = nearly(&plain, &old, &new.replace("\r\n", "\n"))?;
         ranges.push(range);
@@ -68,10 +90,31 @@ pub(super) fn replace(file: &[u8], old: &str, new: &str, everywhere: bool) -> Re
     Ok(Spliced { bytes, places: ranges.len(), near_miss, outdented })
 }
 
-/// One line that is outdented as a whole still matches exactly, so the lines added to it go in as they are written.
+/// Whether the second line of `text` is one that belongs further out than the line before it.
+fn closes_block(text: &str) -> bool {
+    let line = text.lines().nth(1).unwrap_or_default().trim_start();
+    let word = line.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    let closers =
+        ["else", "elif", "except", "finally", "end", "fi", "done", "esac", "case", "default", "def", "class"];
+    line.starts_with(['}', ')', ']', '#']) || line.starts_with("</") || closers.contains(&word)
+}
+
+fn indent_later_lines(text: &str, indent: &str) -> String {
+    let indented = |(index, line): (usize, &str)| {
+        if index == 0 || line.trim().is_empty() { line.to_owned() } else { format!("{indent}{line}") }
+    };
+    text.split('\n').enumerate().map(indented).collect::<Vec<_>>().join("\n")
+}
+
+/// One line that is outdented as a whole still matches exactly, though the lines added to it are too shallow.
 fn is_outdented(line: &str, old: &str, new: &str) -> bool {
     let (line, old) = (Line::new(line), Line::new(old));
-    let is_shallower = |added: Line<'_>| !added.is_blank() && added.indent.len() < line.indent.len();
+    let opens_block = new.lines().next().is_some_and(|first| first.trim_end().ends_with([':', '{']));
+    let is_shallower = |added: Line<'_>| {
+        !added.is_blank()
+            && added.indent.len()
+                < line.indent.len() + usize::from(opens_block && !line.body.ends_with([':', '{']))
+    };
     line.body == old.body
         && line.indent != old.indent
         && new.lines().nth(1).map(Line::new).is_some_and(is_shallower)
@@ -201,6 +244,29 @@ mod tests {
             assert_eq!(replace(file, old, new, false).unwrap().bytes, expected, "{old:?}");
         }
         assert_eq!(rewrite(b"\xef\xbb\xbfa\r\n", "\u{feff}b\nc\n"), b"\xef\xbb\xbfb\r\nc\r\n");
+    }
+
+    #[test]
+    fn data_is_no_line_number_and_a_half_indented_line_is_outdented() {
+        let cases = [
+            ("f:\n    return x\n", "return x", "if x:\n    return x", "f:\n    if x:\n        return x\n"),
+            ("a:\n  debug: 1\nb: 2\n", "debug: 1\n", "", "a:\nb: 2\n"),
+            ("id\tname\n", "id\tname", "id\tname\n1\tann\n2\tbo", "id\tname\n1\tann\n2\tbo\n"),
+            ("id\tname\n7\tfoo\n", "2\t7\tfoo", "7\tbar", "id\tname\n7\tbar\n"),
+            (
+                "if a:\n        save()\n",
+                "    save()",
+                "    save()\n    log()",
+                "if a:\n        save()\n        log()\n",
+            ),
+        ];
+        for (file, old, new, expected) in cases {
+            assert_eq!(
+                replace(file.as_bytes(), old, new, false).unwrap().bytes,
+                expected.as_bytes(),
+                "{old:?}"
+            );
+        }
     }
 
     #[test]

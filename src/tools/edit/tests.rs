@@ -80,7 +80,7 @@ fn what_is_in_doubt_is_refused() {
 #[test]
 fn lines_added_to_an_exact_one_that_lacks_its_indentation_are_pointed_out() {
     let outdented = |old, new| replace(b"f:\n    a\n", old, new, false).unwrap().outdented;
-    assert_eq!(outdented("a", "a\nb"), Some(3));
+    assert_eq!(outdented("a", "a\nelse:"), Some(3));
     assert_eq!(
         [outdented("a", "a\n    b"), outdented("    a", "    a\nb"), outdented("a", "a\n\nb")],
         [None; 3]

@@ -40,14 +40,18 @@ pub(super) fn lost_lines<'a>(old: &'a str, new: &str, log: Log<'_>) -> Vec<(usiz
         }
     };
     note(new);
-    for event in before_this_reply(log).iter() {
+    // What a summary has replaced, the model no longer has.
+    let earlier = before_this_reply(log);
+    let summarized = earlier.0.iter().rposition(|event| matches!(**event, Event::Compacted { .. }));
+    let earlier = Log(&earlier.0[summarized.unwrap_or(0)..]);
+    for event in earlier.iter() {
         match event {
+            Event::Compacted { summary, .. } => note(summary),
             Event::Result(result) => note(&result.output.text),
             Event::Context { text, .. } | Event::Prompt { text } => note(text),
             _ => {}
         }
     }
-    let earlier = before_this_reply(log);
     let changed: HashSet<&str> = earlier
         .results()
         .filter(|result| !result.output.changes.is_empty())

@@ -86,6 +86,10 @@ fn prepare(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
         content = unnumbered;
         notes.push("The line numbers in `content` were left out.".to_owned());
     }
+    if let Some(line) = placeholder(&content, old) {
+        return Err(Error::failed(format!("Not written: `{line}` would take the place of most of {name}."))
+            .hint("Send the whole file, or change a part of it with edit."));
+    }
     let lost = if target.is_scratch { Vec::new() } else { unseen::lost_lines(old, &content, log) };
     if lost.len() > QUOTED_LINES || lost.iter().map(|(_, line)| line.len()).sum::<usize>() > QUOTED_BYTES {
         let (count, first) = (text::count(lost.len(), "line"), lost[0].0);
@@ -99,6 +103,18 @@ fn prepare(args: WriteArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let bytes = splice::rewrite(target.bytes(), &content);
     target.effect(bytes, true, notes, scope)
+}
+
+/// A line such as `# ... rest unchanged ...`, in a file that has shrunk by half.
+fn placeholder<'a>(content: &'a str, old: &str) -> Option<&'a str> {
+    let is_placeholder = |line: &&str| {
+        let words = line.to_lowercase();
+        (line.contains("...") || line.contains('…'))
+            && ["rest of", "unchanged", "existing code"].iter().any(|sign| words.contains(sign))
+            && line.len() < 100
+            && !old.contains(line)
+    };
+    content.lines().map(str::trim).find(is_placeholder).filter(|_| content.len() < old.len() / 2)
 }
 
 /// `None` if `content` has no line numbers, or they are data.
@@ -119,4 +135,16 @@ fn without_copied_numbers(content: &str, old: &str, target: &Target, log: Log<'_
             .hint("Send it without them. If they are meant as a column, add it with a command."));
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_placeholder_counts_only_where_the_file_shrinks() {
+        let content = "a = 0\n# ... rest of file unchanged ...\n";
+        assert_eq!(placeholder(content, &"a = 1\n".repeat(50)), Some("# ... rest of file unchanged ..."));
+        assert_eq!(placeholder(content, "a = 1\n"), None);
+    }
 }

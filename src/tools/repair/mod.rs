@@ -101,7 +101,9 @@ fn renamed(given: Map<String, Value>, known: &[Argument]) -> Map<String, Value> 
         let is_meant =
             |argument: &&Argument| squeezed(argument.name) == plain || argument.names.contains(&&*plain);
         let Some(argument) = known.iter().find(is_meant) else {
-            if !REMARKS.contains(&&*plain) && !values::is_blank(&value) && value != false {
+            // An option that is off asks for nothing, unless what it turns off is what the tool does.
+            let is_off = value == false && !plain.contains("overwrite") && !plain.contains("create");
+            if !REMARKS.contains(&&*plain) && !values::is_blank(&value) && !is_off {
                 repaired.insert(key, value);
             }
             continue;

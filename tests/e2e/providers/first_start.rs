@@ -118,3 +118,28 @@ fn a_sentence_that_is_being_typed_never_becomes_the_name() {
     ui.tap("Cancel").see("Done.").see("› and also the docs");
     assert_eq!(world.text("../home/.gitconfig"), "");
 }
+
+#[test]
+fn a_key_of_any_shape_takes_one_paste_and_is_never_shown() {
+    let (world, _) = newcomer([]);
+    let mut ui = Screen::start(&world, &[], 40, 14);
+    paste(ui.see("Pick a provider"), KEY);
+    ui.see("Whose key is it?")
+        .tap("anthropic")
+        .see("live-one")
+        .tap("Back")
+        .say("/model haiku")
+        .see("Did you mean claude-haiku-5-5?");
+    lacks(String::from_utf8_lossy(&ui.raw), "made-up-key");
+}
+
+#[test]
+fn a_private_repo_that_is_picked_asks_for_a_token_and_opens() {
+    let mut world = World::new([]);
+    world.env.remove("GITHUB_TOKEN");
+    world.put_script("../bin/gh", "exit 1");
+    let mut ui = world.ui(&[]);
+    ui.say("/repos owner/name").see("Key for github");
+    paste(&mut ui, TOKEN);
+    ui.see("name main");
+}

@@ -41,21 +41,50 @@ pub(super) fn show_providers(app: &mut App, ready: &[String]) {
     choices.insert(on_device.min(choices.len()), choice("on-device", "no account", using(LOCAL)));
     let mut picker = Picker::new("Pick a provider", choices);
     picker.intro = "Tap one, or paste an API key.";
-    picker.on_key = Some(|key| Some(UseKey(table::issuer_of(key)?).into()));
+    picker.on_key = Some(|key| looks_like_a_key(key).then(|| UseKey(table::issuer_of(key)).into()));
     app.show(picker);
 }
 
-/// With the provider that the composer's text is a key of.
+fn looks_like_a_key(text: &str) -> bool {
+    text.len() >= 24
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_\"'".contains(&byte))
+        && text.contains(char::is_numeric)
+}
+
+/// The composer's text is a key: of this provider, if its start tells.
 #[derive(Debug, PartialEq)]
-struct UseKey(&'static str);
+struct UseKey(Option<&'static str>);
 
 impl PaneAction for UseKey {
     fn run(&self, app: &mut App) {
         let key = app.composer.take();
         app.close();
-        app.setup.wanted_provider = Some(self.0.to_owned());
-        app.outbox.push(UiEffect::AskForKey(self.0.to_owned(), None));
-        app.outbox.send(Op::Account(AccountOp::StoreKey { name: self.0.to_owned(), key, need: None }));
+        let of = |provider: &'static str| StoreKey { provider, key: key.clone() };
+        match self.0 {
+            Some(provider) => of(provider).run(app),
+            None => {
+                let hosted = table::PROVIDERS.iter().filter(|row| row.key_page.is_some());
+                app.show(Picker::new(
+                    "Whose key is it?",
+                    hosted.map(|row| choice(row.name, "", of(row.name))),
+                ));
+            }
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct StoreKey {
+    provider: &'static str,
+    key: String,
+}
+
+impl PaneAction for StoreKey {
+    fn run(&self, app: &mut App) {
+        let name = self.provider.to_owned();
+        app.setup.wanted_provider = Some(name.clone());
+        app.outbox.push(UiEffect::AskForKey(name.clone(), None));
+        app.outbox.send(Op::Account(AccountOp::StoreKey { name, key: self.key.clone(), need: None }));
         app.flash("Checking it…");
     }
 }

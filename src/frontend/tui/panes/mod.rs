@@ -52,6 +52,11 @@ pub(super) trait Pane: Any {
         false
     }
 
+    /// Whether the composer's text is a key, though none was asked for.
+    fn holds_key(&self, _text: &str) -> bool {
+        false
+    }
+
     fn text_changed(&mut self, _text: &str) {}
 
     /// The terminal has been sent this window.

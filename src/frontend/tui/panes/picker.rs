@@ -125,6 +125,11 @@ impl Picker {
         Self { stays: true, takes_any_word: true, ..self }
     }
 
+    /// So that Enter alone changes nothing.
+    pub(crate) fn starting_at(self, selected: Option<usize>) -> Self {
+        Self { selected: selected.unwrap_or(0), ..self }
+    }
+
     fn key_action(&self, text: &str) -> Option<UiAction> {
         self.on_key?(text.trim().trim_start_matches(['"', '\'']))
     }
@@ -211,6 +216,10 @@ impl Pane for Picker {
 
     fn composer_mode(&self) -> ComposerMode {
         ComposerMode::Filter
+    }
+
+    fn holds_key(&self, text: &str) -> bool {
+        self.key_action(text).is_some()
     }
 
     fn text_changed(&mut self, text: &str) {
