@@ -4,6 +4,7 @@ use super::authorize::{Authorization, Authorizer};
 use super::hooks::{Hook, Starting};
 use super::protocol::{Activity, RunPolicy};
 use super::session::Session;
+use super::step::Step;
 use super::{recovery, size};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
@@ -123,7 +124,7 @@ impl Pipeline<'_> {
         let receipt = text::new_id();
         let progress = |line| self.session.emit(Activity::Progress(line));
         let scope = Scope { by_user: next.by_user, ..self.scope(&events, &receipt, &progress) };
-        let attempt = match self.authorizer.authorize(next, scope).await {
+        let mut attempt = match self.authorizer.authorize(next, scope).await {
             Ok(Authorization::Waiting(ask)) => return Ok(Some(waiting(&ask))),
             Ok(Authorization::Refused(Decision::Answer(answer))) => {
                 Attempt::without_receipt(Ok(Output::new(&answer, format!("The user answered: {answer}"))))
@@ -139,6 +140,11 @@ impl Pipeline<'_> {
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
             Err(error) => Attempt::without_receipt(Err(error)),
         };
+        if let Some(prompt) = attempt.output.as_mut().ok().and_then(|output| output.for_helper.take()) {
+            let Self { session, model, cancel, authorizer: Authorizer { mailbox, budget, .. }, .. } = self;
+            attempt.output =
+                Step { session, model, mailbox, budget, cancel }.ask_helper(prompt, scope).await?;
+        }
         self.record(next, attempt, scope.output_limit)?;
         Ok(None)
     }

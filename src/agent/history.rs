@@ -4,7 +4,7 @@
 //! thinking signatures depend on it. Only `Trimmed` and the `…Dropped` events take anything out.
 //! Every call has exactly one result, whatever cut the run short.
 
-use crate::tools::{bash, registry};
+use crate::tools::{bash, registry, rewind};
 use crate::types::event::{CallResult, Event, Outcome, Source};
 use crate::types::log::Log;
 use crate::types::message::{Call, Message, Reply, StopReason};
@@ -53,6 +53,7 @@ pub(super) fn messages(log: Log<'_>) -> Vec<Message<'_>> {
                 context.push(Message::Image(image));
                 unanswered_context.push(Message::Image(image));
             }
+            Event::Phrase { call, .. } if rewind::is_one(call) => {}
             Event::Phrase { call, .. } => {
                 let title = registry::title(call);
                 let lead = if bash::is_offer(call) {

@@ -1,9 +1,11 @@
 //! Going back: a new session with the conversation of another, up to one of its prompts.
 
-use super::tasks;
+use super::tasks::{self, TaskState};
+use crate::agent::task::Task;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::state::store::{NewSession, Store};
+use crate::tools::rewind;
 use crate::types::ending::{self, Ending};
 use crate::types::event::{CallResult, Event, Outcome, Output, Status};
 use crate::types::log::Log;
@@ -50,6 +52,14 @@ pub(crate) fn fork(store: &Store, session: &str, before: Option<usize>) -> Resul
         arrived_with: arrived_with.as_deref(),
     };
     Ok(Fork { session: store.insert_session(&new, &events)?, prompt })
+}
+
+/// A fork, and what must run in it to take back the file changes of prompt `before` and later.
+pub(crate) fn rewind(store: &Store, session: &str, before: usize) -> Result<(Fork, Task)> {
+    if tasks::state(store, &tasks::find(store, session)?)? == TaskState::Running {
+        return Err(Error::failed(format!("The session {session} is at work.")).hint("Stop it first."));
+    }
+    Ok((fork(store, session, Some(before))?, Task::act("", rewind::call(session, before))))
 }
 
 /// Returns the prompt.

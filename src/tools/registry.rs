@@ -6,7 +6,9 @@ use super::hand_edit;
 use super::repair;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Tool, ToolKind};
-use super::{ask, bash, edit, git, host, plan, read, review, schedule, screen, search, todo, undo, web};
+use super::{
+    ask, bash, edit, git, helper, host, plan, read, review, rewind, schedule, screen, search, todo, undo, web,
+};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::repo_cache;
@@ -34,8 +36,15 @@ const RESERVED: &[&dyn Tool] = &[
 ];
 
 /// A new tool goes here. Each gives way to an embedded tool of its name.
-const OTHERS: &[&dyn Tool] =
-    &[&schedule::ScheduleTool, &hand_edit::HandEdit, &host::Host, &web::Web, &screen::ScreenTool];
+const OTHERS: &[&dyn Tool] = &[
+    &schedule::ScheduleTool,
+    &hand_edit::HandEdit,
+    &host::Host,
+    &web::Web,
+    &screen::ScreenTool,
+    &helper::TaskTool,
+    &rewind::Rewind,
+];
 
 /// A tool that has its name in every session. It judges a call as it would be repaired.
 #[derive(Clone, Copy)]

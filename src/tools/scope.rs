@@ -11,8 +11,6 @@ use crate::system::process::Launcher;
 use crate::types::event::Event;
 use std::sync::Arc;
 
-pub(crate) use super::withhold::excluded_files;
-
 pub(crate) const MAX_OUTPUT_BYTES: usize = 24_000;
 
 #[derive(Clone, Copy)]

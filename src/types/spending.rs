@@ -39,7 +39,8 @@ impl Spending {
                     }
                 }
                 Event::Context { source: Source::Note, .. } => is_answered = true,
-                Event::Compacted { .. } => spent.steps += 1,
+                Event::Compacted { .. } | Event::HelperStep { .. } => spent.steps += 1,
+                Event::HelperCall { .. } => spent.calls += 1,
                 Event::Phrase { call, .. } => _ = users_calls.insert(&call.id),
                 Event::Result(result) if result.not_run != Some(NotRun::Skipped) => {
                     spent.calls += u64::from(!users_calls.contains(&result.call));

@@ -1,6 +1,7 @@
 //! One step: fitting the history to the window, asking the model, and recording its reply.
 
 mod compact;
+mod helper;
 mod remedy;
 mod retry;
 mod saver;
@@ -160,17 +161,7 @@ impl Step<'_> {
     }
 
     fn log_reply(&self, mut reply: Reply, client: &Client) -> Result<()> {
-        // Some servers send no id, or the same one every time.
-        let mut taken: HashSet<String> = self
-            .session
-            .with_log(|log| log.iter().flat_map(Event::calls).map(|call| call.id.clone()).collect());
-        for part in &mut reply.parts {
-            if let Part::Call(call) = part
-                && (call.id.is_empty() || !taken.insert(call.id.clone()))
-            {
-                call.id = format!("call_{}", text::new_id());
-            }
-        }
+        self.session.with_log(|log| make_ids_unique(&mut reply, log));
         if reply.was_refused() {
             reply.parts.retain(|part| !matches!(part, Part::Call(_)));
         }
@@ -191,5 +182,17 @@ impl Step<'_> {
                 .any(|event| *event == Event::WebSearchOffered)
         };
         self.session.workspace.install.config.web_search.enabled && self.session.with_log(began_with_it)
+    }
+}
+
+/// Some servers send no id, or the same one every time.
+fn make_ids_unique(reply: &mut Reply, log: Log<'_>) {
+    let mut taken: HashSet<String> = log.iter().flat_map(Event::calls).map(|call| call.id.clone()).collect();
+    for part in &mut reply.parts {
+        if let Part::Call(call) = part
+            && (call.id.is_empty() || !taken.insert(call.id.clone()))
+        {
+            call.id = format!("call_{}", text::new_id());
+        }
     }
 }

@@ -5,6 +5,7 @@ use crate::base::secrets::scan;
 use crate::base::{files, text};
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::program::Git;
+use crate::clients::git::status::{DirtyFile, FileState};
 use crate::clients::git::{Reader, Repo, history, read};
 use crate::types::content::{SUBMODULE, Version};
 use std::collections::{BTreeMap, HashSet};
@@ -31,7 +32,13 @@ pub(super) async fn capture(repo: &Repo, git: Git<'_>) -> Result<Work> {
     let mut left_out = BTreeMap::new();
     let mut present = Vec::new();
     let mut gone = Vec::new();
-    for path in reader.dirty()?.into_iter().map(|file| file.path) {
+    for DirtyFile { path, state, .. } in reader.status(true)? {
+        if state == FileState::Ignored {
+            if repo.root.join(&path).join(".git").exists() && !reader.is_ignored(&path)? {
+                left_out.insert(path, "a repo of its own");
+            }
+            continue;
+        }
         let absolute = repo.root.join(&path);
         let folder = absolute.parent().unwrap_or(&absolute);
         let is_file =

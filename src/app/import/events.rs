@@ -4,7 +4,8 @@ use super::transcript::{Item, Transcript};
 use crate::base::secrets::scan;
 use crate::base::text;
 use crate::clients::git::Repo;
-use crate::tools::scope::{MAX_OUTPUT_BYTES, excluded_files};
+use crate::tools::scope::MAX_OUTPUT_BYTES;
+use crate::tools::withhold;
 use crate::types::carried;
 use crate::types::event::{CallResult, Event, NotRun, Outcome, Output, Source, Status};
 use crate::types::message::{Call, Part, Reply, Usage};
@@ -150,9 +151,10 @@ impl LogBuilder<'_> {
                 )
             }
             (None, Some((text, _))) if text.trim().is_empty() => Output::new("", "(no output)"),
-            (None, Some((text, _))) => {
-                Output::new("", text::clip(&scan::mask(&excluded_files(&text, self.repo)), MAX_OUTPUT_BYTES))
-            }
+            (None, Some((text, _))) => Output::new(
+                "",
+                text::clip(&scan::mask(&withhold::excluded_files(&text, self.repo)), MAX_OUTPUT_BYTES),
+            ),
             (None, None) => {
                 Output::new("no result", "The file has no result for this call. Check before you repeat it.")
             }

@@ -217,6 +217,8 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
         | Event::WebSearchOffered
         | Event::RequestFailed { .. }
         | Event::Drafted { .. }
+        | Event::HelperStep { .. }
+        | Event::HelperCall { .. }
         | Event::Trimmed { .. }
         | Event::Partial { .. }
         | Event::Snapshot { .. }

@@ -196,6 +196,13 @@ pub(super) enum CliCommand {
         #[arg(long, value_name = "N")]
         before: Option<usize>,
     },
+    /// Fork, and also take back the file changes of that prompt and the later ones
+    Rewind {
+        session: String,
+        /// Stop before this prompt, counted from 1
+        #[arg(long, value_name = "N")]
+        before: usize,
+    },
     /// Tasks that have a branch and a worktree of their own
     #[command(subcommand)]
     Worktree(super::worktree::WorktreeCommand),

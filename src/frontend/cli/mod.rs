@@ -108,6 +108,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         CliCommand::Rename { session, title } => tasks::rename(&session, &title)?,
         CliCommand::Prompts { session, format } => tasks::prompts(&session, format)?,
         CliCommand::Fork { session, before } => tasks::fork(&session, before)?,
+        CliCommand::Rewind { session, before } => return tasks::rewind(&session, before),
         CliCommand::Import { file } => tasks::import(&file, here)?,
         CliCommand::Worktree(command) => return worktree::run(command, only),
         CliCommand::Queue(command) => return queue::run(command, only),

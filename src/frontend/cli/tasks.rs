@@ -1,13 +1,17 @@
 //! The commands that list, name and branch sessions, and bring them in from other agents.
 
 use super::args::Format;
-use super::open_all;
+use super::{headless, open_all};
+use crate::app::launch::{self, LaunchOptions};
+use crate::app::protocol::Op;
 use crate::app::tasks::{self, TaskInfo, TaskState};
 use crate::app::{fork, import};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::frontend::output;
+use crate::state::journal::{Journal, SessionChoice};
 use crate::state::workspace::Workspace;
+use crate::types::ending::Ending;
 use crate::types::event::Status;
 use crate::types::settings::ModelChoice;
 use std::path::Path;
@@ -55,6 +59,27 @@ pub(super) fn prompts(session: &str, format: Format) -> Result<()> {
 pub(super) fn fork(session: &str, before: Option<usize>) -> Result<()> {
     announce(&fork::fork(&open_all(None)?.0.store, session, before)?);
     Ok(())
+}
+
+pub(super) fn rewind(session: &str, before: usize) -> Result<u8> {
+    super::refuse_inside_a_run("rewind")?;
+    let (install, store) = super::open(&ModelChoice::default())?;
+    let source = tasks::find(&store, session)?;
+    install.repo(source.repo.as_ref())?;
+    // The evidence of what a killed command changed is read only as its run is closed.
+    if let Some(mut journal) = Journal::try_open(&store, session, &source.repo)? {
+        launch::settle(&open_all(None)?.0, &mut journal)?;
+    }
+    let (fork, task) = fork::rewind(&store, session, before)?;
+    let options =
+        LaunchOptions { session: SessionChoice::Named(fork.session.clone()), ..LaunchOptions::default() };
+    let ending = options
+        .open(install, store)
+        .and_then(|opened| headless::run_silently(opened, Op::Start(task), false));
+    let ending = ending.unwrap_or_else(Ending::from);
+    output::err(&ending.text);
+    announce(&fork);
+    Ok(ending.exit_code())
 }
 
 fn announce(fork: &fork::Fork) {

@@ -249,7 +249,7 @@ async fn prepare(arguments: Value, scope: Scope<'_>) -> Result<Effect<'_>> {
             Err(Error::failed("Creating or deleting a branch takes its `name`."))
         }
         GitAction::Branch if name.is_some() && !scope.by_user && scope.repo.is_scheduled() => {
-            Err(Error::failed("Refused: a scheduled run stays on its own branch."))
+            Err(Error::failed("Refused: a run in a worktree stays on its own branch."))
         }
         GitAction::Branch if args.reset.is_some() => branch::prepare_reset(name.unwrap_or_default(), scope),
         GitAction::Branch => branch::prepare(name, args.create == Some(true), delete, scope),

@@ -63,6 +63,13 @@ pub(crate) enum Event {
     Drafted {
         usage: Usage,
     },
+    /// A helper's request was answered. What a helper says and reads is not kept.
+    HelperStep {
+        usage: Usage,
+    },
+    HelperCall {
+        title: String,
+    },
     /// The text of a reply that was stopped. It is shown, and never sent back.
     Partial {
         text: String,
@@ -133,6 +140,7 @@ impl Event {
             Self::Reply(Reply { usage, .. })
             | Self::Compacted { usage, .. }
             | Self::Drafted { usage }
+            | Self::HelperStep { usage }
             | Self::RequestFailed { usage } => Some(usage),
             _ => None,
         }

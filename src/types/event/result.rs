@@ -75,6 +75,9 @@ pub(crate) struct Output {
     /// A call to put before the user on a card, such as the install of a program that was missing.
     #[serde(skip)]
     pub(crate) offer: Option<Box<Call>>,
+    /// A prompt for a helper, whose answer takes the place of this output.
+    #[serde(skip)]
+    pub(crate) for_helper: Option<String>,
     #[serde(skip)]
     pub(crate) ends_planning: bool,
 }
