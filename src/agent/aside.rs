@@ -7,6 +7,7 @@ use super::protocol::Activity;
 use super::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::{secrets, text};
+use crate::state::checkpoints::UserWork;
 use crate::system::attach;
 use crate::system::process::Launcher;
 use crate::tools::registry;
@@ -51,6 +52,7 @@ async fn execute(session: &Session, call: &Call, cancel: &CancellationToken) -> 
         return Err(Error::failed("This needs a card, so it did not run.")
             .hint("Say it again once the run has ended."));
     }
+    let _work = (effect.risk > Risk::Look).then(|| UserWork::begin(&scope.repo.root));
     let watch = session.jobs.watch(&marker);
     session.emit(Activity::Running { call: call.id.clone(), output: watch.output.clone() });
     effect.execute().await

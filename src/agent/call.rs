@@ -342,7 +342,7 @@ fn shared_note(changes: &[Change]) -> Option<String> {
         changes.iter().filter(|change| change.is_shared).map(|change| &*change.path).collect();
     let names = text::some_of(&shared, 10);
     (!shared.is_empty()).then(|| {
-        format!("Another session may have changed {names} meanwhile. Undo leaves those, and a commit must name them.")
+        format!("The user or another session may have changed {names} meanwhile. Undo leaves those, and a commit must name them.")
     })
 }
 

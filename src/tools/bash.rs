@@ -147,10 +147,11 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let risk = if is_grave { Risk::Grave } else { Risk::Act };
     let mut card = card_for(&command);
     card.warnings.extend(excluded_operand_warning(&invocations, scope));
+    let may_be_granted = risk == Risk::Act && card.warnings.is_empty();
     if risk == Risk::Grave {
         card.warnings.push("This deletes or overwrites a branch.".to_owned());
     }
-    let mut granted = grant::command_to_cover(&command, scope.repo).filter(|_| risk == Risk::Act);
+    let mut granted = grant::command_to_cover(&command, scope.repo).filter(|_| may_be_granted);
     // What is joined to it only looks, but alone it would still ask if it could print an excluded file.
     if let Some((_, sweeps)) = &granted
         && !scope.by_user

@@ -195,8 +195,8 @@ fn of_two_commands_at_once_each_owns_only_what_changed_while_it_was_alone() {
     let first = start(&world, "a", &format!("!{}; echo > a-late", held("a", "echo > a-early")));
     has(world.thumb(&["run", "go"]).exits(3).stderr, "! Another command runs: undo is limited.");
     let second = start(&world, "b", &format!("!{}", held("b", "echo > either")));
-    has(finish(&world, "b", second), "Another session may have changed either meanwhile");
-    has(finish(&world, "a", first), "Another session may have changed either meanwhile");
+    has(finish(&world, "b", second), "another session may have changed either meanwhile");
+    has(finish(&world, "a", first), "another session may have changed either meanwhile");
     for _ in 0..2 {
         has(
             world.thumb(&["undo"]).exits(1).all(),

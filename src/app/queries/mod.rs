@@ -46,7 +46,7 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
         Query::Search(wanted) => off_thread(repo, move |repo| search::text(&wanted, repo)).await?,
         Query::Name(name) => off_thread(repo, move |repo| search::name(&name, repo)).await?,
         Query::History(path) => reading::history(&path, scope).await?,
-        Query::Commit(name) => reading::commit(&name, repo)?,
+        Query::Commit(name) => off_thread(repo, move |repo| reading::commit(&name, repo)).await?,
         Query::Blame(path) => reading::blame(&path, scope).await?,
         Query::Jobs => Answer::Jobs(session.jobs.infos()),
         Query::DraftCommit(files) => Answer::Draft(draft::commit_message(files, session, model).await?),

@@ -61,7 +61,7 @@ pub(super) fn open_pull(app: &mut App, is_draft: bool) {
         if app.session.run == RunState::Drafting {
             app.session.run = RunState::Idle(None);
             let title = if let Answer::Draft(Some(text)) = answer { text } else { String::new() };
-            app.start(Op::Start(Task::PullRequest { title, is_draft }));
+            app.outbox.send(Op::Start(Task::PullRequest { title, is_draft }));
         }
     });
 }

@@ -7,6 +7,7 @@ use super::terminal;
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::state::checkpoints::UserWork;
 use crate::state::workspace::Installation;
 use crate::system::process;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
@@ -49,12 +50,13 @@ struct Borrower {
 pub(super) struct Handover {
     events: Sender<UiEvent>,
     running: Option<Borrower>,
+    work: Option<UserWork>,
     paused: Vec<Borrower>,
 }
 
 impl Handover {
     pub(super) fn new(events: Sender<UiEvent>) -> Self {
-        Self { events, running: None, paused: Vec::new() }
+        Self { events, running: None, work: None, paused: Vec::new() }
     }
 
     pub(super) fn is_away(&self) -> bool {
@@ -72,6 +74,7 @@ impl Handover {
         }
         let resumed = self.paused.pop_if(|_| matches!(program, Program::Paused));
         let (name, mut command) = command_for(program, root, install)?;
+        let work = UserWork::begin(root);
         input::pause_keys();
         terminal::give_back();
         let modes = tcgetattr(stdin()).ok();
@@ -98,12 +101,14 @@ impl Handover {
         let events = self.events.clone();
         std::thread::spawn(move || drop(events.send(UiEvent::Returned(wait_for(group)))));
         self.running = Some(Borrower { name, group, modes });
+        self.work = Some(work);
         Ok(())
     }
 
     /// Returns the program's name.
     pub(super) fn take_back(&mut self, how: Return) -> Result<String> {
         let Some(Borrower { name, group, modes }) = self.running.take() else { return Ok(String::new()) };
+        self.work = None;
         if how == Return::Paused {
             self.paused.push(Borrower { name: name.clone(), group, modes: tcgetattr(stdin()).ok() });
         }

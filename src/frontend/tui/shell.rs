@@ -8,7 +8,7 @@ use super::panes::Pane;
 use super::panes::viewer::Viewer;
 use crate::app::protocol::Op;
 use crate::app::source;
-use crate::state::policy::intent;
+use crate::state::policy::{intent, shell};
 use crate::types::command::UiCommand;
 
 const FULL_SCREEN: &str = "vi vim nvim view vimdiff nano pico micro emacs hx kak joe mcedit less more most man \
@@ -30,11 +30,12 @@ pub(super) fn needs_terminal(line: &str) -> bool {
             (program, _) => is_among(FULL_SCREEN, program) && !has("--version --help -b -bn1 -es --batch ls"),
         }
     };
-    // Only the first word of a command: `find . -name vi` names no editor.
-    let first_words: Vec<&str> =
-        line.split(['|', '&', ';']).filter_map(|part| part.split_whitespace().next()).collect();
-    let is_first =
-        |words: &Vec<String>| first_words.iter().any(|first| first.rsplit('/').next() == Some(&words[0]));
+    // A command that is joined to others is run as usual, so that it keeps its card, its output and its undo.
+    let commands = shell::all_commands(line);
+    let mut programs = commands.iter().filter_map(|words| words.first()).filter(|program| *program != "cd");
+    let (Some(program), None) = (programs.next(), programs.next()) else { return false };
+    // Only its first word: `find . -name vi` names no editor.
+    let is_first = |words: &Vec<String>| program.rsplit('/').next() == Some(&words[0]);
     is_among(PROMPTING, line)
         || intent::invocations(line, &|_| None).iter().any(|words| is_first(words) && is_interactive(words))
 }
@@ -43,7 +44,13 @@ pub(super) fn open(app: &mut App, line: String) {
     let program = match line.as_str() {
         "" | "fg" if !app.repo.paused.is_empty() => Program::Paused,
         "" | "fg" => Program::Shell,
-        _ => Program::Command(line),
+        _ if needs_terminal(&line) => Program::Command(line),
+        _ => {
+            app.session
+                .transcript
+                .note("What it prints stays in the terminal. Start it with ! to read it here.");
+            Program::Command(line)
+        }
     };
     app.outbox.push(UiEffect::HandOver(program));
 }
@@ -84,15 +91,7 @@ mod tests {
 
     #[test]
     fn only_what_needs_a_terminal_gets_one() {
-        for line in [
-            "vim",
-            "/usr/bin/vim a.rs",
-            "cd src && nano a",
-            "git log | less",
-            "git add -p",
-            "python3",
-            "$EDITOR a",
-        ] {
+        for line in ["vim", "/usr/bin/vim a.rs", "cd src && nano a", "git add -p", "python3", "$EDITOR a"] {
             assert!(needs_terminal(line), "{line}");
         }
         for line in [
@@ -102,6 +101,7 @@ mod tests {
             "git add .",
             "find . -name vi",
             "echo a | sh",
+            "rm -r build; git log | less",
             "echo 'a; vim'",
         ] {
             assert!(!needs_terminal(line), "{line}");

@@ -82,7 +82,13 @@ fn submit_prompt(app: &mut App, text: &str) {
         }
         Some(_) if is_command => return app.flash("That stays a draft. Answer the card first."),
         Some(_) if is_back(text) => Some(card::still_waits()),
-        Some(card) if began.is_some_and(|began| card.was_shown_before(began)) => card.submit(text, app),
+        // The file has the screen and the buttons, so the words are about it.
+        Some(_) if app.front().outlasts_cards() && command::is_any_yes(text) => Some(UiAction::ShowCard),
+        Some(card)
+            if !app.front().outlasts_cards() && began.is_some_and(|began| card.was_shown_before(began)) =>
+        {
+            card.submit(text, app)
+        }
         // From here on, it was meant for what was on screen before the card.
         Some(_) if said != Parsed::Prompt => return app.flash("That stays a draft. Answer the card first."),
         Some(_) if command::is_any_yes(text) => {

@@ -1,6 +1,7 @@
-//! Telling a command's changes from those that other sessions made while it ran.
+//! Telling a command's changes from those that other sessions or the user made while it ran.
 
 use super::compare::changes_between;
+use super::user_work;
 use crate::base::error::Result;
 use crate::clients::git::Repo;
 use crate::state::store::Store;
@@ -10,7 +11,7 @@ use crate::types::snapshot::Snapshot;
 use std::collections::{HashMap, HashSet};
 
 /// What changed between two snapshots around `session`'s running command. A change that is wholly another
-/// session's is dropped, and one that may be is marked as shared.
+/// session's is dropped, and one that may be theirs or the user's is marked as shared.
 pub(crate) fn without_other_sessions(
     session: &str,
     before: &Snapshot,
@@ -39,8 +40,9 @@ pub(crate) fn without_other_sessions(
             .get(own.path.as_str())
             .is_none_or(|other| other.before != own.before || other.after != own.after)
     });
+    let user_was_at_work = user_work::any_since(&repo.root, before.taken);
     for change in &mut changes {
-        change.is_shared = doubtful.contains(&change.path);
+        change.is_shared = user_was_at_work || doubtful.contains(&change.path);
     }
     Ok(changes)
 }

@@ -19,8 +19,6 @@ const CHECKERS: &[&str] = &[
     "mocha",
     "rspec",
     "phpunit",
-    "ctest",
-    "tox",
     "tsc",
     "mypy",
     "pyright",

@@ -122,6 +122,7 @@ fn a_grant_covers_its_command_when_only_looks_are_joined_to_it() {
         ("sh t.sh && rm a.txt", false),
         ("sh t.sh; cat /etc/hostname", false),
         ("sh t.sh && grep -r PASSWORD .", false),
+        ("sh t.sh .env", false),
     ] {
         let root = std::sync::Arc::new(std::sync::OnceLock::<String>::new());
         let known = root.clone();
@@ -152,4 +153,17 @@ fn a_skill_keeps_its_name_against_a_newer_command() {
         has(world.model.last(), &format!("My own {name}."));
     }
     phone(&world, &[]).say("/effort").see("My own effort.").see("Done.").say("/clear").see("My own clear.");
+}
+
+#[test]
+fn words_said_over_a_file_never_answer_the_card_behind_it() {
+    let world = world_with([bash("touch one")]);
+    let mut ui = phone(&world, &[]);
+    ui.say("go").see_card("touch one").say("/view src/date.py").see("class Date");
+    ui.say("ok").see_card("touch one");
+    assert!(!world.exists("one"));
+    ui.say("/view src/date.py").see("class Date").say("why is zone here").see_card("touch one");
+    ui.say("yes").see("Done.");
+    assert!(world.exists("one"));
+    has(world.model.last(), "why is zone here");
 }

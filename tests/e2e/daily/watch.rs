@@ -50,3 +50,16 @@ fn after_a_kill_three_lines_say_what_happened() {
     ui.see("! thumb was cut off at $ ./slow It is unknown whether that finished. Tap Continue to go on. [");
     ui.tap("Continue").see("Done.");
 }
+
+#[test]
+fn undo_leaves_what_the_user_changed_beside_a_command() {
+    for own in ["!echo mine > mine", "/shell echo mine > mine"] {
+        let world = world_with([bash(&format!("echo begun; {AWAIT}")), write("theirs", "x")]);
+        let mut ui = phone(&world, &["--mode", "auto"]);
+        ui.say("go").see("│ begun").say(own);
+        world.await_file("mine");
+        world.put("../go", "");
+        ui.see("Done.").say("undo").until("undone", |_| !world.exists("theirs"));
+        assert_eq!(world.text("mine"), "mine\n", "{own}");
+    }
+}

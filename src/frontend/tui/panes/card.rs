@@ -21,7 +21,7 @@ use crate::types::command;
 use crate::types::event::{Ask, Card, CardKind, Decision, Editable};
 use crate::types::permission::GrantTerm;
 use ratatui::style::Style;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use std::time::Instant;
 
 /// Choices that are longer in all go on the buttons by number; the card has them in full.
@@ -205,7 +205,7 @@ impl Pane for CardPane {
         if is_in_front && self.card.grantable().is_some() {
             buttons.push(button("Always", CardAction::ExplainAlways(true)));
         }
-        if self.card.shipment.is_some() {
+        if is_in_front && self.card.shipment.is_some() {
             buttons.push(choose("Ship", Decision::Ship));
         }
         if is_in_front && self.card.editable.is_some() {
@@ -293,6 +293,10 @@ fn text(ask: &str, card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
         .filter(|count| card.is_code && *count > 1)
         .map(|count| format!(" ({count} lines)"));
     let mut lines = heading(&format!("{}{}", card.title, length.unwrap_or_default()), columns, theme);
+    // A long message must not push what Ship does off the screen.
+    lines.extend(
+        card.shipment.iter().flat_map(|shipment| wrap::prose(&shipment.summary, theme.accent, columns)),
+    );
     lines.extend(card.warnings.iter().flat_map(|warning| {
         wrap::paragraph(warning, theme.warning, Span::styled("! ", theme.warning), columns)
     }));
@@ -306,7 +310,8 @@ fn text(ask: &str, card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
     let mut rows = scroll::rows(lines, None);
     if let Some(shipment) = &card.shipment {
         let earlier = shipment.commits.join("\n");
-        let mut lines = wrap::prose(&shipment.summary, theme.accent, columns);
+        let mut lines = Vec::new();
+        lines.extend((!earlier.is_empty()).then(|| Line::styled("Earlier commits:", theme.dim)));
         lines.extend(
             shipment.commits.iter().map(|commit| wrap::line(vec![wrap::span(commit, Style::new())], columns)),
         );
