@@ -1,6 +1,7 @@
 //! Whether a call may run: by the mode, by a grant, or by the user's decision on its card.
 
 use super::budget::Budget;
+use super::hooks::commands::Gate;
 use super::mailbox::Mailbox;
 use super::session::Session;
 use crate::base::error::{Error, Result};
@@ -37,11 +38,8 @@ pub(super) struct Authorizer<'a> {
 
 impl Authorizer<'_> {
     /// The world may move while a card is up, so the effect is prepared again after each wait.
-    pub(super) async fn authorize<'s>(
-        &self,
-        next: &Unanswered,
-        scope: Scope<'s>,
-    ) -> Result<Authorization<'s>> {
+    pub(super) async fn authorize<'s>(&self, gate: &Gate<'_>, scope: Scope<'s>) -> Result<Authorization<'s>> {
+        let next = &gate.next;
         loop {
             self.collect_decision()?;
             // A denial needs no effect, and must reach the model even if the call could no longer run.
@@ -49,7 +47,7 @@ impl Authorizer<'_> {
                 return Ok(Authorization::Refused(decision));
             }
             let call = self.as_reworded(&next.call);
-            let prepared = self.session.tools.prepare(&call, scope).await;
+            let prepared = gate.prepare(self.session.tools.prepare(&call, scope)).await;
             if let Some(decision) = self.take_refusal()? {
                 return Ok(Authorization::Refused(decision));
             } else if call != self.as_reworded(&next.call) {
@@ -65,15 +63,18 @@ impl Authorizer<'_> {
             if let (Some(Lapse::Changed | Lapse::Moved), Some(path)) = (lapse, &effect.overwrites) {
                 return Err(changed_meanwhile(path));
             }
-            if shown.is_none() && self.is_shipped(&effect, next, scope) {
+            if shown.is_none() && !gate.needs_card() && self.is_shipped(&effect, next, scope) {
                 return self.approve_shipped(effect, next, scope);
             }
             // What the user has reworded, they see again.
             if shown.is_none()
                 && call == next.call
-                && let Some(authority) = self.standing_authority(&effect, next)?
+                && let Some(authority) = self.standing_authority(&effect, gate)?
             {
                 return Ok(Authorization::Allowed(effect, authority));
+            }
+            if shown.is_none() && call == next.call && gate.is_allowed_by_hook(&effect).await? {
+                return Ok(Authorization::Allowed(effect, Authority::Hook));
             }
             let ask = match shown.filter(|_| lapse.is_none()) {
                 Some(ask) => ask,
@@ -206,13 +207,16 @@ impl Authorizer<'_> {
     }
 
     /// What lets `effect` run with no card, if anything does. A grant loses a use here.
-    fn standing_authority(&self, effect: &Effect<'_>, next: &Unanswered) -> Result<Option<Authority>> {
+    fn standing_authority(&self, effect: &Effect<'_>, gate: &Gate<'_>) -> Result<Option<Authority>> {
+        let next = &gate.next;
         let only_looks = matches!(effect.card.kind, CardKind::Question(_))
             || (effect.evidence.is_none() && effect.card.kind == CardKind::Approval)
             || effect.risk == Risk::Look;
         if !next.by_user && !only_looks && self.session.with_log(|log| log.is_planning()) {
             return Err(Error::failed("Not run: in plan mode nothing may be changed.")
                 .hint("Finish looking, then answer with your plan."));
+        } else if gate.needs_card() {
+            return Ok(None);
         }
         let input = PolicyInput {
             mode: self.session.with_log(|log| log.mode()),
@@ -227,6 +231,10 @@ impl Authorizer<'_> {
         }
         let Some(needed) = &effect.grant_scope else { return Ok(None) };
         let workspace = &self.session.workspace;
+        let by_rule = gate.grants(needed)?.pop().map(|grant| Authority::Grant(grant.id));
+        if by_rule.as_ref().is_some_and(|authority| input.is_met_by(authority)) {
+            return Ok(by_rule);
+        }
         for held in workspace.store.grants(Some(&workspace.repo.home()))? {
             let authority = Authority::Grant(held.id.clone());
             if input.is_met_by(&authority)

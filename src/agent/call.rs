@@ -1,6 +1,7 @@
 //! One call: prepare it, have it allowed, take a checkpoint, write the receipt, execute it, record the outcome.
 
 use super::authorize::{Authorization, Authorizer};
+use super::hooks::commands::Gate;
 use super::hooks::{Hook, Starting};
 use super::protocol::{Activity, RunPolicy};
 use super::session::Session;
@@ -79,11 +80,13 @@ impl Pipeline<'_> {
     /// first call that needs a card or a receipt, so none overtakes a change. False if there are no such looks.
     pub(super) async fn perform_looks(&self, open: &[Unanswered]) -> Result<bool> {
         let tools = &self.session.tools;
-        let may_overlap = |look: &&Unanswered| !look.by_user && tools.may_overlap(&look.call);
+        let may_overlap = |look: &&Unanswered| {
+            !look.by_user && tools.may_overlap(&look.call) && Gate::ignores(&look.call, self.session)
+        };
         let looks: Vec<_> = open
             .iter()
             .take(MAX_OVERLAPPING)
-            .take_while(may_overlap)
+            .take_while(|look| open.len() > 1 && may_overlap(look))
             .map(|look| (look, text::new_id()))
             .collect();
         if looks.len() < 2 || self.session.with_log(|log| log.waiting().is_some()) {
@@ -120,11 +123,13 @@ impl Pipeline<'_> {
 
     /// Returns an ending if the call has to wait beyond this run.
     pub(super) async fn perform(&self, next: &Unanswered) -> Result<Option<Ending>> {
+        let gate = Gate::open(self.session, next, self.cancel).await?;
+        let next = &gate.next;
         let events = self.session.events();
         let receipt = text::new_id();
         let progress = |line| self.session.emit(Activity::Progress(line));
         let scope = Scope { by_user: next.by_user, ..self.scope(&events, &receipt, &progress) };
-        let mut attempt = match self.authorizer.authorize(next, scope).await {
+        let mut attempt = match self.authorizer.authorize(&gate, scope).await {
             Ok(Authorization::Waiting(ask)) => return Ok(Some(waiting(&ask))),
             Ok(Authorization::Refused(Decision::Answer(answer))) => {
                 Attempt::without_receipt(Ok(Output::new(&answer, format!("The user answered: {answer}"))))
@@ -135,7 +140,7 @@ impl Pipeline<'_> {
             }
             Ok(Authorization::Allowed(effect, allowed_by)) => {
                 let _watch = self.watch(next, &receipt);
-                self.execute(next, effect, allowed_by, &receipt).await?
+                self.execute(&gate, effect, allowed_by, &receipt).await?
             }
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
             Err(error) => Attempt::without_receipt(Err(error)),
@@ -146,6 +151,7 @@ impl Pipeline<'_> {
                 Step { session, model, mailbox, budget, cancel }.ask_helper(prompt, scope).await?;
         }
         self.record(next, attempt, scope.output_limit)?;
+        gate.check_halt()?;
         Ok(None)
     }
 
@@ -159,13 +165,16 @@ impl Pipeline<'_> {
 
     async fn execute(
         &self,
-        next: &Unanswered,
+        gate: &Gate<'_>,
         effect: Effect<'_>,
         allowed_by: Authority,
         receipt: &str,
     ) -> Result<Attempt> {
+        let next = &gate.next;
         let Some(mut evidence) = effect.evidence.clone() else {
-            return Ok(Attempt::without_receipt(effect.execute().await));
+            let mut output = effect.execute().await;
+            gate.after(&mut output).await;
+            return Ok(Attempt::without_receipt(output));
         };
         let kind = self.session.tools.kind(&next.call);
         let mut before = None;
@@ -179,6 +188,9 @@ impl Pipeline<'_> {
                 Err(error) if error.kind == ErrorKind::Failed => Err(error),
                 Err(error) => return Err(error),
             });
+        } else if kind == ToolKind::Edit && gate.has_hooks_after()? {
+            // A formatter's changes belong to the edit, or undo would take them for the user's.
+            before = Some(self.session.checkpoint(self.cancel).map(|(_, snapshot)| snapshot));
         }
         let starting = Starting {
             effect: &effect,
@@ -186,6 +198,7 @@ impl Pipeline<'_> {
             by_user: next.by_user,
             allowed_by: &allowed_by,
             receipt,
+            worktree: before.as_ref().and_then(|before| before.as_ref().ok()),
             cancel: self.cancel,
         };
         let mut after_effect = Vec::new();
@@ -203,12 +216,13 @@ impl Pipeline<'_> {
             evidence,
         }))?;
         let mut output = effect.execute().await;
+        gate.after(&mut output).await;
         let changes = match before {
             Some(before) => self.changes_since(before, &mut output)?,
             None => Vec::new(),
         };
         for hook in after_effect {
-            if let Err(error) = hook(&mut output) {
+            if let Err(error) = hook(&mut output, &changes) {
                 output = Err(error);
             }
         }
@@ -250,6 +264,13 @@ impl Pipeline<'_> {
             Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
         };
         let Workspace { repo, store, .. } = &*self.session.workspace;
+        for own in std::mem::take(&mut output.changes) {
+            match changes.iter().find(|found| found.path == own.path) {
+                None => output.changes.push(own),
+                Some(found) if found.after == own.after => {}
+                Some(_) => output.text += &format!("\n[A hook then changed {}.]", own.path),
+            }
+        }
         output.changes.extend(changes);
         if let Some(words) = self.session.with_log(|log| log.rewording(&call.call.id).map(str::to_owned))
             && !call.by_user

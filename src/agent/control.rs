@@ -65,6 +65,13 @@ impl SessionAgent {
                     self.mailbox.wake.notify_waiters();
                     Ok(())
                 }
+                Task::Prompt { .. }
+                    if !self.mailbox.prompts.borrow().is_empty()
+                        || hooks::commands::screens_prompts(&self.session)? =>
+                {
+                    self.mailbox.prompts.borrow_mut().push_back(task);
+                    Ok(())
+                }
                 Task::Prompt { text, attachments } => self.session.log_prompt(&text, &attachments),
                 _ => Err(busy()),
             };
@@ -165,6 +172,9 @@ impl SessionAgent {
         self.stop();
         if let Some(run) = self.run {
             let _ = run.await;
+        }
+        if self.mailbox.has_started.get() {
+            hooks::commands::end_session(&self.session).await;
         }
     }
 }

@@ -144,6 +144,14 @@ pub(super) fn trim(messages: &mut [Message<'_>], drops_thinking: bool) {
     }
 }
 
+/// How many outputs and how many images `trim` has taken out.
+pub(super) fn trimmed(messages: &[Message<'_>]) -> (usize, usize) {
+    let is_output =
+        |message: &&Message<'_>| matches!(message, Message::Result { text, .. } if *text == TRIMMED_RESULT);
+    let is_image = |message: &&Message<'_>| **message == Message::User(TRIMMED_IMAGE.into());
+    (messages.iter().filter(is_output).count(), messages.iter().filter(is_image).count())
+}
+
 fn drop_thinking(sent: &mut [Message<'_>]) {
     for message in sent {
         if let Message::Assistant { thinking, .. } = message {

@@ -1,8 +1,10 @@
 //! What reaches a run from outside while it waits.
 
+use super::task::Task;
 use crate::clients::provider::Model;
 use crate::types::event::Decision;
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
 use tokio::sync::Notify;
 
@@ -12,6 +14,10 @@ pub(super) struct Mailbox {
     pub(super) decision: RefCell<Option<(String, Decision)>>,
     /// The model that the user has changed to since the run began.
     pub(super) model: RefCell<Option<Rc<Model>>>,
+    /// Prompts that are not logged yet, since a hook must see them first or the card for trust comes before them.
+    pub(super) prompts: RefCell<VecDeque<Task>>,
+    /// The hooks for a session's start have had their turn.
+    pub(super) has_started: Cell<bool>,
     /// Rouses a run that waits for a decision or for the network.
     pub(super) wake: Notify,
     /// The session is being closed, so a waiting card outlives this run.

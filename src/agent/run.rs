@@ -3,9 +3,9 @@
 use super::authorize::Authorizer;
 use super::budget::{self, Budget};
 use super::call::Pipeline;
-use super::hooks::{EndedRun, Hook};
+use super::hooks::{EndedRun, Hook, commands};
 use super::mailbox::Mailbox;
-use super::protocol::{Activity, RunSettings};
+use super::protocol::{Activity, RunPolicy, RunSettings};
 use super::repeats::{self, Loop};
 use super::session::Session;
 use super::step::Step;
@@ -14,9 +14,10 @@ use super::{environment, no_answer, recovery, untested};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::state::schedule;
+use crate::state::setup::Setup;
 use crate::state::store::RunRequest;
 use crate::system::programs;
-use crate::tools::plan;
+use crate::tools::{plan, trust};
 use crate::types::ending::{self, Conclusion, Ending};
 use crate::types::event::{Event, Source, Status};
 use crate::types::log::Log;
@@ -80,7 +81,13 @@ impl Run {
 
     async fn work(&self, task: &Task) -> Result<Ending> {
         let Self { session, hooks, mailbox, budget, cancel, .. } = self;
-        task.log(session, cancel).await?;
+        if self.offers_trust(task)? {
+            session.log(Event::Phrase { said: String::new(), call: trust::call("").to_call() })?;
+            mailbox.prompts.borrow_mut().push_back(task.clone());
+        } else {
+            self.submit(task).await?;
+        }
+        let mut stops_blocked = 0;
         let mut worktree = self.snapshot(cancel)?;
         let began = Instant::now();
         let mut is_asked_again = false;
@@ -100,6 +107,8 @@ impl Run {
                 {
                     return Ok(waiting);
                 }
+            } else if !mailbox.prompts.borrow().is_empty() {
+                self.submit_held().await?;
             } else if std::mem::take(&mut is_asked_again) || session.with_log(|log| log.owes_reply()) {
                 self.break_loop()?;
                 self.pause_if_due(began)?;
@@ -115,6 +124,18 @@ impl Run {
             } else {
                 match session.with_log(ending::conclusion) {
                     Conclusion::Ending(ending) => {
+                        let is_answer = ending.status == Status::Done
+                            && session.with_log(|log| log.open_turn().last_reply().is_some());
+                        is_asked_again = is_answer
+                            && commands::before_stop(session, &ending.text, stops_blocked, cancel).await?;
+                        stops_blocked += usize::from(is_asked_again);
+                        // A prompt may have come while the hooks ran.
+                        if is_asked_again
+                            || !mailbox.prompts.borrow().is_empty()
+                            || session.with_log(|log| log.owes_reply())
+                        {
+                            continue;
+                        }
                         let untested = session.with_log(|log| untested::notice(log, &session.workspace.repo));
                         session.log_all(untested.map(|text| Event::Notice { text }))?;
                         return Ok(ending);
@@ -123,6 +144,34 @@ impl Run {
                         .log(Event::Phrase { said: String::new(), call: plan::call(&text).to_call() })?,
                 }
             }
+        }
+    }
+
+    /// The card comes before a prompt, so that the hooks see that prompt and the model is offered the servers.
+    fn offers_trust(&self, task: &Task) -> Result<bool> {
+        Ok(self.session.policy == RunPolicy::Interactive
+            && matches!(task, Task::Prompt { .. })
+            && Setup::of(&self.session.workspace)?.take_offer()?)
+    }
+
+    async fn submit(&self, task: &Task) -> Result<()> {
+        if let Task::Prompt { text, .. } = task {
+            let is_first = !self.mailbox.has_started.replace(true);
+            commands::before_prompt(&self.session, text, is_first, &self.cancel).await?;
+        }
+        task.log(&self.session, &self.cancel).await
+    }
+
+    /// A prompt that is blocked does not end the work on an earlier one.
+    async fn submit_held(&self) -> Result<()> {
+        let Some(task) = self.mailbox.prompts.borrow_mut().pop_front() else { return Ok(()) };
+        match self.submit(&task).await {
+            Err(error)
+                if error.kind == ErrorKind::Failed && self.session.with_log(|log| log.owes_reply()) =>
+            {
+                self.session.log(Event::Notice { text: error.to_string() })
+            }
+            other => other,
         }
     }
 
@@ -221,6 +270,11 @@ impl Run {
     }
 
     fn close(&self, ending: &Ending) -> Result<()> {
+        for task in self.mailbox.prompts.take() {
+            if let Task::Prompt { text, .. } = task {
+                self.session.log(Event::Notice { text: format!("Not sent: {text}") })?;
+            }
+        }
         let events = self.session.events();
         let log = Log(&events);
         if !log.is_running() || log.open_receipt().is_some() {

@@ -6,7 +6,6 @@ pub(crate) mod mcp_servers;
 pub(crate) mod memory;
 pub(crate) mod policy;
 pub(crate) mod schedule;
-#[allow(dead_code)]
 pub(crate) mod setup;
 pub(crate) mod store;
 pub(crate) mod workspace;

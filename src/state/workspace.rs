@@ -9,7 +9,7 @@ use crate::clients::github::{self, GitHub};
 use crate::clients::mcp;
 use crate::clients::provider::{Model, table};
 use crate::state::store::Store;
-use crate::system::config::Config;
+use crate::system::config::{Config, foreign};
 use crate::system::process::{self, Launcher};
 use crate::system::vault::Vault;
 use crate::types::need::Prompter;
@@ -115,7 +115,12 @@ impl Installation {
     }
 
     pub(crate) fn repo(&self, folder: &Path) -> Result<Repo> {
-        Ok(Repo::open(folder, &self.dirs, &self.config.exclude)?.hiding(&self.hidden))
+        let repo = Repo::open(folder, &self.dirs, &self.config.exclude)?.hiding(&self.hidden);
+        let settings = foreign::read_all(&self.dirs, &repo.root, &repo.root);
+        repo.deny_reading(
+            settings.iter().flat_map(|file| &file.rules).filter_map(foreign::Rule::excluded).collect(),
+        );
+        Ok(repo)
     }
 
     pub(crate) fn git<'a>(&'a self, folder: &'a Path, launcher: Launcher<'a>) -> Git<'a> {

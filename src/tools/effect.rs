@@ -6,6 +6,7 @@ use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
 use crate::clients::git::Located;
+use crate::state::memory;
 use crate::types::event::{Card, Evidence, Output};
 use crate::types::permission::{GrantScope, Risk};
 use std::pin::Pin;
@@ -53,14 +54,17 @@ impl<'a> Effect<'a> {
         Self::new(Risk::Look, Card::default(), "", action).without_receipt()
     }
 
-    /// A look that must be asked about if `path` is outside the repo, and not a file of the session's own.
+    /// A look that must be asked about if `path` is outside the repo, and not a file of the session's own or of a skill.
     pub(super) fn look_at(
         path: &Located,
         scope: Scope<'_>,
         action: impl Future<Output = Result<Output>> + 'a,
     ) -> Self {
         let card = Card { body: path.name.clone(), is_code: true, ..Card::titled("Read outside the repo") };
-        let is_own = path.is_inside || scratch::holds(path, scope) || scratch::is_saved_output(path, scope);
+        let is_own = path.is_inside
+            || scratch::holds(path, scope)
+            || scratch::is_saved_output(path, scope)
+            || memory::is_in_users_skill(&path.absolute, &scope.install.dirs);
         let risk = if is_own { Risk::Look } else { Risk::Act };
         // Any other file must be shown as it is, or it could not be edited.
         let is_gits = path.name.split('/').any(|part| part == ".git");

@@ -33,6 +33,7 @@ pub(crate) mod session_changes;
 mod shell;
 pub(crate) mod todo;
 pub(crate) mod tool;
+pub(crate) mod trust;
 pub(crate) mod undo;
 mod undo_plan;
 mod web;

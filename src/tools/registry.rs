@@ -7,7 +7,8 @@ use super::repair;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Tool, ToolKind};
 use super::{
-    ask, bash, edit, git, helper, host, plan, read, review, rewind, schedule, screen, search, todo, undo, web,
+    ask, bash, edit, git, helper, host, plan, read, review, rewind, schedule, screen, search, todo, trust,
+    undo, web,
 };
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -42,6 +43,7 @@ const OTHERS: &[&dyn Tool] = &[
     &host::Host,
     &web::Web,
     &screen::ScreenTool,
+    &trust::Trust,
     &helper::TaskTool,
     &rewind::Rewind,
 ];

@@ -36,6 +36,7 @@ mod review;
 mod schedules;
 mod screen;
 mod secrets;
+mod setup;
 mod shell;
 mod skills;
 mod storage;

@@ -20,7 +20,7 @@ impl Hook for ClearLocks {
     ) -> Result<Option<AfterEffect<'a>>> {
         let began = SystemTime::now();
         let cancel = starting.cancel.clone();
-        Ok(Some(Box::new(move |executed: &mut Result<Output>| {
+        Ok(Some(Box::new(move |executed: &mut Result<Output>, _: &[_]| {
             let went_well =
                 executed.as_ref().is_ok_and(|output| !output.is_failure) && !cancel.is_cancelled();
             if !went_well && let Some(cleared) = locks::clear_abandoned(&session.workspace.repo, began) {

@@ -7,8 +7,10 @@ use crate::agent::{init, lessons};
 use crate::base::error::Result;
 use crate::state::memory::{Writer, skills};
 use crate::tools::tool::ToolKind;
+use crate::types::content::Change;
 use crate::types::event::{Authority, Event, Evidence, Output};
 use crate::types::permission::Mode;
+use crate::types::snapshot::Snapshot;
 
 /// Turns `/NAME` into the prompt of the skill of that name.
 pub(super) struct ExpandSkills;
@@ -37,15 +39,21 @@ impl Hook for WatchMemory {
             Some(Writer::Agent)
         };
         let is_command = starting.kind == ToolKind::Command;
-        let watch =
-            writer.map(|writer| session.memory().watch(starting.receipt, writer, is_command)).transpose()?;
+        // A subfolder's instructions are read before they change, so that the user's lines in them stay the user's.
+        let mut paths = starting.worktree.map(Snapshot::paths).unwrap_or_default();
+        if let Some(Evidence::Files { changes, .. }) = evidence {
+            paths.extend(changes.iter().map(|change| change.path.as_str()));
+        }
+        let watch = writer
+            .map(|writer| session.memory().minding(paths).watch(starting.receipt, writer, is_command))
+            .transpose()?;
         let is_approved_commit =
             starting.kind == ToolKind::Commit && matches!(starting.allowed_by, Authority::Approval(_));
         let approved = if is_approved_commit { starting.effect.card.diff.clone() } else { Vec::new() };
-        Ok(Some(Box::new(move |executed: &mut Result<Output>| {
+        Ok(Some(Box::new(move |executed: &mut Result<Output>, changes: &[Change]| {
             if let Some(watch) = watch {
                 drop(watch);
-                report_candidates(session, executed)?;
+                report_candidates(session, executed, changes)?;
             }
             if !approved.is_empty() && executed.as_ref().is_ok_and(|output| !output.is_failure) {
                 session.memory().accept_commit(&approved)?;
@@ -56,8 +64,10 @@ impl Hook for WatchMemory {
 }
 
 /// Takes in what the effect wrote, and tells the model of a candidate that fails a check.
-fn report_candidates(session: &Session, executed: &mut Result<Output>) -> Result<()> {
-    for (name, problem) in session.memory().new_candidates()? {
+fn report_candidates(session: &Session, executed: &mut Result<Output>, changes: &[Change]) -> Result<()> {
+    for (name, problem) in
+        session.memory().minding(changes.iter().map(|change| change.path.as_str())).new_candidates()?
+    {
         if let (Ok(output), Some(problem)) = (&mut *executed, problem) {
             output.text += &format!("\n[This change to {name} cannot be accepted for later runs. {problem}]");
         } else if session.policy != RunPolicy::Interactive {

@@ -1,5 +1,6 @@
 //! Work that belongs around every prompt, effect or run, kept out of the loop.
 
+pub(super) mod commands;
 mod housekeeping;
 mod memory;
 
@@ -7,6 +8,7 @@ use super::session::Session;
 use crate::base::error::Result;
 use crate::tools::effect::Effect;
 use crate::tools::tool::ToolKind;
+use crate::types::content::Change;
 use crate::types::event::{Authority, Output};
 use crate::types::log::Log;
 use crate::types::snapshot::Snapshot;
@@ -19,11 +21,13 @@ pub(crate) struct Starting<'a> {
     pub(crate) by_user: bool,
     pub(crate) allowed_by: &'a Authority,
     pub(crate) receipt: &'a str,
+    /// The worktree now, if a checkpoint was taken.
+    pub(crate) worktree: Option<&'a Snapshot>,
     pub(crate) cancel: &'a CancellationToken,
 }
 
-/// Runs once the effect has ended, however it did, and may add to what the model is told.
-pub(crate) type AfterEffect<'a> = Box<dyn FnOnce(&mut Result<Output>) -> Result<()> + 'a>;
+/// Runs once the effect has ended, however it did, with what the checkpoints found. It may add to what the model is told.
+pub(crate) type AfterEffect<'a> = Box<dyn FnOnce(&mut Result<Output>, &[Change]) -> Result<()> + 'a>;
 
 /// A run whose ending has been logged.
 pub(crate) struct EndedRun<'a> {

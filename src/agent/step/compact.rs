@@ -2,6 +2,7 @@
 //! thinking signature covers every message before it.
 
 use super::{Step, retry};
+use crate::agent::hooks::commands;
 use crate::agent::protocol::Activity;
 use crate::agent::{history, size};
 use crate::base::error::Result;
@@ -23,6 +24,7 @@ const ATTEMPTS: u32 = 5;
 const QUOTED_PROMPTS: usize = 3;
 
 pub(super) async fn compact(step: &Step<'_>, client: &Client) -> Result<()> {
+    commands::before_summary(step.session, "auto", step.cancel).await?;
     step.session.emit(Activity::Progress("Summarizing the history to make room".into()));
     let events = step.session.events();
     // What the model has not answered yet is not summarized: it follows the summary as it is.
@@ -51,7 +53,8 @@ pub(super) async fn compact(step: &Step<'_>, client: &Client) -> Result<()> {
         quoted.join("\n---\n"),
         unread_results(delivered, 2 * share)
     );
-    step.session.log(Event::Compacted { summary, usage })
+    step.session.log(Event::Compacted { summary, usage })?;
+    commands::after_summary(step.session, "auto", step.cancel).await
 }
 
 /// Sends half as much of `transcript` each time that it does not fit.

@@ -2,6 +2,7 @@
 //! just what it spent.
 
 use super::{Step, retry};
+use crate::agent::hooks::commands::Gate;
 use crate::agent::protocol::Activity;
 use crate::agent::{history, size};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -12,7 +13,7 @@ use crate::tools::scope::Scope;
 use crate::tools::tool::ToolKind;
 use crate::tools::{helper, registry};
 use crate::types::event::{CallResult, Event, Outcome, Output};
-use crate::types::log::Log;
+use crate::types::log::{Log, Unanswered};
 use crate::types::message::{Call, Message, Reply, Request};
 use crate::types::permission::Risk;
 use std::sync::Arc;
@@ -100,7 +101,11 @@ impl<'a> Helper<'a> {
         session.emit(Activity::Progress(title.clone()));
         session.log(Event::HelperCall { title })?;
         self.calls += 1;
-        let looked = look(call, Scope { events: &self.events, by_user: false, ..self.scope }).await;
+        let next = Unanswered { call: call.clone(), by_user: false };
+        let gate = Gate::open(session, &next, self.step.cancel).await?;
+        let scope = Scope { events: &self.events, by_user: false, ..self.scope };
+        let looked = gate.without_card(look(&gate.next.call, scope)).await;
+        gate.check_halt()?;
         if self.step.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }

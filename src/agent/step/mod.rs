@@ -10,7 +10,7 @@ use super::budget::Budget;
 use super::mailbox::Mailbox;
 use super::protocol::Activity;
 use super::session::Session;
-use super::{context, history, size};
+use super::{context, history, instructions, size};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::provider::{Client, Failure, FailureKind, Model};
@@ -126,6 +126,9 @@ impl Step<'_> {
             let changed =
                 session.with_log(|log| context::refresh(log, session, worktree.as_ref(), window))?;
             session.log_all(changed)?;
+        } else {
+            let window = client.endpoint.context;
+            session.log_all(session.with_log(|log| instructions::for_last_step(log, session, window))?)?;
         }
         if !client.endpoint.takes_images
             && session.with_log(|log| history::messages(log).iter().any(history::is_image))

@@ -1,12 +1,12 @@
 //! Keeping requests small on mobile data. Every step uploads the whole history, so its old part is what costs.
 
 use super::{Step, compact};
-use crate::agent::{history, size};
+use crate::agent::{history, instructions, size};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::http;
 use crate::clients::provider::Client;
 use crate::system::phone::saver;
-use crate::types::event::{Event, Source};
+use crate::types::event::Event;
 use crate::types::log::Log;
 use crate::types::message::Message;
 use crate::types::settings::Saver;
@@ -48,12 +48,8 @@ fn old_bytes(log: Log<'_>, cut: impl FnOnce(&mut [Message<'_>])) -> usize {
     let mut messages = history::messages(log);
     messages.truncate(history::recent_start(&messages, KEPT_REPLIES));
     cut(&mut messages);
-    for source in [Source::Instructions, Source::Memory] {
-        let latest = log.iter().rev().find_map(|event| match event {
-            Event::Context { source: own, text, .. } if *own == source => Some(Message::User(text.into())),
-            _ => None,
-        });
-        messages.retain(|message| Some(message) != latest.as_ref());
-    }
+    let latest: Vec<Message<'_>> =
+        instructions::latest(log).into_values().map(|(text, _)| Message::User(text.into())).collect();
+    messages.retain(|message| !latest.contains(message));
     messages.iter().map(size::bytes_of).sum()
 }

@@ -56,7 +56,7 @@ impl Hook for UpdateSender {
         if !starting.kind.ships() && starting.kind != ToolKind::Checkout {
             return Ok(None);
         }
-        Ok(Some(Box::new(move |_| {
+        Ok(Some(Box::new(move |_, _| {
             let _ = self.send_status(session, None);
             Ok(())
         })))

@@ -187,6 +187,7 @@ pub(crate) fn records(event: &Event) -> Vec<Record> {
                 Authority::Mode => ("mode", None),
                 Authority::User => ("user", None),
                 Authority::Grant(_) => ("grant", None),
+                Authority::Hook => ("hook", None),
                 Authority::Approval(ask) => ("approval", Some(ask)),
             };
             Record::Receipt {

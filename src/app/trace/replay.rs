@@ -157,6 +157,7 @@ impl Checker {
                     "approval" => approval.and_then(|id| self.approved.remove(&id)) == Some((call, hash)),
                     "user" => demand.is_met_by(&Authority::User),
                     "grant" => demand.is_met_by(&Authority::Grant(String::new())),
+                    "hook" => demand.is_met_by(&Authority::Hook),
                     "mode" => demand.is_met_by(&Authority::Mode),
                     _ => false,
                 };

@@ -7,6 +7,7 @@ use crate::base::files;
 use crate::system::config::patterns::ExcludePattern;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// In gitignore syntax. The user's `exclude` comes after these, so `!name` there lifts one.
 const ALWAYS_EXCLUDED: &[&str] = &[
@@ -66,6 +67,24 @@ fn compiled<'p>(patterns: impl Iterator<Item = &'p str>) -> Result<Gitignore, ig
     builder.build()
 }
 
+/// What the `Read` rules of other agents' settings deny. Unlike `exclude`, a pull can change it in mid-session.
+#[derive(Debug, Default)]
+pub(super) struct Denied(Mutex<Option<Arc<Compiled>>>);
+
+type Compiled = (Vec<ExcludePattern>, Gitignore);
+
+impl Denied {
+    fn get(&self) -> Option<Arc<Compiled>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Clone for Denied {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.get()))
+    }
+}
+
 /// A path that a tool was given, with every symlink followed.
 #[derive(Debug, Clone)]
 pub(crate) struct Located {
@@ -79,7 +98,27 @@ impl Repo {
     /// Whether the content of `name` must be kept from providers.
     pub(crate) fn is_excluded(&self, name: &str) -> bool {
         let exclude = self.exclude.get_or_init(|| exclusions(&[]).expect("the built-in patterns are valid"));
-        is_matched(exclude, name)
+        is_matched(exclude, name) || self.is_denied(name)
+    }
+
+    fn is_denied(&self, name: &str) -> bool {
+        self.denied.get().is_some_and(|denied| is_matched(&denied.1, name))
+    }
+
+    /// From now on these are excluded too, in place of the last that were given.
+    pub(crate) fn deny_reading(&self, patterns: Vec<ExcludePattern>) {
+        if self.denied.get().map_or(patterns.is_empty(), |denied| denied.0 == patterns) {
+            return;
+        }
+        let lines = as_gitignore(&patterns, &self.root, &self.dirs);
+        // One pattern that does not compile must not take the others with it.
+        let usable = lines.iter().map(String::as_str).filter(|line| {
+            GitignoreBuilder::new("").allow_unclosed_class(false).add_line(None, line).is_ok()
+        });
+        if let Ok(matcher) = compiled(usable) {
+            *self.denied.0.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some(Arc::new((patterns, matcher)));
+        }
     }
 
     /// The name by which `given` is excluded: that of the file it was `found` to be, or its own.
@@ -89,7 +128,6 @@ impl Repo {
     }
 
     /// Whether `pattern` names `given`, as it is written or with its symlinks followed.
-    #[allow(dead_code)]
     pub(crate) fn is_named_by(&self, pattern: ExcludePattern, given: &str) -> bool {
         let lines = as_gitignore(&[pattern], &self.root, &self.dirs);
         let Ok(matcher) = compiled(lines.iter().map(String::as_str)) else { return false };
@@ -137,10 +175,9 @@ impl Repo {
         if path.absolute.metadata().is_ok_and(|meta| !meta.is_dir())
             && let Some(name) = self.excluded_name(given, &path)
         {
-            return Err(Error::failed(format!(
-                "Refused: the `exclude` setting keeps {name} from the model."
-            ))
-            .hint("Ask the user for what you need from it."));
+            let cause = if self.is_denied(&name) { "a deny rule" } else { "the `exclude` setting" };
+            return Err(Error::failed(format!("Refused: {cause} keeps {name} from the model."))
+                .hint("Ask the user for what you need from it."));
         }
         Ok(path)
     }

@@ -39,6 +39,7 @@ pub(crate) struct Repo {
     dirs: Dirs,
     /// With no patterns of the user's to check, it is not compiled before the first frame.
     exclude: OnceLock<Gitignore>,
+    denied: access::Denied,
     /// The variables that no git which reads it may see.
     hidden: Arc<[OsString]>,
 }
@@ -62,7 +63,14 @@ impl Repo {
                 OnceLock::from(access::exclusions(&access::as_gitignore(own, &root, dirs)).map_err(bad_glob)?)
             }
         };
-        Ok(Self { root, opened_in: folder, dirs: dirs.clone(), exclude, hidden: Arc::default() })
+        Ok(Self {
+            root,
+            opened_in: folder,
+            dirs: dirs.clone(),
+            exclude,
+            denied: access::Denied::default(),
+            hidden: Arc::default(),
+        })
     }
 
     pub(crate) fn hiding(self, variables: &[OsString]) -> Self {

@@ -1,7 +1,7 @@
 //! Held lines as the user sees them, in candidates, and the checks that each must pass.
 
 use super::classify::ComparedLine;
-use super::folder::{INSTRUCTIONS, NOTES};
+use super::layout::{self, RANKED};
 use super::lines::{self, Line, Side};
 use super::marks::Mark;
 use super::tracked::TrackedFile;
@@ -22,32 +22,57 @@ pub(super) struct Candidate {
 
 impl TrackedFile<'_> {
     pub(super) fn is_skill(&self) -> bool {
-        self.folder.is_config() || !(self.name == NOTES || INSTRUCTIONS.contains(&self.name.as_str()))
+        self.folder.has_skill_at(&self.name)
     }
 
-    /// Whether this is `CLAUDE.md`, and the same file as an `AGENTS.md` that is in force.
+    fn is_in_force(&self) -> bool {
+        !self.stored.trusted.trim().is_empty()
+    }
+
+    /// Whether this file is read in place of `other`, as `AGENTS.md` is in place of the `CLAUDE.md` beside it.
+    fn outranks(&self, other: &TrackedFile<'_>) -> bool {
+        let ((folder, own), (other_folder, others)) = (layout::split(&self.name), layout::split(&other.name));
+        let rank = |name| RANKED.iter().position(|ranked| *ranked == name);
+        folder == other_folder
+            && rank(own).zip(rank(others)).is_some_and(|(own, others)| own < others)
+            && self.folder.root == other.folder.root
+    }
+
+    /// Whether this is another name for a file that is read in its place, or for a skill that is listed before it.
     pub(super) fn is_alias(&self, files: &[TrackedFile<'_>]) -> bool {
-        let is_same = |other: &TrackedFile<'_>| {
-            other.folder.root == self.folder.root && other.now.target == self.now.target
+        let is_same = |other: &&TrackedFile<'_>| {
+            other.now.target == self.now.target
+                && other.folder.root == self.folder.root
+                && other.is_in_force()
         };
-        let is_in_force = |other: &TrackedFile<'_>| {
-            other.name == INSTRUCTIONS[0] && !other.stored.trusted.trim().is_empty()
+        let is_same_skill = |other: &TrackedFile<'_>| {
+            let is_in_folder = |file: &TrackedFile<'_>| file.name.ends_with(layout::SKILL_FILE);
+            is_in_folder(self)
+                && is_in_folder(other)
+                && other.name < self.name
+                && other.stored.trusted == self.stored.trusted
         };
-        self.name == INSTRUCTIONS[1] && files.iter().any(|other| is_in_force(other) && is_same(other))
+        files.iter().filter(is_same).any(|other| other.outranks(self) || is_same_skill(other))
     }
 
-    /// A warning, if text that counts in this file would take the place of all of `CLAUDE.md`.
+    /// A warning, if text that counts in this file would take the place of all of another.
     pub(super) fn displacement(&self, files: &[TrackedFile<'_>]) -> Option<String> {
-        let is_in_force = |other: &TrackedFile<'_>| {
-            other.folder.root == self.folder.root
-                && other.name == INSTRUCTIONS[1]
+        let is_displaced = |other: &&TrackedFile<'_>| {
+            !self.is_in_force()
+                && self.outranks(other)
                 && other.now.target != self.now.target
-                && !other.stored.trusted.trim().is_empty()
+                && other.is_in_force()
         };
-        (self.name == INSTRUCTIONS[0]
-            && self.stored.trusted.trim().is_empty()
-            && files.iter().any(is_in_force))
-        .then(|| format!("Once it is accepted, {} is no longer read.", INSTRUCTIONS[1]))
+        let displaced = files.iter().find(is_displaced)?;
+        Some(format!("Once it is accepted, {} is no longer read.", displaced.name))
+    }
+
+    /// The text that counts, without any line that is in another encoding.
+    pub(super) fn legible_text(&self) -> String {
+        match self.now.flaw {
+            None => self.stored.trusted.clone(),
+            Some(_) => lines::join(self.stored.trusted.lines().filter(|line| !line.contains('\u{fffd}'))),
+        }
     }
 
     pub(super) fn lines(&self, rows: &[usize]) -> Vec<Line> {

@@ -1,6 +1,7 @@
 //! The folders whose files steer the agent, and reading and writing those files.
 
-use super::lines;
+use super::{layout, lines};
+use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::Reader;
@@ -8,15 +9,16 @@ use crate::clients::git::Repo;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::Head;
 use crate::types::content::{MAX_FILE_BYTES, is_binary};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub(crate) const NOTES: &str = "memory.md";
-pub(crate) const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-pub(super) const REPO_SKILLS: &str = ".thumb/skills";
-const OWN_SKILLS: &str = "skills";
+const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+/// With more lines that are not UTF-8, the whole file is in another encoding.
+const MOST_STRAY_LINES: usize = 3;
 
-/// A worktree, or the config folder.
+/// A worktree, or the config folder, which also stands for the user's files elsewhere at home.
 pub(super) struct Folder {
     pub(super) root: String,
     /// The main worktree, under which all of a repo's worktrees share their marks.
@@ -24,7 +26,8 @@ pub(super) struct Folder {
     pub(super) git: Option<Rc<Reader>>,
     pub(super) head: Head,
     /// `None` for the config folder.
-    worktree: Option<Repo>,
+    pub(super) worktree: Option<Repo>,
+    pub(super) dirs: Dirs,
 }
 
 /// A file as it is now. One that cannot be used has no text.
@@ -34,10 +37,12 @@ pub(super) struct OnDisk {
     /// Its name with every symlink followed.
     pub(super) target: String,
     pub(super) problem: Option<String>,
+    /// Why a few of its lines cannot be used.
+    pub(super) flaw: Option<String>,
 }
 
 impl Folder {
-    pub(super) fn worktree(repo: &Repo) -> Self {
+    pub(super) fn worktree(repo: &Repo, dirs: &Dirs) -> Self {
         // A repo that cannot be read must not stop the run that might mend it.
         let git = repo.git().ok().flatten();
         let common = git
@@ -52,12 +57,20 @@ impl Folder {
             head: git.as_ref().and_then(|git| git.head().ok()).unwrap_or_default(),
             git,
             worktree: Some(repo.clone()),
+            dirs: dirs.clone(),
         }
     }
 
-    pub(super) fn config(folder: &Path) -> Self {
-        let root = folder.join(OWN_SKILLS).to_string_lossy().into_owned();
-        Self { repo: root.clone(), root, git: None, head: Head::default(), worktree: None }
+    pub(super) fn config(dirs: &Dirs) -> Self {
+        let root = dirs.config.join("skills").to_string_lossy().into_owned();
+        Self {
+            repo: root.clone(),
+            root,
+            git: None,
+            head: Head::default(),
+            worktree: None,
+            dirs: dirs.clone(),
+        }
     }
 
     pub(super) fn is_config(&self) -> bool {
@@ -75,7 +88,7 @@ impl Folder {
     /// The main worktree, if this is a linked one and the repo is not bare.
     pub(super) fn main(&self) -> Option<Self> {
         let main = self.worktree.as_ref()?.moved_to(&self.repo);
-        (self.is_linked() && main.has_git()).then(|| Self::worktree(&main))
+        (self.is_linked() && main.has_git()).then(|| Self::worktree(&main, &self.dirs))
     }
 
     pub(super) fn commit(&self) -> Option<ObjectId> {
@@ -86,14 +99,28 @@ impl Folder {
         Path::new(&self.root).join(name)
     }
 
-    /// The files to look at: the fixed ones whether or not they exist, and the skills that do.
+    /// The files to look at: the fixed ones whether or not they exist, and those in the agents' folders that do.
     pub(super) fn names(&self) -> Vec<String> {
-        let root = Path::new(&self.root);
         if self.is_config() {
-            return skills_in(root, Path::new(""));
+            return layout::at_home(&self.dirs);
         }
         let fixed = [NOTES].into_iter().chain(INSTRUCTIONS).map(str::to_owned);
-        fixed.chain(skills_in(root, Path::new(REPO_SKILLS))).collect()
+        fixed.chain(layout::in_repo(self.root.as_ref())).collect()
+    }
+
+    pub(super) fn has_skill_at(&self, name: &str) -> bool {
+        layout::is_skill(name) || (self.is_config() && !name.starts_with('/'))
+    }
+
+    pub(super) fn excludes(&self, name: &str) -> bool {
+        self.worktree.as_ref().is_some_and(|repo| repo.is_excluded(name))
+    }
+
+    /// When the file or its link last changed, in milliseconds. Unlike the time of writing, no command can set it.
+    pub(super) fn changed_at(&self, name: &str) -> Option<i64> {
+        let path = self.path(name);
+        let times = [path.symlink_metadata(), path.metadata()].into_iter().flatten();
+        times.map(|meta| meta.ctime() * 1000 + meta.ctime_nsec() / 1_000_000).max()
     }
 
     fn resolve(&self, name: &str) -> Result<(String, PathBuf)> {
@@ -107,13 +134,11 @@ impl Folder {
     }
 
     pub(super) fn read(&self, name: &str) -> OnDisk {
-        let read = || {
+        let read = || -> Result<OnDisk> {
             let (target, path) = self.resolve(name)?;
             let bytes = files::read_optional(&path, MAX_FILE_BYTES)?.unwrap_or_default();
-            if !is_mostly_text(&bytes) {
-                return Err(Error::failed("it is not UTF-8 text"));
-            }
-            Ok(OnDisk { text: lines::normal(&bytes), target, problem: None })
+            let flaw = flaw_of(&lines::as_utf8(&bytes))?;
+            Ok(OnDisk { text: lines::normal(&bytes), target, problem: None, flaw })
         };
         match self.path(name).symlink_metadata() {
             Ok(_) => {
@@ -170,10 +195,21 @@ fn is_mostly_text(bytes: &[u8]) -> bool {
     !is_binary(bytes) || 2 * lines.clone().filter(|line| is_binary(line)).count() <= lines.count()
 }
 
-fn skills_in(root: &Path, folder: &Path) -> Vec<String> {
-    let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| Some(folder.join(entry.file_name()).to_str()?.to_owned()));
-    names.filter(|name| is_skill(name)).collect()
+/// Fails for a file that is no text, or is in another encoding.
+fn flaw_of(bytes: &[u8]) -> Result<Option<String>> {
+    if !is_mostly_text(bytes) {
+        return Err(Error::failed("it is not UTF-8 text"));
+    }
+    let lines = bytes.split(|byte| *byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
+    let stray: Vec<usize> =
+        lines.clone().filter(|(line, _)| str::from_utf8(line).is_err()).map(|(_, number)| number).collect();
+    let Some(first) = stray.first() else { return Ok(None) };
+    let cause = format!("line {first} is not UTF-8 text. Save it again as UTF-8");
+    if stray.len() > MOST_STRAY_LINES || 2 * stray.len() > lines.count() {
+        Err(Error::failed(cause))
+    } else {
+        Ok(Some(cause))
+    }
 }
 
 /// Whether the file steers the runs of a repo or worktree that lies inside `root`. No watch covers those.
@@ -181,11 +217,7 @@ pub(crate) fn steers_nested_repo(path: &Path, root: &Path) -> bool {
     let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
     let Some(nested) = folders.find(|folder| folder.join(".git").exists()) else { return false };
     let name = path.strip_prefix(nested).unwrap_or(path).to_string_lossy();
-    name.starts_with(REPO_SKILLS)
+    name.starts_with(layout::OWN_SKILLS)
+        || layout::steers(&name)
         || [NOTES].iter().chain(&INSTRUCTIONS).any(|own| name.eq_ignore_ascii_case(own))
-}
-
-pub(super) fn is_skill(name: &str) -> bool {
-    name.ends_with(".md")
-        && !Path::new(name).file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(b"."))
 }

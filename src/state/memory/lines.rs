@@ -4,6 +4,7 @@ use crate::base::{secrets, text};
 use serde::{Deserialize, Serialize};
 use similar::ChangeTag;
 use similar::algorithms::{Capture, Compact, Replace, patience};
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
@@ -83,9 +84,23 @@ pub(super) fn is_heading(line: &str) -> bool {
     line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
 }
 
+fn utf16(bytes: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    let encoding = encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    encoding.filter(|encoding| *encoding != encoding_rs::UTF_8)
+}
+
+/// Converts UTF-16, as Windows saves it, and leaves anything else as it is.
+pub(super) fn as_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+    if utf16(bytes).is_some() {
+        text::decode(bytes).text.into_owned().into_bytes().into()
+    } else {
+        bytes.into()
+    }
+}
+
 /// With no BOM and none of thumb's keys, and `\n` after every line.
 pub(super) fn normal(bytes: &[u8]) -> String {
-    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
+    let text = text::decode(bytes).text;
     join(secrets::redact(&text).split_terminator('\n').map(|line| line.trim_end_matches('\r')))
 }
 
@@ -139,6 +154,11 @@ pub(super) fn changes(old: &str, new: &str) -> HashSet<String> {
 
 /// `wanted` in the file's own form. A line that stays keeps its bytes, and a new one gets the file's line end.
 pub(super) fn rewrite(original: &[u8], wanted: &str) -> Vec<u8> {
+    if let Some(encoding) = utf16(original) {
+        let text = String::from_utf8_lossy(&rewrite(&as_utf8(original), wanted)).into_owned();
+        let bytes = if encoding == encoding_rs::UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect();
+    }
     let body = original.strip_prefix(BOM).unwrap_or(original);
     let mut kept = body.split_inclusive(|byte| *byte == b'\n');
     let end: &[u8] =

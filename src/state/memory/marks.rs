@@ -72,6 +72,9 @@ impl AllMarks {
         repo: &str,
         committed: &str,
     ) -> HashMap<String, Mark> {
+        if self.held.is_empty() {
+            return HashMap::new();
+        }
         let committed = TrustedLines::new(committed.lines());
         let mut copied = HashMap::new();
         let mut is_telling = false;

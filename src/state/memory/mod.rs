@@ -1,13 +1,18 @@
-//! The files that steer later runs: `memory.md`, `AGENTS.md` and skills.
+//! The files that steer later runs: `memory.md`, instructions such as `AGENTS.md`, and skills.
 //!
 //! The files stay plain and are never annotated. The database holds the accepted text of each, and only
 //! that text reaches a prompt. Nothing here uses a model or the network. `docs/memory.md` has the rules.
 
 mod candidates;
+pub(crate) mod catalogue;
 mod classify;
 mod decide;
 mod entry;
 mod folder;
+mod front_matter;
+mod imports;
+pub(crate) mod instructions;
+mod layout;
 mod lines;
 mod marks;
 mod observe;
@@ -20,7 +25,8 @@ mod watch;
 
 pub(crate) use candidates::SIZE_BUDGET;
 pub(crate) use entry::{EntryKind, MemoryEntry};
-pub(crate) use folder::{INSTRUCTIONS, NOTES, steers_nested_repo};
+pub(crate) use folder::{NOTES, steers_nested_repo};
+pub(crate) use layout::is_in_users_skill;
 pub(crate) use trial::EvalRecord;
 pub(crate) use watch::Writer;
 
@@ -53,6 +59,8 @@ pub(crate) struct TrustedFile {
     pub(crate) text: String,
     /// Why the file cannot be read.
     pub(crate) problem: Option<String>,
+    /// Why some of its lines are not in `text`.
+    pub(crate) flaw: Option<String>,
     pub(crate) candidates: usize,
     /// The file differs from `text`, if only by what was rejected.
     pub(crate) holds_more: bool,
@@ -64,17 +72,26 @@ pub(crate) struct Memory<'a> {
     pub(crate) store: &'a Store,
     /// This worktree, the config folder, and the main worktree if this is a linked one.
     folders: Vec<Folder>,
+    /// Files in subfolders to read besides, since no listing finds those.
+    also: Vec<String>,
 }
 
 impl<'a> Memory<'a> {
     pub(crate) fn new(install: &'a Installation, repo: &Repo, store: &'a Store) -> Self {
-        let here = Folder::worktree(repo);
+        let here = Folder::worktree(repo, &install.dirs);
         let main = here.main();
         Self {
             install,
             store,
-            folders: [here, Folder::config(&install.dirs.config)].into_iter().chain(main).collect(),
+            folders: [here, Folder::config(&install.dirs)].into_iter().chain(main).collect(),
+            also: Vec::new(),
         }
+    }
+
+    /// Also reads those of these files that steer runs, which it may not know of yet.
+    pub(crate) fn minding<'p>(self, paths: impl IntoIterator<Item = &'p str>) -> Self {
+        let also = paths.into_iter().filter(|path| layout::steers(path) && !self.here().excludes(path));
+        Self { also: also.map(str::to_owned).collect(), ..self }
     }
 
     fn here(&self) -> &Folder {
@@ -90,32 +107,46 @@ impl<'a> Memory<'a> {
         self.folders.get(2).filter(|_| self.here().is_scheduled()).unwrap_or(self.here())
     }
 
-    /// `memory.md` and the files of instructions, whether or not they exist.
+    /// The repo's `memory.md` and files of instructions, for a copy of it. Those at the root need not exist.
     pub(crate) fn trusted(&self) -> Result<Vec<TrustedFile>> {
         Ok(self.trusted_among(&self.observe()?))
     }
 
     fn trusted_among(&self, files: &[TrackedFile<'_>]) -> Vec<TrustedFile> {
         let root = &self.steering().root;
-        let steering = files
-            .iter()
-            .filter(|file| file.folder.root == *root && !file.is_skill() && !file.is_alias(files));
-        let trusted = |file: &TrackedFile<'_>| TrustedFile {
-            name: file.name.clone(),
-            text: file.stored.trusted.clone(),
+        // Through a linked folder, a copy would be written somewhere else.
+        let is_plain = |file: &TrackedFile<'_>| !file.name.contains('/') || file.now.target == file.name;
+        let steering = files.iter().filter(|file| {
+            file.folder.root == *root
+                && !file.is_skill()
+                && !file.is_alias(files)
+                && file.name.ends_with(".md")
+                && is_plain(file)
+        });
+        steering.map(|file| self.trusted_file(file)).collect()
+    }
+
+    fn trusted_file(&self, file: &TrackedFile<'_>) -> TrustedFile {
+        TrustedFile {
+            name: self.label(file.folder, &file.name),
+            text: file.legible_text(),
             problem: file.now.problem.clone(),
+            flaw: file.now.flaw.clone(),
             candidates: file.candidates().len(),
             holds_more: file.stored.trusted != file.now.text,
-        };
-        steering.map(trusted).collect()
+        }
     }
 
     /// Whether any of these lines, which were sent and no longer count, was rolled back.
     pub(crate) fn is_any_rolled_back(&self, lines: &[&str]) -> Result<bool> {
-        for name in [NOTES].into_iter().chain(INSTRUCTIONS) {
-            let marks = Marks::load(self.store, self.steering(), name)?;
-            if lines.iter().any(|text| marks.holds(&Line::new(Side::Added, text)).is_some()) {
-                return Ok(true);
+        for folder in [self.steering(), &self.folders[1]] {
+            for name in
+                self.store.memory_names(&folder.root)?.iter().filter(|name| !folder.has_skill_at(name))
+            {
+                let marks = Marks::load(self.store, folder, name)?;
+                if lines.iter().any(|text| marks.holds(&Line::new(Side::Added, text)).is_some()) {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)

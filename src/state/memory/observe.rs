@@ -2,14 +2,15 @@
 
 use super::Memory;
 use super::decide::DecisionKind;
-use super::folder::NOTES;
+use super::folder::{Folder, NOTES};
 use super::marks::AllMarks;
-use super::provenance;
-use super::tracked::TrackedFile;
+use super::tracked::{Reach, TrackedFile};
 use super::watch::{self, Watches, Writer};
+use super::{imports, layout, provenance};
 use crate::base::error::Result;
 use crate::state::store::{SessionLock, Store};
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 impl Memory<'_> {
     /// This worktree's files come first.
@@ -27,14 +28,7 @@ impl Memory<'_> {
                 }
                 // Before the files are read: the other order would miss a last write.
                 let watches = Watches::take(store, folder)?;
-                let mut names =
-                    [folder.names(), recorded, provenance::skills_in(folder, &watches.commits)].concat();
-                names.sort_by_cached_key(|name| (name != NOTES, name.contains('/'), name.clone()));
-                names.dedup();
-                let mut own = Vec::new();
-                for name in names {
-                    own.push(TrackedFile::read(store, folder, name, &watches, &all_marks)?);
-                }
+                let mut own = self.read_folder(folder, recorded, &watches, &all_marks)?;
                 if watches.is_all_auto() {
                     accept_new(store, &mut own)?;
                 }
@@ -42,6 +36,54 @@ impl Memory<'_> {
             }
             Ok(files)
         })
+    }
+
+    fn read_folder<'f>(
+        &self,
+        folder: &'f Folder,
+        recorded: Vec<String>,
+        watches: &Watches,
+        all_marks: &LazyCell<Result<AllMarks>, impl FnOnce() -> Result<AllMarks>>,
+    ) -> Result<Vec<TrackedFile<'f>>> {
+        let read = |name, reach| TrackedFile::read(self.store, folder, name, reach, watches, all_marks);
+        let mut names = BTreeMap::new();
+        names.extend(
+            self.also.iter().filter(|_| !folder.is_config()).map(|name| (name.clone(), Reach::Found)),
+        );
+        let steering =
+            recorded.iter().filter(|name| layout::steers(name) || folder.has_skill_at(name)).cloned();
+        let listed = folder
+            .names()
+            .into_iter()
+            .chain(steering)
+            .chain(provenance::changed_in(folder, &watches.commits));
+        names.extend(listed.map(|name| (name, Reach::Listed)));
+        let mut files =
+            names.into_iter().map(|(name, reach)| read(name, reach)).collect::<Result<Vec<_>>>()?;
+        let mut importers = 0..files.len();
+        let most = files.len() + imports::MAX_IMPORTS;
+        for _ in 0..imports::MAX_DEPTH {
+            for index in importers.clone() {
+                let file = &files[index];
+                if file.name == NOTES || file.is_skill() {
+                    continue;
+                }
+                let texts = [&file.stored.trusted]
+                    .into_iter()
+                    .chain(Some(&file.now.text).filter(|now| **now != file.stored.trusted));
+                let is_known = |name: &str| recorded.iter().any(|known| known == name);
+                let imported: Vec<String> =
+                    texts.flat_map(|text| folder.imports(&file.name, text, is_known)).flatten().collect();
+                for name in imported {
+                    if files.len() < most && files.iter().all(|file| file.name != name) {
+                        files.push(read(name, Reach::Found)?);
+                    }
+                }
+            }
+            importers = importers.end..files.len();
+        }
+        files.sort_by_cached_key(|file| (file.name != NOTES, file.name.contains('/'), file.name.clone()));
+        Ok(files)
     }
 
     /// Puts what is written from now on down to `writer`, for as long as the result is held.

@@ -1,6 +1,7 @@
 //! What git can tell of a line: whether it is on the default branch, the user's own, or someone else's.
 
-use super::folder::{self, Folder, OnDisk};
+use super::folder::{Folder, OnDisk};
+use super::layout;
 use super::lines::{self, Line, Side};
 use crate::clients::git::Reader;
 use crate::clients::git::history::{self, RemoteBranch};
@@ -90,14 +91,14 @@ fn stashes(folder: &Folder) -> Vec<Commit> {
     reflog.iter().filter_map(|entry| git.commit(entry.to).ok()).collect()
 }
 
-/// The skills that these steps end with, which the worktree may not have.
-pub(super) fn skills_in(folder: &Folder, steps: &[Step]) -> Vec<String> {
-    let names = |(_, commit): &Step| {
-        let skills = folder.git.as_ref()?.entries(*commit, folder::REPO_SKILLS).ok()?;
-        let names = skills.iter().map(|entry| format!("{}/{}", folder::REPO_SKILLS, entry.name));
-        Some(names.filter(|name| folder::is_skill(name)).collect::<Vec<_>>())
-    };
-    steps.iter().filter_map(names).flatten().collect()
+/// The skills and instructions that these steps change, which the worktree may not have.
+pub(super) fn changed_in(folder: &Folder, steps: &[Step]) -> Vec<String> {
+    let changes = steps.iter().filter_map(|(old, new)| folder.git.as_ref()?.differences(*old, *new).ok());
+    changes
+        .flatten()
+        .map(|change| change.path)
+        .filter(|name| layout::steers(name) && !folder.excludes(name))
+        .collect()
 }
 
 /// One file's history in one worktree.

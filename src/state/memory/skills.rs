@@ -1,19 +1,25 @@
 //! Skills: prompts kept as Markdown files. Running one sends its text as the user's prompt, and does no more.
+//! The model is told of those that are a folder with a `SKILL.md`, and reads them itself.
 
-use super::Memory;
+use super::front_matter::FrontMatter;
+use super::{Memory, layout};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::types::command::{self, Intent, Parsed};
+use regex::{Captures, Regex};
 use serde::Serialize;
+use std::sync::LazyLock;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Skill {
-    /// The file's name, in lower case and without `.md`.
+    /// Its `name`, or else its folder's or file's, in lower case.
     pub(crate) id: String,
     pub(crate) file: String,
     pub(crate) description: String,
     pub(crate) phrase: Option<String>,
     pub(crate) button: bool,
+    /// The model is told of it.
+    pub(crate) for_model: bool,
     /// Why it does not run, or not as its file says.
     pub(crate) problem: Option<String>,
     /// The text that counts. Empty if it cannot run.
@@ -23,27 +29,32 @@ pub(crate) struct Skill {
 
 impl Skill {
     fn parse(id: String, file: String, text: &str) -> Self {
-        let mut skill = Self { id, file, button: true, ..Self::default() };
         let text = text.replace('\r', "\n");
-        let mut all = text.trim_start().lines();
-        let is_rule = |line: &str| line.trim() == "---";
-        if all.clone().next().is_some_and(is_rule) && all.clone().skip(1).any(is_rule) {
-            // Other keys, such as another agent's `allowed-tools`, mean nothing here.
-            for (key, value) in
-                all.by_ref().skip(1).take_while(|line| !is_rule(line)).filter_map(|line| line.split_once(':'))
-            {
-                let value = value.trim().trim_matches(['"', '\'', '“', '”']);
-                match key.trim().to_lowercase().as_str() {
-                    "description" => value.clone_into(&mut skill.description),
-                    "phrase" => skill.phrase = Some(spoken(value)).filter(|phrase| !phrase.is_empty()),
-                    "button" => {
-                        skill.button = !["false", "no", "off"].contains(&value.to_lowercase().as_str())
-                    }
-                    _ => {}
-                }
-            }
+        // Other keys, such as another agent's `allowed-tools`, mean nothing here.
+        let (matter, body) = FrontMatter::split(&text);
+        let is_folder = file.ends_with(&format!("/{}", layout::SKILL_FILE));
+        let is_name = |name: &String| {
+            name.len() <= 64 && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+        };
+        let name = matter.text("name").filter(|name| is_folder && is_name(name));
+        let wants_model = is_folder && matter.flag("disable-model-invocation") != Some(true);
+        let mut skill = Self {
+            id: name.map_or(id, |name| name.to_lowercase()),
+            description: matter.text("description").unwrap_or_default(),
+            phrase: matter.text("phrase").map(|phrase| spoken(&phrase)).filter(|phrase| !phrase.is_empty()),
+            // Other agents' come by the dozen.
+            button: matter.flag("button").unwrap_or(!is_folder && !is_command(&file)),
+            for_model: wants_model && matter.text("description").is_some(),
+            problem: matter
+                .broken
+                .first()
+                .map(|key| format!("In its front matter, `{key}` has no closing quote.")),
+            prompt: body.trim().to_owned(),
+            file,
+        };
+        if wants_model && !skill.for_model {
+            skill.problem = Some("It has no description, so the model is not told of it.".to_owned());
         }
-        all.collect::<Vec<_>>().join("\n").trim().clone_into(&mut skill.prompt);
         if skill.description.is_empty() {
             skill.description = text::headline(skill.prompt.trim_start_matches('#'), 60);
         }
@@ -58,6 +69,43 @@ impl Skill {
         !self.prompt.is_empty()
     }
 
+    /// Its prompt, with `words` where it asks for them or else at the end.
+    fn prompt_with(&self, words: &str) -> String {
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\$ARGUMENTS(?:\[([0-9])\])?|\$([1-9])([0-9]|[.,][0-9])?|\$@")
+                .expect("the pattern is valid")
+        });
+        let quoted = words.split('"').enumerate();
+        let each: Vec<&str> = quoted
+            .flat_map(
+                |(index, part)| if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() },
+            )
+            .collect();
+        let mut has_place = false;
+        let prompt = PLACE.replace_all(&self.prompt, |found: &Captures<'_>| {
+            let number = |group| found.get(group).and_then(|digit| digit.as_str().parse::<usize>().ok());
+            // Elsewhere `$1` is a price, or a shell's own.
+            let is_place = found[0].starts_with("$A")
+                || (is_command(&self.file) && found.get(3).is_none() && !each.is_empty());
+            has_place |= is_place;
+            match number(1).or(number(2).map(|number| number - 1)) {
+                _ if !is_place => found[0].to_owned(),
+                Some(index) => each.get(index).copied().unwrap_or_default().to_owned(),
+                None => words.to_owned(),
+            }
+        });
+        let prompt = if has_place { prompt.into_owned() } else { format!("{prompt}\n\n{words}") };
+        match self.file.strip_suffix(&format!("/{}", layout::SKILL_FILE)) {
+            Some(folder) => {
+                format!(
+                    "{}\n\n[This skill's files are in {folder}.]",
+                    prompt.replace("${CLAUDE_SKILL_DIR}", folder).trim_end()
+                )
+            }
+            None => prompt,
+        }
+    }
+
     /// What to say to run it. Only thumb's original commands keep their names.
     pub(crate) fn command(&self) -> String {
         let short = format!("/{}", self.id);
@@ -67,6 +115,11 @@ impl Skill {
             short
         }
     }
+}
+
+/// Whether it is another agent's saved prompt.
+fn is_command(file: &str) -> bool {
+    layout::is_command(file.trim_start_matches('~'))
 }
 
 fn spoken(said: &str) -> String {
@@ -121,10 +174,7 @@ pub(crate) fn expand(skills: &[Skill], said: &str) -> Result<String> {
             let problem = skill.problem.as_deref().unwrap_or_default();
             Err(Error::usage(format!("The skill {} cannot run. {problem}", skill.id)))
         }
-        (Some((skill, words)), _) if skill.prompt.contains("$ARGUMENTS") => {
-            Ok(skill.prompt.replace("$ARGUMENTS", &words))
-        }
-        (Some((skill, words)), _) => Ok(format!("{}\n\n{words}", skill.prompt)),
+        (Some((skill, words)), _) => Ok(skill.prompt_with(&words)),
         (None, Parsed::Mistake(mistake)) => Err(Error::usage(mistake)),
         (None, Parsed::Phrase(Intent::Skill(name))) => {
             let names: Vec<&str> = skills.iter().map(|skill| skill.id.as_str()).collect();
@@ -145,12 +195,41 @@ impl Memory<'_> {
         files.retain(|file| {
             file.is_skill() && (file.folder.is_config() || file.folder.root == self.steering().root)
         });
-        files.sort_by_key(|file| !file.folder.is_config());
+        files.sort_by_key(|file| (!file.folder.is_config(), layout::skill_rank(&file.name)));
         let mut skills: Vec<Skill> = Vec::new();
+        let mut seen = std::collections::HashSet::new();
         for file in files {
-            let stem = file.name.rsplit('/').next().unwrap_or_default().trim_end_matches(".md");
-            let id = stem.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-");
-            let mut skill = Skill::parse(id, self.label(file.folder, &file.name), &file.stored.trusted);
+            let path =
+                file.name.trim_end_matches(&format!("/{}", layout::SKILL_FILE)).trim_end_matches(".md");
+            let as_id = |name: &str| name.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-");
+            let mut names = path.rsplit('/').map(as_id);
+            let mut skill = Skill::parse(
+                names.next().unwrap_or_default(),
+                self.label(file.folder, &file.name),
+                &file.legible_text(),
+            );
+            // One skill is often linked or copied into the folder of each agent.
+            if skill.can_run() && !seen.insert((skill.id.clone(), file.stored.trusted.clone())) {
+                continue;
+            }
+            let group = names
+                .next()
+                .filter(|group| is_command(&skill.file) && !["commands", "prompts"].contains(&&**group));
+            if let Some(group) = group.filter(|_| skills.iter().any(|first| first.id == skill.id)) {
+                skill.id = format!("{group}:{}", skill.id);
+            }
+            // The model reads the file itself, so all of it must count.
+            if skill.for_model && file.stored.trusted != file.now.text {
+                skill.for_model = false;
+                skill.problem = Some(
+                    "The model is not told of it while it has changes that you have not accepted.".to_owned(),
+                );
+            }
+            skill.problem = skill.problem.or(file
+                .now
+                .flaw
+                .as_ref()
+                .map(|flaw| format!("Part of it was left out: {flaw}.")));
             let problem = match &file.now.problem {
                 _ if skill.can_run() => None,
                 Some(problem) => Some(format!("Its file was left out: {problem}.")),
@@ -170,6 +249,7 @@ impl Memory<'_> {
                 skill.problem = Some(format!("Its phrase is ignored: {} has the same one.", first.file));
                 skill.phrase = None;
             }
+            skill.for_model &= skill.can_run();
             skills.push(skill);
         }
         skills.sort_by_key(|skill| !skill.can_run());

@@ -10,6 +10,14 @@ use crate::base::error::Result;
 use crate::state::store::{MemoryFile, Store};
 use std::cell::LazyCell;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// It is read before and after every effect.
+    Listed,
+    /// It lies in a subfolder or is imported, so effects may have come and gone while nobody read it.
+    Found,
+}
+
 pub(super) struct TrackedFile<'a> {
     pub(super) folder: &'a Folder,
     pub(super) name: String,
@@ -26,12 +34,20 @@ impl<'a> TrackedFile<'a> {
         store: &Store,
         folder: &'a Folder,
         name: String,
+        reach: Reach,
         watches: &Watches,
         all_marks: &LazyCell<Result<AllMarks>, impl FnOnce() -> Result<AllMarks>>,
     ) -> Result<Self> {
         let now = folder.read(&name);
         let record = store.memory_file(&folder.root, &name)?;
-        let history = FileHistory { folder, name: &name, now: &now, start: watches.start() };
+        let is_news = record.as_ref().is_none_or(|record| record.seen != now.text);
+        let changed = (reach == Reach::Found && is_news).then(|| folder.changed_at(&name)).flatten();
+        let changed_earlier = changed.filter(|time| !watches.reach_back_to(*time));
+        let start = match changed_earlier {
+            Some(time) => store.past_watch(&folder.root, time)?,
+            None => watches.start().cloned(),
+        };
+        let history = FileHistory { folder, name: &name, now: &now, start: start.as_ref() };
         let committed = history.changed_by(&watches.commits);
         let mut stored = record.clone().unwrap_or_default();
         let mut rows = Vec::new();
@@ -53,6 +69,10 @@ impl<'a> TrackedFile<'a> {
                 may_be_redo: record.is_none() || watches.is_undoing(),
             };
             (rows, written) = comparison.classify();
+            if changed_earlier.is_some() {
+                // `auto` accepts only what it writes itself.
+                written.older.clone_from(&written.all);
+            }
             mark_held(&mut marks, &history, &stored, &rows, &committed)?;
             if record.is_some() {
                 mark_withdrawn(&mut marks, &history, &stored)?;

@@ -71,7 +71,7 @@ impl Memory<'_> {
             "{} is not sent with every prompt, so there is nothing to compare.",
             entry.file
         ))
-        .hint("Name a candidate in memory.md, AGENTS.md or CLAUDE.md."))
+        .hint("Name a candidate in the repo's memory.md or instructions."))
     }
 
     /// An id is a digest of the text, so a result is never shown with other words than were tried.

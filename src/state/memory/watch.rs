@@ -29,6 +29,13 @@ struct Watch {
     /// The id of the thumb process that started it.
     #[serde(default)]
     owner: u32,
+    /// In milliseconds.
+    #[serde(default)]
+    began: i64,
+}
+
+fn milliseconds() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
 }
 
 /// Held for as long as the effect runs.
@@ -43,7 +50,9 @@ pub(super) fn add(
     writer: Writer,
     lingers: bool,
 ) -> Result<()> {
-    let watch = Watch { writer, start: GitStart::of(folder), lingers, owner: std::process::id() };
+    // The clock that stamps files runs up to a tick behind.
+    let began = milliseconds() - 10;
+    let watch = Watch { writer, start: GitStart::of(folder), lingers, owner: std::process::id(), began };
     store.add_watch(&folder.root, receipt, &watch)
 }
 
@@ -63,6 +72,9 @@ impl Watches {
             let has_returned = lock(store, &receipt)?.is_some();
             if has_returned && !(watch.lingers && process::has_orphans(&receipt)) {
                 store.end_watch(&folder.root, &receipt)?;
+                if watch.writer != Writer::Undo && watch.began > 0 && !folder.is_config() {
+                    store.add_past_watch(&folder.root, watch.began, milliseconds(), &watch.start)?;
+                }
             }
             // A run that was killed accepts nothing more.
             if watch.writer == Writer::Auto && has_returned && watch.owner != std::process::id() {
@@ -79,6 +91,11 @@ impl Watches {
     /// Where git stood before the agent's oldest effect, if any may have been writing.
     pub(super) fn start(&self) -> Option<&GitStart> {
         self.all.iter().find(|watch| watch.writer != Writer::Undo).map(|watch| &watch.start)
+    }
+
+    /// Whether one of the agent's effects had begun by `time`.
+    pub(super) fn reach_back_to(&self, time: i64) -> bool {
+        self.all.iter().any(|watch| watch.writer != Writer::Undo && watch.began <= time)
     }
 
     pub(super) fn is_undoing(&self) -> bool {

@@ -29,6 +29,7 @@ impl PolicyInput {
             Authority::Mode => !self.mode.asks_about(self.risk),
             Authority::User => self.is_commanded && self.risk < Risk::Grave,
             Authority::Grant(_) => self.takes_grants && self.risk < Risk::Grave,
+            Authority::Hook => self.risk < Risk::Grave,
             Authority::Approval(_) => true,
         }
     }

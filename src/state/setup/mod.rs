@@ -47,7 +47,13 @@ impl<'a> Setup<'a> {
             store.batch(|| store.remember_rules(&key, &new))?;
         }
         let setup = Self { install, repo, store, key, files, removed, standing: OnceCell::new() };
+        repo.deny_reading(setup.restrictions().filter_map(Rule::excluded).collect());
         Ok(setup)
+    }
+
+    /// Whether there is no hook and no rule at all, as in most repos.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.removed.is_empty() && self.install.config.hooks.0.is_empty()
     }
 
     /// The deny and ask rules.

@@ -156,10 +156,6 @@ pub(super) fn unused_allowances(file: &SettingsFile) -> Option<String> {
 }
 
 impl Setup<'_> {
-    pub(crate) fn has_restrictions(&self) -> bool {
-        self.restrictions().next().is_some()
-    }
-
     /// Fails if a rule denies the call. Otherwise returns the words for its card, if a rule asks for one.
     pub(crate) fn check(&self, call: &CommonCall) -> Result<Option<String>> {
         let matcher = Matcher::new(call, self.repo);

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const DECISIONS_PER_ROOT: u32 = 1000;
+const PAST_WATCHES_KEPT: u32 = 5000;
 const EVALS_KEPT: u32 = 1000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -91,6 +92,30 @@ impl Store {
 
     pub(crate) fn end_watch(&self, root: &str, receipt: &str) -> Result<()> {
         self.execute("DELETE FROM memory_watches WHERE root = ? AND receipt = ?", [root, receipt]).map(drop)
+    }
+
+    pub(crate) fn add_past_watch(
+        &self,
+        root: &str,
+        began: i64,
+        ended: i64,
+        body: &impl Serialize,
+    ) -> Result<()> {
+        self.execute(
+            "INSERT INTO memory_past_watches VALUES (?, ?, ?, ?)",
+            params![root, began, ended, encode(body)?],
+        )?;
+        self.execute(
+            "DELETE FROM memory_past_watches WHERE rowid <= last_insert_rowid() - ?",
+            [PAST_WATCHES_KEPT],
+        )
+        .map(drop)
+    }
+
+    /// The oldest that was on at `time`.
+    pub(crate) fn past_watch<T: DeserializeOwned>(&self, root: &str, time: i64) -> Result<Option<T>> {
+        let sql = "SELECT body FROM memory_past_watches WHERE ? BETWEEN began AND ended AND root = ? ORDER BY began LIMIT 1";
+        Ok(self.records(sql, params![time, root])?.pop())
     }
 
     /// By id, newest first.

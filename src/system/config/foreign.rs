@@ -69,9 +69,8 @@ impl Rule {
     fn is_readable(&self) -> bool {
         let (tool, pattern) = split_rule(&self.written);
         let is_for_files = ["Read", "Edit", "Write", "MultiEdit"].contains(&tool);
-        !tool.is_empty()
-            && !tool.contains(['(', ')', ' '])
-            && !(is_for_files && pattern.is_some_and(|pattern| path_pattern(pattern).is_none()))
+        let is_name = !tool.is_empty() && !tool.contains(['(', ')', ' ']);
+        is_name && (!is_for_files || pattern.is_none_or(|pattern| path_pattern(pattern).is_some()))
     }
 }
 

@@ -93,7 +93,7 @@ pub(crate) fn parse(hooks: &Value) -> Vec<Result<CommandHook, String>> {
     // Codex keeps its own trust under `state`.
     for (name, groups) in hooks.as_object().into_iter().flatten().filter(|(name, _)| *name != "state") {
         let Some((_, event)) = EVENTS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            let near = EVENTS.iter().find(|(known, _)| strsim::levenshtein(known, name) <= 2);
+            let near = EVENTS.iter().find(|(known, _)| strsim::levenshtein(known, name) <= known.len() / 4);
             let guess = near.map(|(known, _)| format!(" (did you mean {known}?)")).unwrap_or_default();
             found.push(Err(format!("thumb has no hook event {}{guess}", text::headline(name, 40))));
             continue;

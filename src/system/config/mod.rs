@@ -1,8 +1,6 @@
 //! `config.toml`. It lives only in the user's config folder: nothing in a repo can change a setting.
 
-#[allow(dead_code)]
 pub(crate) mod foreign;
-#[allow(dead_code)]
 pub(crate) mod hooks;
 pub(crate) mod mcp;
 pub(crate) mod patterns;

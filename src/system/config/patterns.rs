@@ -83,7 +83,7 @@ impl TryFrom<String> for DenyRule {
 }
 
 /// In gitignore syntax, but for a path that starts with `~/` or names the repo's own folder.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ExcludePattern(pub(crate) String);
 
 impl<'de> Deserialize<'de> for ExcludePattern {

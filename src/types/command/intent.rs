@@ -34,6 +34,8 @@ pub(crate) enum TaskCommand {
     FixChecks,
     /// Has the model draft `AGENTS.md`.
     Init,
+    /// With nothing, or the word that takes it back.
+    Trust(String),
     Shell(String),
     Commit(String),
     Branch(String),
@@ -59,6 +61,7 @@ impl Display for TaskCommand {
             Self::Retry => write!(f, "/retry"),
             Self::FixChecks => write!(f, "/fix"),
             Self::Init => write!(f, "/init"),
+            Self::Trust(words) => write!(f, "/trust {words}"),
             Self::Shell(command) => write!(f, "!{command}"),
             Self::Commit(message) => write!(f, "commit: {message}"),
             Self::Branch(name) => write!(f, "/branch {name}"),

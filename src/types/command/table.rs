@@ -124,6 +124,7 @@ static SETTINGS: &[CommandSpec] = &[
         Ui(UseEffort(Effort::parse(&bare(&name)).ok_or(name)))
     }),
     words("mode", "when to ask", Ui(Modes), mode),
+    words("trust", "its hooks and servers", Task(Trust(String::new())), |words| Task(Trust(words))),
     words("grants", "revoke a grant", Ui(List(Grants)), |id| Ui(Revoke(id))),
     words("provider", "another provider", Ui(Providers), |name| Ui(UseProvider(name))),
     words("login", "a key or a sign-in", Ui(Logins), |name| Ui(Login(name))),

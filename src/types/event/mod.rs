@@ -262,6 +262,8 @@ pub(crate) enum Authority {
     User,
     Approval(String),
     Grant(String),
+    /// A hook of the user's, or of a trusted repo, said yes.
+    Hook,
 }
 
 /// Where to look, after a crash, to learn whether the effect happened.

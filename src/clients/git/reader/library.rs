@@ -4,7 +4,7 @@ use super::source::{Attributes, Difference, Move, Source, Staged};
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::clients::git::object::{ObjectId, TreeEntry};
+use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
 use git2::{
@@ -201,18 +201,6 @@ impl Source for Library {
             Err(error) if error.class() == git2::ErrorClass::Odb => Err(error.into()),
             Err(_) => Ok(None),
         }
-    }
-
-    fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>> {
-        let Some(entry) = if_found(self.tree(root)?.get_path(folder.as_ref()))? else {
-            return Ok(Vec::new());
-        };
-        let tree = self.0.find_tree(entry.id())?;
-        let named = |entry: git2::TreeEntry<'_>| TreeEntry {
-            name: string(entry.name_bytes()),
-            version: version_of(&entry),
-        };
-        Ok(tree.iter().map(named).collect())
     }
 
     fn differences(&self, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<Difference>> {

@@ -8,7 +8,7 @@ mod source;
 
 pub(crate) use source::{Attributes, Difference, Move, Staged};
 
-use super::object::{Commit, ObjectId, TreeEntry};
+use super::object::{Commit, ObjectId};
 use super::status::{DirtyFile, FileState, Head};
 use crate::base::error::{Error, Result};
 use crate::types::content::{MAX_FILE_BYTES, Version};
@@ -178,10 +178,6 @@ impl Reader {
 
     pub(crate) fn entry(&self, root: ObjectId, path: &str) -> Result<Option<Version>> {
         self.ask(|source| source.entry(root, path))
-    }
-
-    pub(crate) fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>> {
-        self.ask(|source| source.entries(root, folder))
     }
 
     pub(crate) fn differences(&self, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<Difference>> {

@@ -23,6 +23,14 @@ fn version(mode: &str, id: &str) -> Option<Version> {
 }
 
 impl Plumbing {
+    fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>> {
+        let Some(tree) = self.0.object(&format!("{root}:{folder}"))?.filter(|object| object.is_tree) else {
+            return Ok(Vec::new());
+        };
+        let entries = tree.bytes.and_then(|raw| object::parse_tree(&raw, root.as_bytes().len()));
+        entries.ok_or_else(|| malformed("cat-file"))
+    }
+
     fn text(&self, args: &[&str]) -> Result<Rc<str>> {
         Ok(self.0.answer(args)?.unwrap_or_default())
     }
@@ -147,14 +155,6 @@ impl Source for Plumbing {
             .into_iter()
             .find(|entry| entry.name == name)
             .map(|entry| entry.version))
-    }
-
-    fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>> {
-        let Some(tree) = self.0.object(&format!("{root}:{folder}"))?.filter(|object| object.is_tree) else {
-            return Ok(Vec::new());
-        };
-        let entries = tree.bytes.and_then(|raw| object::parse_tree(&raw, root.as_bytes().len()));
-        entries.ok_or_else(|| malformed("cat-file"))
     }
 
     fn differences(&self, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<Difference>> {

@@ -1,7 +1,7 @@
 //! The questions that both ways of reading a repository answer.
 
 use crate::base::error::Result;
-use crate::clients::git::object::{ObjectId, TreeEntry};
+use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::DirtyFile;
 use crate::types::content::Version;
 
@@ -30,7 +30,6 @@ pub(super) trait Source {
     fn object(&self, id: ObjectId) -> Result<Option<Vec<u8>>>;
     /// `root` is a commit or a tree, here and below.
     fn entry(&self, root: ObjectId, path: &str) -> Result<Option<Version>>;
-    fn entries(&self, root: ObjectId, folder: &str) -> Result<Vec<TreeEntry>>;
     fn differences(&self, old: Option<ObjectId>, new: ObjectId) -> Result<Vec<Difference>>;
 
     /// From `tip` back, newest first, without those that `hidden` reach.
