@@ -101,7 +101,8 @@ pub(crate) fn screenshot(png: &[u8], side: u32) -> Result<(Image, [(u32, u32); 2
 }
 
 fn shrink(mut bytes: Vec<u8>, mut format: ImageFormat, side: u32) -> ImageResult<(Vec<u8>, ImageFormat)> {
-    let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
+    // A slice, as in `screenshot`: each type of reader links its own copy of every decoder.
+    let mut decoder = ImageReader::with_format(Cursor::new(bytes.as_slice()), format).into_decoder()?;
     image::Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
     // Decoded even when it is small: a damaged image would make every later request fail.
