@@ -2,7 +2,7 @@
 # Builds thumb for one release target, checks that the result can load there, and prints its path.
 # musl needs zig and cargo-zigbuild. Android needs the NDK, in ANDROID_NDK_HOME.
 set -euo pipefail
-target=${1:?usage: cross.sh TARGET [release|dev] [CARGO_FLAG...]} profile=${2:-release}
+target=${1:?usage: cross.sh TARGET [dist|release|dev] [CARGO_FLAG...]} profile=${2:-dist}
 cd "$(dirname "$0")/.."
 
 fail() {
@@ -35,7 +35,7 @@ segments=$(readelf -lW "$binary")
 if [[ $target == *-musl && $segments == *INTERP* ]]; then
     fail "$binary is not static."
 fi
-if [[ $profile == release && $(readelf -SW "$binary") == *.symtab* ]]; then
+if [[ $profile != dev && $(readelf -SW "$binary") == *.symtab* ]]; then
     fail "$binary is not stripped."
 fi
 if [[ $target == aarch64-* || $target == x86_64-linux-android ]]; then

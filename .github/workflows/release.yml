@@ -26,7 +26,7 @@ jobs:
 
   build:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       matrix:
         target:
