@@ -97,7 +97,12 @@ impl SessionAgent {
             Task::Resume if self.session.with_log(|log| log.latest_prompts().next().is_none()) => {
                 return Err(Error::failed("There is no run to go on with."));
             }
-            Task::Resume | Task::Prompt { .. } | Task::FixChecks => {}
+            Task::Compact { .. }
+                if !self.session.with_log(|log| log.since_compaction().last_reply().is_some()) =>
+            {
+                return Err(Error::failed("There is nothing new to summarize."));
+            }
+            Task::Resume | Task::Prompt { .. } | Task::FixChecks | Task::Compact { .. } => {}
         }
         let model = &self.settings.model;
         // The run waits for a sealed key, where Stop can reach it.

@@ -81,7 +81,14 @@ impl Run {
 
     async fn work(&self, task: &Task) -> Result<Ending> {
         let Self { session, hooks, mailbox, budget, cancel, .. } = self;
-        if self.offers_trust(task)? {
+        if let Task::Compact { focus } = task {
+            let step = Step { session, model: &self.settings.model, mailbox, budget, cancel };
+            let told = step.compact_on_request(focus).await?;
+            // A prompt may have come meanwhile.
+            if mailbox.prompts.borrow().is_empty() && !session.with_log(|log| log.owes_reply()) {
+                return Ok(Ending::new(Status::Done, told));
+            }
+        } else if self.offers_trust(task)? {
             session.log(Event::Phrase { said: String::new(), call: trust::call("").to_call() })?;
             mailbox.prompts.borrow_mut().push_back(task.clone());
         } else {

@@ -71,7 +71,7 @@ impl Session {
         checkpoints::save(repo, store, cancel)
     }
 
-    pub(super) fn launcher<'a>(
+    pub(crate) fn launcher<'a>(
         &'a self,
         cancel: &'a CancellationToken,
         progress: &'a dyn Fn(String),

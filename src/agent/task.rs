@@ -30,6 +30,10 @@ pub(crate) enum Task {
         is_draft: bool,
     },
     FixChecks,
+    /// Replaces the history with a summary, which keeps above all what `focus` names.
+    Compact {
+        focus: String,
+    },
     /// Only drops the waiting card.
     Withdraw,
     /// Goes on with a waiting card, or with a run that failed or was stopped.
@@ -62,7 +66,7 @@ impl Task {
                 Ok(())
             }
             Self::FixChecks => prompt_to_fix_checks(session, cancel).await,
-            Self::Resume | Self::Withdraw => Ok(()),
+            Self::Resume | Self::Withdraw | Self::Compact { .. } => Ok(()),
         }
     }
 }

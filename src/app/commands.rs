@@ -37,6 +37,7 @@ pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -
         TaskCommand::OpenDraftPull(title) => return Task::PullRequest { title, is_draft: true },
         TaskCommand::FixChecks => return Task::FixChecks,
         TaskCommand::Init => return Task::prompt(init::prompt()),
+        TaskCommand::Compact(focus) => return Task::Compact { focus },
         TaskCommand::Retry => return Task::Resume,
     };
     Task::act(said, call)

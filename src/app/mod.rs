@@ -2,6 +2,7 @@
 
 pub(crate) mod account;
 pub(crate) mod brief;
+pub(crate) mod cloning;
 pub(crate) mod commands;
 pub(crate) mod decide;
 pub(crate) mod eval;

@@ -2,14 +2,16 @@
 
 use crate::agent::protocol::Activity;
 use crate::agent::task::Task;
+use crate::app::handoff::Place;
 use crate::app::source::{SearchHit, SourceFile};
+use crate::app::worktree::Losing;
 use crate::base::error::Error;
 use crate::clients::git::log::{BlameRange, LogEntry};
 use crate::clients::git::status::GitStatus;
 use crate::clients::provider::Delta;
-use crate::state::journal::SessionChoice;
 use crate::state::memory::skills::Skill;
 use crate::state::memory::{self, MemoryEntry};
+use crate::state::schedule::queue::QueuedTask;
 use crate::state::store::RunRequest;
 use crate::system::process::LiveOutput;
 use crate::tools::git::github::queries::{Check, Discussion};
@@ -23,6 +25,7 @@ use crate::types::need::NeedRequest;
 use crate::types::permission::Mode;
 use crate::types::settings::ModelChoice;
 use reqwest::Url;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::sync::mpsc::UnboundedSender;
@@ -62,11 +65,15 @@ pub(crate) enum Op {
     Plan(bool),
     SetMode(Mode),
     SetModel(ModelChoice),
-    /// Opens another session with this one's mode and model, beside it or in its place.
-    Open {
-        choice: SessionChoice,
-        replaces: bool,
-    },
+    /// Like `Start`, for a session that has not begun, and in a worktree of its own.
+    StartApart(Task),
+    /// Opens another session with this one's mode and model. This one goes on if it is at work, or else closes.
+    Open(Opening),
+    EndWorktree(WorktreeEnd),
+    Rename(String),
+    Queue(QueueOp),
+    /// Sends this session to the user's other machines.
+    SendHandoff,
     Reconcile {
         receipt: String,
         outcome: Outcome,
@@ -84,6 +91,47 @@ pub(crate) enum Op {
     SavePrompt(String),
     SaveReview(String),
     Account(AccountOp),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Opening {
+    New,
+    /// A new session in a repo, as the user typed it. One that is not here yet is cloned.
+    InRepo(String),
+    /// With the session's id.
+    Named(String),
+    /// With the number of the prompt to stop before.
+    Fork(Option<usize>),
+    /// A fork that also takes back the file changes of this prompt and later.
+    Rewind(usize),
+    /// A new session for the handoff that waits on the remote.
+    Handoff(Place),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum WorktreeEnd {
+    Merge,
+    PullRequest,
+    Discard(Losing),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum QueueOp {
+    Add(String),
+    Remove(String),
+    Run,
+}
+
+/// A session and its folder, for the full-screen UI.
+#[derive(Debug, Clone)]
+pub(crate) struct SessionState {
+    pub(crate) events: Vec<Arc<Event>>,
+    pub(crate) root: PathBuf,
+    pub(crate) repo_name: String,
+    /// The repo's earlier prompts.
+    pub(crate) prompts: Vec<String>,
+    /// As `Op::SaveReview` left it.
+    pub(crate) review: Option<serde_json::Value>,
 }
 
 /// A `need` is told once it has been met, and the call that waits for it goes on.
@@ -148,6 +196,12 @@ pub(crate) enum Query {
     Commit(String),
     Blame(String),
     Jobs,
+    /// Those that hold these words, or the one with this id.
+    Sessions(String),
+    /// What a discard of this session's worktree would lose.
+    WorkAtRisk,
+    /// What to ask a helper that is to review this diff.
+    Critique(DiffScope),
     /// These two cost a request to the model.
     DraftCommit(Vec<FileDiff>),
     DraftPullRequest,
@@ -175,11 +229,9 @@ pub(crate) enum Answer {
     },
     Skills(Vec<Skill>),
     List(Listing, Vec<Item>),
-    /// The session that has the card, and its repo unless that is this one.
-    Session {
-        id: String,
-        repo: Option<String>,
-    },
+    /// The id of the session that was asked for, or that has the card.
+    Session(String),
+    WorkAtRisk(Vec<String>),
     /// A card whose session another process has.
     Card(Box<Ask>),
     File(SourceFile),
@@ -213,12 +265,22 @@ pub(crate) struct RepoStatus {
     pub(crate) skills: Vec<Skill>,
     /// Another session of this repo has a card waiting, or was cut off.
     pub(crate) unfinished_session: Option<String>,
+    /// This session has not begun, and another is at work in its folder.
+    pub(crate) is_folder_busy: bool,
+    /// The folder is a task's own worktree.
+    pub(crate) is_worktree: bool,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Update {
     /// The envelope's session is open, with these events.
     Opened(Vec<Arc<Event>>),
+    /// The answer to `Op::Open`, with the draft to show.
+    Switched(Box<SessionState>, String),
+    /// The envelope's session has been opened anew, as after a move to another folder.
+    Moved(Box<SessionState>),
+    /// The envelope's session was left at rest, and another process may now have it.
+    Closed,
     Logged(Arc<Event>),
     Delta(Delta),
     Offline {
@@ -238,6 +300,8 @@ pub(crate) enum Update {
     InboxSize(usize),
     /// What needs attention, for the home screen.
     Brief(Vec<String>),
+    /// It is no news of the envelope's session.
+    QueuedTaskEnded(QueuedTask),
     Answer(Answer),
     Account(AccountUpdate),
     /// A line for the user that is no part of the session.

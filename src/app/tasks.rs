@@ -10,6 +10,8 @@ use serde::{Serialize, Serializer};
 use std::collections::HashMap;
 
 const EXCERPT_CHARS: usize = 100;
+/// A session that is at work has written lately, so only this many of the newest are asked.
+const MOST_AT_WORK: u32 = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TaskState {
@@ -76,12 +78,22 @@ pub(crate) fn state(store: &Store, session: &SessionInfo) -> Result<TaskState> {
 
 /// A session that is at work in this very folder, so that another had better take a worktree.
 pub(crate) fn running_in(store: &Store, folder: &str) -> Result<Option<SessionInfo>> {
-    for session in store.sessions(Some(folder))? {
+    for session in store.recent_sessions(Some(folder), MOST_AT_WORK)? {
         if state(store, &session)? == TaskState::Running {
             return Ok(Some(session));
         }
     }
     Ok(None)
+}
+
+/// Whether a session other than `own` runs in `folder`, or waits at a card there and will go on.
+pub(crate) fn is_folder_busy(store: &Store, folder: &str, own: &str) -> Result<bool> {
+    for session in store.recent_sessions(Some(folder), MOST_AT_WORK)? {
+        if session.id != own && (session.waiting || state(store, &session)? == TaskState::Running) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Newest first: all, or those of one repo and its worktrees.

@@ -4,7 +4,7 @@ use super::command_output::{self, MAX_KEPT_BYTES};
 use super::effect::Effect;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
-use super::{dry_run, pipeline, scratch, shell, withheld_variables};
+use super::{dry_run, jobs, pipeline, scratch, shell, withheld_variables};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::state::policy::sweep::Sweep;
@@ -118,11 +118,11 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     match job_control(&command) {
         Some(JobControl::List) => {
-            return Ok(Effect::look(async move { Ok(of_jobs(scope.jobs.report(), scope)) }));
+            return Ok(Effect::look(async move { Ok(of_jobs(scope.jobs.report(&scope.repo.root), scope)) }));
         }
         Some(JobControl::Kill(number)) => {
             // It can only end what an allowed command began, so no mode asks.
-            let stop = async move { Ok(of_jobs(scope.jobs.stop(number)?, scope)) };
+            let stop = async move { Ok(of_jobs(scope.jobs.stop(number, Some(&scope.repo.root))?, scope)) };
             return Ok(Effect::new(Risk::Look, Card::default(), &command, stop).with_evidence(Evidence::Job));
         }
         None => {}
@@ -169,7 +169,7 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
 
 fn of_jobs(report: Output, scope: Scope<'_>) -> Output {
     let fitted = command_output::fitted(&command_output::screened(&report.text, scope), scope);
-    Output { summary: report.summary, is_waiting: scope.jobs.is_any_running(), ..fitted }
+    Output { summary: report.summary, is_waiting: scope.jobs.is_any_running_in(&scope.repo.root), ..fitted }
 }
 
 fn card_for(command: &str) -> Card {
@@ -213,7 +213,9 @@ fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String
     let is_job_control = |words: &Vec<String>| {
         words[0] == "jobs" || (words[0] == "kill" && words.iter().any(|word| word.starts_with('%')))
     };
-    if scope.jobs.any() && !command.replace("&&", "").contains("& ") && invocations.iter().any(is_job_control)
+    if scope.jobs.any_in(&scope.repo.root)
+        && !command.replace("&&", "").contains("& ")
+        && invocations.iter().any(is_job_control)
     {
         return Err(Error::failed("Nothing ran: this shell does not know the earlier jobs.")
             .hint("Send `jobs` or `kill %N` alone."));
@@ -234,7 +236,7 @@ fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String
 }
 
 async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output> {
-    let checked = pipeline::checked(source, &process::shell());
+    let checked = pipeline::checked(&jobs::reporting(source), &process::shell());
     let mut command = shell::command(&checked, &scope.repo.root, scope.launcher);
     command.envs(build_jobs::variables(&scope.repo.root));
     // A full disk must not stop the command that would free it. One that needs the folder will say so.
@@ -257,7 +259,7 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
     }
     let android = "On Android that is often the phantom process killer or low memory: run fewer jobs at once, and turn on \
                    \"Disable child process restrictions\" in developer options";
-    let (summary, ending) = match finished.end {
+    let (mut summary, ending) = match finished.end {
         End::Exited(0) => (String::new(), String::new()),
         End::Signalled(9) | End::Exited(137) => {
             ("killed".to_owned(), format!("[Killed by signal 9. {android}.]"))
@@ -277,7 +279,26 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         ),
     };
     let job = if matches!(finished.end, End::Exited(_)) && has_survivors(&finished.group, scope).await {
-        scope.jobs.adopt(source, scope.launcher.receipt, finished.group, finished.pipe)
+        match scope.jobs.adopt(
+            source,
+            &scope.repo.root,
+            scope.launcher.receipt,
+            finished.group,
+            finished.pipe,
+        ) {
+            Some(number) => {
+                if summary.is_empty() {
+                    summary = format!("job %{number}");
+                }
+                format!(
+                    "[Still running as job %{number}. `jobs` shows its new output; `kill %{number}` stops it.]"
+                )
+            }
+            None => format!(
+                "[What it left running was ended: there are already {} jobs. See `jobs`.]",
+                jobs::MAX_JOBS
+            ),
+        }
     } else {
         finished.group.kill();
         String::new()
@@ -310,7 +331,8 @@ async fn run(source: &str, timeout: Duration, scope: Scope<'_>) -> Result<Output
         invocations.iter().any(|words| words[0] == "sleep" && words.get(1).is_some_and(|time| time != "0"));
     // Any look may be at a job's progress, but the same failing test is not.
     let runs_tests = invocations.iter().any(|words| crate::system::project::runs_tests(words));
-    let is_waiting = sleeps || (job.is_empty() && scope.jobs.is_any_running() && !runs_tests);
+    let is_waiting =
+        sleeps || (job.is_empty() && scope.jobs.is_any_running_in(&scope.repo.root) && !runs_tests);
     Ok(Output { is_failure, exit_code, offer, is_waiting, saved: fitted.saved, ..Output::new(summary, text) })
 }
 

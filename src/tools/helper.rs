@@ -2,12 +2,12 @@
 
 use super::effect::Effect;
 use super::scope::Scope;
-use super::tool::{Offer, Preparing, Tool, ToolKind, first_text, of_type, parse};
+use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text, of_type, parse};
 use super::{git, read, search};
 use crate::base::error::Error;
 use crate::system::config::Config;
 use crate::types::event::Output;
-use crate::types::message::ToolSpec;
+use crate::types::message::{Call, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,6 +52,15 @@ impl Tool for TaskTool {
 #[derive(Deserialize)]
 struct TaskArgs {
     prompt: String,
+}
+
+pub(crate) fn call(prompt: &str) -> UserCall {
+    UserCall::new(NAME, json!({"prompt": prompt}))
+}
+
+pub(super) fn prompt_of(call: &Call) -> Option<String> {
+    let arguments = serde_json::from_str::<TaskArgs>(&call.arguments).ok().filter(|_| call.name == NAME);
+    arguments.map(|arguments| arguments.prompt)
 }
 
 /// What a helper is offered.

@@ -2,11 +2,12 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::state::policy::shell;
 use crate::system::process::{self, Capture, Group, LiveOutput};
 use crate::types::event::Output;
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use tokio::io::AsyncReadExt;
@@ -14,12 +15,15 @@ use tokio::net::unix::pipe;
 use tokio::sync::Notify;
 
 /// Android kills every app's children once there are 32 in all.
-const MAX_JOBS: usize = 8;
+pub(super) const MAX_JOBS: usize = 8;
 /// Of each job's output since it was last shown.
 const KEPT_BYTES: usize = 512 << 10;
+const FAILED: &str = "[The job ended with exit ";
 
 struct BackgroundJob {
     command: String,
+    /// A model sees only the jobs of its own folder.
+    folder: PathBuf,
     receipt: Option<String>,
     group: Group,
     unread: Arc<Mutex<Capture>>,
@@ -33,6 +37,22 @@ pub(crate) struct JobInfo {
     pub(crate) command: String,
     pub(crate) is_running: bool,
     pub(crate) output: LiveOutput,
+}
+
+impl JobInfo {
+    /// `None` unless it has ended, and is known to have failed.
+    pub(crate) fn exit_code(&self) -> Option<i32> {
+        let last = self.output.last_lines(1).pop().filter(|_| !self.is_running)?;
+        last.strip_prefix(FAILED)?.strip_suffix(']')?.parse().ok()
+    }
+}
+
+/// The shell is gone when a job ends, so one that is a whole command is made to say if it failed.
+pub(super) fn reporting(source: &str) -> String {
+    match shell::sent_to_background(source) {
+        Some(job) => format!("{{ ({job}) || printf '\\n{FAILED}%s]\\n' $?; }} &"),
+        None => source.to_owned(),
+    }
 }
 
 /// While this lives, what an effect's command prints also goes to `output`.
@@ -107,29 +127,29 @@ impl Jobs {
         self.changed.notified().await;
     }
 
-    /// Keeps a command's survivors, and says so.
+    /// Keeps a command's survivors, and returns their job's number. With too many jobs, it ends them.
     pub(super) fn adopt(
         &self,
         command: &str,
+        folder: &Path,
         receipt: Option<&str>,
         group: Group,
         mut pipe: pipe::Receiver,
-    ) -> String {
+    ) -> Option<usize> {
         let unread = Arc::new(Mutex::new(Capture::new(KEPT_BYTES)));
         let live = self.watcher(receipt).unwrap_or_default();
         let changed = self.changed.clone();
         let job = BackgroundJob {
             live: live.clone(),
             command: command.to_owned(),
+            folder: folder.to_owned(),
             receipt: receipt.map(str::to_owned),
             group,
             unread: unread.clone(),
         };
         let mut jobs = self.list.borrow_mut();
         if jobs.iter().flatten().filter(|job| job.group.is_alive()).count() >= MAX_JOBS {
-            return format!(
-                "[What it left running was ended: there are already {MAX_JOBS} jobs. See `jobs`.]"
-            );
+            return None;
         }
         tokio::spawn(async move {
             let mut buffer = vec![0; 1 << 14];
@@ -143,7 +163,7 @@ impl Jobs {
         });
         self.changed.notify_one();
         jobs.push(Some(job));
-        format!("[Still running as job %{0}. `jobs` shows its new output; `kill %{0}` stops it.]", jobs.len())
+        Some(jobs.len())
     }
 
     /// False if no command ever left one.
@@ -151,12 +171,12 @@ impl Jobs {
         !self.list.take().is_empty()
     }
 
-    pub(super) fn any(&self) -> bool {
-        self.list.borrow().iter().any(Option::is_some)
+    pub(super) fn any_in(&self, folder: &Path) -> bool {
+        self.list.borrow().iter().flatten().any(|job| job.folder == folder)
     }
 
-    pub(super) fn is_any_running(&self) -> bool {
-        self.list.borrow().iter().flatten().any(|job| job.group.is_alive())
+    pub(super) fn is_any_running_in(&self, folder: &Path) -> bool {
+        self.list.borrow().iter().flatten().any(|job| job.folder == folder && job.group.is_alive())
     }
 
     /// Whether a running job's command names this file, as it would its log.
@@ -165,10 +185,10 @@ impl Jobs {
         self.list.borrow().iter().flatten().any(|job| job.command.contains(name) && job.group.is_alive())
     }
 
-    pub(super) fn report(&self) -> Output {
+    pub(super) fn report(&self, folder: &Path) -> Output {
         let mut reports = Vec::new();
         for (index, slot) in self.list.borrow_mut().iter_mut().enumerate() {
-            let Some(job) = slot else { continue };
+            let Some(job) = slot.as_ref().filter(|job| job.folder == folder) else { continue };
             let is_alive = job.group.is_alive();
             let state = if is_alive { "running" } else { "ended" };
             reports.push(format!(
@@ -185,9 +205,17 @@ impl Jobs {
         Output::new(text::count(reports.len(), "job"), listing)
     }
 
-    pub(crate) fn stop(&self, number: usize) -> Result<Output> {
+    pub(crate) fn stop_in(&self, folder: &Path) {
         self.changed.notify_one();
-        let job = number.checked_sub(1).and_then(|index| self.list.borrow_mut().get_mut(index)?.take());
+        self.list.borrow_mut().iter_mut().for_each(|slot| drop(slot.take_if(|job| job.folder == folder)));
+    }
+
+    /// With a folder, only one of its own.
+    pub(crate) fn stop(&self, number: usize, folder: Option<&Path>) -> Result<Output> {
+        self.changed.notify_one();
+        let is_own = |job: &mut BackgroundJob| folder.is_none_or(|folder| job.folder == folder);
+        let job =
+            number.checked_sub(1).and_then(|index| self.list.borrow_mut().get_mut(index)?.take_if(is_own));
         let job = job
             .ok_or_else(|| Error::failed(format!("There is no job %{number}.")).hint("`jobs` lists them."))?;
         Ok(Output::new("stopped", format!("{}[Job %{number} was stopped.]", job.take_output())))

@@ -4,6 +4,7 @@ mod ask;
 mod automation;
 pub(crate) mod bash;
 mod command_output;
+pub(crate) mod critique;
 mod dry_run;
 mod edit;
 pub(crate) mod effect;

@@ -13,6 +13,7 @@ use crate::system::config::Config;
 use crate::types::content::Change;
 use crate::types::event::{Card, Event, Evidence, Output, UndoMark};
 use crate::types::log::Log;
+use crate::types::message::Call;
 use crate::types::permission::Risk;
 use serde_json::{Value, json};
 
@@ -55,6 +56,10 @@ impl Undo {
     pub(crate) fn call(self) -> UserCall {
         UserCall::new(self.name(), json!({}))
     }
+}
+
+pub(crate) fn is_one(call: &Call) -> bool {
+    [Undo::Back, Undo::Forward].iter().any(|tool| tool.name() == call.name)
 }
 
 async fn prepare(direction: Undo, scope: Scope<'_>) -> Result<Effect<'_>> {

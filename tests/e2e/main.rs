@@ -37,6 +37,7 @@ mod schedules;
 mod screen;
 mod secrets;
 mod setup;
+mod several;
 mod shell;
 mod skills;
 mod storage;

@@ -5,7 +5,7 @@ use super::{Step, retry};
 use crate::agent::hooks::commands;
 use crate::agent::protocol::Activity;
 use crate::agent::{history, size};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::provider::{Client, FailureKind};
 use crate::tools::registry;
@@ -23,8 +23,22 @@ const ATTEMPTS: u32 = 5;
 /// The user's latest prompts are repeated word for word, since a summary can bend them.
 const QUOTED_PROMPTS: usize = 3;
 
+impl Step<'_> {
+    /// Returns what to tell the user.
+    pub(crate) async fn compact_on_request(&self, focus: &str) -> Result<String> {
+        summarize(self, &self.connect().await?, Some(focus)).await?;
+        Ok("The history was summarized.".to_owned())
+    }
+}
+
 pub(super) async fn compact(step: &Step<'_>, client: &Client) -> Result<()> {
-    commands::before_summary(step.session, "auto", step.cancel).await?;
+    summarize(step, client, None).await
+}
+
+/// `focus` is `None` unless the user asked for the summary.
+async fn summarize(step: &Step<'_>, client: &Client, focus: Option<&str>) -> Result<()> {
+    let trigger = if focus.is_some() { "manual" } else { "auto" };
+    commands::before_summary(step.session, trigger, step.cancel).await?;
     step.session.emit(Activity::Progress("Summarizing the history to make room".into()));
     let events = step.session.events();
     // What the model has not answered yet is not summarized: it follows the summary as it is.
@@ -33,11 +47,16 @@ pub(super) async fn compact(step: &Step<'_>, client: &Client) -> Result<()> {
     let delivered = Log(&events[..events.len() - Log(&events).since(is_settled).0.len()]);
     let share = size::share(client.endpoint.context, MAX_OUTPUT_BYTES);
     let transcript = transcript(delivered, share);
-    let reply = ask_for_summary(step, client, &transcript).await?;
+    let reply = ask_for_summary(step, client, &transcript, focus.unwrap_or_default()).await?;
     let usage = reply.as_ref().map_or(Usage::default(), |reply| reply.usage);
     let mut summary =
         reply.filter(|reply| !reply.was_refused()).map(|reply| reply.text()).unwrap_or_default();
-    if summary.trim().is_empty() {
+    if summary.trim().is_empty() && focus.is_some() {
+        step.session.log(Event::Drafted { usage })?;
+        return Err(
+            Error::failed("The model wrote no summary, so the history is as it was.").hint("Try again.")
+        );
+    } else if summary.trim().is_empty() {
         step.session.log(Event::Notice {
             text: "The model wrote no summary, so it gets the history's start and end.".into(),
         })?;
@@ -54,18 +73,28 @@ pub(super) async fn compact(step: &Step<'_>, client: &Client) -> Result<()> {
         unread_results(delivered, 2 * share)
     );
     step.session.log(Event::Compacted { summary, usage })?;
-    commands::after_summary(step.session, "auto", step.cancel).await
+    commands::after_summary(step.session, trigger, step.cancel).await
 }
 
 /// Sends half as much of `transcript` each time that it does not fit.
-async fn ask_for_summary(step: &Step<'_>, client: &Client, transcript: &str) -> Result<Option<Reply>> {
+async fn ask_for_summary(
+    step: &Step<'_>,
+    client: &Client,
+    transcript: &str,
+    focus: &str,
+) -> Result<Option<Reply>> {
     step.session.with_log(|log| step.budget.check_step(log))?;
     let mut room =
         usize::try_from(size::budget(&client.endpoint) * 3).unwrap_or(usize::MAX).min(transcript.len());
     let mut client = client.clone();
     client.endpoint.think_least();
+    let wish = if focus.is_empty() {
+        String::new()
+    } else {
+        format!("\nThe user adds: {}", text::clip(focus, 2000))
+    };
     for attempt in 1..=ATTEMPTS {
-        let prompt = format!("<session>\n{}\n</session>\n{INSTRUCTION}", text::clip(transcript, room));
+        let prompt = format!("<session>\n{}\n</session>\n{INSTRUCTION}{wish}", text::clip(transcript, room));
         let messages = &[Message::User(prompt.into())];
         let request = Request { system: "You write summaries.", messages, ..Request::default() };
         let failure = match retry::send(step, &client, request, false).await? {

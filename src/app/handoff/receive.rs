@@ -18,7 +18,7 @@ use std::path::Path;
 /// Each costs a fetch and a derivation of the key.
 const MOST_TRIED: usize = 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
     Here,
     Worktree,

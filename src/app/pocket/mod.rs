@@ -4,6 +4,7 @@
 
 mod content;
 mod errand;
+mod follower;
 pub(crate) mod notice;
 mod notifier;
 mod requests;
@@ -21,13 +22,18 @@ use crate::base::runtime;
 use crate::base::stop::StopSignal;
 use crate::state::schedule::{Context, timer};
 use crate::state::workspace::Installation;
-use crate::types::event::{Ask, Event, Status};
+use crate::types::event::Event;
 use crate::types::log::Log;
 use errand::Errand;
+use follower::{Follower, Phase, PocketState};
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::watch;
+use tokio::task::{JoinSet, LocalSet};
 use tokio_util::sync::CancellationToken;
 
 /// What the front end is told.
@@ -50,47 +56,9 @@ pub(crate) enum Report {
     Done(Result<&'static str>),
 }
 
-#[derive(Debug, Clone)]
-enum Phase {
-    Idle,
-    Working {
-        turn: String,
-        task: String,
-    },
-    Asking(Arc<Ask>),
-    /// Between two bursts of a scheduled run.
-    Paused {
-        turn: String,
-    },
-    Ended {
-        status: Status,
-        text: String,
-    },
-}
-
-#[derive(Debug, Clone)]
-struct PocketState {
-    session: String,
-    phase: Phase,
-    /// When the phase began, which also tells one from the next.
-    since: Instant,
-    /// An earlier process has notified of this card.
-    is_inherited: bool,
-    /// The last key or tap.
-    touched: Option<Instant>,
-    is_closing: bool,
-}
-
-impl PocketState {
-    fn new(phase: Phase, since: Instant) -> Self {
-        Self { session: String::new(), phase, since, is_inherited: false, touched: None, is_closing: false }
-    }
-}
-
 /// What the thread's tasks share.
 struct Shared {
     install: Installation,
-    repo: String,
     may_alert: bool,
     /// Ends the calls that an errand will make instead.
     closing: CancellationToken,
@@ -110,13 +78,19 @@ impl Shared {
     }
 }
 
-/// Keeps the notification and the wake lock in step until thumb closes, then hands over what is left.
-async fn follow_the_run(shared: &Shared, watched: watch::Receiver<PocketState>) {
+/// Keeps each session's notification and wake lock in step until thumb closes, then hands over what is left.
+async fn follow_the_runs(shared: &Rc<Shared>, mut sessions: UnboundedReceiver<watch::Receiver<PocketState>>) {
+    let mut following = JoinSet::new();
+    while let Some(watched) = sessions.recv().await {
+        let shared = shared.clone();
+        following.spawn_local(async move {
+            tokio::join!(notifier::serve(&shared, watched.clone()), wake_lock::serve(&shared, watched)).0
+        });
+    }
     let dirs = &shared.install.dirs;
-    let (notice, ()) =
-        tokio::join!(notifier::serve(shared, watched.clone()), wake_lock::serve(shared, watched));
-    let release = wake_lock::has_dead(dirs).then_some(Errand::CleanUp);
-    shared.warn(errand::start(&Vec::from_iter(notice.into_iter().chain(release))));
+    let mut errands: Vec<Errand> = following.join_all().await.into_iter().flatten().collect();
+    errands.extend(wake_lock::has_dead(dirs).then_some(Errand::CleanUp));
+    shared.warn(errand::start(&errands));
     errand::wait(errand::GRACE).await;
     shared.warn(errand::take_failure(dirs));
 }
@@ -134,20 +108,17 @@ async fn seal_keys(shared: &Shared) {
 }
 
 pub(crate) struct Pocket {
-    state: watch::Sender<PocketState>,
-    requests: tokio::sync::mpsc::UnboundedSender<(PhoneRequest, CancellationToken)>,
+    followers: HashMap<Arc<str>, Follower>,
+    new_sessions: UnboundedSender<watch::Receiver<PocketState>>,
+    /// The session on screen.
+    front: Arc<str>,
+    requests: UnboundedSender<(PhoneRequest, CancellationToken)>,
     /// Drops the requests that were sent so far.
     pub(crate) stop: StopSignal,
     closing: CancellationToken,
     cancel: CancellationToken,
     /// Closes when the thread has ended.
     ended: mpsc::Receiver<()>,
-    turn: String,
-    task: String,
-    /// The run is more than a phrase, which is over before the phone is put away.
-    should_notify: bool,
-    /// When the screen showed the run as over, which is before its clearing up is.
-    shown_over: Option<Instant>,
 }
 
 impl Pocket {
@@ -156,8 +127,8 @@ impl Pocket {
         may_alert: bool,
         report: impl Fn(Report) + Send + 'static,
     ) -> Result<Self> {
-        let (state, watched) = watch::channel(PocketState::new(Phase::Idle, Instant::now()));
-        let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
+        let (new_sessions, sessions) = unbounded_channel();
+        let (requests, queue) = unbounded_channel();
         let (alive, ended) = mpsc::channel();
         let cancel = CancellationToken::new();
         let closing = CancellationToken::new();
@@ -165,7 +136,6 @@ impl Pocket {
         let repo = opened.workspace.repo.moved_to(opened.workspace.repo.home()).name();
         let shared = Shared {
             install: opened.workspace.install.clone(),
-            repo,
             may_alert,
             closing: closing.clone(),
             cancel: cancel.clone(),
@@ -179,9 +149,10 @@ impl Pocket {
             shared.warn(
                 lacks_timer.and_then(|lacks| if lacks { errand::start(&[Errand::SetTimer]) } else { Ok(()) }),
             );
-            runtime.block_on(async {
+            let shared = Rc::new(shared);
+            LocalSet::new().block_on(&runtime, async {
                 tokio::join!(
-                    follow_the_run(&shared, watched),
+                    follow_the_runs(&shared, sessions),
                     requests::serve(&shared, queue),
                     seal_keys(&shared)
                 )
@@ -189,96 +160,56 @@ impl Pocket {
             drop(alive);
         });
         thread.map_err(|error| Error::cannot("start a thread", error))?;
+        let front: Arc<str> = opened.journal.session.as_str().into();
+        let stop = StopSignal::default();
         let mut pocket = Self {
-            state,
+            followers: HashMap::new(),
+            new_sessions,
+            front: front.clone(),
             requests,
-            stop: StopSignal::default(),
+            stop,
             closing,
             cancel,
             ended,
-            turn: String::new(),
-            task: String::new(),
-            should_notify: false,
-            shown_over: None,
         };
-        pocket.open(&opened.journal.session, Log(&opened.journal.events));
+        pocket.follow(&front, repo, Log(&opened.journal.events));
         Ok(pocket)
     }
 
-    fn open(&mut self, session: &str, log: Log<'_>) {
-        self.task = log.latest_prompts().next().unwrap_or_default().to_owned();
-        let waiting = log.waiting().map(|ask| Phase::Asking(Arc::new(ask.clone())));
-        self.state.send_modify(|state| {
-            state.session = session.to_owned();
-            state.since = Instant::now();
-            state.is_inherited = waiting.is_some();
-            state.phase = waiting.unwrap_or(Phase::Idle);
-        });
+    fn follow(&mut self, session: &Arc<str>, repo: String, log: Log<'_>) {
+        let (follower, watched) = Follower::new(session, repo, log);
+        // The thread ends only once `close` has taken this sender.
+        let _ = self.new_sessions.send(watched);
+        self.followers.insert(session.clone(), follower);
     }
 
     pub(crate) fn observe(&mut self, update: &Envelope<Update>) {
-        let is_asking = matches!(self.state.borrow().phase, Phase::Asking(_));
-        match &update.body {
-            Update::Opened(events) => self.open(&update.session, Log(events)),
-            Update::Logged(event) => match &**event {
-                Event::RunStarted { turn, .. } => {
-                    self.turn.clone_from(turn);
-                    self.should_notify = is_asking;
-                    self.shown_over = None;
-                    if !is_asking {
-                        self.work();
-                    }
+        let session = &update.session;
+        match (&update.body, self.followers.get_mut(session)) {
+            (Update::Closed, _) => self.followers.remove(session).into_iter().for_each(Follower::end),
+            (Update::Switched(state, _), known) => {
+                if known.is_none() {
+                    self.follow(session, state.repo_name.clone(), Log(&state.events));
                 }
-                Event::Prompt { text } | Event::Phrase { said: text, .. } if !text.is_empty() => {
-                    self.task.clone_from(text);
-                    if !is_asking {
-                        self.work();
-                    }
-                }
-                Event::RunEnded { .. } => self.shown_over = Some(Instant::now()),
-                Event::Step => self.should_notify = true,
-                Event::Asked(ask) => self.enter(Phase::Asking(Arc::new(ask.clone()))),
-                Event::Decided { .. } => {
-                    self.should_notify = true;
-                    self.work();
-                }
-                _ => {}
-            },
-            // The card's own notification stands for as long as it waits.
-            Update::Ended(_) if is_asking => {}
-            Update::Ended(ending) if ending.is_paused() => {
-                self.enter(Phase::Paused { turn: self.turn.clone() })
+                self.front = session.clone();
+                self.touch();
             }
-            Update::Ended(ending)
-                if self.should_notify || self.state.borrow().since.elapsed() > notifier::SETTLE =>
-            {
-                let since = self.shown_over.take().unwrap_or_else(Instant::now);
-                self.enter_at(Phase::Ended { status: ending.status, text: ending.text.clone() }, since)
+            // The first session could not be read, and a new one takes its place.
+            (Update::Opened(events), None) => {
+                let repo = self.followers.remove(&self.front).map(|first| first.repo()).unwrap_or_default();
+                self.follow(session, repo, Log(events));
+                self.front = session.clone();
             }
-            Update::Ended(_) => self.enter(Phase::Idle),
-            _ => {}
+            (update, Some(follower)) => follower.observe(update),
+            (_, None) => {}
         }
     }
 
-    fn work(&self) {
-        self.enter(Phase::Working { turn: self.turn.clone(), task: self.task.clone() });
-    }
-
-    fn enter(&self, phase: Phase) {
-        self.enter_at(phase, Instant::now());
-    }
-
-    fn enter_at(&self, phase: Phase, since: Instant) {
-        self.state.send_modify(|state| {
-            state.phase = phase;
-            state.since = since;
-            state.is_inherited = false;
-        });
-    }
-
-    /// The user is here.
+    /// The user is here, and sees the session that is on screen.
     pub(crate) fn touch(&self) {
-        self.state.send_modify(|state| state.touched = Some(Instant::now()));
+        for (session, follower) in &self.followers {
+            follower.touch(*session == self.front);
+        }
     }
 
     pub(crate) fn send(&self, request: PhoneRequest) {
@@ -288,9 +219,9 @@ impl Pocket {
 
     /// Leaves the notification and the wake lock to an errand, and waits up to `timeout` for speech.
     pub(crate) fn close(self, timeout: Duration) {
-        self.state.send_modify(|state| state.is_closing = true);
+        self.followers.values().for_each(Follower::close);
         self.closing.cancel();
-        drop(self.requests);
+        drop((self.requests, self.new_sessions));
         let _ = self.ended.recv_timeout(timeout);
         self.cancel.cancel();
         let _ = self.ended.recv_timeout(Duration::from_millis(200));

@@ -2,6 +2,7 @@
 
 use super::content::{self, NotificationButton, NotificationContent};
 use super::errand::Errand;
+use super::follower::SETTLE;
 use super::{Phase, PocketState, Report, Shared};
 use crate::base::error::{ErrorKind, Result};
 use crate::state::store::Store;
@@ -10,8 +11,6 @@ use crate::types::event::Status;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
-/// Work that is over sooner than this gets no "working".
-pub(super) const SETTLE: Duration = Duration::from_secs(1);
 /// A thumb that is about to exit does so within this. A call begun now would be cut off, and alert twice.
 const BEFORE_EXIT: Duration = Duration::from_millis(300);
 
@@ -24,8 +23,8 @@ enum Next {
 
 /// `shown` is the start of the phase that the notification tells of, if there is one.
 fn next_step(state: &PocketState, shown: Option<Instant>, away: Duration) -> Next {
-    let PocketState { since, touched, is_closing, .. } = *state;
-    let is_seen = touched.is_some_and(|touched| touched > since);
+    let PocketState { since, touched, seen, is_closing, .. } = *state;
+    let is_seen = seen.is_some_and(|seen| seen > since);
     let at = touched.filter(|_| !is_closing).map_or(since, |touched| since.max(touched + away));
     let clear = if shown.is_some() { Next::Dismiss } else { Next::Rest };
     match state.phase {
@@ -47,16 +46,12 @@ fn next_step(state: &PocketState, shown: Option<Instant>, away: Duration) -> Nex
 pub(super) async fn serve(shared: &Shared, mut watched: watch::Receiver<PocketState>) -> Option<Errand> {
     let config = shared.install.config.notify;
     let mut shown = None;
-    let mut session = String::new();
+    let session = watched.borrow().session.clone();
     if !config.enabled {
         return None;
     }
     loop {
         let state = watched.borrow_and_update().clone();
-        if state.session != session {
-            session.clone_from(&state.session);
-            shown = None;
-        }
         if state.is_inherited {
             shown = Some(state.since);
         }
@@ -102,7 +97,7 @@ fn is_cut_off(outcome: &Result<()>) -> bool {
 }
 
 fn compose(shared: &Shared, state: &PocketState, alerts: bool) -> Notification {
-    let NotificationContent { title, text, buttons } = content::of(&state.phase, &shared.repo);
+    let NotificationContent { title, text, buttons } = content::of(&state.phase, &state.repo);
     let mut notification = Notification {
         id: wording::notification_id(&state.session),
         title,
@@ -158,6 +153,7 @@ mod tests {
         let step = |phase: &Phase, touched: u32, shown| {
             let mut state = PocketState::new(phase.clone(), start + 5 * second);
             state.touched = Some(start + touched * second);
+            state.seen = state.touched;
             next_step(&state, shown, 10 * second)
         };
         assert_eq!(step(&asking, 3, None), Next::Post { at: start + 13 * second, alerts: true });

@@ -45,8 +45,9 @@ pub(super) async fn list(
     let Scope { store, repo, install, .. } = scope;
     let mut items = Vec::new();
     match listing {
-        Listing::Sessions => {
-            for found in store.sessions(Some(&repo.key()))? {
+        Listing::Tasks => return super::task_list::list(&session.workspace),
+        Listing::Sessions | Listing::Found => {
+            for found in store.sessions(Some(&repo.home()))? {
                 let when = if found.waiting { "waiting".to_owned() } else { text::ago(found.updated) };
                 items.push(item(found.title, when, Ui(UiCommand::OpenSession(found.id))));
             }
@@ -134,7 +135,7 @@ fn remedy(concern: Concern, here: &str) -> Intent {
         ConcernKind::Scheduled if concern.can_open => Ui(UiCommand::OpenCard(concern.id)),
         ConcernKind::Scheduled => Ui(UiCommand::List(Listing::Schedules)),
         _ if concern.repo != here => Ui(UiCommand::OpenRepo(concern.repo)),
-        ConcernKind::Handoff => Ui(UiCommand::List(Listing::Brief)),
+        ConcernKind::Handoff => Ui(UiCommand::Handoff),
         ConcernKind::Unknown => Ui(UiCommand::Recover(concern.id, None)),
         ConcernKind::FailedChecks => Query(QueryCommand::Checks),
         ConcernKind::Unpushed => Task(TaskCommand::Push),

@@ -4,16 +4,19 @@ pub(super) mod lists;
 mod reading;
 pub(super) mod repo_status;
 mod search;
+mod task_list;
 
 use crate::agent::session::Session;
 use crate::agent::{context, control, draft};
 use crate::app::protocol::{Answer, Query};
+use crate::app::worktree;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::{Repo, changes, walk};
 use crate::clients::provider::Model;
 use crate::state::journal;
 use crate::state::workspace::Workspace;
+use crate::tools::critique;
 use crate::tools::git::github::queries;
 use crate::tools::git::inspect;
 use crate::tools::review::DiffScope;
@@ -49,6 +52,12 @@ pub(super) async fn answer(query: Query, session: &Session, model: &Model) -> Re
         Query::Commit(name) => off_thread(repo, move |repo| reading::commit(&name, repo)).await?,
         Query::Blame(path) => reading::blame(&path, scope).await?,
         Query::Jobs => Answer::Jobs(session.jobs.infos()),
+        Query::Sessions(words) => task_list::search(&words, &session.workspace)?,
+        Query::WorkAtRisk => Answer::WorkAtRisk(match scope.store.worktree_at(&repo.key())? {
+            Some(own) => worktree::work_at_risk(&own, scope.for_schedules())?,
+            None => Vec::new(),
+        }),
+        Query::Critique(wanted) => Answer::Text(critique::prompt(wanted, scope)?),
         Query::DraftCommit(files) => Answer::Draft(draft::commit_message(files, session, model).await?),
         // Whatever is wrong with the repo, the pull request's own calls will say.
         Query::DraftPullRequest => {
@@ -110,14 +119,15 @@ fn first_diff(scope: Scope<'_>) -> Result<Answer> {
 }
 
 fn find_card(id: &str, current: &Session) -> Result<Answer> {
-    let Workspace { install, repo, store } = &*current.workspace;
-    let (session, ask) = match store.ask(id)? {
+    let Workspace { install, store, .. } = &*current.workspace;
+    let own = store.waiting_asks()?.into_iter().find(|waiting| waiting.session == id);
+    let (session, ask) = match store.ask(own.as_ref().map_or(id, |waiting| &waiting.id))? {
         Some((session, ask)) => (session, Some(ask)),
         None => (id.to_owned(), None),
     };
     let folder = store.session(&session)?.ok_or_else(control::card_gone)?.repo;
     if session == current.id() || store.lock(&session)?.is_some() {
-        return Ok(Answer::Session { id: session, repo: (folder != repo.key()).then_some(folder) });
+        return Ok(Answer::Session(session));
     }
     let mut ask = ask.ok_or_else(|| journal::in_use(&session))?;
     let place = install.dirs.abbreviate(folder.as_ref());

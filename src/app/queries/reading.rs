@@ -13,16 +13,20 @@ const MAX_FILE_BYTES: u64 = 32 << 20;
 /// A longer file is coloured a screen at a time, so that it opens at once.
 const MAX_PARSED_BYTES: usize = 128 << 10;
 
+fn ending_in(given: &str, all: &[String]) -> Vec<String> {
+    let ending = format!("/{}", given.trim_start_matches("../").trim_start_matches("./"));
+    all.iter().filter(|known| format!("/{known}").ends_with(&ending)).cloned().collect()
+}
+
 /// A tool that ran in a subfolder prints only the end of a path.
 fn locate(given: &str, repo: &Repo) -> Result<Located> {
     let path = repo.locate(given)?;
     if path.absolute.exists() {
         return Ok(path);
     }
-    let ending = format!("/{}", given.trim_start_matches("../").trim_start_matches("./"));
     let all = walk::all_files(repo);
-    let found: Vec<&String> = all.iter().filter(|known| format!("/{known}").ends_with(&ending)).collect();
-    match found[..] {
+    let found = ending_in(given, &all);
+    match &found[..] {
         [only] => repo.locate(only),
         [] => Err(Error::failed(format!("There is no file {given}.")).hint(
             text::nearest(given, all.iter().map(String::as_str))
@@ -34,7 +38,12 @@ fn locate(given: &str, repo: &Repo) -> Result<Located> {
 }
 
 pub(super) fn file(given: &str, repo: &Repo) -> Result<Answer> {
-    let path = locate(given, repo)?;
+    let path = match locate(given, repo) {
+        Err(_) if let several @ [_, _, ..] = &ending_in(given, &walk::all_files(repo))[..] => {
+            return Ok(Answer::Files(several.to_vec()));
+        }
+        found => found?,
+    };
     let name = &path.name;
     if repo.holds_credentials(&path.absolute) {
         return Err(Error::failed(format!("{name} holds thumb's own keys, so it is not shown.")));

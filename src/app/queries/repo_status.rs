@@ -2,6 +2,7 @@
 
 use crate::agent::session::Session;
 use crate::app::protocol::RepoStatus;
+use crate::app::tasks;
 use crate::base::error::Result;
 use crate::clients::git::history;
 use crate::state::workspace::Workspace;
@@ -23,6 +24,9 @@ pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<Re
         ..RepoStatus::default()
     };
     let Some(git) = repo.git()? else { return Ok(found) };
+    found.is_worktree = repo.is_scheduled() && store.worktree_at(&key)?.is_some();
+    found.is_folder_busy =
+        session.with_log(|log| log.0.is_empty()) && tasks::is_folder_busy(store, &key, &session.id())?;
     let changed_files = match changed_files {
         Some(known) => known,
         None => git.dirty()?.len(),

@@ -1,10 +1,11 @@
 use super::*;
 use crate::agent::task::Task;
 use crate::app::launch::LaunchOptions;
-use crate::app::protocol::Query;
+use crate::app::protocol::{Op, Opening, Query};
 use crate::state::store::Store;
 use crate::state::workspace::Installation;
 use crate::types::event::{Event, Status};
+use std::time::Duration;
 
 #[test]
 fn two_sessions_run_side_by_side_and_each_update_names_its_own() {
@@ -38,8 +39,8 @@ fn two_sessions_run_side_by_side_and_each_update_names_its_own() {
     next(|update| matches!(update, Update::Logged(event) if matches!(**event, Event::Receipt(_))));
     let failing = handle.remote.send(&first, Op::Query(Query::Checks));
     assert_eq!(next(|update| matches!(update, Update::Problem(_))).request, Some(failing));
-    handle.remote.send(&first, Op::Open { choice: SessionChoice::New, replaces: false });
-    let second = next(|update| matches!(update, Update::Opened(_))).session.to_string();
+    handle.remote.send(&first, Op::Open(Opening::New));
+    let second = next(|update| matches!(update, Update::Switched(..))).session.to_string();
     handle.remote.send(&second, Op::Stop);
     let quick = run(&second, "touch made");
     assert_eq!(next_ending(), (second.clone(), Some(quick), Status::Done));

@@ -3,10 +3,12 @@
 use crate::agent::hooks::{AfterEffect, EndedRun, Hook, Starting};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
-use crate::app::protocol::{Envelope, RequestId, Update};
+use crate::app::protocol::{Envelope, RequestId, SessionState, Update};
 use crate::app::queries::repo_status;
 use crate::base::error::{ErrorKind, Result};
+use crate::state::workspace::Workspace;
 use crate::tools::tool::ToolKind;
+use crate::types::event::Event;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -30,6 +32,30 @@ impl UpdateSender {
         self.send_inbox_size(session)
     }
 
+    /// Tells the UI which session to show now. `more_draft` is added to that session's own.
+    pub(super) fn send_switch(
+        &self,
+        request: Option<RequestId>,
+        workspace: &Workspace,
+        events: Vec<Arc<Event>>,
+        more_draft: &str,
+    ) -> Result<()> {
+        let Workspace { repo, store, .. } = workspace;
+        let mut draft = store.resume_draft(&self.session, &repo.key())?;
+        if !more_draft.is_empty() {
+            draft += if draft.is_empty() { "" } else { "\n" };
+            draft += more_draft;
+            store.save_draft(&repo.key(), &draft)?;
+        }
+        self.send(request, Update::Switched(state(workspace, events)?, draft));
+        Ok(())
+    }
+
+    pub(super) fn send_move(&self, workspace: &Workspace, events: Vec<Arc<Event>>) -> Result<()> {
+        self.send(None, Update::Moved(state(workspace, events)?));
+        Ok(())
+    }
+
     pub(super) fn send_jobs(&self, session: &Session) {
         if session.policy == RunPolicy::Interactive {
             self.send(None, Update::Jobs(session.jobs.infos()));
@@ -43,6 +69,16 @@ impl UpdateSender {
         }
         Ok(())
     }
+}
+
+fn state(Workspace { repo, store, .. }: &Workspace, events: Vec<Arc<Event>>) -> Result<Box<SessionState>> {
+    Ok(Box::new(SessionState {
+        events,
+        root: repo.root.clone(),
+        repo_name: repo.name(),
+        prompts: store.prompts(&repo.key())?,
+        review: store.review(&repo.key())?,
+    }))
 }
 
 /// Keeps the status row up to date. A repo that cannot be read is no reason to fail a run.

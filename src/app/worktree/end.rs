@@ -16,7 +16,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 const NAMES_SHOWN: usize = 5;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Losing {
     Nothing,
     /// The user has been shown `work_at_risk`, and agreed.

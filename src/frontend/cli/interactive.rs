@@ -1,20 +1,19 @@
 //! `thumb [REPO]`: finding or cloning the repo, then handing over to the full-screen UI.
 
 use super::args::{Cli, StartArgs};
+use crate::app::cloning;
 use crate::app::launch::{LaunchOptions, Opened};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
-use crate::clients::git::clone::{self, RepoSource};
-use crate::clients::git::program::{GitError, GitErrorKind};
+use crate::clients::git::clone::RepoSource;
 use crate::clients::github;
 use crate::frontend::output;
-use crate::frontend::tui::{self, Exit};
+use crate::frontend::tui;
 use crate::state::journal::{Journal, SessionChoice};
 use crate::state::store::Store;
 use crate::state::workspace::Installation;
 use crate::system::attach;
-use crate::system::phone::saver;
 use crate::system::process::Launcher;
 use clap::CommandFactory;
 use std::io::{IsTerminal, Write};
@@ -41,7 +40,7 @@ pub(super) fn run_with_draft(
     } else if repo.is_some() && folder.is_some() {
         return Err(Error::usage("Both REPO and -C name a repo.").hint("Give one of them."));
     }
-    let mut install = Installation::load(Dirs::from_env()?, &start.run.choice)?;
+    let install = Installation::load(Dirs::from_env()?, &start.run.choice)?;
     let settings = tui::Settings::load(&install)?;
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         return Err(
@@ -49,58 +48,27 @@ pub(super) fn run_with_draft(
         );
     }
     let attachments = attach::load_all(&start.attach)?;
-    let mut launch = start.launch(repo.map(|given| locate(given, &install, true)).transpose()?.or(folder));
+    let launch = start.launch(repo.map(|given| locate(given, &install, true)).transpose()?.or(folder));
     let is_new = launch.session == SessionChoice::New;
     let first = is_new.then(|| install.repo(launch.folder.as_deref().unwrap_or(".".as_ref()))).transpose()?;
     let mut greeting = tui::Greeting {
         picks_repo: launch.folder.is_none() && first.as_ref().is_some_and(|repo| !repo.has_git()),
         link: repo.and_then(|given| install.github.link(given)),
-        ..tui::Greeting::default()
+        notices: Vec::new(),
+        attachments,
+        draft,
     };
-    // With the picker up, they are meant for the repo that it opens.
-    let mut for_picked_repo = None;
-    if greeting.picks_repo {
-        greeting.attachments.clone_from(&attachments);
-        greeting.attachments.extend(draft.as_ref().map(|text| attach::of_text("shared text", text)));
-        for_picked_repo = Some((attachments, draft));
-    } else {
-        (greeting.attachments, greeting.draft) = (attachments, draft);
-    }
     let mut input = None;
-    let mut startup = first.map(|repo| (settings, repo.name()));
-    loop {
-        let mut open = || open_session(&launch, &install, &mut greeting.notices);
-        let (opened, screen) = match startup.take() {
-            Some((settings, name)) => {
-                let mode = launch.mode.unwrap_or(install.config.mode);
-                tui::startup::wait(settings, name, mode, &mut input, open)
-                    .map(|(opened, screen)| (opened, Some(screen)))?
-            }
-            None => (open()?, None),
-        };
-        launch.folder = Some(opened.workspace.repo.root.clone());
-        match tui::run(opened, std::mem::take(&mut greeting), screen, &mut input)? {
-            Exit::Quit(code) => return Ok(code),
-            Exit::OpenRepo { given, session, mode, had_session } => {
-                launch.mode = Some(mode);
-                if let Some(held) = for_picked_repo.take().filter(|_| !had_session) {
-                    (greeting.attachments, greeting.draft) = held;
-                }
-                launch.session = session.map_or(SessionChoice::New, SessionChoice::Named);
-                match locate(&given, &install, false) {
-                    Ok(folder) => launch.folder = Some(folder),
-                    Err(failed) => {
-                        let is_githubs = !given.contains(':') || install.github.serves(&given);
-                        greeting.private_repo =
-                            (is_githubs && lacks_token(&failed, &install)).then_some(given);
-                        greeting.notices = vec![failed.error.to_string()];
-                        launch.session = if had_session { SessionChoice::Last } else { SessionChoice::New };
-                    }
-                }
-            }
+    let mut open = || open_session(&launch, &install, &mut greeting.notices);
+    let (opened, screen) = match first {
+        Some(repo) => {
+            let mode = launch.mode.unwrap_or(install.config.mode);
+            let (opened, screen) = tui::startup::wait(settings, repo.name(), mode, &mut input, open)?;
+            (opened, Some(screen))
         }
-        install = Installation::load(install.dirs, &start.run.choice)?;
-    }
+        None => (open()?, None),
+    };
+    tui::run(opened, greeting, screen, input)
 }
 
 fn open_session(launch: &LaunchOptions, install: &Installation, notices: &mut Vec<String>) -> Result<Opened> {
@@ -120,8 +88,8 @@ fn open_session(launch: &LaunchOptions, install: &Installation, notices: &mut Ve
     Ok(opened)
 }
 
-/// The folder for what the user typed, cloned first if need be. `may_ask` is false once the UI has the keyboard.
-fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf, GitError> {
+/// The folder for what the user typed, cloned first if need be. `may_ask` is for a missing GitHub token.
+fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf> {
     let clone_dir = install.config.clone_dir(&install.dirs);
     let (url, folder) = match RepoSource::parse(given, &clone_dir, &install.dirs, &install.github)? {
         RepoSource::Remote { url, folder } if !folder.exists() => (url, folder),
@@ -133,12 +101,8 @@ fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf,
     let cancel = CancellationToken::new();
     let launcher = Launcher { hidden: &install.hidden, receipt: None, cancel: &cancel, progress: &progress };
     let cloned = runtime::new()?.block_on(async {
-        let saves_data = saver::is_on(install.config.network.saver, &cancel).await.unwrap_or_else(|error| {
-            output::err(&error.to_string());
-            false
-        });
-        let mut cloning =
-            std::pin::pin!(clone::clone(install.git(&folder, launcher), &url, &folder, saves_data));
+        let warn = |error: Error| output::err(&error.to_string());
+        let mut cloning = std::pin::pin!(cloning::fetch(&url, &folder, install, launcher, warn));
         tokio::select! {
             cloned = &mut cloning => cloned,
             _ = tokio::signal::ctrl_c() => {
@@ -149,15 +113,11 @@ fn locate(given: &str, install: &Installation, may_ask: bool) -> Result<PathBuf,
     });
     progress(String::new());
     match cloned {
-        Err(failed) if may_ask && install.github.serves(&url) && lacks_token(&failed, install) => {
+        Err(failed) if may_ask && cloning::lacks_token(&url, &failed, install) => {
             output::err("That repo is private, or does not exist.");
             super::login::login(github::NAME, false)?;
             locate(given, install, false)
         }
-        cloned => cloned.map(|()| folder),
+        cloned => Ok(cloned.map(|()| folder)?),
     }
-}
-
-fn lacks_token(failed: &GitError, install: &Installation) -> bool {
-    failed.kind == GitErrorKind::Authentication && matches!(install.github.own_token(), Ok(None))
 }

@@ -42,8 +42,11 @@ pub(super) enum QueueCommand {
 }
 
 pub(super) fn run(command: QueueCommand, only: Option<&Path>) -> Result<u8> {
-    if !matches!(command, QueueCommand::List { .. }) {
-        super::refuse_inside_a_run("queue")?;
+    match command {
+        QueueCommand::List { .. } => {}
+        // The UI starts this one itself.
+        QueueCommand::Run(_) => super::refuse_under_a_receipt("queue")?,
+        _ => super::refuse_inside_a_run("queue")?,
     }
     match command {
         QueueCommand::Add { prompt, worktree, format, run } => add(prompt, worktree, &run, only, format)?,

@@ -1,6 +1,7 @@
 //! The UI's state. It does no I/O: what it wants done goes into its `Outbox`.
 
 use super::action::{Button, UiAction, button};
+use super::background::Background;
 use super::composer::{Composer, ComposerMode};
 use super::controls::Controls;
 use super::keymap::Keymap;
@@ -11,13 +12,16 @@ use super::session::SessionView;
 use super::theme::Theme;
 use super::type_ahead::TypeAhead;
 use super::voice::Voice;
+use crate::agent::task::Task;
 use crate::app::protocol::{Answer, Op, Query, RepoStatus};
 use crate::state::memory::skills::Skill;
 use crate::tools::jobs::JobInfo;
 use crate::types::command::Intent;
 use crate::types::effort::Effort;
 use crate::types::permission::Mode;
+use crate::types::settings::ModelChoice;
 use std::any::Any;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// A finger that was already coming down lands within this.
@@ -33,6 +37,7 @@ pub(super) struct App {
     pub(super) setup: Setup,
     pub(super) repo: RepoView,
     pub(super) session: SessionView,
+    pub(super) background: Background,
     pub(super) overlay: Overlay,
     /// The panes that Back returns to, each with what was typed to filter it.
     beneath: Vec<(Box<dyn Pane>, String)>,
@@ -48,6 +53,7 @@ pub(super) struct App {
 /// What runs are started with, and what else could be picked.
 #[derive(Default)]
 pub(super) struct Setup {
+    pub(super) flags: ModelChoice,
     pub(super) model: String,
     /// As the model gets it.
     pub(super) effort: Option<Effort>,
@@ -56,8 +62,6 @@ pub(super) struct Setup {
     /// The provider to use once its key is stored.
     pub(super) wanted_provider: Option<String>,
     pub(super) is_provider_unsaved: bool,
-    /// The repo to clone once there is a GitHub token.
-    pub(super) wanted_repo: Option<String>,
     pub(super) has_browser: bool,
     pub(super) providers: Vec<String>,
     pub(super) themes: Vec<String>,
@@ -72,6 +76,7 @@ impl Setup {
 /// What stays the same from one session of the repo to the next.
 #[derive(Default)]
 pub(super) struct RepoView {
+    pub(super) root: PathBuf,
     pub(super) name: String,
     /// `None` until the repo has been looked at, which the first frame does not wait for.
     pub(super) status: Option<RepoStatus>,
@@ -122,6 +127,7 @@ impl App {
             setup: Setup { mode, ..Setup::default() },
             repo: RepoView { name: repo, ..RepoView::default() },
             session: SessionView::open(&[]),
+            background: Background::default(),
             overlay: Overlay::None,
             beneath: Vec::new(),
             flash: None,
@@ -193,6 +199,8 @@ impl App {
         self.bring_up(pane);
         if !filter.is_empty() {
             self.composer.buffer.set(&filter, self.now);
+            // So that `back`, or another name, is not added to it.
+            self.composer.buffer.is_suggestion = true;
         }
         if let Some(refresh) = refresh {
             refresh.run(self);
@@ -250,7 +258,16 @@ impl App {
         self.close();
         self.controls.is_quit_warned = false;
         self.session.transcript.scroller().go_to_end();
-        self.outbox.send(op);
+        match op {
+            Op::Start(task) if self.session.wants_worktree => {
+                self.session.wants_worktree = false;
+                if let Task::Prompt { text, .. } = &task {
+                    self.session.title.clone_from(text);
+                }
+                self.outbox.send(Op::StartApart(task));
+            }
+            op => self.outbox.send(op),
+        }
     }
 
     pub(super) fn flash(&mut self, line: &str) {

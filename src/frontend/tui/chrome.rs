@@ -39,7 +39,16 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
         Mode::Review => "",
         other => other.name(),
     };
-    let inbox = if repo.inbox == 0 { String::new() } else { format!("inbox {}", repo.inbox) };
+    let waiting = app.background.waiting().count();
+    let inbox_size = repo.inbox.saturating_sub(waiting);
+    let inbox = if inbox_size == 0 { String::new() } else { format!("inbox {inbox_size}") };
+    let tasks = match app.background.parked.len() {
+        0 => String::new(),
+        others => {
+            text::count(others + usize::from(app.session.has_begun()), "task")
+                + if waiting > 0 { " !" } else { "" }
+        }
+    };
     let used = if *tokens == 0 { String::new() } else { thousands(*tokens) };
     let of_window =
         if *tokens == 0 || *window == 0 { used.clone() } else { format!("{used}/{}", thousands(*window)) };
@@ -51,7 +60,7 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
         0 => String::new(),
         count => text::count(count, "job"),
     };
-    let mode = &join(&[&inbox, &jobs, mode]);
+    let mode = &join(&[&tasks, &inbox, &jobs, mode]);
     let data = if *bytes_sent == 0 { String::new() } else { spending::data_label(*bytes_sent) };
     let spent = &join(&[&cost, &data]);
     let place = join(&[&repo.name, &branch]);
@@ -59,8 +68,9 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
         (place.clone(), join(&[mode, &app.setup.model, &of_window, spent])),
         (place.clone(), join(&[mode, &of_window, spent])),
         (place.clone(), join(&[mode, &used, spent])),
-        (place, join(&[mode, spent])),
-        (branch.clone(), join(&[mode, spent])),
+        (place.clone(), join(&[mode, spent])),
+        // Among several tasks, where this one works matters more than what it has spent.
+        if tasks.is_empty() { (branch.clone(), join(&[mode, spent])) } else { (place, mode.to_owned()) },
     ];
     let fits = |(left, right): &(String, String)| {
         wrap::width(left) + wrap::width(right) + 2 <= columns && wrap::width(right) <= columns * 3 / 5
@@ -69,10 +79,13 @@ pub(super) fn status(app: &App, columns: usize) -> Row {
     let right = Span::raw(wrap::truncate(&wrap::span(&right, Style::new()).content, columns * 3 / 5));
     let mut line = wrap::line(vec![wrap::span(&left, Style::new())], columns - wrap::width(&right.content));
     line.push_span(right);
-    let tap = if repo.inbox > 0 { UiCommand::List(Listing::Inbox).into() } else { UiAction::More };
+    let tap = if inbox_size > 0 { UiCommand::List(Listing::Inbox).into() } else { UiAction::More };
     let mut rows = [Row::new(line.style(app.theme.status), app.composer.is_prompt().then_some(tap))];
-    if !jobs.is_empty() && app.composer.is_prompt() {
-        links::mark(&mut rows, vec![(jobs, UiCommand::Jobs(None).into())], Style::new().underlined());
+    let mut counts =
+        vec![(tasks, UiCommand::List(Listing::Tasks).into()), (jobs, UiCommand::Jobs(None).into())];
+    counts.retain(|(count, _)| !count.is_empty() && app.composer.is_prompt());
+    if !counts.is_empty() {
+        links::mark(&mut rows, counts, Style::new().underlined());
     }
     let [row] = rows;
     row
@@ -125,8 +138,13 @@ pub(super) fn activity(app: &App, columns: usize) -> Vec<Line<'static>> {
         RunState::Idle(_) if app.session.is_fresh => {
             let unfinished =
                 app.repo.status.as_ref().is_some_and(|status| status.unfinished_session.is_some());
-            let hello = if unfinished {
+            let is_busy = app.repo.status.as_ref().is_some_and(|status| status.is_folder_busy);
+            let hello = if app.session.wants_worktree {
+                "Type or dictate a task. It gets a branch and a folder of its own."
+            } else if unfinished {
                 "Your last session here is unfinished: tap Resume."
+            } else if is_busy {
+                "Another task is at work in this folder. Tap Worktree to keep this one apart, or just say it."
             } else {
                 "Type or dictate a task. Say help for the rest."
             };
@@ -156,6 +174,13 @@ pub(super) fn notices(app: &App, columns: usize) -> Vec<Row> {
             format!("Waiting: {}", if pane.card.is_code { &pane.card.body } else { &pane.card.title });
         let line = wrap::line(vec![wrap::span(&waiting, app.theme.warning)], columns);
         rows.push(Row::new(line, Some(UiAction::ShowCard)));
+    }
+    if let Some(parked) =
+        app.background.waiting().next().filter(|_| app.shows_transcript() && app.composer.is_prompt())
+    {
+        let title = vec![wrap::span(&format!("! {}", parked.view.name()), app.theme.warning)];
+        let line = wrap::spread(title, Span::styled("needs you", app.theme.warning), columns);
+        rows.push(Row::new(line, Some(UiCommand::OpenCard(parked.id.to_string()).into())));
     }
     let voice = match (app.voice.listening, app.voice.is_speaking(), app.voice.is_hands_free) {
         (Some(_), ..) => Some("● Listening"),

@@ -5,13 +5,15 @@ use super::outbox::UiEffect;
 use super::panes::pager::{Pager, Paragraph};
 use super::panes::{Pane, card, memory, review, viewer};
 use super::session::{RunState, Shipped};
-use super::{account, browse, commit, markdown, menus, pages, shell, voice, watch};
+use super::{
+    account, background, browse, commit, going_back, markdown, menus, pages, shell, tasks, voice, watch,
+    worktree,
+};
 use crate::agent::task::Task;
 use crate::app::commands;
 use crate::app::pocket::PhoneRequest;
-use crate::app::protocol::{Answer, Op, Query};
+use crate::app::protocol::{Answer, Op, Opening, Query};
 use crate::base::text;
-use crate::state::journal::SessionChoice;
 use crate::state::memory::skills;
 use crate::tools::git::github::queries::Check;
 use crate::types::command::{
@@ -52,6 +54,9 @@ pub(super) fn run(app: &mut App, intent: Intent) {
         Intent::Query(command) => app.outbox.ask(Op::Query(command.into()), tell),
         Intent::Ui(command) => run_ui(app, command),
         Intent::PlanOff => app.outbox.send(Op::Plan(false)),
+        Intent::Plan(_) if app.session.wants_worktree => {
+            app.complain("A worktree starts with a task. Say that first, or tap Here.")
+        }
         Intent::Plan(task) if task.is_empty() => app.outbox.send(Op::Plan(true)),
         Intent::Plan(task) => send_prompt(app, &format!("/plan {task}"), &task, Op::Planned),
         Intent::Skill(words) => prompt(app, &format!("/skill {words}")),
@@ -77,6 +82,7 @@ fn quit(app: &mut App) {
         .running_jobs()
         .map(|job| format!("job {}", watch::title(job)))
         .chain(app.repo.paused.clone())
+        .chain(app.background.working().map(|parked| format!("\"{}\"", parked.view.name())))
         .collect();
     if ending.is_empty() || std::mem::replace(&mut app.controls.is_quit_warned, true) {
         return app.outbox.push(UiEffect::Quit);
@@ -116,18 +122,17 @@ fn run_task(app: &mut App, said: &str, command: TaskCommand) {
             app.composer.buffer.set(&draft, app.now);
             app.flash("Add what to do each time, and send it.");
         }
+        // The user keeps their place in the file or the diff.
+        command @ (TaskCommand::Undo | TaskCommand::Redo) if app.front().files_changed().is_some() => {
+            app.outbox.send(Op::Start(commands::task(said, command, &[])))
+        }
         command => app.start(Op::Start(commands::task(said, command, &app.repo.marks.comments))),
     }
 }
 
 fn run_ui(app: &mut App, command: UiCommand) {
-    let open = |choice| Op::Open { choice, replaces: true };
     match command {
-        UiCommand::OpenRepo(_)
-        | UiCommand::UseModel(_)
-        | UiCommand::UseProvider(_)
-        | UiCommand::UseEffort(_)
-        | UiCommand::OpenCard(_)
+        UiCommand::UseModel(_) | UiCommand::UseProvider(_) | UiCommand::UseEffort(_)
             if !app.session.is_idle() =>
         {
             app.complain(BUSY)
@@ -142,9 +147,18 @@ fn run_ui(app: &mut App, command: UiCommand) {
         UiCommand::Memory => memory::open(app),
         UiCommand::Todo => pages::show_todo(app),
         UiCommand::ToggleOutput => app.session.transcript.toggle(None),
-        UiCommand::NewSession => app.start(open(SessionChoice::New)),
-        UiCommand::OpenSession(id) => app.start(open(SessionChoice::Named(id))),
-        UiCommand::OpenRepo(given) => app.outbox.push(UiEffect::OpenRepo { given, session: None }),
+        UiCommand::NewSession(prompt) => tasks::new(app, prompt),
+        UiCommand::OpenSession(id) => background::open(app, Opening::Named(id)),
+        UiCommand::FindSession(words) => tasks::find(app, words),
+        UiCommand::OpenRepo(given) => background::open(app, Opening::InRepo(given)),
+        UiCommand::Rename(title) => tasks::rename(app, &title),
+        UiCommand::Queue(prompt) => tasks::queue(app, prompt),
+        UiCommand::Queued(id) => tasks::show_queued(app, id),
+        UiCommand::Handoff => tasks::handoff(app),
+        UiCommand::Worktree(words) => worktree::command(app, &words),
+        UiCommand::Rewind(words) => going_back::rewind(app, &words),
+        UiCommand::Fork(words) => going_back::fork(app, &words),
+        UiCommand::Critique => review::critique(app),
         UiCommand::OpenCard(id) => card::find(app, id),
         UiCommand::UseModel(id) => app.outbox.push(UiEffect::UseModel(id)),
         UiCommand::UseProvider(name) => app.outbox.push(UiEffect::UseProvider(name)),

@@ -34,6 +34,11 @@ impl Controls {
         self.swipes_until = Some(now + KEYBOARD_WAIT + ROUND_TRIP);
     }
 
+    /// Nothing that was on screen can be tapped any more, and what comes next counts as new.
+    pub(super) fn forget_screen(&mut self) {
+        *self = Self::default();
+    }
+
     pub(super) fn offers(&self, action: &UiAction) -> bool {
         self.buttons.iter().any(|button| button.action == *action)
     }

@@ -6,12 +6,11 @@ use super::link::SessionLink;
 use super::outbox::UiEffect;
 use super::panes::Pane;
 use super::panes::key::KeyPane;
-use super::{Exit, account, load_theme, menus, terminal};
+use super::{account, load_theme, menus, terminal};
 use crate::app::pocket::{PhoneRequest, Pocket};
 use crate::app::protocol::Op;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::clients::git::clone::RepoSource;
 use crate::clients::github;
 use crate::clients::provider::catalogue::Catalogue;
 use crate::state::workspace::Installation;
@@ -20,31 +19,21 @@ use crate::system::config::Config;
 use crate::types::command::Listing;
 use crate::types::effort::Effort;
 use crate::types::settings::{LOCAL, ModelChoice};
-use std::path::PathBuf;
 
 pub(super) struct EffectRunner {
     pub(super) install: Installation,
-    pub(super) root: PathBuf,
-    pub(super) flags: ModelChoice,
     pub(super) link: SessionLink,
     pub(super) pocket: Pocket,
     pub(super) handover: Handover,
 }
 
 impl EffectRunner {
-    pub(super) fn run(&mut self, effect: UiEffect, app: &mut App) -> Result<Option<Exit>> {
-        let Installation { config, dirs, github, .. } = &self.install;
+    pub(super) fn run(&mut self, effect: UiEffect, app: &mut App) -> Result<()> {
+        let dirs = &self.install.dirs;
         match effect {
-            UiEffect::Quit => return Ok(Some(Exit::Quit(0))),
-            UiEffect::OpenRepo { given, session } => {
-                if let RepoSource::Folder(folder) =
-                    RepoSource::parse(&given, &config.clone_dir(dirs), dirs, github)?
-                {
-                    self.install.repo(&folder)?;
-                }
-                let had_session = app.session.meter.tokens > 0;
-                return Ok(Some(Exit::OpenRepo { given, session, mode: app.setup.mode, had_session }));
-            }
+            // The loop takes this one itself.
+            UiEffect::Quit => {}
+            UiEffect::DescribeModel => self.describe_model(app),
             UiEffect::Send(op, on_answer) => self.link.send(op, on_answer),
             UiEffect::ShowProviders => self.show_providers(app),
             UiEffect::AskForKey(name, need) => {
@@ -68,24 +57,24 @@ impl EffectRunner {
                 return Err(attach::too_many());
             }
             UiEffect::Attach(path) => {
-                app.composer.attachments.push(attach::load(&self.root.join(dirs.expand(path)))?)
+                app.composer.attachments.push(attach::load(&app.repo.root.join(dirs.expand(path)))?)
             }
             UiEffect::Phone(request) => self.pocket.send(request),
             UiEffect::HandOver(program) => {
-                self.handover.lend(&program, &self.root, &self.install)?;
+                self.handover.lend(&program, &app.repo.root, &self.install)?;
             }
             UiEffect::StopSpeech => self.pocket.stop.stop_current(),
             UiEffect::WriteControlCodes(codes) => terminal::write(&codes),
         }
-        Ok(None)
+        Ok(())
     }
 
-    fn choice(&self) -> ModelChoice {
-        self.install.config.model_choice(&self.flags)
+    fn choice(&self, app: &App) -> ModelChoice {
+        self.install.config.model_choice(&app.setup.flags)
     }
 
     pub(super) fn describe_model(&self, app: &mut App) {
-        let Ok(model) = self.install.model(&self.flags) else { return };
+        let Ok(model) = self.install.model(&app.setup.flags) else { return };
         app.setup.lacks_key = model.lacks_key();
         let endpoint = model.endpoint();
         (app.setup.model, app.setup.effort) = (endpoint.model, endpoint.effort);
@@ -93,7 +82,7 @@ impl EffectRunner {
 
     pub(super) fn show_providers(&self, app: &mut App) {
         let has_key = |name: &&String| {
-            let model = self.install.model(&self.install.flags_for(name, &self.flags));
+            let model = self.install.model(&self.install.flags_for(name, &app.setup.flags));
             model.is_ok_and(|model| model.endpoint().needs_key && !model.lacks_key())
         };
         let ready: Vec<String> = app.setup.providers.iter().filter(has_key).cloned().collect();
@@ -102,28 +91,24 @@ impl EffectRunner {
 
     fn take_up_key(&mut self, name: String, app: &mut App) -> Result<()> {
         self.pocket.send(PhoneRequest::SealKeys);
-        if name == github::NAME {
-            let repo = app.setup.wanted_repo.take();
-            app.outbox.effects.extend(repo.map(|given| UiEffect::OpenRepo { given, session: None }));
-            return Ok(());
-        } else if !app.session.is_idle() {
+        if name == github::NAME || !app.session.is_idle() {
             return Ok(());
         }
         let is_wanted = app.setup.wanted_provider.take().as_ref() == Some(&name);
-        if app.setup.lacks_key || (is_wanted && name != self.choice().provider()) {
+        if app.setup.lacks_key || (is_wanted && name != self.choice(app).provider()) {
             self.use_provider(name, app)?;
             if !app.setup.model.is_empty() {
                 menus::list(app, Listing::Models);
             }
-        } else if name == self.choice().provider() {
-            self.link.send(Op::SetModel(self.flags.clone()), None);
+        } else if name == self.choice(app).provider() {
+            self.link.send(Op::SetModel(app.setup.flags.clone()), None);
         }
         Ok(())
     }
 
     fn use_effort(&mut self, effort: Effort, app: &mut App) -> Result<()> {
-        self.flags.effort = Some(effort);
-        self.link.send(Op::SetModel(self.flags.clone()), None);
+        app.setup.flags.effort = Some(effort);
+        self.link.send(Op::SetModel(app.setup.flags.clone()), None);
         self.describe_model(app);
         let model = &app.setup.model;
         let note = match app.setup.effort {
@@ -136,7 +121,7 @@ impl EffectRunner {
     }
 
     fn use_provider(&mut self, name: String, app: &mut App) -> Result<()> {
-        let flags = self.install.flags_for(&name, &self.flags);
+        let flags = self.install.flags_for(&name, &app.setup.flags);
         if self.install.model(&flags)?.lacks_key() {
             app.setup.wanted_provider = Some(name.clone());
             account::log_in(app, name);
@@ -149,7 +134,9 @@ impl EffectRunner {
             app.setup.is_provider_unsaved = true;
             menus::list(app, Listing::Models);
             return Ok(());
-        } else if name == LOCAL && self.choice().model.is_none() && self.install.config.local.model.is_none()
+        } else if name == LOCAL
+            && self.choice(app).model.is_none()
+            && self.install.config.local.model.is_none()
         {
             app.session.transcript.note("If it is not here yet, the first prompt downloads it: about 3 GB.");
         }
@@ -161,8 +148,8 @@ impl EffectRunner {
         if model == app.setup.model {
             return Ok(());
         }
-        self.switch_to(ModelChoice { model: Some(model.to_owned()), ..self.flags.clone() }, app)?;
-        let provider = self.choice().provider().to_owned();
+        self.switch_to(ModelChoice { model: Some(model.to_owned()), ..app.setup.flags.clone() }, app)?;
+        let provider = self.choice(app).provider().to_owned();
         if std::mem::take(&mut app.setup.is_provider_unsaved) {
             Config::save(&self.install.dirs, "provider", &provider)?;
         }
@@ -186,8 +173,8 @@ impl EffectRunner {
         if model.is_local() {
             model.check()?;
         }
-        self.flags = flags;
-        self.link.send(Op::SetModel(self.flags.clone()), None);
+        app.setup.flags = flags;
+        self.link.send(Op::SetModel(app.setup.flags.clone()), None);
         self.describe_model(app);
         app.session.transcript.note(&format!("Using {} {}", model.provider(), app.setup.model));
         Ok(())

@@ -6,7 +6,7 @@ use super::effects::EffectRunner;
 use super::input::{self, EventQueue, UiEvent};
 use super::outbox::UiEffect;
 use super::session::RunState;
-use super::{Exit, keys, shell, terminal, updates, view, voice, watch};
+use super::{background, keys, shell, terminal, view, voice, watch};
 use crate::app::pocket::Report;
 use crate::app::protocol::{Op, Update};
 use crossterm::event::Event;
@@ -18,12 +18,13 @@ const STREAM_FRAME: Duration = Duration::from_millis(50);
 const OUTPUT_FRAME: Duration = Duration::from_millis(200);
 const COUNTDOWN_FRAME: Duration = Duration::from_millis(500);
 
+/// Returns the exit code.
 pub(super) fn run(
     app: &mut App,
     effects: &mut EffectRunner,
     display: &mut Display,
     queue: &mut EventQueue,
-) -> Exit {
+) -> u8 {
     let mut saved_draft = app.composer.draft().to_owned();
     let mut saved_marks = app.repo.marks.clone();
     let mut takes_taps = false;
@@ -50,15 +51,15 @@ pub(super) fn run(
                 display.forget();
                 takes_taps = false;
             }
-            match effects.run(effect, app) {
-                Ok(Some(exit)) if signal.is_none() => return exit,
-                Ok(_) => {}
-                Err(error) => app.complain(&error.to_string()),
+            if matches!(effect, UiEffect::Quit) && signal.is_none() {
+                return 0;
+            } else if let Err(error) = effects.run(effect, app) {
+                app.complain(&error.to_string());
             }
         }
         // Only now, so that the keys which came with it are saved or sent.
         if let Some(signal) = signal {
-            return Exit::Quit(input::exit_code(signal));
+            return input::exit_code(signal);
         }
         app.now = Instant::now();
         // What the start-up screen showed as typed must not vanish for a frame.
@@ -72,7 +73,7 @@ pub(super) fn run(
             }
             watch::refresh(app, &wake);
             if present(app, display).is_err() {
-                return Exit::Quit(input::exit_code(SIGHUP));
+                return input::exit_code(SIGHUP);
             }
             let next_second = |since: Instant| since + Duration::from_secs((app.now - since).as_secs() + 1);
             let tick = match app.session.run {
@@ -89,8 +90,8 @@ pub(super) fn run(
                 signal = Some(received);
                 break;
             }
-            let due = last_frame + handle(event, app, effects, display);
-            next_frame = Some(next_frame.map_or(due, |earlier| earlier.min(due)));
+            let due = handle(event, app, effects, display).map(|wait| last_frame + wait);
+            next_frame = next_frame.into_iter().chain(due).min();
         }
     }
 }
@@ -105,12 +106,17 @@ pub(super) fn present(app: &mut App, display: &mut Display) -> std::io::Result<(
     Ok(())
 }
 
-/// Returns how long after the last frame the next one may wait.
-fn handle(event: UiEvent, app: &mut App, effects: &mut EffectRunner, display: &mut Display) -> Duration {
+/// Returns how long after the last frame the next one may wait, if one is needed.
+fn handle(
+    event: UiEvent,
+    app: &mut App,
+    effects: &mut EffectRunner,
+    display: &mut Display,
+) -> Option<Duration> {
     match event {
         UiEvent::Opened | UiEvent::Signal(_) => {}
         UiEvent::Terminal(..) if effects.handover.is_away() => {}
-        UiEvent::Printed => return OUTPUT_FRAME,
+        UiEvent::Printed => return Some(OUTPUT_FRAME),
         UiEvent::Returned(how) => {
             effects.pocket.touch();
             app.controls.changed_at = None;
@@ -139,17 +145,24 @@ fn handle(event: UiEvent, app: &mut App, effects: &mut EffectRunner, display: &m
             voice::report(app, report);
         }
         UiEvent::Session(update) => {
+            let front = effects.link.session.clone();
+            let answers_opening = effects.link.answers_opening(&update);
             let on_answer = effects.link.receive(&update);
             let is_stream = matches!(update.body, Update::Delta(_) | Update::Progress(_));
+            let is_unseen = is_stream && update.session != front;
             app.now = Instant::now();
-            if update.session == effects.link.session {
-                effects.pocket.observe(&update);
-                updates::handle(app, update.body, on_answer);
+            effects.pocket.observe(&update);
+            background::route(app, &front, update, on_answer);
+            if answers_opening {
+                background::release_keys(app);
+            }
+            if is_unseen {
+                return None;
             }
             if is_stream {
-                return STREAM_FRAME;
+                return Some(STREAM_FRAME);
             }
         }
     }
-    Duration::ZERO
+    Some(Duration::ZERO)
 }

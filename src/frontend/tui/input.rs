@@ -113,12 +113,6 @@ impl EventQueue {
         !self.backlog.is_empty()
     }
 
-    /// Drops what the last repo's agent still said.
-    pub(super) fn keep_only_the_users(&mut self) {
-        self.backlog.extend(self.messages.try_iter());
-        self.backlog.retain(|message| matches!(message, UiEvent::Terminal(..) | UiEvent::Signal(_)));
-    }
-
     fn start() -> Result<Self> {
         let (sender, messages) = mpsc::channel();
         let report = std::panic::take_hook();

@@ -14,6 +14,7 @@ use ratatui::layout::Position;
 
 /// `app.now` is when the event was read.
 pub(super) fn handle(app: &mut App, event: Event) {
+    let Some(event) = app.background.hold(event, app.now) else { return };
     if type_ahead::take(app, &event) {
         return;
     }

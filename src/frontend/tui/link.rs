@@ -24,7 +24,7 @@ impl SessionLink {
         if self.opening.is_some() {
             return self.held.push((op, on_answer));
         }
-        let opens = matches!(op, Op::Open { .. });
+        let opens = matches!(op, Op::Open(_));
         let request = self.remote.send(&self.session, op);
         self.opening = opens.then_some(request);
         if let Some(on_answer) = on_answer {
@@ -32,9 +32,13 @@ impl SessionLink {
         }
     }
 
+    pub(super) fn answers_opening(&self, update: &Envelope<Update>) -> bool {
+        self.opening.is_some() && self.opening == update.request
+    }
+
     /// Returns the function that was waiting for `update`, if one was.
     pub(super) fn receive(&mut self, update: &Envelope<Update>) -> Option<OnAnswer> {
-        if matches!(update.body, Update::Opened(_)) {
+        if matches!(update.body, Update::Opened(_) | Update::Switched(..)) {
             self.session = update.session.clone();
         }
         let request = update.request?;

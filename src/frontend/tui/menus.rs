@@ -3,8 +3,8 @@
 use super::action::UiAction;
 use super::app::App;
 use super::composer::Field;
-use super::next_steps;
 use super::panes::picker::{Picker, choice};
+use super::{next_steps, tasks};
 use crate::app::protocol::{Answer, Op, Query};
 use crate::base::text;
 use crate::clients::github::Link;
@@ -38,11 +38,20 @@ fn current(is_current: bool, about: &str) -> String {
 pub(super) fn show_list(app: &mut App, answer: Answer) {
     let Answer::List(listing, items) = answer else { return };
     let choices = items
-        .into_iter()
+        .iter()
+        .cloned()
         .map(|item| choice(item.label, item.detail, item.intent.map_or(UiAction::SetUp, UiAction::Command)));
     let titled = |title| Picker::new(title, choices);
     let picker = match listing {
-        Listing::Sessions => titled("Sessions").if_empty("This repo has none yet."),
+        Listing::Tasks => tasks::picker(app, items.clone()),
+        Listing::Sessions => {
+            let search = |words| Intent::Ui(UiCommand::FindSession(words));
+            let mut picker =
+                titled("Sessions").if_empty("This repo has none yet.").or_typed("Search for", search);
+            picker.takes_any_word = false;
+            picker
+        }
+        Listing::Found => titled("Sessions").if_empty("None has all of those words."),
         Listing::Branches => titled("Branches")
             .if_empty("Type a name.")
             .or_typed("Create", |name| Intent::Task(TaskCommand::Branch(name))),

@@ -6,6 +6,7 @@ mod account;
 mod action;
 mod addresses;
 mod app;
+mod background;
 mod browse;
 mod buttons;
 mod cells;
@@ -18,6 +19,7 @@ mod dictation;
 mod display;
 mod effects;
 mod event_loop;
+mod going_back;
 mod hand_edit;
 mod handover;
 mod highlight;
@@ -39,6 +41,7 @@ mod session;
 mod shell;
 pub(crate) mod startup;
 mod submit;
+mod tasks;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -48,6 +51,7 @@ mod updates;
 mod view;
 mod voice;
 mod watch;
+mod worktree;
 mod wrap;
 
 pub(crate) use input::EventQueue;
@@ -63,7 +67,6 @@ use crate::state::workspace::{Installation, Workspace};
 use crate::system::phone::Capability;
 use crate::types::command::Listing;
 use crate::types::event::Event;
-use crate::types::permission::Mode;
 use app::App;
 use display::Display;
 use effects::EffectRunner;
@@ -79,24 +82,10 @@ use type_ahead::TypeAhead;
 /// How long leaving waits for the wake lock to go and the notification to follow.
 const LAST_CALLS: Duration = Duration::from_millis(1200);
 
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Exit {
-    Quit(u8),
-    /// With the mode that the user has chosen, and whether there is a session to come back to.
-    OpenRepo {
-        given: String,
-        session: Option<String>,
-        mode: Mode,
-        had_session: bool,
-    },
-}
-
 /// What the first screen has besides the session.
 #[derive(Default)]
 pub(crate) struct Greeting {
     pub(crate) picks_repo: bool,
-    /// A repo that could not be cloned without a GitHub token.
-    pub(crate) private_repo: Option<String>,
     pub(crate) link: Option<crate::clients::github::Link>,
     pub(crate) notices: Vec<String>,
     pub(crate) attachments: Vec<Event>,
@@ -134,13 +123,13 @@ impl Terminal {
     }
 }
 
-/// `screen` is that of `startup`, if it ran.
+/// `screen` is that of `startup`, if it ran. Returns the exit code.
 pub(crate) fn run(
     opened: Opened,
     greeting: Greeting,
     screen: Option<Terminal>,
-    queue: &mut Option<EventQueue>,
-) -> Result<Exit> {
+    mut queue: Option<EventQueue>,
+) -> Result<u8> {
     let mut app = restore(&opened)?;
     app.composer.attachments = greeting.attachments;
     if let Some(shared) = &greeting.draft {
@@ -150,8 +139,7 @@ pub(crate) fn run(
     for notice in &greeting.notices {
         app.session.transcript.problem(notice);
     }
-    let queue = EventQueue::started(queue)?;
-    queue.keep_only_the_users();
+    let queue = EventQueue::started(&mut queue)?;
     let mut screen = screen.map_or_else(Terminal::enter, Ok)?;
 
     let reports = queue.sender.clone();
@@ -159,15 +147,13 @@ pub(crate) fn run(
     let pocket = Pocket::start(&opened, true, move |report| drop(reports.send(UiEvent::Pocket(report))))?;
     pocket.touch();
     let install = opened.workspace.install.clone();
-    let root = opened.workspace.repo.root.clone();
-    let flags = opened.model.flags().clone();
     let session = opened.journal.session.clone();
     let sessions = sessions::spawn(opened, RunPolicy::Interactive, move |update| {
         drop(updates.send(UiEvent::Session(update)))
     })?;
     let link = SessionLink::new(sessions.remote.clone(), &session);
     let handover = handover::Handover::new(queue.sender.clone());
-    let mut effects = EffectRunner { install, root, flags, link, pocket, handover };
+    let mut effects = EffectRunner { install, link, pocket, handover };
     effects.describe_model(&mut app);
     if greeting.draft.is_some() {
         effects.link.send(Op::SaveDraft(app.composer.draft().to_owned()), None);
@@ -175,9 +161,6 @@ pub(crate) fn run(
 
     if greeting.picks_repo {
         menus::list(&mut app, Listing::Repos);
-    } else if greeting.private_repo.is_some() {
-        app.setup.wanted_repo = greeting.private_repo;
-        account::log_in(&mut app, crate::clients::github::NAME.to_owned());
     } else if let Some(link) = greeting.link {
         menus::link(&mut app, link);
     } else if app.setup.lacks_key && app.session.card.is_none() && greeting.notices.is_empty() {
@@ -202,7 +185,9 @@ fn restore(opened: &Opened) -> Result<App> {
     app.setup.providers = table::names(&install.config).into_iter().map(str::to_owned).collect();
     app.setup.themes = theme::THEMES.names(&install.dirs);
     app.composer.history = store.prompts(&repo.key())?;
-    app.composer.buffer.set(&store.draft(&repo.key())?, app.now);
+    app.setup.flags = opened.model.flags().clone();
+    app.repo.root.clone_from(&repo.root);
+    app.composer.buffer.set(&store.resume_draft(&opened.journal.session, &repo.key())?, app.now);
     app.repo.marks = store.review(&repo.key())?.unwrap_or_default();
     app.setup.has_browser = Capability::OpenUrl.is_present();
     app.voice.can_listen = Capability::Listen.is_present();

@@ -4,6 +4,7 @@ use super::action::{Button, UiAction, button};
 use super::app::App;
 use super::buttons::SLOTS;
 use super::session::{RunState, Shipped};
+use super::worktree::WorktreeAction;
 use super::wrap;
 use crate::app::protocol::RepoStatus;
 use crate::types::command::{Intent, Listing, QueryCommand, TaskCommand, UiCommand};
@@ -78,25 +79,36 @@ fn steps(app: &App, last: Option<Status>) -> Vec<Step> {
     let can_publish = git.branch.is_some() && !status.has_remote && !has_changes && !is_fresh;
     let has_brief = is_fresh && app.repo.brief.len() > app.repo.inbox;
 
-    let can_commit = has_changes || git.operation.is_some();
+    // The changes are another task's, which is still making them.
+    let is_anothers = status.is_folder_busy && !app.session.has_begun();
+    let can_commit = (has_changes || git.operation.is_some()) && !is_anothers;
     // What a commit has just left out is not what the user is shipping.
     let is_shipping = app.session.is_shipping && git.operation.is_none();
     let commit = button("Commit", TaskCommand::Commit(String::new()));
     let undo = button("Undo", TaskCommand::Undo);
-    let can_undo = has_changes && status.can_undo;
+    let can_undo = has_changes && status.can_undo && !is_anothers;
     let resume = resume(app);
 
     let is_undo_likely = !is_shipping && !is_fresh;
     let diff = button(diff, QueryCommand::Diff);
 
-    let all: [(bool, Button, &[usize]); 21] = [
+    let wants_worktree = app.session.wants_worktree;
+    let offers_worktree = is_anothers && !wants_worktree;
+    let has_other_tasks = !app.background.parked.is_empty();
+    let can_finish = status.is_worktree && app.session.has_begun();
+
+    let all: [(bool, Button, &[usize]); 25] = [
         (app.setup.lacks_key, button("Set up", UiCommand::Providers), &[0]),
+        (offers_worktree, button("Worktree", WorktreeAction::Want(true)), &[0]),
+        (wants_worktree, button("Here", WorktreeAction::Want(false)), &[2]),
         (resume.is_some(), button("Resume", resume.unwrap_or(UiAction::More)), &[0, 2]),
         (can_continue, button("Continue", TaskCommand::Retry), &[0]),
         (can_retry && !can_continue, button("Retry", TaskCommand::Retry), &[0]),
         // Nothing else on the screen says that memory waits, so its button never gives way.
         (status.candidates > 0, button("Memory", UiCommand::Memory), &[2, 1]),
         (status.unknown_effects > 0, button("Recover", UiCommand::List(Listing::Unknowns)), &[2, 0]),
+        (can_finish, button("Finish", UiCommand::Worktree(String::new())), &[0]),
+        (is_fresh && has_other_tasks, button("Tasks", UiCommand::List(Listing::Tasks)), &[1]),
         (has_changes, diff.clone(), &[1]),
         (can_undo && is_undo_likely, undo.clone(), &[2]),
         (status.can_redo && !is_fresh, button("Redo", TaskCommand::Redo), &[2]),

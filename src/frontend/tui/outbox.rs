@@ -20,10 +20,7 @@ pub(super) enum UiEffect {
     UseProvider(String),
     UseModel(String),
     UseTheme(String),
-    OpenRepo {
-        given: String,
-        session: Option<String>,
-    },
+    DescribeModel,
     Attach(PathBuf),
     Phone(PhoneRequest),
     /// Gives the terminal to a program.

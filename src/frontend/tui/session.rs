@@ -2,8 +2,16 @@
 
 use super::panes::card::CardPane;
 use super::panes::transcript::Transcript;
+use crate::app::protocol::Update;
+use crate::base::text;
+use crate::clients::provider::Delta;
+use crate::tools::git::github::LineComment;
+use crate::tools::review::DiffScope;
 use crate::tools::todo::{TodoItem, todo_list};
-use crate::types::event::{Event, Interruption, Status};
+use crate::tools::tool::ToolKind;
+use crate::tools::{critique, registry};
+use crate::types::ending::Ending;
+use crate::types::event::{CallResult, Event, Interruption, Outcome, Status};
 use crate::types::log::Log;
 use crate::types::message::{Call, Usage};
 use std::sync::Arc;
@@ -49,6 +57,8 @@ pub(super) struct Meter {
 }
 
 pub(super) struct SessionView {
+    /// Its first prompt, or the name that the user gave it here.
+    pub(super) title: String,
     pub(super) run: RunState,
     pub(super) transcript: Transcript,
     pub(super) card: Option<CardPane>,
@@ -63,6 +73,13 @@ pub(super) struct SessionView {
     pub(super) is_shipping: bool,
     /// Where it stood when it was opened, until anything more happens.
     pub(super) recap: Option<String>,
+    /// Its first task is to get a worktree of its own.
+    pub(super) wants_worktree: bool,
+    /// The diff that a helper was last asked to review.
+    pub(super) critiqued: Option<DiffScope>,
+    /// What a helper has found in the diff, until it is shown there.
+    pub(super) findings: Vec<LineComment>,
+    has_events: bool,
     was_killed: bool,
     model_was_asked: bool,
     open_calls: Vec<Call>,
@@ -71,6 +88,7 @@ pub(super) struct SessionView {
 impl SessionView {
     pub(super) fn open(events: &[Arc<Event>]) -> Self {
         let mut view = Self {
+            title: String::new(),
             run: RunState::Idle(None),
             transcript: Transcript::new(),
             card: Log(events).waiting().map(CardPane::new),
@@ -82,6 +100,10 @@ impl SessionView {
             is_planning: false,
             is_shipping: false,
             recap: None,
+            wants_worktree: false,
+            critiqued: None,
+            findings: Vec::new(),
+            has_events: false,
             was_killed: false,
             model_was_asked: false,
             open_calls: Vec::new(),
@@ -91,6 +113,28 @@ impl SessionView {
         }
         view.recap = crate::app::brief::recap(Log(events)).filter(|_| !view.was_killed);
         view
+    }
+
+    /// Builds it anew, with what is known besides its events.
+    pub(super) fn reopen(&mut self, events: &[Arc<Event>]) {
+        let earlier = std::mem::replace(self, Self::open(events));
+        self.meter.window = earlier.meter.window;
+        if !earlier.title.is_empty() {
+            self.title = earlier.title;
+        }
+    }
+
+    pub(super) fn name(&self) -> String {
+        if self.title.is_empty() { "a new task".to_owned() } else { text::headline(&self.title, 60) }
+    }
+
+    /// Its folder is being made ready.
+    pub(super) fn is_setting_up(&self) -> bool {
+        !self.has_events && !self.is_idle()
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.has_events || !self.is_idle()
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -135,11 +179,85 @@ impl SessionView {
         self.run = RunState::Idle(self.model_was_asked.then_some(status));
     }
 
+    /// Takes in an update that concerns nothing but this view. Any other is returned.
+    pub(super) fn take_in(&mut self, update: Update, now: Instant) -> Option<Update> {
+        match update {
+            Update::Delta(Delta::Text(piece)) => {
+                self.transcript.stream(&piece);
+                self.work_on("");
+            }
+            Update::Delta(Delta::Thinking(piece)) => self.think(&piece, now),
+            Update::Delta(Delta::Searching) => self.work_on("Searching the web"),
+            Update::Delta(Delta::Call(name)) => self.work_on(&format!("Preparing {name}")),
+            Update::Progress(line) => self.work_on(&line),
+            Update::Running { call, output } => self.transcript.follow(&call, output, now),
+            Update::Offline { until, reason } => {
+                self.transcript.discard_stream();
+                self.run = RunState::Offline { until, reason };
+            }
+            Update::Window(tokens) => self.meter.window = tokens,
+            Update::Notice(line) => self.transcript.note(&line),
+            Update::Aside(event) => {
+                self.transcript.apply(&event);
+                return Some(Update::Aside(event));
+            }
+            other => return Some(other),
+        }
+        None
+    }
+
+    /// Like `record`, for an event that has just happened.
+    pub(super) fn follow(&mut self, event: &Event, now: Instant) -> Option<Call> {
+        let finished = self.record(event);
+        match event {
+            Event::RunStarted { .. } | Event::Reply(_) => self.work_on(""),
+            Event::Step => self.wait_for_model(now),
+            Event::Asked(ask) => self.card = Some(CardPane::new(ask)),
+            Event::Decided { ask, .. } => _ = self.card.take_if(|card| card.ask == *ask),
+            Event::Result(result) => {
+                self.work_on("");
+                if let Some(call) = finished.as_ref().filter(|_| result.outcome == Outcome::Succeeded) {
+                    self.note_success(call, result);
+                }
+            }
+            _ => {}
+        }
+        finished
+    }
+
+    fn note_success(&mut self, call: &Call, result: &CallResult) {
+        let kind = registry::kind(&call.name, &call.sendable_arguments());
+        self.is_shipping |= kind.is_some_and(|kind| kind.ships() || kind == ToolKind::Checkout);
+        match kind {
+            Some(ToolKind::Push) => self.shipped = Some(Shipped::Pushed),
+            Some(ToolKind::PullRequest) => self.shipped = Some(Shipped::PullRequest),
+            _ if critique::is_one(call) => self.findings = critique::findings(&result.output.text),
+            _ => {}
+        }
+    }
+
+    pub(super) fn finish(&mut self, ending: &Ending) {
+        // With the database failing, no event has said so.
+        if !matches!(self.run, RunState::Idle(_)) || ending.status == Status::Failed {
+            self.transcript.end(ending.status, &ending.text);
+            self.end_run(ending.status);
+        }
+        if ending.status != Status::NeedsApproval {
+            self.card = None;
+        }
+    }
+
     /// Takes in an event, whether it is new or read back. For a result, returns its call.
-    pub(super) fn record(&mut self, event: &Event) -> Option<Call> {
+    fn record(&mut self, event: &Event) -> Option<Call> {
         self.transcript.apply(event);
         self.open_calls.extend(event.calls().cloned());
         self.is_fresh = false;
+        self.has_events = true;
+        if let Event::Prompt { text } | Event::Phrase { said: text, .. } = event
+            && self.title.is_empty()
+        {
+            self.title = text::headline(text, 100);
+        }
         self.recap = None;
         if let Some(usage) = event.usage() {
             self.spend(usage);

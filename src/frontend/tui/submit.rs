@@ -70,6 +70,9 @@ fn submit_prompt(app: &mut App, text: &str) {
     let is_command = text.starts_with(['/', '!']) && (said != Parsed::Prompt || is_skill);
     let meaning = match &app.session.card {
         _ if has_pane && is_back(text) => Some(UiAction::Back),
+        None if command::bare(text) == "back" && !is_skill => {
+            Some(UiAction::Flash("This is the first screen.".into()))
+        }
         None if is_command && said != Parsed::Phrase(Intent::Task(TaskCommand::Commit(String::new()))) => {
             None
         }

@@ -1,6 +1,7 @@
 //! Every screen at every phone size, and no size or text that breaks one.
 
 mod reading;
+mod several;
 
 use super::action::UiAction;
 use super::app::App;
@@ -255,17 +256,19 @@ fn has_decided(app: &App) -> bool {
     sent(app, |op| matches!(op, Op::Decide { .. })).is_some()
 }
 
+fn at_every_size(screen: impl Fn(&str) -> App) -> String {
+    let shots = [(32, 12), (40, 14), (45, 24), (120, 35)].map(|(width, height)| {
+        let drawn = render(&mut screen("parse dates that have no time zone"), width, height);
+        format!("=== {width}x{height}\n{drawn}")
+    });
+    shots.concat()
+}
+
 #[test]
 fn every_screen_at_every_size() {
     for name in SCREENS {
-        let sizes = [(32, 12), (40, 14), (45, 24), (120, 35)];
-        let shots = sizes.map(|(width, height)| {
-            format!(
-                "=== {width}x{height}\n{}",
-                render(&mut screen(name, "parse dates that have no time zone"), width, height)
-            )
-        });
-        insta::assert_snapshot!(name, shots.concat());
+        let shots = at_every_size(|text| screen(name, text));
+        insta::assert_snapshot!(name, shots);
     }
 }
 
@@ -293,7 +296,8 @@ fn neither_a_double_tap_nor_the_rest_of_a_name_approves() {
     render(&mut app, 40, 14);
     app.now += Duration::from_millis(80);
     press(&mut app, &[KeyCode::Char('y'), KeyCode::Enter]);
-    assert!(!has_decided(&app) && app.composer.buffer.text() == "deploy");
+    assert!(!has_decided(&app));
+    assert_eq!(sent(&app, |op| matches!(op, Op::Query(_))).as_deref(), Some("Query(Sessions(\"deploy\"))"));
 }
 
 #[test]

@@ -83,6 +83,15 @@ pub(super) fn set_hands_free(app: &mut App, is_on: bool) {
     }
 }
 
+/// Nothing that was being said or heard is for the session that has come on screen.
+pub(super) fn turn_to_session(app: &mut App) {
+    interrupt(app);
+    app.voice.awaits_agent = false;
+    if let Some(card) = &app.session.card {
+        speak(app, card.spoken());
+    }
+}
+
 /// `None` toggles it.
 pub(super) fn set_read_aloud(app: &mut App, is_on: Option<bool>) {
     app.voice.reads_aloud = is_on.unwrap_or(!app.voice.reads_aloud);

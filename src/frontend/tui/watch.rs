@@ -20,6 +20,28 @@ pub(super) fn title(job: &JobInfo) -> String {
     format!("%{} {}", job.number, text::headline(job.command.trim_end_matches([' ', '&']), 30))
 }
 
+fn state(job: &JobInfo) -> String {
+    match job.exit_code() {
+        _ if job.is_running => "running".to_owned(),
+        Some(code) => format!("✗ exit {code}"),
+        None => "ended".to_owned(),
+    }
+}
+
+/// Tells of each job that has ended by itself.
+pub(super) fn take_in_jobs(app: &mut App, jobs: Vec<JobInfo>) {
+    let was_running = |job: &&JobInfo| app.repo.running_jobs().any(|known| known.number == job.number);
+    for job in jobs.iter().filter(|job| !job.is_running).filter(was_running).collect::<Vec<_>>() {
+        match job.exit_code() {
+            Some(code) => {
+                app.session.transcript.problem(&format!("Job {} failed: exit {code}. See /jobs.", title(job)))
+            }
+            None => app.session.transcript.note(&format!("Job {} has ended.", title(job))),
+        }
+    }
+    app.repo.jobs = jobs;
+}
+
 /// The list, or the job with this number.
 pub(super) fn jobs(app: &mut App, number: Option<usize>) {
     app.look_up(Query::Jobs, move |app, answer| {
@@ -34,8 +56,7 @@ pub(super) fn show_jobs(app: &mut App, number: Option<usize>) {
     let jobs = &app.repo.jobs;
     let Some(number) = number else {
         let row = |job: &JobInfo| {
-            let state = if job.is_running { "running" } else { "ended" };
-            choice(title(job), state, UiCommand::Jobs(Some(job.number)))
+            choice(title(job), state(job), UiCommand::Jobs(Some(job.number)))
                 .above(job.output.last_lines(1).concat())
         };
         let picker = Picker::new("Jobs", jobs.iter().map(row));

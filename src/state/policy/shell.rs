@@ -148,6 +148,14 @@ fn split(command: &str) -> Option<Vec<Word>> {
     Some(words)
 }
 
+/// The command, if `source` is one line of it and then `&`.
+pub(crate) fn sent_to_background(source: &str) -> Option<&str> {
+    let command = source.strip_suffix('&').filter(|command| !command.contains(['\n', '#']))?;
+    let tree = parse(source)?;
+    let root = tree.root_node();
+    (!root.has_error() && root.child_count() == 2 && root.child(1)?.kind() == "&").then_some(command)
+}
+
 /// Every command anywhere in the script, substitutions and loops included, with quotes removed
 /// as far as that can be done without running it.
 pub(crate) fn all_commands(source: &str) -> Vec<Vec<String>> {

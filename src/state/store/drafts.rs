@@ -7,7 +7,7 @@ use crate::base::secrets;
 const MAX_PROMPTS: u32 = 500;
 
 impl Store {
-    pub(crate) fn draft(&self, repo: &str) -> Result<String> {
+    fn draft(&self, repo: &str) -> Result<String> {
         Ok(self.first("SELECT text FROM drafts WHERE repo = ?", [repo])?.unwrap_or_default())
     }
 
@@ -16,6 +16,48 @@ impl Store {
             if secrets::scan::holds_secret(draft) { "" } else { secrets::scan::without_half_a_secret(draft) };
         let sql = "INSERT INTO drafts (repo, text) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2";
         self.execute(sql, [repo, draft]).map(drop)
+    }
+
+    /// Empties the repo's draft, and returns it.
+    pub(crate) fn take_draft(&self, repo: &str) -> Result<String> {
+        let draft = self.draft(repo)?;
+        if !draft.is_empty() {
+            self.save_draft(repo, "")?;
+        }
+        Ok(draft)
+    }
+
+    /// Keeps the repo's draft for when the user comes back to `session`.
+    pub(crate) fn park_draft(&self, session: &str, repo: &str) -> Result<()> {
+        self.batch(|| {
+            let draft = self.take_draft(repo)?;
+            if self.execute("UPDATE sessions SET draft = ? WHERE id = ?", [&draft, session])? == 0 {
+                self.execute("UPDATE drafts SET parked = ? WHERE repo = ?", [&draft, repo])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The draft to show with `session`, which is the repo's from now on.
+    pub(crate) fn resume_draft(&self, session: &str, repo: &str) -> Result<String> {
+        let own: Option<String> = self.first("SELECT draft FROM sessions WHERE id = ?", [session])?;
+        let (parked, clear, key) = match own {
+            Some(own) => (own, "UPDATE sessions SET draft = '' WHERE id = ?", session),
+            None => {
+                let parked = self.first("SELECT parked FROM drafts WHERE repo = ?", [repo])?;
+                (parked.unwrap_or_default(), "UPDATE drafts SET parked = '' WHERE repo = ?", repo)
+            }
+        };
+        let shown = self.draft(repo)?;
+        if parked.is_empty() {
+            return Ok(shown);
+        }
+        let draft = if shown.is_empty() { parked } else { format!("{parked}\n{shown}") };
+        self.batch(|| {
+            self.execute(clear, [key])?;
+            self.save_draft(repo, &draft)
+        })?;
+        Ok(draft)
     }
 
     pub(crate) fn review<T: serde::de::DeserializeOwned>(&self, repo: &str) -> Result<Option<T>> {

@@ -163,6 +163,12 @@ impl Store {
         self.sessions_where("latest > 0 AND (?1 IS NULL OR repo = ?1) ORDER BY latest DESC", [repo])
     }
 
+    /// Like `sessions`, with only the newest.
+    pub(crate) fn recent_sessions(&self, repo: Option<&str>, most: u32) -> Result<Vec<SessionInfo>> {
+        let rest = "latest > 0 AND (?1 IS NULL OR repo = ?1) ORDER BY latest DESC LIMIT ?2";
+        self.sessions_where(rest, params![repo, most])
+    }
+
     pub(crate) fn session(&self, id: &str) -> Result<Option<SessionInfo>> {
         Ok(self.sessions_where("id = ?", [id])?.pop())
     }

@@ -7,6 +7,11 @@ ALTER TABLE sessions ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
 -- The commit with the uncommitted work that it arrived with.
 ALTER TABLE sessions ADD COLUMN arrived_with TEXT;
 
+-- What the user was typing when they left it. `drafts.text` is that of the session on screen.
+ALTER TABLE sessions ADD COLUMN draft TEXT NOT NULL DEFAULT '';
+-- The same for a session that had not begun. The next new one gets it.
+ALTER TABLE drafts ADD COLUMN parked TEXT NOT NULL DEFAULT '';
+
 -- The turns whose file changes a fork can still take back.
 CREATE TABLE inherited_turns (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,

@@ -36,6 +36,10 @@ impl Store {
         })
     }
 
+    pub(crate) fn worktree_at(&self, folder: &str) -> Result<Option<Worktree>> {
+        Ok(self.worktrees()?.into_iter().find(|worktree| worktree.folder == folder))
+    }
+
     /// Its sessions move to the repo that it was made from, where they can go on.
     pub(crate) fn forget_worktree(&self, worktree: &Worktree) -> Result<()> {
         self.batch(|| {

@@ -34,6 +34,8 @@ pub(crate) enum TaskCommand {
     FixChecks,
     /// Has the model draft `AGENTS.md`.
     Init,
+    /// With what the summary should keep.
+    Compact(String),
     /// With nothing, or the word that takes it back.
     Trust(String),
     Shell(String),
@@ -61,6 +63,7 @@ impl Display for TaskCommand {
             Self::Retry => write!(f, "/retry"),
             Self::FixChecks => write!(f, "/fix"),
             Self::Init => write!(f, "/init"),
+            Self::Compact(focus) => write!(f, "/compact {focus}"),
             Self::Trust(words) => write!(f, "/trust {words}"),
             Self::Shell(command) => write!(f, "!{command}"),
             Self::Commit(message) => write!(f, "commit: {message}"),
@@ -121,10 +124,26 @@ pub(crate) enum UiCommand {
     Memory,
     Todo,
     ToggleOutput,
-    NewSession,
+    /// With its first prompt, if any.
+    NewSession(String),
     OpenSession(String),
+    /// By its id, or by words that were said in it.
+    FindSession(String),
+    Rename(String),
+    /// With a task to queue, if any.
+    Queue(String),
+    /// With the id of a queued task.
+    Queued(String),
+    Handoff,
+    /// With a task to start in a new one, or how to end this one.
+    Worktree(String),
+    /// These two may have the number of a prompt.
+    Rewind(String),
+    Fork(String),
+    /// Has a helper review the diff.
+    Critique,
     OpenRepo(String),
-    /// With the id of a waiting card, or of a scheduled run.
+    /// With the id of a waiting card, or of a session that may have one.
     OpenCard(String),
     UseModel(String),
     UseProvider(String),
@@ -171,7 +190,10 @@ pub(crate) enum UiCommand {
 /// What there is to pick from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Listing {
+    Tasks,
     Sessions,
+    /// The sessions that a search found.
+    Found,
     Branches,
     Models,
     Pulls,

@@ -12,6 +12,7 @@ fn lines_are_edited_in_place_and_undone() {
     ui.tap("↵ Line").say("d = 3").see("Edited").see("4 d = 3");
     assert_eq!(world.text("win.py"), format!("{before}\td = 3\r\n"));
     ui.say("undo").until("undone", |_| world.text("win.py") == before);
+    ui.lose("d = 3").see("win.py ▾").say("back").say("back").see("first screen");
     ui.see("Redo").say("/view win.py:2").see("if a").say("edit").see("Edit line 2");
     world.put("win.py", "other\nlines\n");
     ui.say("0").see("has changed there").see("b = 10");
@@ -33,13 +34,14 @@ fn the_model_drafts_and_each_card_can_be_reworded() {
         .see_card("the branch my-greeting")
         .tap("Approve");
     ui.see_card("Push 1 commit").tap("Approve").see_card("They asked").say("edit").say(" Twice.");
-    ui.see_card("it. Twice.")
+    ui.see_card("people Twice.")
         .tap("Approve")
         .see_card("Put main back to origin/main?")
         .tap("Approve")
         .see("put back");
     assert_eq!(world.remote("log -1 --format=%s my-greeting"), "Say hello twice");
-    assert_eq!(world.hub.posted()[0]["body"], "They asked for it. Twice.");
+    assert_eq!(world.hub.posted()[0]["title"], "Greet people Twice.");
+    assert_eq!(world.hub.posted()[0]["body"], "They asked for it.");
     assert_eq!(world.sh("git rev-parse main"), world.remote("rev-parse main"));
 }
 

@@ -73,3 +73,12 @@ fn a_comment_is_on_the_tapped_line_and_keep_says_what_it_will_do() {
     ui.say("diff").tap("zone = parts").tap("Comment").see("Comment on src/date.py:7").say("why");
     ui.tap("Keep").see("Unkeep").say("keep").see("Unkeep").tap("Unkeep").see("[  Keep  ]");
 }
+
+#[test]
+fn a_name_that_several_files_have_is_picked_from_and_back_leaves_the_list() {
+    let world = world_with([]);
+    world.put("tests/date.py", "one\ntwo\n");
+    let mut ui = phone(&world, &[]);
+    ui.say("/view date.py:2").see("Which one?").say("tests").see("2 two").say("back").see("Which one?");
+    ui.say("back").see("Type or dictate");
+}

@@ -63,3 +63,12 @@ fn undo_leaves_what_the_user_changed_beside_a_command() {
         assert_eq!(world.text("mine"), "mine\n", "{own}");
     }
 }
+
+#[test]
+fn a_job_that_fails_says_so() {
+    let world = world_with([]);
+    let mut ui = phone(&world, &[]);
+    ui.say(&format!("!sh -c '{AWAIT}; exit 3' &")).see("job %1").see("1 job");
+    world.put("../go", "");
+    ui.see("failed: exit 3").say("/jobs").see("✗ exit 3");
+}

@@ -162,6 +162,11 @@ impl TextBuffer {
         true
     }
 
+    /// To its end.
+    pub(crate) fn go_to_first_line(&mut self) {
+        self.cursor = self.text.find('\n').unwrap_or(self.text.len());
+    }
+
     /// Puts the cursor on the character drawn at this place, or at the end of its row.
     pub(crate) fn move_to(&mut self, columns: usize, (column, row): (usize, usize)) {
         self.last_backspace = None;

@@ -5,7 +5,7 @@ pub(super) mod completion;
 
 use super::app::App;
 use crate::types::event::Event;
-use buffer::TextBuffer;
+pub(super) use buffer::TextBuffer;
 use std::rc::Rc;
 use std::time::Instant;
 

@@ -3,19 +3,17 @@
 use super::diff::{DiffDoc, DiffItem, DiffMarks};
 use super::{Pane, heading};
 use crate::app::pocket::spoken;
-use crate::app::protocol::{Answer, Op, Query};
+use crate::app::protocol::{Answer, Op, Opening, Query};
 use crate::base::text;
 use crate::frontend::tui::action::{Button, PaneAction, UiAction, button};
 use crate::frontend::tui::app::{App, Overlay};
 use crate::frontend::tui::buttons::SLOTS;
 use crate::frontend::tui::commands::BUSY;
 use crate::frontend::tui::composer::Field;
-use crate::frontend::tui::outbox::UiEffect;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::session::RunState;
 use crate::frontend::tui::theme::Theme;
-use crate::frontend::tui::{links, markdown, reflow, wrap};
-use crate::state::journal::SessionChoice;
+use crate::frontend::tui::{background, links, markdown, reflow, wrap};
 use crate::tools::git;
 use crate::types::command;
 use crate::types::event::{Ask, Card, CardKind, Decision, Editable};
@@ -90,17 +88,18 @@ fn reword(app: &mut App) {
         }
     });
     app.composer.open_field(Field { has_lines: !is_name, ..field }, &text, app.now);
+    if !is_name {
+        app.composer.buffer.go_to_first_line();
+    }
 }
 
 /// Opens the session that has this card or scheduled run, or shows the card alone if another thumb has it.
 pub(crate) fn find(app: &mut App, id: String) {
+    if let Some(parked) = app.background.find(&id) {
+        return background::open(app, Opening::Named(parked.id.to_string()));
+    }
     app.outbox.ask(Op::Query(Query::Card(id)), |app, answer| match answer {
-        Answer::Session { id, repo: Some(given) } => {
-            app.outbox.push(UiEffect::OpenRepo { given, session: Some(id) })
-        }
-        Answer::Session { id, .. } => {
-            app.outbox.send(Op::Open { choice: SessionChoice::Named(id), replaces: true })
-        }
+        Answer::Session(id) => background::open(app, Opening::Named(id)),
         Answer::Card(ask) if app.session.is_idle() => {
             app.close();
             app.session.card = Some(CardPane { is_foreign: true, ..CardPane::new(&ask) });
@@ -353,7 +352,7 @@ fn always(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
         None => (
             format!("{} …", card.grant.as_deref().unwrap_or_default()),
             "A build or a test runs code that the agent can edit, so it could run anything.",
-            "It still asks if it is joined to more than a look, such as | tail.",
+            "That also covers | tail and other additions that only read.",
         ),
     };
     let long = GrantTerm::LONG;

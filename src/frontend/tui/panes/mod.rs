@@ -1,6 +1,7 @@
 //! The panes. One at a time is in front, and has the buttons, the keys and the composer's text.
 
 pub(super) mod card;
+pub(super) mod confirm;
 mod diff;
 mod diff_lines;
 pub(super) mod key;

@@ -74,7 +74,7 @@ pub(crate) fn choice(
 
 #[derive(Default)]
 pub(crate) struct Picker {
-    title: String,
+    pub(crate) title: String,
     pub(crate) intro: &'static str,
     choices: Vec<Choice>,
     /// What typing picks from, if that is not `choices`.
@@ -87,6 +87,9 @@ pub(crate) struct Picker {
     pub(crate) takes_any_word: bool,
     /// What text that starts like a key does, before it is matched against anything.
     pub(crate) on_key: Option<fn(&str) -> Option<UiAction>>,
+    button: Option<Button>,
+    /// A long label gives way to its detail.
+    pub(crate) keeps_details: bool,
     matches: Vec<Choice>,
     selected: usize,
     /// The rows that were on screen, so that arrows scroll only when they must.
@@ -114,6 +117,10 @@ impl Picker {
 
     pub(crate) fn or_typed(self, verb: &'static str, intent: OnTyped) -> Self {
         Self { other: Some((verb, intent)), takes_any_word: true, ..self }
+    }
+
+    pub(crate) fn with_button(self, button: Button) -> Self {
+        Self { button: Some(button), ..self }
     }
 
     pub(crate) fn searching(self, searched: Vec<Choice>) -> Self {
@@ -162,7 +169,11 @@ impl Pane for Picker {
                 if index == self.selected { ('▶', theme.selected) } else { (' ', Style::new()) };
             let label = wrap::span(&format!("{mark} {}", choice.label), style);
             let label_width = wrap::width(&label.content);
-            let room = columns.saturating_sub(label_width + 1).max(8);
+            let room = columns.saturating_sub(label_width + 1).max(if self.keeps_details {
+                columns * 3 / 5
+            } else {
+                8
+            });
             let detail = wrap::span(&choice.detail, theme.dim);
             let detail = Span::styled(wrap::truncate(&detail.content, room), theme.dim);
             let line = match columns.checked_sub(label_width + wrap::width(&detail.content)) {
@@ -187,7 +198,7 @@ impl Pane for Picker {
     }
 
     fn buttons(&self, app: &App) -> Vec<Button> {
-        app.with_stop(vec![back()])
+        app.with_stop(self.button.iter().cloned().chain([back()]).collect())
     }
 
     fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {

@@ -161,12 +161,8 @@ fn open(app: &mut App, name: &str, text: &str) {
 #[test]
 fn every_screen_at_every_size() {
     for name in SCREENS {
-        let shots = [(32, 12), (40, 14), (45, 24), (120, 35)].map(|(width, height)| {
-            let drawn =
-                render(&mut reading_screen(name, "parse dates that have no time zone"), width, height);
-            format!("=== {width}x{height}\n{drawn}")
-        });
-        insta::with_settings!({snapshot_path => "../snapshots"}, { insta::assert_snapshot!(name, shots.concat()) });
+        let shots = at_every_size(|text| reading_screen(name, text));
+        insta::with_settings!({snapshot_path => "../snapshots"}, { insta::assert_snapshot!(name, shots) });
     }
 }
 

@@ -14,8 +14,9 @@ use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{Row, Scroller, Window};
 use crate::frontend::tui::{commit, hand_edit, links, wrap};
 use crate::tools::git::github::LineComment;
+use crate::tools::helper;
 use crate::tools::review::{DiffScope, revert_call};
-use crate::types::command::{self, TaskCommand};
+use crate::types::command::{self, TaskCommand, UiCommand};
 use crate::types::diff;
 use hunks::Review;
 use ratatui::text::Span;
@@ -88,6 +89,38 @@ fn update(app: &mut App, answer: Answer) {
     review.scroller.forget(0);
 }
 
+/// Has a helper review the diff that is open, or else the uncommitted changes. `show_findings` follows.
+pub(crate) fn critique(app: &mut App) {
+    if app.setup.lacks_key {
+        return UiAction::SetUp.run(app);
+    }
+    let scope = app.overlay.pane::<Review>().map_or(DiffScope::Uncommitted, |review| review.scope);
+    app.look_up(Query::Critique(scope), move |app, answer| {
+        if let Answer::Text(prompt) = answer {
+            app.session.critiqued = Some(scope);
+            app.start(Op::Start(Task::act("/critique", helper::call(&prompt))));
+        }
+    });
+}
+
+/// Adds what a helper has found to the comments, and opens the diff unless the user is busy with something else.
+pub(crate) fn show_findings(app: &mut App) {
+    let findings = std::mem::take(&mut app.session.findings);
+    if findings.is_empty() {
+        return;
+    }
+    for finding in findings {
+        match app.repo.marks.comments.iter_mut().find(|comment| comment.place() == finding.place()) {
+            Some(comment) if comment.body.contains(&finding.body) => {}
+            Some(comment) => comment.body += &format!(" {}", finding.body),
+            None => app.repo.marks.comments.push(finding),
+        }
+    }
+    if app.shows_transcript() && app.composer.is_prompt() && app.composer.buffer.is_empty() {
+        open(app, app.session.critiqued);
+    }
+}
+
 /// A place has one comment. An empty one removes it.
 fn edit_comment(app: &mut App, comment: LineComment) {
     let place = comment.place();
@@ -125,6 +158,16 @@ impl Review {
         ])
     }
 
+    /// Only until the user has begun their own review, as it costs a row.
+    fn offers_critique(&self, app: &App) -> bool {
+        let is_first_hunk = |item: &DiffItem| matches!(item, DiffItem::Hunk(..));
+        let first = self.doc.items.iter().position(is_first_hunk);
+        first.is_some_and(|first| self.selected <= first)
+            && self.commit.is_none()
+            && app.session.is_idle()
+            && !app.setup.lacks_key
+    }
+
     fn footer(&self, app: &App, columns: usize) -> Option<Row> {
         let mut links = self.endings(app);
         let mut label = String::new();
@@ -137,6 +180,10 @@ impl Review {
                 (self.can_change(app), button("Edit", ReviewAction::Edit)),
                 (true, button("Open", ReviewAction::Open)),
             ]);
+        }
+        if links.is_empty() && self.offers_critique(app) {
+            label = "A second opinion?".to_owned();
+            links.push(button("Critique", UiCommand::Critique));
         }
         let label = vec![Span::styled(label, app.theme.dim)];
         (!links.is_empty() && app.composer.is_prompt())
@@ -207,6 +254,7 @@ impl Pane for Review {
         let wanted = UiAction::from(match word.as_str() {
             "edit" if self.scope.is_live() => return Some(ReviewAction::Edit.into()),
             "open" => return Some(ReviewAction::Open.into()),
+            "critique" if self.commit.is_none() => return Some(UiCommand::Critique.into()),
             "next" => return Some(ReviewAction::Step(1).into()),
             "previous" => return Some(ReviewAction::Step(-1).into()),
             "keep" | "keep it" if self.can_change(app) => return Some(ReviewAction::Keep.into()),

@@ -11,6 +11,7 @@ use crate::app::protocol::{Answer, Query};
 use crate::base::text;
 use crate::frontend::tui::action::{Button, PaneAction, UiAction};
 use crate::frontend::tui::app::{App, Overlay};
+use crate::frontend::tui::going_back::GoBack;
 use crate::frontend::tui::keymap::KeyBinding;
 use crate::frontend::tui::scroll::{self, Row, Scroller, Window};
 use crate::frontend::tui::{addresses, chrome, links, markdown, next_steps, wrap};
@@ -25,7 +26,8 @@ const MAX_DETAIL_BYTES: usize = 24_000;
 const MOST_MATCHES: usize = 200;
 
 enum Passage {
-    Prompt(String),
+    /// With its number from 1, if the model was given it.
+    Prompt(String, Option<usize>),
     /// One Markdown block. `true` if a blank line leads it.
     Markdown(String, bool),
     Call(Box<CallView>),
@@ -52,6 +54,7 @@ pub(crate) struct Match {
 
 pub(crate) struct Transcript {
     passages: Vec<Passage>,
+    prompt_count: usize,
     /// Where the reply that is streaming begins.
     streaming: Option<usize>,
     /// What the user said on a card that they denied. It may come again as a prompt.
@@ -68,6 +71,7 @@ impl Transcript {
     pub(crate) fn new() -> Self {
         Self {
             passages: Vec::new(),
+            prompt_count: 0,
             streaming: None,
             denial: None,
             last_effect: None,
@@ -128,15 +132,11 @@ impl Transcript {
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            Event::Prompt { text } if self.denial.take().is_some_and(|note| note.trim() == text) => {}
-            Event::Prompt { text } if text == init::prompt() => {
-                self.push(Passage::Prompt("/init".to_owned()))
-            }
-            Event::Prompt { text } => self.push(Passage::Prompt(text.clone())),
-            Event::Phrase { said, .. } if !said.is_empty() => self.push(Passage::Prompt(said.clone())),
+            Event::Prompt { text } => self.prompt(text),
+            Event::Phrase { said, .. } if !said.is_empty() => self.push(Passage::Prompt(said.clone(), None)),
             Event::Decided { decision: Decision::Deny(note), .. } if !note.is_empty() => {
                 self.denial = Some(note.clone());
-                self.push(Passage::Prompt(note.clone()))
+                self.push(Passage::Prompt(note.clone(), None))
             }
             Event::Receipt(receipt) => self.last_effect = Some(receipt.call.clone()),
             Event::Step | Event::RunStarted { .. } => (self.denial, self.last_effect) = (None, None),
@@ -168,6 +168,27 @@ impl Transcript {
             let is_open = matches!(event, Event::Phrase { .. });
             self.push(Passage::Call(Box::new(CallView::new(call, is_open))));
         }
+    }
+
+    fn prompt(&mut self, text: &str) {
+        self.prompt_count += 1;
+        let number = Some(self.prompt_count);
+        let is_denial = self.denial.take().is_some_and(|note| note.trim() == text);
+        match self.passages.iter_mut().rfind(|passage| matches!(passage, Passage::Prompt(..))) {
+            Some(Passage::Prompt(_, shown)) if is_denial => *shown = number,
+            _ => self.push(Passage::Prompt(
+                if text == init::prompt() { "/init" } else { text }.to_owned(),
+                number,
+            )),
+        }
+    }
+
+    /// Those that the model was given, oldest first.
+    pub(crate) fn prompts(&self) -> impl Iterator<Item = &str> {
+        self.passages.iter().filter_map(|passage| match passage {
+            Passage::Prompt(text, Some(_)) => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     fn cut_off(&mut self) {
@@ -262,7 +283,7 @@ impl Transcript {
         let Some(pattern) = lines::pattern(wanted) else { return Vec::new() };
         let in_passage = |(position, passage): (usize, &Passage)| {
             let (source, texts) = match passage {
-                Passage::Prompt(said) => ("you", [said.as_str(), ""]),
+                Passage::Prompt(said, _) => ("you", [said.as_str(), ""]),
                 Passage::Markdown(block, _) => ("the agent", [block.as_str(), ""]),
                 Passage::Call(call) => (call.title.as_str(), [call.output(), &call.title]),
                 Passage::Plain(text)
@@ -293,12 +314,13 @@ impl Transcript {
         let passage = &self.passages[index];
         let previous = index.checked_sub(1).map(|previous| &self.passages[previous]);
         let mut rows = match passage {
-            Passage::Prompt(said) => {
+            Passage::Prompt(said, number) => {
                 let said = text::clip(said, MAX_DETAIL_BYTES);
-                linked(
-                    wrap::paragraph(&said, Style::new().bold(), Span::styled("› ", theme.accent), columns),
-                    &said,
-                )
+                let lines =
+                    wrap::paragraph(&said, Style::new().bold(), Span::styled("› ", theme.accent), columns);
+                let mut rows = scroll::rows(lines, number.map(|number| GoBack(number).into()).as_ref());
+                links::link_places(&mut rows, &said);
+                rows
             }
             Passage::Markdown(block, _) => {
                 let mut rows = linked(markdown::render(block, columns, theme), block);
@@ -328,8 +350,8 @@ impl Transcript {
         // A blank row parts a prompt, the work and the answer. The model's reason stays with the call after it.
         let has_gap = match (previous, passage) {
             (None, _) => false,
-            (_, Passage::Prompt(_) | Passage::Markdown(_, true) | Passage::CutOff(..)) => true,
-            (Some(Passage::Prompt(_)), _) | (Some(Passage::Call(_)), Passage::Markdown(..)) => true,
+            (_, Passage::Prompt(..) | Passage::Markdown(_, true) | Passage::CutOff(..)) => true,
+            (Some(Passage::Prompt(..)), _) | (Some(Passage::Call(_)), Passage::Markdown(..)) => true,
             _ => false,
         };
         rows.splice(..0, has_gap.then(|| Row::new(Line::default(), None)));
@@ -349,7 +371,7 @@ impl Pane for Transcript {
             match self.passages.get(index) {
                 Some(_) => self.render(index, columns, app),
                 None => {
-                    let follows_prompt = matches!(self.passages.last(), Some(Passage::Prompt(_)));
+                    let follows_prompt = matches!(self.passages.last(), Some(Passage::Prompt(..)));
                     let gap = (follows_prompt && !app.session.is_idle()).then(Line::default);
                     scroll::rows(gap.into_iter().chain(chrome::activity(app, columns)), None)
                 }

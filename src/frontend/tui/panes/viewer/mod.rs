@@ -75,6 +75,12 @@ fn open_then(app: &mut App, place: &str, then: Option<ViewerAction>) {
             show(app, file, line);
             then.iter().for_each(|action| action.run(app));
         }
+        Answer::Files(paths) => {
+            let place = |path: &str| line.map_or(path.to_owned(), |line| format!("{path}:{line}"));
+            let on_file = if then.is_some() { UiCommand::Blame } else { UiCommand::View };
+            let choices = paths.iter().map(|path| choice(path, "", on_file(place(path))));
+            app.push(Picker::new("Which one?", choices).for_browsing());
+        }
         Answer::Folder(folder) => browse::files(app, &folder, UiCommand::View),
         _ => {}
     });
@@ -263,12 +269,11 @@ impl Pane for Viewer {
             "" => button("Ask", ViewerAction::Ask).at(0),
             _ => button("Send", UiAction::Submit).next(),
         };
-        let mut buttons = vec![ask, button("Find", UiCommand::Find(String::new())).at(2), back()];
-        buttons.extend(app.session.is_idle().then(|| button("Edit", ViewerAction::Edit).at(1)));
-        app.with_stop(buttons)
+        let find = button("Find", UiCommand::Find(String::new())).at(2);
+        vec![ask, button("Edit", ViewerAction::Edit).at(1), find, back()]
     }
 
-    fn submit(&self, text: &str, app: &App) -> Option<UiAction> {
+    fn submit(&self, text: &str, _app: &App) -> Option<UiAction> {
         let said = command::bare(text);
         let (verb, words) = text.trim().split_once(' ').unwrap_or_default();
         let is_one_word = !words.contains(' ');
@@ -286,8 +291,7 @@ impl Pane for Viewer {
                 ViewerAction::Find(words.to_owned())
             }
             (_, "uses" | "definition") if is_one_word => return Some(Browse::Name(words.to_owned()).into()),
-            // A number may be the answer to a question.
-            _ => ViewerAction::Select(parse_lines(&said).filter(|_| app.session.card.is_none())?),
+            _ => ViewerAction::Select(parse_lines(&said)?),
         };
         Some(action.into())
     }
