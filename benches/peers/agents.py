@@ -25,6 +25,10 @@ class Agent(ABC):
     prompt_sign: str
     stop_key = "\x1b"
     stop_sign: str
+    # What shows that it wants that key once more, if it does.
+    confirm_sign: str | None = None
+    # What shows that a run is over, if it may leave an answer's last lines below the screen.
+    idle_sign: str | None = None
 
     def __init__(self, program: list[Path], installed: list[Path]) -> None:
         self.program = [str(part) for part in program]
@@ -77,8 +81,8 @@ class Thumb(Editor):
     name, prompt_sign, stop_key, stop_sign = "thumb", "›", "\x03", "Stopped."
     numbered = "{}\t{}"
 
-    def __init__(self, binary: Path) -> None:
-        super().__init__([binary], [binary])
+    def __init__(self, binary: Path, released: Path | None = None) -> None:
+        super().__init__([binary], [released or binary])
 
     def set_up(self, home: Path, repo: Path, url: str) -> dict[str, str]:
         put(home / ".config/thumb/config.toml", f'base_url = "{url}"\nmode = "auto"\n')
@@ -208,9 +212,9 @@ class ClaudeCode(Agent):
 
 
 class Crush(Editor):
-    """Only for the faulty calls, so it has no signs for the terminal."""
-
-    name = "crush"
+    name, prompt_sign, confirm_sign = "crush", ":::", "again to cancel"
+    # It says nothing once it has stopped, but its row of keys changes.
+    stop_sign = idle_sign = "chat • / or"
     numbered = "{:6}|{}"
 
     def __init__(self, peers: Path) -> None:

@@ -1,15 +1,19 @@
-"""What ten times the transcript, diff, repo, stored sessions or streamed code costs thumb."""
+"""What ten times the input costs thumb."""
 
+import itertools
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
-from agents import put
-from model import Script
+import processes
+from agents import FILE, put
+from model import Call, Script
 from place import Place, git
-from work import END, answer, stream, typical
+from terminal import BenchError
+from work import END, PROSE, answer, stream, typical
 
 
 @dataclass
@@ -52,11 +56,11 @@ def transcript(place: Place, rounds: int, messages: int) -> Iterator[Growth]:
         (session,) = db.execute("SELECT id FROM sessions").fetchone()
     yield from start_and_frame(place, rounds, "--continue")
 
-    def shown() -> float:
+    def end_shown() -> float:
         with place.open("--continue") as terminal:
             return (terminal.see(END) - terminal.started) * 1000
 
-    yield Growth("start until its end shows", typical(rounds, shown))
+    yield Growth("start until its end shows", typical(rounds, end_shown))
     export = [*place.agent.program, "export", session]
     yield Growth("export", typical(rounds, lambda: place.run(export).wall_ms))
 
@@ -113,6 +117,78 @@ def code(place: Place, rounds: int, size: int) -> Iterator[Growth]:
         yield Growth("CPU to stream it", cpu)
 
 
+def run_calls(place: Place, calls: list[Call], at_once: int = 1) -> float:
+    script = place.model.play(Script(calls, calls_at_once=at_once, pause_seconds=0))
+    cost = place.run(place.agent.headless("go"))
+    if not script.request_bytes[1:]:
+        raise BenchError("it sent no results")
+    return cost.cpu_ms
+
+
+def many_calls(place: Place, rounds: int, count: int) -> Iterator[Growth]:
+    reads = [Call("read", {"path": FILE, "limit": number + 1}) for number in range(count)]
+    edits = [
+        Call("edit", {"path": FILE, "old_string": f"absent {number}", "new_string": "x"})
+        for number in range(count)
+    ]
+    for what, calls in [("CPU for reads", reads), ("CPU for edits that fail", edits)]:
+        yield Growth(what, typical(rounds, partial(run_calls, place, calls, count)))
+
+
+def memory(place: Place, rounds: int, size: int) -> Iterator[Growth]:
+    versions = itertools.count()
+
+    def rewrite() -> float:
+        version = next(versions)
+        # The headings stay, so that the changes are many and apart.
+        text = "".join(
+            f"## Part {n:04}\n- Rule {n:04} holds in v{version:02}.\n\n" for n in range(size // 40)
+        )
+        write = Call("write", {"path": "memory.md", "content": text})
+        spent = run_calls(place, [Call("read", {"path": "memory.md"}), write])
+        if (place.repo / "memory.md").read_text() != text:
+            raise BenchError("memory.md was not written")
+        return spent
+
+    put(place.repo / "memory.md", "- Use make.\n")
+    yield Growth("CPU to rewrite it", typical(rounds, rewrite))
+
+
+def shown(place: Place, text: str) -> float:
+    """The CPU time to show an answer that comes in 100 pieces."""
+    with place.open() as terminal:
+        terminal.see(place.agent.prompt_sign)
+        return stream(place, terminal, Script(answer=f"{text}\n\n{END}", piece_bytes=len(text) // 100))[0]
+
+
+def reply(place: Place, rounds: int, size: int) -> Iterator[Growth]:
+    yield Growth("CPU to show it", shown(place, answer(size).replace(END, "")))
+    yield Growth("the same on one line", shown(place, (f"{PROSE} " * (size // len(PROSE)))[:size]))
+
+
+def nesting(place: Place, rounds: int, levels: int) -> Iterator[Growth]:
+    yield Growth("CPU to show it", shown(place, "> " * levels + "a *b* " * levels))
+
+
+def paste(place: Place, rounds: int, size: int) -> Iterator[Growth]:
+    for what, unit in [("CPU to take it", f"{PROSE}\r"), ("the same as one word", "abcdefghij")]:
+        with place.open() as terminal:
+            terminal.see(place.agent.prompt_sign)
+            terminal.rest(0.2)
+            before = processes.cpu_ms(terminal.pid)
+            terminal.paste(f"{unit * (size // len(unit))}\r{END}")
+            terminal.see(END)
+            yield Growth(what, processes.cpu_ms(terminal.pid) - before)
+            terminal.send(place.agent.stop_key)
+            terminal.rest(0.3)
+
+
+def pipelines(place: Place, rounds: int, count: int) -> Iterator[Growth]:
+    # The shell leaves at once, so this is thumb's reading of it.
+    call = Call("bash", {"command": "exit; " + " && ".join(["a | b"] * count)})
+    yield Growth("CPU to run it", typical(rounds, partial(run_calls, place, [call])))
+
+
 @dataclass
 class Case:
     unit: str
@@ -126,4 +202,10 @@ CASES = [
     Case("files", 2000, repo),
     Case("sessions", 100, sessions),
     Case("bytes in a code block", 3000, code),
+    Case("calls in one reply", 190, many_calls),
+    Case("bytes of memory.md", 2400, memory),
+    Case("bytes in a reply", 300_000, reply),
+    Case("levels of Markdown", 1000, nesting),
+    Case("bytes of an unbracketed paste", 90_000, paste),
+    Case("pipelines in a command", 500, pipelines),
 ]

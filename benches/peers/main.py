@@ -12,6 +12,8 @@ from pathlib import Path
 import calls
 import data
 import growth
+import limits
+import parallel
 import report
 import servers
 import work
@@ -20,7 +22,7 @@ from model import Model
 from place import Place, make_repo
 from terminal import BenchError
 
-PARTS = ["native", "proot", "growth", "calls", "data", "mcp"]
+PARTS = ["native", "proot", "growth", "limits", "sessions", "calls", "data", "mcp"]
 # Otherwise Debian's proot prints over the screen whenever a signal ends a process.
 PROOT = ["proot", "-v", "-1"]
 SMALL_REPO, LARGE_REPO = 20, 20_000
@@ -80,6 +82,27 @@ class Bench:
             self.fail(grown, error)
             return []
 
+    def refusals(self, thumb: Agent) -> dict[str, tuple[float, float]]:
+        costs = {}
+        for name in limits.CASES:
+            print(name, file=sys.stderr)
+            try:
+                costs[name] = limits.measure(Place(thumb, self.model, self.shared_repo(SMALL_REPO), []), name)
+            except BenchError as error:
+                self.fail(name, error)
+        return costs
+
+    def running_sessions(self, thumb: Agent) -> str:
+        def cost(sessions: int) -> parallel.Cost:
+            return parallel.measure(Place(thumb, self.model, self.shared_repo(SMALL_REPO), []), sessions)
+
+        print("sessions", file=sys.stderr)
+        try:
+            return report.sessions(cost(1), cost(4))
+        except BenchError as error:
+            self.fail("sessions", error)
+            return "Not measured."
+
     def send_faulty_calls(self, agents: list[Editor]) -> dict[str, list[calls.Verdict]]:
         def judge(case: calls.Case, agent: Editor) -> calls.Verdict:
             return calls.judge(case, agent, Place(agent, self.model, make_repo(self.scratch, 1), []))
@@ -128,6 +151,7 @@ class Bench:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures thumb beside its peers.")
     parser.add_argument("--thumb", type=Path, required=True, help="the binary; by default one is built")
+    parser.add_argument("--released", type=Path, help="the released binary, for the row on size")
     parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=3, help="for each median (default: 3)")
     parser.add_argument("--only", choices=PARTS, action="append", help="this table; may be repeated")
@@ -135,6 +159,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if not arguments.thumb.is_file() or not os.access(arguments.thumb, os.X_OK):
         parser.error(f"{arguments.thumb} is not a program")
+    if arguments.released and not arguments.released.is_file():
+        parser.error(f"{arguments.released} is not a file")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
@@ -147,11 +173,11 @@ def main() -> int:
     # The model's thread must not hold up the one that reads the clock.
     sys.setswitchinterval(0.0002)
     parts = arguments.only or PARTS
-    thumb = Thumb(arguments.thumb.resolve())
+    thumb = Thumb(arguments.thumb.resolve(), arguments.released and arguments.released.resolve())
     agents: list[Agent] = [thumb]
     editors: list[Editor] = [thumb]
     if not arguments.alone and {"native", "proot"} & set(parts):
-        agents += [Pi(arguments.peers), Codex(arguments.peers), ClaudeCode(arguments.peers)]
+        agents += [peer(arguments.peers) for peer in (Crush, Pi, Codex, ClaudeCode)]
     if not arguments.alone and "calls" in parts:
         editors += [Pi(arguments.peers), Crush(arguments.peers)]
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
@@ -165,6 +191,10 @@ def main() -> int:
         if "growth" in parts:
             rows = [row for case in growth.CASES for row in bench.grow(agents[0], case)]
             print(f"\n### Growth\n\n{report.growth(rows)}")
+        if "limits" in parts:
+            print(f"\n### Past a limit\n\n{report.refusals(bench.refusals(thumb))}")
+        if "sessions" in parts:
+            print(f"\n### Four sessions\n\n{bench.running_sessions(thumb)}")
         if "calls" in parts:
             print(f"\n### Faulty calls\n\n{report.faulty_calls(bench.send_faulty_calls(editors))}")
         if "data" in parts:

@@ -11,7 +11,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-PAUSE_SECONDS = 0.01
 IDS = itertools.count()
 
 
@@ -28,6 +27,9 @@ class Script:
     calls: list[Call] = field(default_factory=list)
     answer: str = "Finished."
     piece_bytes: int = 20
+    pause_seconds: float = 0.01
+    # In Anthropic's format, how many of the calls each reply makes.
+    calls_at_once: int = 1
     # Before each call, in Anthropic's format.
     thought: str = ""
     errand_answer: str = "Finished."
@@ -36,6 +38,7 @@ class Script:
     last_request: str = ""
     began: threading.Event = field(default_factory=threading.Event)
     dropped_at: float | None = None
+    ended_at: list[float] = field(default_factory=list)
 
     def pieces(self) -> list[str]:
         return [
@@ -43,17 +46,18 @@ class Script:
         ]
 
 
-def messages_events(script: Script, call: Call | None, model: str) -> Iterator[Json]:
+def messages_events(script: Script, calls: list[Call], model: str) -> Iterator[Json]:
     usage = {"input_tokens": 1000, "output_tokens": 10}
     message = {"id": f"msg_{next(IDS)}", "type": "message", "role": "assistant", "model": model}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
-    block: Json = {"type": "text", "text": ""}
-    deltas = [{"type": "text_delta", "text": piece} for piece in script.pieces()]
-    if call:
-        block = {"type": "tool_use", "id": f"toolu_{next(IDS)}", "name": call.tool, "input": {}}
-        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}]
-    blocks = [(block, deltas)]
-    if call and script.thought:
+    blocks: list[tuple[Json, list[Json]]] = []
+    for call in calls:
+        block: Json = {"type": "tool_use", "id": f"toolu_{next(IDS)}", "name": call.tool, "input": {}}
+        blocks.append((block, [{"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}]))
+    if not calls:
+        deltas = [{"type": "text_delta", "text": piece} for piece in script.pieces()]
+        blocks.append(({"type": "text", "text": ""}, deltas))
+    if calls and script.thought:
         blocks.insert(0, ({"type": "thinking", "thinking": script.thought, "signature": "signed"}, []))
     for index, (block, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
@@ -62,7 +66,7 @@ def messages_events(script: Script, call: Call | None, model: str) -> Iterator[J
         yield {"type": "content_block_stop", "index": index}
     yield {
         "type": "message_delta",
-        "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+        "delta": {"stop_reason": "tool_use" if calls else "end_turn"},
         "usage": usage,
     }
     yield {"type": "message_stop"}
@@ -104,16 +108,16 @@ class Handler(BaseHTTPRequestHandler):
         if not request.get("tools"):
             script.errand_bytes.append(len(body))
             script = Script(answer=script.errand_answer, piece_bytes=1000)
-        call = next(iter(script.calls[len(script.request_bytes) :]), None)
+        calls = script.calls[len(script.request_bytes) * script.calls_at_once :][: script.calls_at_once]
         script.request_bytes.append(len(body))
         script.last_request = body.decode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         if route == "messages":
-            self.stream(script, messages_events(script, call, request["model"]))
+            self.stream(script, messages_events(script, calls, request["model"]))
         else:
-            self.stream(script, responses_events(script, call))
+            self.stream(script, responses_events(script, next(iter(calls), None)))
 
     def stream(self, script: Script, events: Iterator[Json]) -> None:
         due = time.monotonic()
@@ -124,8 +128,9 @@ class Handler(BaseHTTPRequestHandler):
                     # The client sends nothing more, so a readable socket is a closed one.
                     if select.select([self.connection], [], [], max(0, due - time.monotonic()))[0]:
                         raise ConnectionError
-                    due += PAUSE_SECONDS
+                    due += script.pause_seconds
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            script.ended_at.append(time.monotonic())
         except ConnectionError:
             script.dropped_at = time.monotonic()
 

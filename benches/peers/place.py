@@ -63,7 +63,12 @@ class Place:
             **agent.set_up(self.home, repo, model.url),
         }
 
+    def unlock(self) -> None:
+        """An agent's git may have been killed with it."""
+        (self.repo / ".git/index.lock").unlink(missing_ok=True)
+
     def open(self, *flags: str) -> Terminal:
+        self.unlock()
         return Terminal([*self.wrapper, *self.agent.interactive(), *flags], self.environment, self.repo)
 
     def start_ms(self, *flags: str) -> float:
@@ -101,6 +106,7 @@ class Place:
 
     def ship(self, *tracer: str) -> Cost:
         """The headless task, which counts only if the edit reaches the remote."""
+        self.unlock()
         git(self.repo, "reset", "-q", "--hard", "origin/main")
         old = (self.repo / FILE).read_text().strip()
         new = f"version {int(old.split()[1]) + 1}"

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import calls
+import parallel
 from growth import Growth
 from servers import Cost
 
 # Differences this small are the pty's and the scheduler's.
 FLAT_RATIO, FLAT_SLACK_MS = 1.25, 1
+REFUSAL_MS, REFUSAL_MB = 2000, 64
 
 
 @dataclass
@@ -24,9 +26,9 @@ ROWS = [
     Row("start_large", "The same in a 20,000-file repo, ms", one_in=5),
     Row("idle_memory", "Memory when idle, MB", one_in=5),
     Row("peak_memory", "Memory at its peak, MB", one_in=5),
-    Row("size", "Installed size, MB", one_in=10),
+    Row("size", "Installed size, MB", one_in=3),
     Row("task_wall", "Read, edit, commit and push: wall ms", one_in=5),
-    Row("task_cpu", "The same: CPU ms", one_in=5),
+    Row("task_cpu", "The same: CPU ms", one_in=3),
     Row("task_calls", "The same: system calls"),
     Row("stream_cpu", "A 20 KB answer: CPU ms", one_in=5),
     Row("stream_bytes", "The same: KB to the terminal", one_in=1),
@@ -107,6 +109,30 @@ def server_rows(bare: Cost, equipped: Cost) -> list[list[str]]:
 
 def servers(rows: list[list[str]]) -> str:
     return table(["", "With none", "With five", "Target", "Met"], rows)
+
+
+def sessions(one: parallel.Cost, four: parallel.Cost) -> str:
+    memory = [number(one.peak_megabytes), number(four.peak_megabytes)]
+    wakes = [number(one.idle_wakes), number(four.idle_wakes)]
+    rows = [
+        [
+            "Memory at its peak, MB",
+            *memory,
+            "under twice",
+            verdict(four.peak_megabytes < 2 * one.peak_megabytes),
+        ],
+        ["Wake-ups in 3 idle seconds afterwards", *wakes, "none", verdict(four.idle_wakes == 0)],
+    ]
+    return table(["", "One running", "Four running", "Target", "Met"], rows)
+
+
+def refusals(costs: dict[str, tuple[float, float]]) -> str:
+    target = f"under {REFUSAL_MS:,} ms and {REFUSAL_MB} MB"
+    rows = [
+        [name, number(ms), number(peak), target, verdict(ms < REFUSAL_MS and peak < REFUSAL_MB)]
+        for name, (ms, peak) in costs.items()
+    ]
+    return table(["", "Refused after, ms", "Memory at its peak, MB", "Target", "Met"], rows)
 
 
 def growth(rows: list[list[str]]) -> str:

@@ -6,6 +6,7 @@ import re
 import select
 import struct
 import termios
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +19,7 @@ COLUMNS, ROWS = 45, 24
 DEADLINE_SECONDS = 40
 # Queries, and the newer sequences that pyte would print as text.
 SPECIAL = re.compile(
-    rb"(\x1b\[[<=>][\d;]*[a-z]|\x1b\[\?[\d;]*(?:u|n|\$p)|\x1b\[(?:0?c|6n)|\x1b[]P_].*?(?:\x07|\x1b\\))"
+    rb"(\x1b\[[<=>][\d;]*[a-z]|\x1b\[\?[\d;]*(?:[mnu]|\$p)|\x1b\[(?:0?c|6n)|\x1b[]P_].*?(?:\x07|\x1b\\))"
 )
 
 
@@ -26,10 +27,31 @@ class BenchError(Exception):
     """An agent did not do the work, so there is no figure."""
 
 
+class Screen(pyte.Screen):
+    """Termux has these two sequences, and crush scrolls with them."""
+
+    def scroll_up(self, count: int = 1) -> None:
+        self.repeat_at_row(self.margins.bottom if self.margins else ROWS - 1, self.index, count)
+
+    def scroll_down(self, count: int = 1) -> None:
+        self.repeat_at_row(self.margins.top if self.margins else 0, self.reverse_index, count)
+
+    def repeat_at_row(self, row: int, move: Callable[[], None], count: int) -> None:
+        before, self.cursor.y = self.cursor.y, row
+        for _ in range(max(count, 1)):
+            move()
+        self.cursor.y = before
+
+
+class Parser(pyte.ByteStream):
+    csi = pyte.ByteStream.csi | {"S": "scroll_up", "T": "scroll_down"}
+    events = pyte.ByteStream.events | {"scroll_up", "scroll_down"}
+
+
 class Terminal:
     def __init__(self, argv: list[str], environment: dict[str, str], folder: Path) -> None:
-        self.screen = pyte.Screen(COLUMNS, ROWS)
-        self.parser = pyte.ByteStream(self.screen)
+        self.screen = Screen(COLUMNS, ROWS)
+        self.parser = Parser(self.screen)
         self.received = 0
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
@@ -53,6 +75,10 @@ class Terminal:
         now = time.monotonic()
         os.write(self.master, keys.encode())
         return now
+
+    def paste(self, text: str) -> None:
+        """With no brackets, and from a thread, so that the screen is read meanwhile."""
+        threading.Thread(target=self.send, args=[text], daemon=True).start()
 
     def answer(self, query: bytes) -> None:
         cursor = self.screen.cursor

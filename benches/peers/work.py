@@ -69,7 +69,8 @@ def stream(place: Place, terminal: Terminal, script: Script) -> tuple[float, int
     terminal.rest(0.3)
     cpu, received = processes.cpu_ms(terminal.pid), terminal.received
     terminal.send("\r")
-    terminal.see(END)
+    terminal.until("the answer sent", lambda: bool(script.ended_at))
+    terminal.see(place.agent.idle_sign or END)
     terminal.rest(0.3)
     return processes.cpu_ms(terminal.pid) - cpu, terminal.received - received
 
@@ -82,13 +83,18 @@ def begin_stream(place: Place, terminal: Terminal) -> Script:
     return script
 
 
+def idle_wakes(terminal: Terminal) -> int:
+    before = processes.context_switches(terminal.pid)
+    terminal.rest(IDLE_SECONDS)
+    after = processes.context_switches(terminal.pid)
+    return sum(count - before.get(thread, 0) for thread, count in after.items())
+
+
 def session(place: Place, rounds: int) -> Figures:
     with place.open() as terminal:
         wait_for_prompt(place, terminal)
-        before, received = processes.context_switches(terminal.pid), terminal.received
-        terminal.rest(IDLE_SECONDS)
-        after = processes.context_switches(terminal.pid)
-        yield "idle_wakes", sum(count - before.get(thread, 0) for thread, count in after.items())
+        received = terminal.received
+        yield "idle_wakes", idle_wakes(terminal)
         yield "idle_bytes", terminal.received - received
         yield "idle_memory", processes.megabytes(terminal.pid, "VmRSS")
 
@@ -107,6 +113,8 @@ def session(place: Place, rounds: int) -> Figures:
 
         terminal.send("\x15")
         terminal.rest(0.2)
+        if place.agent.confirm_sign:
+            terminal.ms_to(place.agent.stop_key, place.agent.confirm_sign)
         sent = terminal.send(place.agent.stop_key)
         shown = terminal.see(place.agent.stop_sign)
         terminal.until("the connection close", lambda: script.dropped_at is not None)
