@@ -28,7 +28,7 @@ impl<'a> Remedies<'a> {
     pub(super) async fn apply(&mut self, failure: Failure, client: &mut Client) -> Result<()> {
         let Step { session, model, .. } = self.step;
         let limits = |client: &Client| (client.endpoint.context, client.endpoint.max_tokens());
-        let limits_before = limits(client);
+        let (limits_before, summaries_before) = (limits(client), self.summaries);
         let has_helped = match failure.kind {
             FailureKind::Overflow { window } => self.fit_window(window, client).await?,
             FailureKind::OutputLimit(tokens) => client.endpoint.lower_max_tokens(tokens),
@@ -54,7 +54,9 @@ impl<'a> Remedies<'a> {
         let text = format!(
             "The provider takes less, so requests now keep to {window} tokens and answers to {answer}."
         );
-        session.log_all(((window, answer) != limits_before).then_some(Event::Notice { text }))
+        // A summary has a line of its own.
+        let is_news = (window, answer) != limits_before && self.summaries == summaries_before;
+        session.log_all(is_news.then_some(Event::Notice { text }))
     }
 
     /// Whether `reply` spent all its room on thinking, and the request can be sent again with more.
