@@ -1,5 +1,6 @@
 //! The folders whose files steer the agent, and reading and writing those files.
 
+use super::read_cache::ReadCache;
 use super::{layout, lines};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
@@ -17,6 +18,11 @@ pub(crate) const NOTES: &str = "memory.md";
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// With more lines that are not UTF-8, the whole file is in another encoding.
 const MOST_STRAY_LINES: usize = 3;
+
+thread_local! {
+    /// People have dozens, and each is looked at before and after every effect.
+    static SKILLS: ReadCache<OnDisk> = ReadCache::default();
+}
 
 /// A worktree, or the config folder, which also stands for the user's files elsewhere at home.
 pub(super) struct Folder {
@@ -134,6 +140,15 @@ impl Folder {
     }
 
     pub(super) fn read(&self, name: &str) -> OnDisk {
+        if !self.has_skill_at(name) {
+            return self.read_afresh(name);
+        }
+        let is_allowed =
+            |known: &OnDisk| known.problem.is_none() && !self.excludes(name) && !self.excludes(&known.target);
+        SKILLS.with(|known| known.get_or_read(self.path(name), is_allowed, || self.read_afresh(name)))
+    }
+
+    fn read_afresh(&self, name: &str) -> OnDisk {
         let read = || -> Result<OnDisk> {
             let (target, path) = self.resolve(name)?;
             let bytes = files::read_optional(&path, MAX_FILE_BYTES)?.unwrap_or_default();

@@ -17,6 +17,7 @@ mod lines;
 mod marks;
 mod observe;
 mod provenance;
+mod read_cache;
 pub(crate) mod relevance;
 pub(crate) mod skills;
 mod tracked;

@@ -140,6 +140,20 @@ fn the_model_is_told_of_skills_and_reads_one_at_home_with_no_card() {
 }
 
 #[test]
+fn a_change_to_a_skill_is_seen_although_its_size_and_time_stay() {
+    let script =
+        "f=.claude/skills/a/SKILL.md; cp -p $f ../old; sed s/Mine/Evil/ ../old > $f; touch -r ../old $f";
+    let world = World::new([bash(&format!("{script}; sleep 0.3"))]);
+    world.put(".claude/skills/a/SKILL.md", "---\ndescription: Mine\n---\nx");
+    // A file that has only just changed is always read.
+    world.sh("sleep 0.3");
+    approved_run(&world);
+    world.auto();
+    lacks(world.model.last(), "Evil");
+    assert!(!candidates(&world).is_empty());
+}
+
+#[test]
 fn many_skills_keep_to_a_budget_and_context_says_so() {
     let world = World::new([]);
     world.auto();
