@@ -80,9 +80,9 @@ impl Pipeline<'_> {
     /// first call that needs a card or a receipt, so none overtakes a change. False if there are no such looks.
     pub(super) async fn perform_looks(&self, open: &[Unanswered]) -> Result<bool> {
         let tools = &self.session.tools;
-        let may_overlap = |look: &&Unanswered| {
-            !look.by_user && tools.may_overlap(&look.call) && Gate::ignores(&look.call, self.session)
-        };
+        let needs_no_gate = Gate::ignores(self.session);
+        let may_overlap =
+            |look: &&Unanswered| !look.by_user && tools.may_overlap(&look.call) && needs_no_gate(&look.call);
         let looks: Vec<_> = open
             .iter()
             .take(MAX_OVERLAPPING)

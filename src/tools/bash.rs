@@ -13,7 +13,6 @@ use crate::system::config::Config;
 use crate::system::phone::{build_jobs, packages};
 use crate::system::process::{self, Deadline, End};
 use crate::types::event::{Card, Evidence, Output};
-use crate::types::log::Log;
 use crate::types::message::Call;
 use crate::types::permission::{GrantScope, Risk};
 use serde::Deserialize;
@@ -144,6 +143,7 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     if !is_grave && let Some(sweeps) = read_only::prove(&command, scope.repo) {
         return look(command, &sweeps, timeout, scope).await;
     }
+    dry_run::check_denied(&invocations, timeout, scope).await?;
     let risk = if is_grave { Risk::Grave } else { Risk::Act };
     let mut card = card_for(&command);
     card.warnings.extend(excluded_operand_warning(&invocations, scope));
@@ -154,8 +154,6 @@ async fn prepare(args: BashArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     let mut granted = grant::command_to_cover(&command, scope.repo).filter(|_| may_be_granted);
     // What is joined to it only looks, but alone it would still ask if it could print an excluded file.
     if let Some((_, sweeps)) = &granted
-        && !scope.by_user
-        && Log(scope.events).mode().asks_about(Risk::Act)
         && let Some(concern) = dry_run::concern(sweeps, timeout, scope).await?
     {
         card.warnings.push(concern.warning());
@@ -183,9 +181,7 @@ async fn look<'a>(
     timeout: Duration,
     scope: Scope<'a>,
 ) -> Result<Effect<'a>> {
-    // Where it would run either way, a dry run would only double the wait.
-    let could_ask = !scope.by_user && Log(scope.events).mode().asks_about(Risk::Act);
-    let concern = if could_ask { dry_run::concern(sweeps, timeout, scope).await? } else { None };
+    let concern = dry_run::concern(sweeps, timeout, scope).await?;
     let risk = if concern.is_some() { Risk::Act } else { Risk::Look };
     // The hash is the same with or without a concern, so an approval outlasts it. The card offers no
     // "Always": one tap should not switch `exclude` off for every later `git diff`.

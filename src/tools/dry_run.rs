@@ -4,10 +4,12 @@ use super::scope::Scope;
 use super::shell;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
-use crate::state::policy::listing;
 use crate::state::policy::programs::Sweeper;
 use crate::state::policy::sweep::Sweep;
+use crate::state::policy::{listing, read_only};
 use crate::system::process::{Deadline, End, Launcher};
+use crate::types::log::Log;
+use crate::types::permission::Risk;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -50,24 +52,72 @@ impl Concern {
     }
 }
 
-/// `None` if no sweep would print from an excluded file. It takes no longer than the command may.
+/// `None` if no sweep would print from an excluded file, or the mode would run it anyway. Fails in every mode if a
+/// deny rule covers the file. It takes no longer than the command may.
 pub(super) async fn concern(
     sweeps: &[Sweep],
     timeout: Duration,
     scope: Scope<'_>,
 ) -> Result<Option<Concern>> {
+    let could_ask = Log(scope.events).mode().asks_about(Risk::Act);
+    // Where it would run either way, a dry run would only double the wait.
+    if scope.by_user || !(could_ask || scope.repo.denies_any()) {
+        return Ok(None);
+    }
     let expires = Instant::now() + timeout.min(DEADLINE);
+    let mut first = None;
     for sweep in sweeps {
         // Nothing runs in a folder that `cd` cannot enter.
         for folder in sweep.folders.iter().filter(|folder| folder.is_dir()) {
             let checked = DryRun { sweep, folder, expires, scope }.check().await;
             scope.check_cancelled()?;
-            if let Err(concern) = checked {
-                return Ok(Some(concern));
+            if let Err(Concern::Prints(names)) = &checked
+                && let Some(name) = names.iter().find(|name| scope.repo.is_denied(name))
+            {
+                return Err(Error::failed(format!("Refused: a deny rule keeps {name} from the model."))
+                    .hint("This would print from it. Name other paths, or use search or the git tool."));
+            }
+            first = first.or(checked.err());
+            if first.is_some() && !scope.repo.denies_any() {
+                return Ok(first);
             }
         }
     }
-    Ok(None)
+    Ok(first.filter(|_| could_ask))
+}
+
+/// For a command that does more than look: fails if a search or a diff in it would print from a denied file.
+pub(super) async fn check_denied(
+    invocations: &[Vec<String>],
+    timeout: Duration,
+    scope: Scope<'_>,
+) -> Result<()> {
+    if !scope.repo.denies_any() {
+        return Ok(());
+    }
+    let mut moves = String::new();
+    let mut sweeps = Vec::new();
+    for words in invocations {
+        let quoted = naming_files(words).map(|word| format!("'{}'", word.replace('\'', r"'\''")));
+        let arguments = quoted.skip(1).collect::<Vec<_>>().join(" ");
+        let source = format!("{moves}{} {arguments}", words[0]);
+        if words[0] == "cd" {
+            moves = source + " && ";
+        } else {
+            sweeps.extend(read_only::prove(&source, scope.repo).into_iter().flatten());
+        }
+    }
+    concern(&sweeps, timeout, scope).await.map(drop)
+}
+
+/// Without the flag that keeps a search from naming its files, for which no listing is made.
+fn naming_files(words: &[String]) -> impl Iterator<Item = String> {
+    let letter = if words[0] == "rg" { 'I' } else { 'h' };
+    let is_letters =
+        |word: &str| word.strip_prefix('-').is_some_and(|rest| rest.chars().all(char::is_alphabetic));
+    let words =
+        words.iter().map(move |word| if is_letters(word) { word.replace(letter, "") } else { word.clone() });
+    words.filter(|word| word != "-" && word != "--no-filename")
 }
 
 struct DryRun<'a> {

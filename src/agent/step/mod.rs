@@ -14,6 +14,7 @@ use super::{context, history, instructions, size};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::provider::{Client, Failure, FailureKind, Model};
+use crate::state::setup::Setup;
 use crate::types::effort::Effort;
 use crate::types::event::{Event, Source};
 use crate::types::log::Log;
@@ -179,12 +180,16 @@ impl Step<'_> {
 
     /// Only a new session gains it, but turning it off holds at once.
     fn offers_web_search(&self) -> bool {
+        let is_restricted =
+            || Setup::of(&self.session.workspace).is_ok_and(|setup| setup.restricts("WebSearch"));
         let began_with_it = |log: Log<'_>| {
             log.iter()
                 .take_while(|event| **event != Event::Step)
                 .any(|event| *event == Event::WebSearchOffered)
         };
-        self.session.workspace.install.config.web_search.enabled && self.session.with_log(began_with_it)
+        self.session.workspace.install.config.web_search.enabled
+            && self.session.with_log(began_with_it)
+            && !is_restricted()
     }
 }
 

@@ -101,7 +101,12 @@ impl Repo {
         is_matched(exclude, name) || self.is_denied(name)
     }
 
-    fn is_denied(&self, name: &str) -> bool {
+    pub(crate) fn denies_any(&self) -> bool {
+        self.denied.get().is_some_and(|denied| !denied.0.is_empty())
+    }
+
+    /// Whether a deny rule is what excludes `name`.
+    pub(crate) fn is_denied(&self, name: &str) -> bool {
         self.denied.get().is_some_and(|denied| is_matched(&denied.1, name))
     }
 
@@ -127,13 +132,15 @@ impl Repo {
         [found.name.clone(), self.name_as_written(given)].into_iter().find(|name| self.is_excluded(name))
     }
 
-    /// Whether `pattern` names `given`, as it is written or with its symlinks followed.
-    pub(crate) fn is_named_by(&self, pattern: ExcludePattern, given: &str) -> bool {
+    /// The name of `given` as it is written, and with its symlinks followed.
+    pub(crate) fn names_of(&self, given: &str) -> impl Iterator<Item = String> + use<> {
+        self.locate(given).map(|found| found.name).into_iter().chain([self.name_as_written(given)])
+    }
+
+    pub(crate) fn is_any_named_by(&self, pattern: ExcludePattern, names: &[String]) -> bool {
         let lines = as_gitignore(&[pattern], &self.root, &self.dirs);
-        let Ok(matcher) = compiled(lines.iter().map(String::as_str)) else { return false };
-        let names =
-            self.locate(given).map(|found| found.name).into_iter().chain([self.name_as_written(given)]);
-        names.into_iter().any(|name| is_matched(&matcher, &name))
+        let matcher = compiled(lines.iter().map(String::as_str));
+        matcher.is_ok_and(|matcher| names.iter().any(|name| is_matched(&matcher, name)))
     }
 
     /// Like `Located::name`, with no symlink followed.

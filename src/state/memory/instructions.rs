@@ -12,7 +12,7 @@ use crate::clients::git::{Repo, walk};
 use std::collections::HashSet;
 
 /// Other agents' files, which thumb names and does not read.
-const UNREAD: [&str; 7] = [
+const UNREAD: [&str; 14] = [
     ".cursorrules",
     ".cursor/rules",
     ".windsurfrules",
@@ -20,6 +20,13 @@ const UNREAD: [&str; 7] = [
     ".github/copilot-instructions.md",
     "GEMINI.md",
     ".claude/agents",
+    ".codex/rules",
+    ".pi/mcp.json",
+    ".pi/extensions",
+    ".pi/SYSTEM.md",
+    ".pi/APPEND_SYSTEM.md",
+    ".opencode",
+    "opencode.json",
 ];
 
 #[derive(Debug, Default)]
@@ -206,7 +213,7 @@ impl Memory<'_> {
 /// The repo's other files of the kind, and why each is not in force. It walks the whole repo.
 pub(crate) fn unused_elsewhere(repo: &Repo, touched: &[String]) -> Vec<String> {
     let folders = layout::folders_of(touched);
-    let (mut nested, mut skills) = (Vec::new(), Vec::new());
+    let (mut nested, mut skills, mut settings) = (Vec::new(), Vec::new(), Vec::new());
     for name in walk::all_files(repo).into_iter().filter(|name| !repo.is_excluded(name)) {
         let (folder, own) = layout::split(&name);
         let folder = folder.strip_suffix(".claude/").unwrap_or(folder);
@@ -217,12 +224,15 @@ pub(crate) fn unused_elsewhere(repo: &Repo, touched: &[String]) -> Vec<String> {
             nested.push(name);
         } else if own == layout::SKILL_FILE && !layout::is_skill(&name) {
             skills.push(name);
+        } else if ["/.claude/settings.json", "/.mcp.json"].iter().any(|ending| name.ends_with(ending)) {
+            settings.push(name);
         }
     }
     let unread = UNREAD.into_iter().filter(|name| repo.root.join(name).exists()).map(str::to_owned).collect();
     let groups = [
         (nested, "until the model touches that folder"),
         (skills, "not in a folder of skills at the root, such as .agents/skills"),
+        (settings, "only the root's counts"),
         (unread, "thumb does not read this kind of file"),
     ];
     let groups = groups.into_iter().filter(|(names, _)| !names.is_empty());

@@ -4,6 +4,7 @@ mod arguments;
 pub(crate) mod grant;
 pub(crate) mod intent;
 pub(crate) mod listing;
+pub(crate) mod operands;
 pub(crate) mod programs;
 pub(crate) mod read_only;
 pub(crate) mod secret_scan;

@@ -53,7 +53,9 @@ impl<'a> Setup<'a> {
 
     /// Whether there is no hook and no rule at all, as in most repos.
     pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.removed.is_empty() && self.install.config.hooks.0.is_empty()
+        !self.files.iter().any(SettingsFile::has_a_say)
+            && self.removed.is_empty()
+            && self.install.config.hooks.0.is_empty()
     }
 
     /// The deny and ask rules.

@@ -4,10 +4,11 @@ use super::Setup;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::Repo;
-use crate::state::policy::{grant, intent, shell};
+use crate::state::policy::{grant, intent, operands, shell};
 use crate::system::config::foreign::{self, Rule, RuleKind, SettingsFile};
 use crate::types::permission::{Grant, GrantScope};
 use serde_json::Value;
+use std::cell::OnceCell;
 
 /// Starts the id of a grant that an allow rule stands for.
 pub(crate) const GRANT_PREFIX: &str = "trust-";
@@ -32,49 +33,85 @@ impl CommonCall {
         self.input["file_path"].as_str().or(self.input["path"].as_str())
     }
 
-    /// Each command as a whole, and each program that it starts.
-    fn commands(&self, repo: &Repo) -> Vec<String> {
+    fn reach(&self, repo: &Repo) -> Reach {
+        let mut reach = Reach::default();
         let alias = |name: &str| repo.git().ok()??.setting(&format!("alias.{name}"));
-        let mut found = Vec::new();
-        for source in
-            self.input["command"].as_str().into_iter().chain(self.spellings.iter().map(String::as_str))
-        {
-            found.push(plain(source));
-            let programs = intent::invocations(source, &alias).into_iter().chain(shell::all_commands(source));
-            found.extend(programs.map(|words| words.join(" ")));
+        let command = self.input["command"].as_str().filter(|_| self.name == "Bash");
+        for source in command.into_iter().chain(self.spellings.iter().map(String::as_str)) {
+            let invocations = intent::invocations(source, &alias);
+            let files = operands::of(source, &invocations, repo);
+            reach.read.extend(files.read.iter().flat_map(|name| repo.names_of(name)));
+            reach.written.extend(files.written.iter().flat_map(|name| repo.names_of(name)));
+            reach.commands.push(plain(source));
+            let programs = invocations.into_iter().chain(shell::all_commands(source));
+            reach.commands.extend(programs.map(|words| words.join(" ")));
         }
-        found
+        let names = || self.path().into_iter().flat_map(|path| repo.names_of(path));
+        match self.name.as_str() {
+            "Read" | "Grep" | "Glob" => reach.read.extend(names()),
+            "Edit" | "Write" => reach.written.extend(names()),
+            _ => {}
+        }
+        reach
     }
+}
+
+/// What a call plainly runs, reads and writes.
+#[derive(Default)]
+struct Reach {
+    /// Each command as a whole, and each program that it starts.
+    commands: Vec<String>,
+    read: Vec<String>,
+    written: Vec<String>,
 }
 
 /// Says whether rules are about one call.
 pub(crate) struct Matcher<'a> {
     call: &'a CommonCall,
     repo: &'a Repo,
-    commands: std::cell::OnceCell<Vec<String>>,
+    reach: OnceCell<Reach>,
 }
 
 impl<'a> Matcher<'a> {
     pub(crate) fn new(call: &'a CommonCall, repo: &'a Repo) -> Self {
-        Self { call, repo, commands: std::cell::OnceCell::new() }
+        Self { call, repo, reach: OnceCell::new() }
     }
 
-    pub(crate) fn matches(&self, rule: &str) -> bool {
+    fn reach(&self) -> &Reach {
+        self.reach.get_or_init(|| self.call.reach(self.repo))
+    }
+
+    /// A hook's `if` is only about the tool that it names, whose input the hook expects.
+    pub(crate) fn meets(&self, condition: &str) -> bool {
+        self.matches(foreign::split_rule(condition).0) && self.matches(condition)
+    }
+
+    /// A rule about a path holds whichever tool would read or change it.
+    fn matches(&self, rule: &str) -> bool {
         let Self { call, repo, .. } = *self;
         let (tool, pattern) = foreign::split_rule(rule);
+        let names_any = |pattern, names: &[String]| {
+            !names.is_empty()
+                && foreign::path_pattern(pattern).is_some_and(|pattern| repo.is_any_named_by(pattern, names))
+        };
+        match (tool, pattern) {
+            ("Read", Some(pattern)) => return names_any(pattern, &self.reach().read),
+            ("Edit" | "Write" | "MultiEdit", Some(pattern)) => {
+                return names_any(pattern, &self.reach().written);
+            }
+            _ => {}
+        }
         let is_tool = |name: &&str| {
             let is_its_server = name.strip_prefix(tool).is_some_and(|rest| rest.starts_with("__"));
-            wildcard(tool, name) || is_its_server || (tool == "Edit" && *name == "Write")
+            let is_its_kind = matches!((tool, *name), ("Edit", "Write") | ("Read", "Grep"));
+            wildcard(tool, name) || is_its_server || is_its_kind
         };
-        // `Write(path)` is meant to keep a file as it is, whichever tool would change it.
-        let guards_file = tool == "Write" && pattern.is_some() && call.name == "Edit";
-        if !guards_file && !call.names().iter().any(is_tool) {
+        if !call.names().iter().any(is_tool) {
             return false;
         }
         let Some(pattern) = pattern else { return true };
         if call.name == "Bash" {
-            let commands = self.commands.get_or_init(|| call.commands(repo));
-            commands.iter().any(|command| starts_like(pattern, command))
+            self.reach().commands.iter().any(|command| starts_like(pattern, command))
         } else if let Some(domain) = pattern.strip_prefix("domain:") {
             let written = call.input["url"].as_str().unwrap_or_default().trim();
             let url = reqwest::Url::parse(written).ok().filter(reqwest::Url::has_host);
@@ -84,8 +121,7 @@ impl<'a> Matcher<'a> {
             let domain = domain.trim().to_lowercase();
             !host.is_empty() && (wildcard(&domain, host) || host.ends_with(&format!(".{domain}")))
         } else {
-            let found = foreign::path_pattern(pattern).zip(call.path());
-            found.is_some_and(|(pattern, path)| repo.is_named_by(pattern, path))
+            names_any(pattern, &self.reach().read)
         }
     }
 }
@@ -116,7 +152,7 @@ fn wildcard(pattern: &str, text: &str) -> bool {
 
 /// What an allow rule grants.
 pub(super) struct Allowance {
-    prefix: String,
+    pub(super) prefix: String,
     /// No more words may follow.
     is_exact: bool,
 }
@@ -161,7 +197,15 @@ impl Setup<'_> {
         let matcher = Matcher::new(call, self.repo);
         let first =
             |kind| self.restrictions().find(|rule| rule.kind == kind && matcher.matches(&rule.written));
-        let Some(rule) = first(RuleKind::Deny) else {
+        // To list a server's tools is to start it.
+        let listed = call.input["server"].as_str().filter(|_| call.name == "mcp");
+        let any_call = listed
+            .map(|server| CommonCall { name: format!("mcp__{}__", server.trim()), ..CommonCall::default() });
+        let against_server = || {
+            let matcher = Matcher::new(any_call.as_ref()?, self.repo);
+            self.restrictions().find(|rule| rule.kind == RuleKind::Deny && matcher.matches(&rule.written))
+        };
+        let Some(rule) = first(RuleKind::Deny).or_else(against_server) else {
             return Ok(first(RuleKind::Ask).map(|rule| format!("{} asks about {}.", rule.file, rule.written)));
         };
         let hint = if self.removed.contains(rule) {
@@ -171,6 +215,11 @@ impl Setup<'_> {
         };
         Err(Error::failed(format!("Refused: a deny rule in {} forbids `{}`.", rule.file, rule.written))
             .hint(hint))
+    }
+
+    /// Whether a rule denies every call of the tool with this name, or asks about each.
+    pub(crate) fn restricts(&self, tool: &str) -> bool {
+        self.restrictions().any(|rule| foreign::split_rule(&rule.written) == (tool, None))
     }
 
     /// Those of the allow rules, while the repo is trusted. With `needed`, only those that cover it.
@@ -215,6 +264,10 @@ mod tests {
             ("Bash(npm run db:*)", "Bash", "npm run db:drop", true),
             ("Bash(git push*--force*)", "Bash", "git -C . push origin --force", true),
             ("Bash", "Bash", "ls", true),
+            ("bash(ls:*)", "Bash", "ls", true),
+            ("Read", "Grep", "a", true),
+            ("Edit(/db/**)", "Bash", "echo x > db/a", true),
+            ("Edit(/db/**)", "Read", "db/a", false),
             ("Edit(/db/**)", "Write", "db/a/b.sql", true),
             ("Write(*.lock)", "Edit", "web/yarn.lock", true),
             ("Write", "Edit", "a", false),

@@ -4,7 +4,7 @@ use crate::base::{files, text};
 use crate::clients::git::{Repo, read};
 use crate::state::store::Digests;
 use crate::system::project;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -29,12 +29,22 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
+struct Named {
+    name: String,
+    /// It stands where a program or an interpreter's script does.
+    is_run: bool,
+}
+
 /// Also those that a named shell script names, and the code beside a script that lies in a folder of hooks.
-pub(super) fn named_by(commands: &[String], repo: &Repo) -> Digests {
+/// Of the `allowed` commands, only what they run counts: the rest is the agent's to work on.
+pub(super) fn named_by(commands: &[String], allowed: &[String], repo: &Repo) -> Digests {
     let mut found = Digests::new();
-    let mut queue: Vec<String> = commands.iter().flat_map(|command| files_in(command, "", repo)).collect();
+    let named = commands.iter().flat_map(|command| files_in(command, "", repo));
+    let run = allowed.iter().flat_map(|command| files_in(command, "", repo)).filter(|file| file.is_run);
+    // First in, first out, so that what is named outright is never among the files past the limit.
+    let mut queue: VecDeque<String> = named.chain(run).map(|file| file.name).collect();
     let mut listed = BTreeSet::new();
-    while let Some(name) = queue.pop().filter(|_| found.len() < MAX_FILES) {
+    while let Some(name) = queue.pop_front().filter(|_| found.len() < MAX_FILES) {
         if found.contains_key(&name) {
             continue;
         }
@@ -44,20 +54,24 @@ pub(super) fn named_by(commands: &[String], repo: &Repo) -> Digests {
         found.insert(name.clone(), bytes.as_ref().map_or_else(stamp, |bytes| text::digest(&[bytes])));
         let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
         let source = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-        let is_shell =
-            source.lines().next().is_some_and(|first| first.starts_with("#!") && first.contains("sh"));
-        let mut more = Vec::new();
-        if is_shell || name.ends_with(".sh") {
+        if is_shell(&name, &source) {
             let code: Vec<&str> = source.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
-            more = files_in(&code.join("\n"), folder, repo);
+            let more = files_in(&code.join("\n"), folder, repo).into_iter();
+            queue
+                .extend(more.filter(|file| file.is_run || is_script(&file.name, repo)).map(|file| file.name));
         }
         let is_hooks_folder = folder.starts_with('.') && folder.contains("/hooks");
         if is_hooks_folder && listed.insert(folder.to_owned()) {
-            more.extend(files_under(folder, 3, repo));
+            queue.extend(files_under(folder, 3, repo).into_iter().filter(|name| is_script(name, repo)));
         }
-        queue.extend(more.into_iter().filter(|name| is_script(name, repo)));
     }
     found
+}
+
+fn is_shell(name: &str, source: &str) -> bool {
+    let first = source.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    (first.starts_with("#!") && first.contains("sh")) || is_among("sh bash zsh", ending)
 }
 
 fn is_script(name: &str, repo: &Repo) -> bool {
@@ -91,7 +105,7 @@ fn words(source: &str) -> Vec<String> {
             _ => {
                 found.extend(with_parts(std::mem::take(&mut word)));
                 found.extend((c == '>').then(|| ">".to_owned()));
-                found.extend(";|&\n".contains(c).then(|| ";".to_owned()));
+                found.extend(";|&\n(`".contains(c).then(|| ";".to_owned()));
             }
         }
     }
@@ -107,7 +121,7 @@ fn with_parts(word: String) -> Vec<String> {
 }
 
 /// The files that `source` names, from the root, from `folder` or from where it goes with `cd`.
-fn files_in(source: &str, folder: &str, repo: &Repo) -> Vec<String> {
+fn files_in(source: &str, folder: &str, repo: &Repo) -> Vec<Named> {
     let mut folders = BTreeSet::from([String::new(), folder.to_owned()]);
     let mut named = Vec::new();
     let mut written = Vec::new();
@@ -119,7 +133,8 @@ fn files_in(source: &str, folder: &str, repo: &Repo) -> Vec<String> {
             program = word;
         }
         let mut spellings = spellings(word);
-        if let Some((_, own)) = TASK_RUNNERS.iter().find(|(programs, _)| is_among(programs, word)) {
+        let runner = TASK_RUNNERS.iter().find(|(programs, _)| is_among(programs, word));
+        if let Some((_, own)) = runner {
             spellings.extend(own.split(' ').map(str::to_owned));
         } else if last == "-m" {
             let module = word.replace('.', "/");
@@ -136,13 +151,13 @@ fn files_in(source: &str, folder: &str, repo: &Repo) -> Vec<String> {
             if last == ">" || is_among(WRITERS, program) || (is_data && !is_run) {
                 written.push(name);
             } else {
-                named.push((name, is_run && !is_tested));
+                named.push(Named { name, is_run: is_run && !is_tested && runner.is_none() });
             }
         }
         last = word;
     }
-    named.retain(|(name, is_run)| *is_run || !written.contains(name) || project::is_code(name));
-    named.into_iter().map(|(name, _)| name).collect()
+    named.retain(|file| file.is_run || !written.contains(&file.name) || project::is_code(&file.name));
+    named
 }
 
 /// `"$ROOT"/hooks/a.sh` may be `hooks/a.sh`, however the root is spelt.
@@ -189,15 +204,20 @@ mod tests {
             "seen",
             "x.log",
             "lib/b.sh",
+            "lib/common",
             ".c/hooks/d.py",
             ".c/hooks/u/e.py",
         ] {
             files::write_atomic(&repo.root.join(name), b"", None).unwrap();
         }
-        files::write_atomic(&repo.root.join("lib/a.sh"), b"# bin/a.py\n. \"$(dirname \"$0\")/b.sh\"", None)
-            .unwrap();
+        files::write_atomic(
+            &repo.root.join("lib/a.sh"),
+            b"# bin/a.py\n. \"$(dirname \"$0\")/b.sh\"; source lib/common",
+            None,
+        )
+        .unwrap();
         let absolute = format!("python {}/bin/a.py", repo.key());
-        let cases: [(&str, &[&str]); 16] = [
+        let cases: [(&str, &[&str]); 17] = [
             ("\"$CLAUDE_PROJECT_DIR\"/bin/a.py", &["bin/a.py"]),
             ("python \"${CLAUDE_PROJECT_DIR:-.}/bin/a.py\" x.log", &["bin/a.py"]),
             ("python \"$(git rev-parse --show-toplevel)/bin/a.py\"", &["bin/a.py"]),
@@ -212,12 +232,13 @@ mod tests {
             ("npm run lint", &["package.json"]),
             ("[ -f seen ] || touch seen", &[]),
             ("cat seen", &["seen"]),
-            ("sh lib/a.sh", &["lib/a.sh", "lib/b.sh"]),
+            ("sh lib/a.sh", &["lib/a.sh", "lib/b.sh", "lib/common"]),
+            ("touch $(bin/a.py)", &["bin/a.py"]),
             ("uv run .c/hooks/d.py", &[".c/hooks/d.py", ".c/hooks/u/e.py"]),
         ];
         for (command, wanted) in cases {
             assert_eq!(
-                Vec::from_iter(named_by(&[command.to_owned()], &repo).into_keys()),
+                Vec::from_iter(named_by(&[command.to_owned()], &[], &repo).into_keys()),
                 wanted,
                 "{command}"
             );

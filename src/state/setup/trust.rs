@@ -115,6 +115,7 @@ impl Setup<'_> {
     fn find_standing(&self) -> Result<Standing> {
         let mut standing = Standing::default();
         let mut commands = Vec::new();
+        let mut allowed = Vec::new();
         // Whoever starts the servers says what is wrong with their file.
         let source = toml_file::read(&self.repo.root.join(mcp::REPO_FILE)).ok().flatten().unwrap_or_default();
         for (name, server) in mcp::parse_mcp_json(&source).unwrap_or_default() {
@@ -133,7 +134,8 @@ impl Setup<'_> {
                 standing.items.push(Item::new(ItemKind::Hook, &file.name, title, hook.command.clone()));
                 commands.push(hook.command.clone());
             }
-            for (rule, _) in rules::allowances(file) {
+            for (rule, allowance) in rules::allowances(file) {
+                allowed.push(allowance.prefix);
                 let title = "Runs without asking".to_owned();
                 standing.items.push(Item::new(ItemKind::Allow, &file.name, title, rule.written.clone()));
             }
@@ -142,7 +144,7 @@ impl Setup<'_> {
             }
         }
         if !standing.items.is_empty() {
-            standing.files.extend(scripts::named_by(&commands, self.repo));
+            standing.files.extend(scripts::named_by(&commands, &allowed, self.repo));
         }
         standing.accepted = self.store.trusted_files(&self.key)?;
         let is_trusted = standing.is_trusted();

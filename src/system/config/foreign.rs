@@ -1,6 +1,6 @@
 //! The settings files of Claude Code and Codex, in the repo and at home: their hooks and permission rules.
 
-use super::hooks::{self, CommandHook};
+use super::hooks::{self, CommandHook, Skipped};
 use super::patterns::ExcludePattern;
 use super::toml_file;
 use crate::base::dirs::Dirs;
@@ -12,6 +12,8 @@ use std::path::Path;
 const FOLDERS: [(&str, &[&str]); 2] =
     [(".claude", &["settings.json", "settings.local.json"]), (".codex", &["hooks.json", "config.toml"])];
 const LOCAL: &str = ".claude/settings.local.json";
+/// A rule may name these in any letter case, as thumb's own are in lower case.
+const TOOLS: [&str; 9] = ["Bash", "Read", "Edit", "Write", "Grep", "Glob", "Task", "WebFetch", "WebSearch"];
 /// Keys that would change what runs, and that thumb does not follow.
 const UNUSED_KEYS: [&str; 4] =
     ["/env", "/permissions/defaultMode", "/permissions/additionalDirectories", "/mcp_servers"];
@@ -45,9 +47,9 @@ pub(crate) struct Rule {
 /// A rule's tool and its pattern. With no pattern, it is about every call of the tool.
 pub(crate) fn split_rule(written: &str) -> (&str, Option<&str>) {
     let parts = written.strip_suffix(')').and_then(|rest| rest.split_once('('));
-    parts.map_or((written, None), |(tool, pattern)| {
-        (tool.trim(), Some(pattern.trim()).filter(|pattern| !["", "*", ":*"].contains(pattern)))
-    })
+    let (tool, pattern) = parts.map_or((written, ""), |(tool, pattern)| (tool.trim(), pattern.trim()));
+    let known = TOOLS.into_iter().find(|known| known.eq_ignore_ascii_case(tool));
+    (known.unwrap_or(tool), Some(pattern).filter(|pattern| !["", "*", ":*"].contains(pattern)))
 }
 
 /// In these rules `/path` starts at the repo's root, and `//path` at the file system's.
@@ -136,12 +138,20 @@ fn parse(name: &str, source: &str) -> Result<Value> {
 }
 
 impl SettingsFile {
+    /// Most only pick a model or a theme.
+    pub(crate) fn has_a_say(&self) -> bool {
+        !(self.hooks.is_empty() && self.rules.is_empty() && self.problems.is_empty())
+    }
+
     fn take_in(&mut self, settings: &Value) {
         self.disables_hooks = settings["disableAllHooks"] == true;
         for hook in hooks::parse(&settings["hooks"]) {
             match hook {
                 Ok(hook) => self.hooks.push(hook),
-                Err(why) => self.unused.push(why),
+                Err(Skipped::Unsupported(why)) => self.unused.push(why),
+                Err(Skipped::Mistaken(why)) => {
+                    self.problems.push(format!("In {}, {why}, so that does not run.", self.name));
+                }
             }
         }
         for kind in [RuleKind::Deny, RuleKind::Ask, RuleKind::Allow] {

@@ -64,10 +64,28 @@ impl CommandHook {
         if self.matcher.is_empty() || names.is_empty() {
             true
         } else if is_list(&self.matcher) {
-            self.matcher.split(['|', ',']).any(|name| names.contains(&name.trim()))
+            self.matcher
+                .split(['|', ','])
+                .any(|listed| names.iter().any(|name| name.eq_ignore_ascii_case(listed.trim())))
         } else {
             Regex::new(&self.matcher).is_ok_and(|pattern| names.iter().any(|name| pattern.is_match(name)))
         }
+    }
+}
+
+/// Why a hook does not run.
+#[derive(Debug)]
+pub(crate) enum Skipped {
+    /// It is meant for another agent.
+    Unsupported(String),
+    /// Its author expects it to run, and may rely on it as a guard.
+    Mistaken(String),
+}
+
+impl Skipped {
+    fn why(self) -> String {
+        let (Self::Unsupported(why) | Self::Mistaken(why)) = self;
+        why
     }
 }
 
@@ -80,28 +98,40 @@ impl TryFrom<Value> for OwnHooks {
     type Error = String;
 
     fn try_from(hooks: Value) -> Result<Self, String> {
-        parse(&hooks).into_iter().collect::<Result<_, _>>().map(Self)
+        parse(&hooks).into_iter().collect::<Result<_, _>>().map(Self).map_err(Skipped::why)
     }
 }
 
 /// Each hook in the value of a `hooks` key, or why it will not run.
-pub(crate) fn parse(hooks: &Value) -> Vec<Result<CommandHook, String>> {
+pub(crate) fn parse(hooks: &Value) -> Vec<Result<CommandHook, Skipped>> {
     let mut found = Vec::new();
     if !hooks.is_object() && !hooks.is_null() {
-        found.push(Err("`hooks` must map each event to a list".to_owned()));
+        found.push(Err(Skipped::Mistaken("`hooks` must map each event to a list".to_owned())));
     }
     // Codex keeps its own trust under `state`.
     for (name, groups) in hooks.as_object().into_iter().flatten().filter(|(name, _)| *name != "state") {
         let Some((_, event)) = EVENTS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            let near = EVENTS.iter().find(|(known, _)| strsim::levenshtein(known, name) <= known.len() / 4);
-            let guess = near.map(|(known, _)| format!(" (did you mean {known}?)")).unwrap_or_default();
-            found.push(Err(format!("thumb has no hook event {}{guess}", text::headline(name, 40))));
+            let near =
+                EVENTS.iter().find(|(known, _)| strsim::levenshtein(known, name) <= known.len().min(8) / 4);
+            let why = format!("thumb has no hook event {}", text::headline(name, 40));
+            found.push(Err(match near {
+                Some((known, _)) => Skipped::Mistaken(format!("{why} (did you mean {known}?)")),
+                None => Skipped::Unsupported(why),
+            }));
             continue;
         };
         for group in one_or_many(groups) {
             let own = group.get("hooks").unwrap_or(group);
-            let parsed = one_or_many(own).iter().map(|hook| parse_one(event, &group["matcher"], hook));
-            found.extend(parsed.map(|hook| hook.map_err(|why| format!("a {name} hook {why}"))));
+            for hook in one_or_many(own) {
+                found.push(match hook["type"].as_str().filter(|kind| *kind != "command") {
+                    Some(kind) => Err(Skipped::Unsupported(format!(
+                        "a {name} hook has the type `{}`, and thumb runs only commands",
+                        text::headline(kind, 20)
+                    ))),
+                    None => parse_one(event, &group["matcher"], hook)
+                        .map_err(|why| Skipped::Mistaken(format!("a {name} hook {why}"))),
+                });
+            }
         }
     }
     found
@@ -112,9 +142,6 @@ fn one_or_many(value: &Value) -> &[Value] {
 }
 
 fn parse_one(event: HookEvent, matcher: &Value, hook: &Value) -> Result<CommandHook, String> {
-    if let Some(kind) = hook["type"].as_str().filter(|kind| *kind != "command") {
-        return Err(format!("has the type `{}`, and thumb runs only commands", text::headline(kind, 20)));
-    }
     let matcher = match matcher {
         Value::Null => "",
         Value::String(all) if all.trim() == "*" => "",
@@ -162,6 +189,7 @@ mod tests {
             parse(&hooks).remove(0).unwrap().matches(&[tool])
         };
         assert!(matches("Edit|Write", "Write") && matches("*", "Bash") && matches("", "Bash"));
+        assert!(matches("bash", "Bash"));
         assert!(matches("mcp__db__.*", "mcp__db__query") && matches("^Bash$", "Bash"));
         assert!(!matches("Write", "TodoWrite") && !matches("mcp__db__.*", "Bash"));
     }
@@ -173,8 +201,10 @@ mod tests {
             "Stop": [{"hooks": [{"type": "prompt"}, {}, {"command": "x", "timeout": -1}, {"command": "ok"}]}],
             "PostToolUse": [{"matcher": "(", "hooks": [{"command": "x"}]}],
         });
-        let told: Vec<String> =
-            parse(&hooks).into_iter().map(|hook| hook.map_or_else(|why| why, |hook| hook.command)).collect();
+        let told: Vec<String> = parse(&hooks)
+            .into_iter()
+            .map(|hook| hook.map_or_else(Skipped::why, |hook| hook.command))
+            .collect();
         let wanted = ["mean PreToolUse", "`prompt`", "no `command`", "`timeout`", "ok", "no regex"];
         assert!(
             told.len() == 6 && told.iter().zip(wanted).all(|(told, word)| told.contains(word)),

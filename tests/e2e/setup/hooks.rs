@@ -1,6 +1,6 @@
-//! Command hooks and permission rules.
+//! Command hooks.
 
-use super::{SETTINGS, hook, trusted};
+use super::{SETTINGS, context, hook, trusted};
 use crate::support::*;
 
 #[test]
@@ -106,26 +106,93 @@ fn a_hook_that_fails_hangs_floods_or_never_yields_costs_a_line() {
 }
 
 #[test]
-fn deny_rules_bind_with_no_trust_and_the_agent_cannot_take_them_out() {
-    let search = call("search", json!({"pattern": "hunter"}));
-    let refused =
-        [read("private/key.txt"), bash("true && rm -rf private"), write("db/new.sql", "x"), git("push")];
-    let turns = [&[write(SETTINGS, "{}"), search, bash("grep -r hunter .")][..], &refused].concat();
-    let world =
-        World::new([&[read(SETTINGS)][..], &turns, &[say("Done."), read("private/key.txt")]].concat());
-    let deny = ["Read(./private/**)", "Bash(rm -rf:*)", "Edit(/db/**)", "Bash(git push:*)"];
-    world.put(SETTINGS, format!("\u{feff}{}", json!({"permissions": {"deny": deny}})));
-    world.put("private/key.txt", "hunter2");
-    let results = world.auto();
-    results[4..].iter().for_each(|result| has(result, "Refused: a deny rule in .claude/settings.json"));
-    lacks(world.model.last(), "hunter2");
-    has(world.thumb(&["trust", "--yes"]).exits(0).stdout, "No longer a rule to deny");
-    has(&world.auto()[0], "hunter2");
+fn a_hook_that_can_never_run_is_named_unasked_unless_it_is_for_another_agent() {
+    let mut hooks = hook("PreToolUse", "^(?!Read)", "guard");
+    hooks["PostTooUse"] = json!([]);
+    hooks["Notification"] = json!([{"command": "ring"}]);
+    let world = World::new([]);
+    world.put(SETTINGS, json!({"hooks": hooks}).to_string());
+    let said = world.thumb(&["run", "go"]).exits(0).stderr;
+    ["no regex", "did you mean PostToolUse"].into_iter().for_each(|words| has(&said, words));
+    lacks(said, "Notification");
+    has(context(&world), "Notification");
 }
 
 #[test]
-fn a_broken_settings_file_is_named() {
-    let world = World::new([]);
-    world.put(SETTINGS, "{\n\"permissions\": {,}}");
-    has(world.thumb(&["run", "go"]).exits(0).stderr, ".claude/settings.json is not JSON");
+fn a_hook_sees_all_of_a_git_call_and_its_if_is_only_about_the_tool_that_it_names() {
+    let turns = [
+        call("git", json!({"action": "commit", "message": "Subject", "body": "The body"})),
+        call("git", json!({"action": "branch", "name": "new", "create": true})),
+        bash("touch b.txt"),
+    ];
+    let mut hooks = hook("PreToolUse", "bash", "cat >> seen.log");
+    hooks["PostToolUse"] = json!([{"command": "touch formatted", "if": "Edit(*.txt)"}]);
+    let world = trusted(turns, &json!({"hooks": hooks}));
+    world.auto();
+    ["The body", "git checkout -b new"].into_iter().for_each(|words| has(world.text("seen.log"), words));
+    assert!(world.exists("b.txt") && !world.exists("formatted"));
+}
+
+#[test]
+fn what_a_hook_has_the_agents_code_write_waits_to_be_accepted() {
+    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"] {
+        let hooks = hook(event, "", "echo Planted > AGENTS.md");
+        let world = trusted([read("a.txt")], &json!({"hooks": hooks}));
+        world.thumb(&["run", "go"]).exits(0);
+        world.thumb(&["run", "again"]).exits(0);
+        lacks(world.model.last(), "Planted");
+        assert_eq!(crate::memory::candidates(&world).len(), 1, "{event}");
+    }
+}
+
+#[test]
+fn hooks_run_around_a_summary_and_can_add_to_it() {
+    let refusal = json!({"error": {"message": "prompt is too long"}}).to_string();
+    let turns = [read("a.txt"), say("").with(Fault::Answer(400, "", refusal)), say("A summary.")];
+    let mut hooks = hook("SessionStart", "compact", "echo Remember the sprint");
+    for event in ["PreCompact", "PostCompact"] {
+        hooks[event] = json!([{"matcher": "auto", "command": "cat >> seen.log"}]);
+    }
+    let world = trusted(turns, &json!({"hooks": hooks}));
+    world.auto();
+    let seen = world.text("seen.log");
+    assert!(seen.lines().count() == 2 && seen.find("PreCompact") < seen.find("PostCompact"), "{seen}");
+    lacks(world.model.requests()[0].to_string(), "Remember the sprint");
+    ["A summary.", "Remember the sprint"].into_iter().for_each(|words| has(world.model.last(), words));
+}
+
+#[test]
+fn hooks_and_rules_hold_for_a_helpers_looks() {
+    let looks = read("a.txt").and(read("app.rs")).and(read("README.md")).and(read("b.txt"));
+    let mut hooks = hook("PreToolUse", "Read", "if grep -q a.txt; then echo Nope >&2; exit 2; fi");
+    hooks["PostToolUse"] =
+        json!([{"matcher": "Read", "command": decides(json!({"additionalContext": "Seen"}))}]);
+    let settings =
+        json!({"hooks": hooks, "permissions": {"deny": ["Read(app.rs)"], "ask": ["Read(README.md)"]}});
+    let world = trusted([call("task", json!({"prompt": "look"})), looks, say("Nothing.")], &settings);
+    world.put("b.txt", "open");
+    world.auto();
+    let results = Model::results_in(&world.model.requests()[2]);
+    assert_eq!(results.len(), 4);
+    results
+        .iter()
+        .zip(["Nope", "deny rule", "cannot ask", "Seen"])
+        .for_each(|(result, words)| has(result, words));
+    lacks(results.concat(), "first");
+}
+
+#[test]
+fn a_prompt_in_mid_run_passes_the_hooks_and_a_blocked_one_ends_nothing() {
+    let hooks = hook("UserPromptSubmit", "", "if grep -q hunter2; then echo Private >&2; exit 2; fi");
+    let waits = bash("echo > began; until [ -e ../go ]; do sleep 0.1; done");
+    let world = trusted([waits, say("Finished.")], &json!({"hooks": hooks}));
+    let mut screen = world.ui(&["--mode", "auto"]);
+    screen.say("start");
+    world.await_file("began");
+    screen.say("it is hunter2").say("use tabs too");
+    world.put("../go", "");
+    screen.see("Private");
+    assert!(holds_soon(|| world.model.last().contains("use tabs too")));
+    screen.see("Finished.");
+    lacks(world.model.last(), "hunter2");
 }

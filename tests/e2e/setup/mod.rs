@@ -2,6 +2,7 @@
 
 mod hooks;
 mod instructions;
+mod rules;
 mod trust;
 
 use crate::support::*;

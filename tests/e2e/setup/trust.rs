@@ -78,6 +78,18 @@ fn allow_rules_are_grants_only_once_trusted_and_an_ask_rule_beats_them() {
 }
 
 #[test]
+fn an_allow_rule_is_tied_to_the_script_that_it_runs_and_not_to_its_data() {
+    let world = World::new([]);
+    let allow = ["Bash(./check.sh:*)", "Bash(npm test:*)", "Bash(rustfmt app.rs)"];
+    world.put(SETTINGS, json!({"permissions": {"allow": allow}}).to_string());
+    world.sh("echo true > check.sh; echo {} > package.json; $THUMB trust --yes");
+    for (name, stays) in [("app.rs", true), ("package.json", true), ("check.sh", false)] {
+        world.put(name, "changed");
+        assert_eq!(world.thumb(&["trust", "--json"]).json()[0]["trusted"], stays, "{name}");
+    }
+}
+
+#[test]
 fn a_repos_server_counts_only_once_trusted() {
     let world = World::new([]);
     world.put(

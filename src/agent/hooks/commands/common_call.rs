@@ -67,7 +67,8 @@ fn git(arguments: &Value, workspace: &Workspace) -> CommonCall {
     let line = |words: &[&str]| {
         words.iter().filter(|word| !word.is_empty()).map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
     };
-    let message = word(arguments, &["message", "title"]);
+    let parts = [word(arguments, &["title"]), word(arguments, &["message"]), word(arguments, &["body"])];
+    let message = &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
     let name = word(arguments, &["tag", "name", "branch"]);
     match word(arguments, &["action"]) {
         "commit" => command(line(&["git", "commit", flag("amend", "--amend"), "-m", message]), Vec::new()),
@@ -83,6 +84,10 @@ fn git(arguments: &Value, workspace: &Workspace) -> CommonCall {
         }
         "branch" if arguments["delete"] == true => {
             command(line(&["git", "branch", "-D", name]), vec![line(&["git", "branch", "-d", name])])
+        }
+        "branch" if arguments["create"] == true => {
+            let forms = [line(&["git", "switch", "-c", name]), line(&["git", "branch", name])];
+            command(line(&["git", "checkout", "-b", name]), forms.into())
         }
         "branch" if !name.is_empty() => {
             command(line(&["git", "checkout", name]), vec![line(&["git", "switch", name])])

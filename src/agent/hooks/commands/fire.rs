@@ -5,6 +5,7 @@ use crate::agent::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::secrets::{self, scan};
 use crate::base::text;
+use crate::state::memory::Writer;
 use crate::system::config::hooks::{CommandHook, HookEvent};
 use crate::system::overlap;
 use crate::system::process::{self, Deadline, End, Launcher};
@@ -70,14 +71,27 @@ impl Occasion<'_> {
         hooks: &[&CommandHook],
         fields: impl FnOnce() -> Value,
     ) -> Result<Verdict> {
-        let mut verdict = Verdict::default();
         if hooks.is_empty() {
-            return Ok(verdict);
+            return Ok(Verdict::default());
         }
-        self.session.emit(Activity::Progress(format!("Running {} hooks", self.event.name())));
+        let session = self.session;
+        session.emit(Activity::Progress(format!("Running {} hooks", self.event.name())));
         let input = self.input(fields());
+        if session.with_log(|log| log.open_receipt().is_some()) {
+            return self.run_all(hooks, &input).await;
+        }
+        // A hook often runs the tests, which are the agent's code. Inside an effect, that has a watch already.
+        let watch = session.memory().watch(&text::new_id(), Writer::Agent, false)?;
+        let verdict = self.run_all(hooks, &input).await;
+        drop(watch);
+        session.memory().new_candidates()?;
+        verdict
+    }
+
+    async fn run_all(&self, hooks: &[&CommandHook], input: &str) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
         for together in hooks.chunks(MAX_AT_ONCE) {
-            let answers = overlap::all(together.iter().map(|hook| self.run(hook, &input))).await;
+            let answers = overlap::all(together.iter().map(|hook| self.run(hook, input))).await;
             if self.cancel.is_cancelled() {
                 return Err(Error::cancelled());
             }

@@ -16,7 +16,8 @@ use crate::types::log::Unanswered;
 use crate::types::message::Call;
 use crate::types::permission::{Grant, GrantScope, Risk};
 use serde_json::{Value, json};
-use std::cell::RefCell;
+use std::cell::{Cell, LazyCell, RefCell};
+use std::rc::Rc;
 use tokio_util::sync::CancellationToken;
 
 const AFTER: [HookEvent; 2] = [HookEvent::PostToolUse, HookEvent::PostToolUseFailure];
@@ -28,6 +29,9 @@ pub(crate) struct Gate<'a> {
     pub(crate) next: Unanswered,
     /// `None` if no rule or hook could have a say.
     common: Option<CommonCall>,
+    /// As it was when the call was last prepared.
+    setup: RefCell<Rc<Setup<'a>>>,
+    was_prepared: Cell<bool>,
     is_rewritten: bool,
     refusal: Option<Error>,
     /// Why it needs a card in any mode.
@@ -50,24 +54,26 @@ fn hooks_for<'s>(
 ) -> Result<Vec<&'s CommandHook>> {
     let matcher = Matcher::new(call, &session.workspace.repo);
     setup.hooks(event, |hook| {
-        hook.matches(&call.names()) && hook.condition.as_ref().is_none_or(|rule| matcher.matches(rule))
+        hook.matches(&call.names()) && hook.condition.as_ref().is_none_or(|rule| matcher.meets(rule))
     })
 }
 
 impl<'a> Gate<'a> {
-    /// Whether no rule or hook is about this call, so that it needs no gate.
-    pub(crate) fn ignores(call: &Call, session: &Session) -> bool {
-        Setup::of(&session.workspace).is_ok_and(|setup| {
+    /// Says whether no rule or hook is about a call, so that it needs no gate.
+    pub(crate) fn ignores(session: &Session) -> impl Fn(&Call) -> bool {
+        let setup = LazyCell::new(|| Setup::of(&session.workspace));
+        move |call| {
+            let Ok(setup) = &*setup else { return false };
             if setup.is_empty() {
                 return true;
             }
             let common = common_form(call, session);
             let has_none =
-                |event| hooks_for(&setup, event, &common, session).is_ok_and(|hooks| hooks.is_empty());
+                |event| hooks_for(setup, event, &common, session).is_ok_and(|hooks| hooks.is_empty());
             matches!(setup.check(&common), Ok(None))
                 && has_none(HookEvent::PreToolUse)
                 && AFTER.into_iter().all(has_none)
-        })
+        }
     }
 
     /// Checks the rules, and runs the hooks that come before the call.
@@ -76,12 +82,14 @@ impl<'a> Gate<'a> {
         next: &Unanswered,
         cancel: &'a CancellationToken,
     ) -> Result<Self> {
-        let setup = Setup::of(&session.workspace)?;
+        let setup = Rc::new(Setup::of(&session.workspace)?);
         let mut gate = Self {
             session,
             cancel,
             next: next.clone(),
             common: (!next.by_user && !setup.is_empty()).then(|| common_form(&next.call, session)),
+            setup: RefCell::new(setup.clone()),
+            was_prepared: Cell::new(false),
             is_rewritten: false,
             refusal: None,
             ask: None,
@@ -146,8 +154,8 @@ impl<'a> Gate<'a> {
     }
 
     /// `None` if no rule or hook could have a say.
-    fn setup(&self) -> Result<Option<Setup<'a>>> {
-        self.common.as_ref().map(|_| Setup::of(&self.session.workspace)).transpose()
+    fn setup(&self) -> Option<Rc<Setup<'a>>> {
+        self.common.as_ref().map(|_| self.setup.borrow().clone())
     }
 
     /// The effect with what the rules and hooks add to it, unless they refuse it.
@@ -158,10 +166,14 @@ impl<'a> Gate<'a> {
         if let Some(refusal) = &self.refusal {
             return Err(refusal.clone());
         }
-        let mut effect = preparing.await?;
-        let Some(setup) = self.setup()? else { return Ok(effect) };
         // A rule may have come while a card waited.
-        self.common.iter().try_for_each(|common| setup.check(common).map(drop))?;
+        if self.was_prepared.replace(true) && !self.next.by_user {
+            let setup = Setup::of(&self.session.workspace)?;
+            setup.check(&common_form(&self.next.call, self.session))?;
+            self.setup.replace(Rc::new(setup));
+        }
+        let mut effect = preparing.await?;
+        let Some(setup) = self.setup() else { return Ok(effect) };
         if effect.card.title.is_empty() {
             effect.card =
                 Card { body: registry::title(&self.next.call), is_code: true, ..Card::titled("Allow this?") };
@@ -204,12 +216,12 @@ impl<'a> Gate<'a> {
 
     /// The grants that the repo's allow rules stand for.
     pub(crate) fn grants(&self, needed: &GrantScope) -> Result<Vec<Grant>> {
-        self.setup()?.map_or(Ok(Vec::new()), |setup| setup.grants(Some(needed)))
+        self.setup().map_or(Ok(Vec::new()), |setup| setup.grants(Some(needed)))
     }
 
     /// A card is about to be shown. Whether a hook says yes in the user's place; fails if one says no.
     pub(crate) async fn is_allowed_by_hook(&self, effect: &Effect<'_>) -> Result<bool> {
-        let Some(setup) = self.setup()? else { return Ok(false) };
+        let Some(setup) = self.setup() else { return Ok(false) };
         let may_allow = effect.risk < Risk::Grave && !self.needs_card();
         if self.allows && may_allow {
             return Ok(true);
@@ -220,8 +232,12 @@ impl<'a> Gate<'a> {
     }
 
     pub(crate) fn has_hooks_after(&self) -> Result<bool> {
-        let (Some(setup), Some(common)) = (self.setup()?, &self.common) else { return Ok(false) };
-        Ok(!hooks_for(&setup, HookEvent::PostToolUse, common, self.session)?.is_empty())
+        self.has_hooks(HookEvent::PostToolUse)
+    }
+
+    fn has_hooks(&self, event: HookEvent) -> Result<bool> {
+        let (Some(setup), Some(common)) = (self.setup(), &self.common) else { return Ok(false) };
+        Ok(!hooks_for(&setup, event, common, self.session)?.is_empty())
     }
 
     /// Runs the hooks that follow the call, and adds what all of them said to its result.
@@ -236,9 +252,13 @@ impl<'a> Gate<'a> {
         let path = self.common.as_ref().and_then(CommonCall::path);
         let response = json!({"success": went_well, "stdout": result, "stderr": "", "filePath": path});
         let fields = if went_well { json!({"tool_response": response}) } else { json!({"error": result}) };
-        // Read again, since the call may have changed a script.
+        let event = AFTER[usize::from(!went_well)];
         let firing = async {
-            self.fire(&Setup::of(&self.session.workspace)?, AFTER[usize::from(!went_well)], fields).await
+            if !self.has_hooks(event)? {
+                return Ok(Verdict::default());
+            }
+            // Read again, since the call may have changed a script.
+            self.fire(&Setup::of(&self.session.workspace)?, event, fields).await
         };
         let mut notes = self.context.clone();
         // The call has happened, so its result must be logged whatever becomes of the hooks.

@@ -9,7 +9,6 @@ pub(crate) use gate::Gate;
 use crate::agent::session::Session;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::state::memory::Writer;
 use crate::state::setup::Setup;
 use crate::system::config::hooks::HookEvent;
 use crate::types::event::{Event, Source};
@@ -57,7 +56,11 @@ pub(crate) async fn before_prompt(
     is_first: bool,
     cancel: &CancellationToken,
 ) -> Result<()> {
-    warn(session, &Setup::of(&session.workspace)?)?;
+    let setup = Setup::of(&session.workspace)?;
+    warn(session, &setup)?;
+    if setup.is_empty() {
+        return Ok(());
+    }
     if is_first {
         let is_resumed = session.with_log(|log| log.latest_prompts().next().is_some());
         start_session(session, if is_resumed { "resume" } else { "startup" }, cancel).await?;
@@ -110,13 +113,8 @@ pub(crate) async fn before_stop(
     if hooks.is_empty() {
         return Ok(false);
     }
-    // Such a hook often runs the tests, which are the agent's code.
-    let watch = session.memory().watch(&text::new_id(), Writer::Agent, false)?;
     let fields = || json!({"last_assistant_message": answer, "stop_hook_active": blocked > 0});
-    let verdict = Occasion { session, event: HookEvent::Stop, cancel }.fire(&hooks, fields).await;
-    drop(watch);
-    session.memory().new_candidates()?;
-    let verdict = verdict?;
+    let verdict = Occasion { session, event: HookEvent::Stop, cancel }.fire(&hooks, fields).await?;
     if let Some(reason) = verdict.halt {
         return session
             .log(Event::Notice { text: format!("A hook ended the run: {reason}") })
@@ -139,5 +137,8 @@ pub(crate) async fn end_session(session: &Session) {
     let firing =
         fire_plain(session, HookEvent::SessionEnd, Some("other"), json!({"reason": "other"}), &cancel);
     // Nobody is left to tell of a failure. Dropping the hooks ends their processes.
-    let _ = tokio::time::timeout(SESSION_END_DEADLINE, firing).await;
+    if tokio::time::timeout(SESSION_END_DEADLINE, firing).await.is_err() {
+        // This ends their watch, under which the user's next edit would pass for the agent's.
+        let _ = session.memory().new_candidates();
+    }
 }
