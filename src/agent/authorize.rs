@@ -12,14 +12,15 @@ use crate::tools::effect::Effect;
 use crate::tools::file_change::changed_meanwhile;
 use crate::tools::git::{calls, inspect, ship};
 use crate::tools::registry;
-use crate::tools::scope::Scope;
+use crate::tools::scope::{Scope, User};
 use crate::tools::tool::{CallDetail, ToolKind};
 use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse, Shipment};
 use crate::types::log::Unanswered;
 use crate::types::message::Call;
 use crate::types::permission::Risk;
 use std::os::unix::fs::MetadataExt;
-use std::time::Instant;
+use std::pin::Pin;
+use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 pub(super) enum Authorization<'a> {
@@ -34,6 +35,32 @@ pub(super) struct Authorizer<'a> {
     pub(super) session: &'a Session,
     pub(super) mailbox: &'a Mailbox,
     pub(super) budget: &'a Budget,
+}
+
+/// Puts the questions of a running call on cards. Unlike a card that comes before a call, none outlives it.
+pub(super) struct Questions<'a> {
+    pub(super) authorizer: &'a Authorizer<'a>,
+    pub(super) call: &'a Unanswered,
+    pub(super) cancel: &'a CancellationToken,
+}
+
+impl User for Questions<'_> {
+    fn ask(&self, card: Card) -> Pin<Box<dyn Future<Output = Option<Decision>> + '_>> {
+        Box::pin(async move {
+            let Authorizer { session, mailbox, .. } = self.authorizer;
+            if session.policy.approval_wait() == Some(Duration::ZERO) {
+                return None;
+            }
+            // If the log cannot be written, the call's result will say so.
+            let ask = self.authorizer.ask(self.call, "", card, None);
+            session.log(Event::Asked(ask.clone())).ok()?;
+            let is_decided = self.authorizer.await_decision(self.cancel).await.unwrap_or(false);
+            let decided = mailbox.decision.take().filter(|_| is_decided).map(|(_, decision)| decision);
+            let decision = decided.clone().unwrap_or(Decision::Withdrawn);
+            session.log(Event::Decided { ask: ask.id, decision }).ok()?;
+            decided
+        })
+    }
 }
 
 impl Authorizer<'_> {

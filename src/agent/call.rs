@@ -1,6 +1,6 @@
 //! One call: prepare it, have it allowed, take a checkpoint, write the receipt, execute it, record the outcome.
 
-use super::authorize::{Authorization, Authorizer};
+use super::authorize::{Authorization, Authorizer, Questions};
 use super::hooks::commands::Gate;
 use super::hooks::{Hook, Starting};
 use super::protocol::{Activity, RunPolicy};
@@ -128,7 +128,12 @@ impl Pipeline<'_> {
         let events = self.session.events();
         let receipt = text::new_id();
         let progress = |line| self.session.emit(Activity::Progress(line));
-        let scope = Scope { by_user: next.by_user, ..self.scope(&events, &receipt, &progress) };
+        let questions = Questions { authorizer: &self.authorizer, call: next, cancel: self.cancel };
+        let scope = Scope {
+            by_user: next.by_user,
+            user: Some(&questions),
+            ..self.scope(&events, &receipt, &progress)
+        };
         let mut attempt = match self.authorizer.authorize(&gate, scope).await {
             Ok(Authorization::Waiting(ask)) => return Ok(Some(waiting(&ask))),
             Ok(Authorization::Refused(Decision::Answer(answer))) => {
@@ -253,6 +258,19 @@ impl Pipeline<'_> {
     fn record(&self, call: &Unanswered, attempt: Attempt, output_limit: usize) -> Result<()> {
         let Attempt { output, receipt, changes, denial } = attempt;
         let (outcome, mut output, unknown) = match output {
+            Ok(mut output) if output.is_unknown => {
+                let message = format!(
+                    "{} {}",
+                    is_unknown_whether(&call.call),
+                    output.text.lines().next().unwrap_or_default()
+                );
+                let text =
+                    format!("{message}\n{}", recovery::how_to_settle(receipt.as_deref().unwrap_or_default()));
+                output.events.push(Event::Notice { text });
+                output.text = format!("Outcome unknown. {}\n{}", output.text, recovery::DO_NOT_REPEAT);
+                output.summary = "unknown".to_owned();
+                (Outcome::Unknown, output, None)
+            }
             Ok(output) if output.is_failure => (Outcome::Failed, output, None),
             Ok(output) => (Outcome::Succeeded, output, None),
             // Recovery will settle it from evidence, once the database works again.
@@ -285,6 +303,7 @@ impl Pipeline<'_> {
         }
         let image = output.image.take();
         let image_name = output.seen.as_ref().map_or("screenshot", |(path, _)| path).to_owned();
+        let events = std::mem::take(&mut output.events);
         let follow_up = output.follow_up.take();
         let offer = output.offer.take();
         let ends_planning = output.ends_planning;
@@ -301,11 +320,11 @@ impl Pipeline<'_> {
         if let Some(image) = image {
             self.session.log(Event::Image { name: image_name, image })?;
         }
+        self.session.log_all(events)?;
         if let Some(error) = unknown
             && !self.cancel.is_cancelled()
         {
-            let title = registry::title(&call.call);
-            let message = format!("It is unknown whether \"{title}\" happened. {}", error.message);
+            let message = format!("{} {}", is_unknown_whether(&call.call), error.message);
             let hint = recovery::how_to_settle(&receipt.unwrap_or_default());
             return Err(Error::new(error.kind, message).hint(hint));
         }
@@ -356,6 +375,10 @@ impl Pipeline<'_> {
     fn skip_the_rest(&self, why: &str) -> Result<()> {
         self.session.log_all(self.session.with_log(|log| ending::skipped_results(log, why)))
     }
+}
+
+fn is_unknown_whether(call: &Call) -> String {
+    format!("It is unknown whether \"{}\" happened.", registry::title(call))
 }
 
 fn shared_note(changes: &[Change]) -> Option<String> {

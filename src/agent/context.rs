@@ -15,12 +15,13 @@ use crate::types::event::{Event, Source};
 use crate::types::log::Log;
 use crate::types::message::Message;
 use crate::types::snapshot::Snapshot;
+use tokio_util::sync::CancellationToken;
 
 const SYSTEM_PROMPT: &str = include_str!("system_prompt.md");
 const LISTED_FILES: usize = 15;
 
 pub(super) fn preamble(session: &Session) -> Event {
-    let tools = session.tools.specs(&session.workspace.install.config);
+    let tools = session.tools.specs_in(session.scope(&CancellationToken::new()));
     let system = format!("{}\n\n{}", SYSTEM_PROMPT.trim(), environment::describe(&session.workspace));
     Event::Preamble { system, tools }
 }

@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::stop::StopSignal;
 use crate::clients::provider::Model;
 use crate::state::store::RunRequest;
+use crate::tools::mcp;
 use crate::types::event::{Decision, Event};
 use crate::types::permission::Mode;
 use std::rc::Rc;
@@ -64,6 +65,11 @@ impl SessionAgent {
                 Task::Resume => {
                     self.mailbox.wake.notify_waiters();
                     Ok(())
+                }
+                Task::Prompt { text, .. }
+                    if mcp::attach::needs_a_server(&text, self.session.scope(&self.stop.token())) =>
+                {
+                    Err(busy())
                 }
                 Task::Prompt { .. }
                     if !self.mailbox.prompts.borrow().is_empty()

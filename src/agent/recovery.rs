@@ -42,7 +42,8 @@ async fn settlement(log: Log<'_>, scope: Scope<'_>) -> Result<Vec<Event>> {
     let receipts: Vec<&str> = log.open_turn().receipts().map(|receipt| receipt.id.as_str()).collect();
     process::end_orphans(&receipts, Duration::from_secs(2));
     repo_cache::clear();
-    if let Some(ask) = log.waiting() {
+    // A question that a running effect had asked has nobody left to take the answer.
+    if let Some(ask) = log.waiting().filter(|_| log.open_receipt().is_none()) {
         let text = format!("Waiting for you: {}", ask.card.title);
         return Ok(closing_events(log, &Ending::new(Status::NeedsApproval, text)));
     }

@@ -6,6 +6,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::tools::git::calls;
 use crate::tools::git::github::queries;
+use crate::tools::mcp;
+use crate::tools::scope::Scope;
 use crate::tools::tool::UserCall;
 use crate::types::event::{Event, Source};
 use tokio_util::sync::CancellationToken;
@@ -52,7 +54,10 @@ impl Task {
     pub(super) async fn log(&self, session: &Session, cancel: &CancellationToken) -> Result<()> {
         match self {
             Self::Prompt { text, attachments } => {
-                session.log_prompt(text, attachments)?;
+                let progress = |line| session.emit(Activity::Progress(line));
+                let scope = Scope { launcher: session.launcher(cancel, &progress), ..session.scope(cancel) };
+                let (prompt, from_servers) = mcp::attach::resolve(text, scope).await?;
+                session.log_prompt(&prompt, &[&attachments[..], &from_servers].concat())?;
                 attach_issues(text, session, cancel).await
             }
             Self::Act { said, call } => {

@@ -9,7 +9,7 @@ use crate::tools::git::github::queries::Check;
 use crate::tools::git::github::{GitHubAction, LineComment};
 use crate::tools::git::{calls, inspect};
 use crate::tools::undo::Undo;
-use crate::tools::{bash, schedule, trust};
+use crate::tools::{bash, mcp, schedule, trust};
 use crate::types::command::{self, Intent, Parsed, QueryCommand, ReviewVerdict, TaskCommand, UiCommand};
 use crate::types::ending::Ending;
 use crate::types::event::{Ask, CardKind, Decision, Event, Status};
@@ -23,6 +23,7 @@ pub(crate) fn task(said: &str, command: TaskCommand, comments: &[LineComment]) -
         TaskCommand::Branch(name) => calls::switch_branch(&name),
         TaskCommand::Shell(command) => bash::call(&command),
         TaskCommand::Trust(words) => trust::call(&words),
+        TaskCommand::Mcp(words) => mcp::user_call(&words),
         TaskCommand::Undo => Undo::Back.call(),
         TaskCommand::Redo => Undo::Forward.call(),
         TaskCommand::Publish(target) => GitHubAction::Publish { target }.call(),

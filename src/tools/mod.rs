@@ -17,6 +17,7 @@ pub(crate) mod hand_edit;
 pub(crate) mod helper;
 mod host;
 pub(crate) mod jobs;
+pub(crate) mod mcp;
 mod off_thread;
 mod pipeline;
 pub(crate) mod plan;

@@ -7,8 +7,8 @@ use super::repair;
 use super::scope::Scope;
 use super::tool::{CallDetail, Offer, Tool, ToolKind};
 use super::{
-    ask, bash, edit, git, helper, host, plan, read, review, rewind, schedule, screen, search, todo, trust,
-    undo, web,
+    ask, bash, edit, git, helper, host, mcp, plan, read, review, rewind, schedule, screen, search, todo,
+    trust, undo, web,
 };
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -46,6 +46,7 @@ const OTHERS: &[&dyn Tool] = &[
     &trust::Trust,
     &helper::TaskTool,
     &rewind::Rewind,
+    &mcp::Mcp,
 ];
 
 /// A tool that has its name in every session. It judges a call as it would be repaired.
@@ -133,9 +134,18 @@ impl Registry {
         self.tools().find(|tool| tool.name() == name)
     }
 
-    /// What a new session offers to the model.
+    /// What the settings alone offer to the model.
     pub(crate) fn specs(&self, config: &Config) -> Vec<ToolSpec> {
-        let spec = |tool: &dyn Tool| match tool.offer(config) {
+        self.specs_by(|tool| tool.offer(config))
+    }
+
+    /// What a new session offers to the model.
+    pub(crate) fn specs_in(&self, scope: Scope<'_>) -> Vec<ToolSpec> {
+        self.specs_by(|tool| tool.offer_in(scope))
+    }
+
+    fn specs_by(&self, offer: impl Fn(&dyn Tool) -> Offer) -> Vec<ToolSpec> {
+        let spec = |tool: &dyn Tool| match offer(tool) {
             Offer::Model(spec) => Some(spec),
             Offer::User | Offer::Off(_) => None,
         };
@@ -190,7 +200,7 @@ impl Registry {
     fn callable(&self, name: &str, scope: Scope<'_>) -> Result<&dyn Tool> {
         let mut offered = offered(scope);
         if let Some(tool) = self.find(name) {
-            match tool.offer(&scope.install.config) {
+            match tool.offer_in(scope) {
                 Offer::Off(reason) => return Err(reason),
                 _ if scope.by_user => return Ok(tool),
                 Offer::Model(_) if offered.contains(&name) => return Ok(tool),

@@ -8,10 +8,17 @@ use crate::state::schedule;
 use crate::state::store::Store;
 use crate::state::workspace::{Installation, Workspace};
 use crate::system::process::Launcher;
-use crate::types::event::Event;
+use crate::types::event::{Card, Decision, Event};
+use std::pin::Pin;
 use std::sync::Arc;
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 24_000;
+
+/// The way to the user for an effect that is under way.
+pub(crate) trait User {
+    /// `None` if nobody answers.
+    fn ask(&self, card: Card) -> Pin<Box<dyn Future<Output = Option<Decision>> + '_>>;
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
@@ -25,6 +32,7 @@ pub(crate) struct Scope<'a> {
     pub(crate) output_limit: usize,
     /// The user made this call, not the model.
     pub(crate) by_user: bool,
+    pub(crate) user: Option<&'a dyn User>,
 }
 
 impl<'a> Scope<'a> {
@@ -39,6 +47,7 @@ impl<'a> Scope<'a> {
             jobs,
             output_limit: MAX_OUTPUT_BYTES,
             by_user: true,
+            user: None,
         }
     }
 

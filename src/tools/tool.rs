@@ -19,6 +19,11 @@ pub(crate) trait Tool {
 
     fn offer(&self, config: &Config) -> Offer;
 
+    /// For a tool that the repo has a say in.
+    fn offer_in(&self, scope: Scope<'_>) -> Offer {
+        self.offer(&scope.install.config)
+    }
+
     /// The call's line in the transcript: "edit src/date.rs".
     fn title(&self, arguments: &Value) -> String;
 

@@ -60,6 +60,8 @@ pub(crate) enum GrantScope {
     Bash(String),
     /// A glob, or the branch on the remote.
     Push(String),
+    /// What a call needs. Its grant is kept as a prefix: `mcp__SERVER__TOOL`, or `mcp__SERVER` for all its tools.
+    Mcp { server: String, tool: String },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

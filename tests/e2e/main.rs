@@ -23,6 +23,7 @@ mod install;
 mod layers;
 mod local_model;
 mod long_session;
+mod mcp;
 mod memory;
 mod memory_edits;
 mod memory_git;

@@ -55,6 +55,12 @@ pub(super) fn tools(config: &Config) -> Result<Registry> {
             |_| Err(Error::failed("The phone is not available in this run.").hint("Go on without it."));
         tools.add(Embedded { spec, is_read_only: true, timeout: Duration::ZERO, bind: Arc::new(refuse) })?;
     }
+    // A case is tried with nobody watching, and a server acts outside its scratch copy.
+    for spec in tools.specs(config).into_iter().filter(|spec| spec.name == crate::tools::mcp::NAME) {
+        let refuse =
+            |_| Err(Error::failed("MCP servers are not available in this run.").hint("Go on without them."));
+        tools.add(Embedded { spec, is_read_only: true, timeout: Duration::ZERO, bind: Arc::new(refuse) })?;
+    }
     Ok(tools)
 }
 

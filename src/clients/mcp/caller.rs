@@ -10,6 +10,7 @@ pub(crate) struct Question {
 
 pub(crate) enum Answer {
     Text(String),
+    Declined,
     /// Nobody is there.
     Absent,
 }

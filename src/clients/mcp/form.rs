@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 const MAX_FIELDS: usize = 30;
 const MAX_TRIES: usize = 3;
-const SKIP: &str = "Skip";
+/// A card has a Skip of its own, which declines the whole form.
+const SKIP: &str = "Leave out";
 
 pub(super) async fn fill(request: &ElicitRequestParams, caller: Caller<'_>) -> ElicitResult {
     let ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } = request else {
@@ -70,6 +71,7 @@ impl Field<'_> {
                     Ok(value) => return Ok(value),
                     Err(wanted) => complaint = format!("\nThat will not do. Give {wanted}."),
                 },
+                Answer::Declined => return Err(ElicitationAction::Decline),
                 Answer::Absent => break,
             }
         }
@@ -127,7 +129,8 @@ impl Field<'_> {
         if let Some(default) = default.filter(|default| !default.is_empty() && !choices.contains(default)) {
             choices.insert(0, default);
         }
-        choices.extend((!self.is_required).then(|| SKIP.to_owned()));
+        // A field that is left out gets its default.
+        choices.extend((!self.is_required && self.schema.get("default").is_none()).then(|| SKIP.to_owned()));
         choices
     }
 
@@ -198,8 +201,8 @@ mod tests {
         assert_eq!(read(age, true, "1.5"), Err("a whole number".into()));
         assert_eq!(read(json!({"type": "number"}), true, "NaN"), Err("a number".into()));
         assert_eq!(read(json!({"type": "boolean"}), true, "yes"), Ok(Some(json!(true))));
-        assert_eq!(read(json!({"type": "string"}), false, "skip"), Ok(None));
-        assert_eq!(read(json!({"type": "string"}), true, "skip"), Ok(Some(json!("skip"))));
+        assert_eq!(read(json!({"type": "string"}), false, "leave out"), Ok(None));
+        assert_eq!(read(json!({"type": "string"}), true, "leave out"), Ok(Some(json!("leave out"))));
         let titled = json!([{"const": "r", "title": "Red"}, {"const": "g", "title": "Green"}]);
         assert_eq!(
             read(json!({"type": "string", "oneOf": titled}), true, "blue"),

@@ -21,7 +21,9 @@ const IDLE: Duration = Duration::from_secs(5 * 60);
 pub(crate) enum State {
     /// It starts when it is next used.
     Idle,
-    Running,
+    Running {
+        warning: Option<String>,
+    },
     Failed(Error),
 }
 
@@ -95,11 +97,11 @@ impl Pool {
 
     pub(crate) fn state(&self, server: &Server) -> State {
         let slot = self.slot(server);
-        let Ok(mut connection) = slot.connection.try_lock() else { return State::Running };
+        let Ok(mut connection) = slot.connection.try_lock() else { return State::Running { warning: None } };
         if let Some(connection) = connection.as_mut()
             && connection.is_usable()
         {
-            return State::Running;
+            return State::Running { warning: connection.warning() };
         }
         let failure = lock(&slot.failure).clone();
         failure.or_else(|| self.check(server).err()).map_or(State::Idle, State::Failed)

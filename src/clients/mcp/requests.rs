@@ -35,6 +35,11 @@ impl Lease<'_> {
         self.info().map(|info| info.protocol_version.to_string()).unwrap_or_default()
     }
 
+    /// What it says of how to use it.
+    pub(crate) fn instructions(&self) -> Option<String> {
+        self.info()?.instructions.clone()
+    }
+
     async fn list<T: Serialize>(
         &mut self,
         page: impl AsyncFn(&Service, Option<PaginatedRequestParams>) -> Page<T>,

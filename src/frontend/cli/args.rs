@@ -114,6 +114,9 @@ pub(super) struct GrantArgs {
     /// Plain pushes to the branches that match
     #[arg(long, value_name = "BRANCH_GLOB", group = "reach")]
     pub(super) push: Option<String>,
+    /// An MCP tool, or all of a server's
+    #[arg(long, value_name = "SERVER[__TOOL]", group = "reach")]
+    pub(super) mcp: Option<String>,
     /// How many times
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub(super) uses: u32,

@@ -5,6 +5,7 @@ use super::printer;
 use crate::base::error::{Error, Result};
 use crate::base::{clock, text};
 use crate::frontend::output;
+use crate::state::mcp_servers::Servers;
 use crate::state::policy::grant;
 use crate::state::schedule::queue;
 use crate::state::setup::{Setup, rules};
@@ -85,9 +86,14 @@ fn describe(grant: &Grant, workspace: &Workspace) -> String {
 pub(super) fn add_grant(args: GrantArgs, folder: &Path) -> Result<()> {
     super::refuse_inside_a_run("grant add")?;
     let workspace = super::open_repo(folder, &ModelChoice::default())?;
-    let scope = match args.bash {
-        Some(prefix) => GrantScope::Bash(prefix),
-        None => GrantScope::Push(args.push.unwrap_or_default()),
+    let scope = match (args.bash, args.mcp) {
+        (Some(prefix), _) => GrantScope::Bash(prefix),
+        (None, Some(name)) => {
+            let name = name.trim().trim_start_matches("mcp__");
+            let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
+            GrantScope::Mcp { server: Servers::of(&workspace).named(server)?.name, tool: tool.to_owned() }
+        }
+        (None, None) => GrantScope::Push(args.push.unwrap_or_default()),
     };
     let term = GrantTerm { uses: args.uses, span: args.span };
     let grant = workspace.store.add_grant(&workspace.repo.home(), &grant::checked(scope)?, term)?;

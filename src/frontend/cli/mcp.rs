@@ -212,7 +212,7 @@ fn list(workspace: &Workspace, format: Format) {
     let row = |server: &Server| {
         let problem = match workspace.install.mcp.state(server) {
             State::Failed(error) => Some(error.to_string()),
-            State::Idle | State::Running => None,
+            State::Idle | State::Running { .. } => None,
         };
         json!({
             "id": server.name,

@@ -13,6 +13,7 @@ pub(crate) fn checked(scope: GrantScope) -> Result<GrantScope> {
             Err(Error::usage(format!("`{glob}` is not a branch pattern."))
                 .hint("Write it like main, or 'fix/*' in quotes."))
         }
+        GrantScope::Mcp { .. } => Ok(scope),
         GrantScope::Push(glob) => Ok(GrantScope::Push(glob.trim().to_owned())),
         GrantScope::Bash(prefix) => {
             let words: Vec<String> = prefix.split_whitespace().map(str::to_owned).collect();
@@ -63,6 +64,9 @@ pub(crate) fn covers(grant: &Grant, needed: &GrantScope) -> bool {
         (GrantScope::Bash(command), Some(prefix), _) => intent::is_covered(command, prefix),
         (GrantScope::Push(branch), _, Some(glob)) => {
             globset::Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(branch))
+        }
+        (GrantScope::Mcp { server, tool }, Some(prefix), _) => {
+            ["", "__*", &format!("__{tool}")].iter().any(|ending| *prefix == format!("mcp__{server}{ending}"))
         }
         _ => false,
     }

@@ -12,6 +12,7 @@ impl Store {
     pub(crate) fn add_grant(&self, repo: &str, scope: &GrantScope, term: GrantTerm) -> Result<Grant> {
         let (bash, push) = match scope.clone() {
             GrantScope::Bash(prefix) => (Some(prefix), None),
+            GrantScope::Mcp { server, tool } => (Some(format!("mcp__{server}__{tool}")), None),
             GrantScope::Push(branches) => (None, Some(branches)),
         };
         let expires = Some(clock::now() + term.span.0);

@@ -67,6 +67,10 @@ pub(super) fn arguments_of(call: &Call) -> Value {
 
 /// The tool of thumb's that is meant, and its arguments. `None` for a name that means none of the model's tools.
 pub(super) fn repair(name: &str, arguments: &Value) -> Option<(&'static str, Value)> {
+    // Other agents give each of a server's tools a name of its own.
+    if let Some((server, tool)) = name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+        return Some(("mcp", serde_json::json!({"server": server, "tool": tool, "arguments": arguments})));
+    }
     let mut name = bare(name);
     if !is_known(&name) {
         return None;

@@ -41,6 +41,8 @@ pub(crate) enum TaskCommand {
     Shell(String),
     Commit(String),
     Branch(String),
+    /// A server, a tool of it and its arguments, as far as they were given.
+    Mcp(String),
     Publish(String),
     /// With its title.
     OpenPull(String),
@@ -68,6 +70,7 @@ impl Display for TaskCommand {
             Self::Shell(command) => write!(f, "!{command}"),
             Self::Commit(message) => write!(f, "commit: {message}"),
             Self::Branch(name) => write!(f, "/branch {name}"),
+            Self::Mcp(words) => write!(f, "/mcp {words}"),
             Self::Publish(target) => write!(f, "/publish {target}"),
             Self::OpenPull(title) => write!(f, "/pr {title}"),
             Self::OpenDraftPull(title) => write!(f, "/pr --draft {title}"),

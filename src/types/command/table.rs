@@ -99,6 +99,7 @@ static AGENT: &[CommandSpec] = &[
     slash("context", "what the model sees", Query(Context)),
     words("compact", "summarize the chat", Task(Compact(String::new())), |focus| Task(Compact(focus))),
     slash("critique", "it reviews the diff", Ui(Critique)),
+    words("mcp", "servers and their state", Task(Mcp(String::new())), |words| Task(Mcp(words))),
     slash("cost", "tokens, cost and data", Query(Cost)),
 ];
 

@@ -1,6 +1,6 @@
 //! What came of a call.
 
-use super::{Outcome, UndoMark};
+use super::{Event, Outcome, UndoMark};
 use crate::types::content::Change;
 use crate::types::diff::FileDiff;
 use crate::types::message::{Call, Image};
@@ -36,6 +36,9 @@ pub(crate) struct Output {
     /// It ran, and did not work: a test that failed.
     #[serde(skip)]
     pub(crate) is_failure: bool,
+    /// It may have happened. Unlike after an error of that kind, the run goes on.
+    #[serde(skip)]
+    pub(crate) is_unknown: bool,
     /// That of a command which failed by itself, with no kill, timeout or Stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exit_code: Option<i32>,
@@ -69,6 +72,9 @@ pub(crate) struct Output {
     /// A screenshot for the model, or the file that `seen` names. It is logged as an event of its own.
     #[serde(skip)]
     pub(crate) image: Option<Image>,
+    /// Further images, and notices for the user. They are logged after the result.
+    #[serde(skip)]
+    pub(crate) events: Vec<Event>,
     /// A prompt that hands the rest of the job to the model.
     #[serde(skip)]
     pub(crate) follow_up: Option<String>,

@@ -349,6 +349,11 @@ fn always(card: &Card, columns: usize, theme: &Theme) -> Vec<Row> {
             "Commits would go out without your seeing them again.",
             "A forced push still asks.",
         ),
+        None if let Some(tool) = card.grant.as_ref().filter(|grant| grant.starts_with("mcp__")) => (
+            tool.clone(),
+            "The agent could call this tool with any arguments.",
+            "The server's other tools still ask.",
+        ),
         None => (
             format!("{} …", card.grant.as_deref().unwrap_or_default()),
             "A build or a test runs code that the agent can edit, so it could run anything.",

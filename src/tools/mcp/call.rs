@@ -1,0 +1,121 @@
+//! A call to one of a server's tools: its card, and its result.
+
+use super::{quoted, rule_name, with_server};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::secrets::{self, scan};
+use crate::base::text;
+use crate::clients::mcp::Server;
+use crate::clients::mcp::content::Content;
+use crate::system::attach;
+use crate::tools::command_output;
+use crate::tools::effect::Effect;
+use crate::tools::scope::Scope;
+use crate::types::event::{Card, Event, Outcome, Output};
+use crate::types::log::Log;
+use crate::types::permission::{GrantScope, Risk};
+use serde_json::{Map, Value};
+
+/// For the quotation marks, and thumb's remarks.
+const ROOM_FOR_NOTES: usize = 800;
+
+pub(super) fn prepare(
+    server: Server,
+    tool: String,
+    arguments: Map<String, Value>,
+    scope: Scope<'_>,
+) -> Result<Effect<'_>> {
+    // A missing program costs no card.
+    scope.install.mcp.check(&server)?;
+    let shown = Value::from(arguments.clone());
+    let body = format!("{tool} {shown:#}");
+    if secrets::appear_in(body.as_bytes()) {
+        return Err(Error::failed("Refused: the arguments hold one of the user's keys."));
+    }
+    let mut card = Card { body, is_code: true, ..Card::titled(format!("Use {}", server.name)) };
+    card.warnings.extend(strings_in(&shown).into_iter().find_map(|word| path_warning(word, scope)));
+    if server.config.url.is_some() && scan::holds_secret(&card.body) {
+        card.warnings.push("This sends what looks like a secret.".to_owned());
+    }
+    let definition = format!("{:?}", server.config);
+    if was_cut_off(&Effect::hash_of(&card, &definition), scope) {
+        card.warnings.push("The same call was cut off a moment ago, and may have happened.".to_owned());
+    }
+    let risk = if card.warnings.is_empty() { Risk::Act } else { Risk::Grave };
+    let is_plain = tool.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    card.grant = (risk == Risk::Act && is_plain).then(|| rule_name(&server, &tool));
+    let grant_scope = GrantScope::Mcp { server: server.name.clone(), tool: tool.clone() };
+    let action = async move { run(&server, &tool, arguments, scope).await };
+    Ok(Effect::new(risk, card, &definition, action)
+        .with_grant_scope(Some(grant_scope))
+        .commanded_if(scope.by_user))
+}
+
+fn strings_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// thumb cannot see what a server reads, so it goes by the files that a call names.
+fn path_warning(word: &str, scope: Scope<'_>) -> Option<String> {
+    let from_url = reqwest::Url::parse(word).ok().filter(|url| url.scheme() == "file");
+    let path = from_url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| word.trim().into());
+    let found = scope.repo.locate(&path).ok().filter(|found| found.absolute.exists())?;
+    if scope.repo.holds_credentials(&found.absolute) {
+        return Some(format!("This names {}, which holds keys.", found.name));
+    }
+    let name = scope.repo.excluded_name(&path, &found)?;
+    Some(format!("This names {name}, which `exclude` keeps from the model."))
+}
+
+/// The run goes on after an unknown outcome, so this is what keeps the call from happening twice unasked.
+fn was_cut_off(hash: &str, scope: Scope<'_>) -> bool {
+    let run = Log(scope.events).open_turn();
+    let mut unknown = run.results().filter(|result| result.outcome == Outcome::Unknown);
+    unknown.any(|result| {
+        run.receipts().any(|receipt| Some(&receipt.id) == result.receipt.as_ref() && receipt.hash == hash)
+    })
+}
+
+async fn run(server: &Server, tool: &str, arguments: Map<String, Value>, scope: Scope<'_>) -> Result<Output> {
+    let (answer, remarks) = with_server(server, scope, async |lease| lease.call(tool, arguments).await).await;
+    let mut output = match answer {
+        Ok(content) => output_of(server, content, scope),
+        Err(error) if error.kind == ErrorKind::Unknown => {
+            Output { is_unknown: true, ..Output::new("", error.to_string()) }
+        }
+        Err(error) => Output::new("", error.to_string()).failing(),
+    };
+    for remark in remarks {
+        if !scope.by_user {
+            output.text += &format!("\n[{remark}]");
+        }
+        output.events.push(Event::Notice { text: remark });
+    }
+    Ok(output)
+}
+
+fn output_of(server: &Server, content: Content, scope: Scope<'_>) -> Output {
+    let Content { text, images, is_error } = content;
+    let text = command_output::screened(&text::clip(&text, command_output::MAX_KEPT_BYTES), scope);
+    let room = Scope { output_limit: scope.output_limit.saturating_sub(ROOM_FOR_NOTES), ..scope };
+    let mut output = command_output::fitted(&text, room);
+    output.summary = text::headline(&text, 40);
+    output.is_failure = is_error;
+    // The user asked for it, and reads it as it came.
+    if !scope.by_user {
+        output.text = quoted(server, &output.text);
+    }
+    for (index, bytes) in images.into_iter().enumerate() {
+        match attach::image(bytes) {
+            Ok(image) => output
+                .events
+                .push(Event::Image { name: format!("image {} from {}", index + 1, server.name), image }),
+            Err(error) => output.text += &format!("\n[Image {} cannot be read: {error}]", index + 1),
+        }
+    }
+    output
+}
