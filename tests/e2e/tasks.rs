@@ -222,7 +222,7 @@ fn queued_tasks_wait_for_the_network_then_run_in_order_and_once() {
     world.thumb(&["schedule", "tick"]).exits(0);
     assert_eq!((world.queue_states(), world.model.requests().len()), ("done needs_approval done".into(), 5));
     assert!(world.exists("one.txt") && !world.exists("ran") && !world.exists("own.txt"));
-    has(&world.rows(&["worktree", "list"])[0]["holds"].to_string(), "own.txt");
+    has(world.rows(&["worktree", "list"])[0]["holds"].to_string(), "own.txt");
     for listing in ["inbox", "brief"] {
         has(world.thumb(&[listing]).exits(0).stdout, "Wrote one.");
     }
