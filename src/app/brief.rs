@@ -25,6 +25,7 @@ pub(crate) enum ConcernKind {
     Unknown,
     FailedChecks,
     Handoff,
+    Queued,
     Scheduled,
     Unpushed,
     Branches,
@@ -72,6 +73,7 @@ pub(crate) fn gather(workspace: &Workspace) -> Result<Vec<Concern>> {
         unknown_outcomes(store)?,
         overdue_schedules(store)?,
         scheduled_runs(workspace)?,
+        queued_tasks(store)?,
         queue_results(store)?,
     ]
     .concat();
@@ -157,6 +159,21 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
         found.push(Concern { can_open, ..concern });
     }
     Ok(found)
+}
+
+fn queued_tasks(store: &Store) -> Result<Vec<Concern>> {
+    let waiting = queue::list(store)?.into_iter().filter(|task| task.state == "queued");
+    let concern = |task: queue::QueuedTask| {
+        let text = format!("queued: {}", text::headline(&task.prompt, 60));
+        Concern::new(
+            ConcernKind::Queued,
+            &format!("{}-queued", task.id),
+            &task.repo,
+            &text,
+            "thumb queue run",
+        )
+    };
+    Ok(waiting.map(concern).collect())
 }
 
 fn queue_results(store: &Store) -> Result<Vec<Concern>> {

@@ -53,6 +53,19 @@ pub(crate) fn result(
     Ok(Ending::new(Status::Failed, why))
 }
 
+/// What the run sent when it was made, so that a repeat gives the same result.
+pub(crate) fn bytes_sent(request: &RunRequest, store: &Store) -> Result<u64> {
+    let mut bytes = 0;
+    let mut is_ours = false;
+    for (_, event) in store.events(&request.session)? {
+        if let Event::RunStarted { turn, .. } = &event {
+            is_ours = *turn == request.turn;
+        }
+        bytes += event.usage().filter(|_| is_ours).map_or(0, |usage| usage.bytes_sent);
+    }
+    Ok(bytes)
+}
+
 fn logged_ending(request: &RunRequest, store: &Store) -> Result<Option<Ending>> {
     let mut ending = None;
     let mut is_ours = false;

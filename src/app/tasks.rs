@@ -86,10 +86,11 @@ pub(crate) fn running_in(store: &Store, folder: &str) -> Result<Option<SessionIn
     Ok(None)
 }
 
-/// Whether a session other than `own` runs in `folder`, or waits at a card there and will go on.
+/// Whether a session other than `own` runs in `folder`, or waits at a card there in a thumb that is open.
 pub(crate) fn is_folder_busy(store: &Store, folder: &str, own: &str) -> Result<bool> {
     for session in store.recent_sessions(Some(folder), MOST_AT_WORK)? {
-        if session.id != own && (session.waiting || state(store, &session)? == TaskState::Running) {
+        let waits_live = session.waiting && store.lock(&session.id)?.is_none();
+        if session.id != own && (waits_live || state(store, &session)? == TaskState::Running) {
             return Ok(true);
         }
     }

@@ -1,7 +1,9 @@
 //! `rewind`: taking back the file changes of a session's later prompts, in the fork that stops before them.
 
+use super::bash::Bash;
 use super::effect::Effect;
 use super::file_change::{self, change_of};
+use super::hand_edit::is_hand_edit;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use super::undo_plan::UndoPlan;
@@ -16,6 +18,7 @@ use crate::types::message::Call;
 use crate::types::permission::Risk;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 const NAME: &str = "rewind";
 
@@ -72,9 +75,27 @@ fn dropped(args: &RewindArgs, scope: Scope<'_>) -> Result<Dropped> {
     let mut dropped = Dropped::default();
     let mut prompts = 0;
     let mut is_carried = false;
+    let mut turn = String::new();
+    // What the user did by hand is not the prompts' doing, and nor is an undo of that.
+    let mut own_calls = HashSet::new();
+    let mut own_turns = HashSet::new();
     for (_, event) in scope.store.events(&args.session)? {
         match event {
-            Event::RunStarted { turn, .. } => is_carried = carried::is_carried(&turn),
+            Event::RunStarted { turn: next, .. } => {
+                is_carried =
+                    carried::is_carried(&next) || scope.store.was_elsewhere(&next, &scope.repo.key())?;
+                turn = next;
+            }
+            // An earlier rewind took back what is not in this session. An undo of it is this session's own change.
+            Event::Phrase { call, .. } if is_one(&call) => drop(own_calls.insert(call.id)),
+            Event::Phrase { call, .. } if is_hand_edit(&call) || Bash.name() == call.name => {
+                own_calls.insert(call.id);
+                own_turns.insert(turn.clone());
+            }
+            Event::Result(result)
+                if own_calls.contains(&result.call)
+                    || result.output.undo.as_ref().is_some_and(|undone| own_turns.contains(&undone.turn)) => {
+            }
             Event::Prompt { .. } => prompts += 1,
             Event::Result(_) if prompts >= args.before && is_carried => dropped.has_carried_runs = true,
             Event::Result(result) if prompts >= args.before => {
@@ -101,7 +122,7 @@ async fn prepare(args: RewindArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
     }
     let notes = [
         (has_commits, "Commits stay, so what they hold now shows as changed."),
-        (has_carried_runs, "What was done on another machine, or by another agent, stays."),
+        (has_carried_runs, "What was done on another machine, in a worktree or by another agent stays."),
     ];
     let notes = notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect();
     let evidence = Evidence::Files { changes: plan.files.iter().map(change_of).collect(), undo: None };

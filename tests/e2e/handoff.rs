@@ -170,3 +170,40 @@ fn a_bad_passphrase_or_parcel_is_named_and_changes_nothing() {
     world.sh("$THUMB handoff send; $THUMB handoff cancel");
     assert_eq!(world.parcels(), "");
 }
+
+#[test]
+fn work_that_does_not_come_back_is_kept() {
+    let world = two_machines([say("Ok.")]);
+    world.thumb(&["run", "task"]).exits(0);
+    world.sh("echo desk > a.txt; echo desk > f.txt; $THUMB handoff send");
+    world.phone("$THUMB handoff receive; git stash -qu; $THUMB handoff send").exits(0);
+    world.thumb(&["handoff", "receive"]).exits(0);
+    assert_eq!(world.sh("cat a.txt f.txt"), "desk\ndesk");
+
+    world.sh("git add .; git commit -qm Unpushed; $THUMB handoff send");
+    world.phone("$THUMB handoff receive; git reset -q --hard HEAD~; $THUMB handoff send").exits(0);
+    has(world.thumb(&["handoff", "receive"]).exits(1).stderr, "has commits here that the handoff lacks");
+}
+
+#[test]
+fn a_file_that_the_repo_denies_does_not_travel_from_a_worktree() {
+    let world = two_machines([say("Ok.")]);
+    world.put(".claude/settings.local.json", r#"{"permissions": {"deny": ["Read(./private.txt)"]}}"#);
+    world.thumb(&["run", "--worktree", "task"]).exits(0);
+    let task = &world.rows(&["sessions"])[0];
+    world.sh(&format!("echo mine > {}/private.txt", task["folder"]));
+    let sent = world.thumb(&["handoff", "send", task["id"].as_str().unwrap()]).exits(0);
+    has(sent.stdout, "Left out: private.txt (excluded)");
+}
+
+#[test]
+fn the_last_task_leaves_from_its_worktree_and_comes_back_to_it() {
+    let world = two_machines([say("Ok."), write("own.txt", "desk\n")]);
+    world.thumb(&["run", "older"]).exits(0);
+    world.thumb(&["run", "--worktree", "newer"]).exits(0);
+    has(world.thumb(&["handoff", "send"]).exits(0).stdout, "newer");
+    world.phone("$THUMB handoff receive; echo phone >> own.txt; $THUMB handoff send").exits(0);
+    has(world.thumb(&["handoff", "receive"]).exits(0).stdout, "--session");
+    let [task] = &world.rows(&["worktree", "list"])[..] else { panic!("not one worktree") };
+    assert_eq!(world.sh(&format!("cat {}/own.txt", task["folder"])), "desk\nphone");
+}

@@ -160,6 +160,11 @@ fn no_kind_of_work_is_discarded_unasked() {
     let (id, folder) = world.start_task("look");
     let kinds = [
         ("echo x > notes.log", "ignored files", "rm notes.log"),
+        (
+            "echo x > ../old.log; touch -d '1 day ago' ../old.log; mv ../old.log .",
+            "ignored files",
+            "rm old.log",
+        ),
         ("echo x > new.txt", "uncommitted changes: new.txt", "git add ."),
     ];
     for (make, warning, clear) in kinds {

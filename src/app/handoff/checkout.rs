@@ -12,7 +12,7 @@ use std::path::Path;
 
 fn in_the_way(what: &str) -> Error {
     Error::failed(format!("{what}, so nothing was received or overwritten."))
-        .hint("The handoff still waits. `thumb handoff receive --worktree` puts it in a worktree of its own.")
+        .hint("The handoff still waits. Receive it in a worktree of its own (`--worktree`).")
 }
 
 /// Leaves `branch` checked out at the sender's commit, with the sender's files. It checks everything before it
@@ -35,7 +35,7 @@ pub(super) async fn apply(
     let tip = reader.branch_tip(branch);
     let sent_head =
         sent.map(|sent| reader.commit(sent)).transpose()?.and_then(|sent| sent.parents.first().copied());
-    if tip.is_some_and(|tip| !reader.reaches(manifest.head, tip) && Some(tip) != sent_head) {
+    if tip.is_some_and(|tip| !reader.reaches(manifest.head, tip)) {
         return Err(in_the_way(&format!("{branch} has commits here that the handoff lacks")));
     } else if head.branch.is_none()
         && head.commit.is_some_and(|own| is_only_in_head(own, manifest.head, &reader))
@@ -62,8 +62,11 @@ pub(super) async fn apply(
     for change in &differences {
         let path = &change.path;
         let in_head = read::version_in(&reader, head.commit, path)?;
-        let is_spare =
-            change.old == in_head || (sent.is_some() && change.old == read::version_in(&reader, sent, path)?);
+        // A file that comes back with no trace of what was sent may have been stashed, left out or lost over there.
+        let has_come_back = sent.is_some()
+            && change.old == read::version_in(&reader, sent, path)?
+            && change.new != read::version_in(&reader, sent_head, path)?;
+        let is_spare = change.old == in_head || has_come_back;
         if is_spare
             && !local.left_out.contains_key(path)
             && (change.old.is_some() || is_free(path, repo, &deleted))

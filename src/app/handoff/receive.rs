@@ -10,7 +10,7 @@ use crate::clients::git::Repo;
 use crate::clients::git::object::ObjectId;
 use crate::state::memory::{Memory, Writer};
 use crate::state::schedule::Context;
-use crate::state::store::{NewSession, ParcelState, RemoteParcel};
+use crate::state::store::{NewSession, ParcelState, RemoteParcel, Worktree};
 use crate::types::event::Event;
 use secrecy::ExposeSecret;
 use std::path::Path;
@@ -26,6 +26,7 @@ pub(crate) enum Place {
 
 pub(crate) struct Received {
     pub(crate) session: String,
+    pub(crate) folder: String,
     /// What to tell the user.
     pub(crate) text: String,
 }
@@ -42,7 +43,14 @@ pub(crate) async fn receive(place: Place, repo: &Repo, context: Context<'_>) -> 
     unbundle(bundle, &scratch.path().join("bundle"), &remote, repo, context).await?;
     let index = scratch.path().join("index");
     let (folder, branch) = match place {
-        Place::Here => (repo.key(), put_here(&manifest, &remote.name, &index, repo, context).await?),
+        Place::Here => {
+            // A task that left from a worktree comes back to it.
+            let is_its_own =
+                |own: &Worktree| own.repo == repo.home() && manifest.branch.as_ref() == Some(&own.branch);
+            let own = store.worktrees()?.into_iter().find(is_its_own);
+            let target = own.map_or(Ok(repo.clone()), |own| context.install.repo(own.folder.as_ref()))?;
+            (target.key(), put_here(&manifest, &remote.name, &index, &target, context).await?)
+        }
         Place::Worktree => put_in_worktree(&manifest, &index, repo, context).await?,
     };
     let changed = repo.require_git()?.differences(Some(manifest.head), manifest.work)?.len();
@@ -64,7 +72,7 @@ pub(crate) async fn receive(place: Place, repo: &Repo, context: Context<'_>) -> 
     if waiting.len() > 1 {
         lines.push(format!("The remote has {} more.", waiting.len() - 1));
     }
-    Ok(Received { session, text: lines.join("\n") })
+    Ok(Received { session, folder, text: lines.join("\n") })
 }
 
 /// Never empty.
@@ -138,7 +146,7 @@ async fn put_here(
 ) -> Result<String> {
     if let Some(other) = tasks::running_in(context.store, &repo.key())? {
         return Err(Error::failed(format!("The session {} is at work in this folder.", other.id))
-            .hint("Let it finish, or run `thumb handoff receive --worktree`."));
+            .hint("Let it finish, or receive it in a worktree (`--worktree`)."));
     }
     let git = super::git_in(repo, context);
     let branch =

@@ -45,7 +45,7 @@ pub(super) async fn list(
     let Scope { store, repo, install, .. } = scope;
     let mut items = Vec::new();
     match listing {
-        Listing::Tasks => return super::task_list::list(&session.workspace),
+        Listing::Tasks => return super::task_list::list(&session.workspace, &session.id()),
         Listing::Sessions | Listing::Found => {
             for found in store.sessions(Some(&repo.home()))? {
                 let when = if found.waiting { "waiting".to_owned() } else { text::ago(found.updated) };
@@ -134,6 +134,7 @@ fn remedy(concern: Concern, here: &str) -> Intent {
         ConcernKind::Inbox => Ui(UiCommand::OpenCard(concern.id)),
         ConcernKind::Scheduled if concern.can_open => Ui(UiCommand::OpenCard(concern.id)),
         ConcernKind::Scheduled => Ui(UiCommand::List(Listing::Schedules)),
+        ConcernKind::Queued => Ui(UiCommand::List(Listing::Tasks)),
         _ if concern.repo != here => Ui(UiCommand::OpenRepo(concern.repo)),
         ConcernKind::Handoff => Ui(UiCommand::Handoff),
         ConcernKind::Unknown => Ui(UiCommand::Recover(concern.id, None)),

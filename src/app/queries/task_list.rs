@@ -65,7 +65,7 @@ fn listed_sessions(workspace: &Workspace) -> Result<Vec<SessionInfo>> {
     Ok(sessions)
 }
 
-pub(super) fn list(workspace: &Workspace) -> Result<Vec<Item>> {
+pub(super) fn list(workspace: &Workspace, current: &str) -> Result<Vec<Item>> {
     let Workspace { repo, store, .. } = workspace;
     let here = repo.name();
     let row = |standing: Standing, title: &str, state: &str, folder: &str, command| {
@@ -80,15 +80,13 @@ pub(super) fn list(workspace: &Workspace) -> Result<Vec<Item>> {
     for session in listed_sessions(workspace)? {
         let (standing, mut state) = describe(tasks::state(store, &session)?);
         if standing == Standing::Over && worktrees.iter().any(|worktree| worktree.folder == session.repo) {
-            state = "to merge";
+            state = "in a worktree";
         }
-        rows.push(row(
-            standing,
-            &session.title,
-            state,
-            &session.repo,
-            UiCommand::OpenCard(session.id.clone()),
-        ));
+        if standing == Standing::Over && session.id == current {
+            state = "this one";
+        }
+        let title = if session.parent.is_some() { format!("↳ {}", session.title) } else { session.title };
+        rows.push(row(standing, &title, state, &session.repo, UiCommand::OpenCard(session.id.clone())));
     }
     for task in queue::list(store)?.into_iter().filter(|task| task.state == "queued") {
         rows.push(row(

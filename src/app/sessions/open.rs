@@ -247,10 +247,16 @@ impl OpenSession {
         let session = self.agent.session.clone();
         let Workspace { install, store, repo } = &*session.workspace;
         match op {
-            Op::Start(task) if let Some(held) = &mut self.held => held.push(task),
+            Op::Start(task) | Op::StartApart(task) if let Some(held) = &mut self.held => held.push(task),
             Op::Planned(task) if self.held.is_some() => {
                 let error = Error::failed("Its folder is not ready yet.").hint("Send it again in a moment.");
                 self.sender.send(request, Update::Refused(task, error));
+            }
+            // It has got its worktree, and its first task was then refused.
+            Op::StartApart(task)
+                if store.worktree_at(&repo.key())?.is_some_and(|own| own.id == session.id()) =>
+            {
+                self.start(task, None, request)
             }
             Op::StartApart(task) => {
                 if let Err(error) = self.start_apart(task.clone()) {

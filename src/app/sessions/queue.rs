@@ -9,6 +9,7 @@ use crate::state::schedule::Context;
 use crate::state::schedule::queue::{self, QueueOptions, QueuedTask};
 use crate::state::workspace::Workspace;
 use crate::system::phone::{Capability, relaunch};
+use crate::types::event::Status;
 use std::cell::Cell;
 use std::process::Stdio;
 use std::time::Duration;
@@ -75,10 +76,14 @@ impl QueueRunner {
             let _ = tokio::time::timeout(wait, self.wake.notified()).await;
             wait = LONGEST_WAIT.min(wait * 2);
             run_once().await?;
-            for task in queue::list(&workspace.store)? {
-                if task.is_over && waiting.iter().any(|earlier| earlier.id == task.id) {
-                    sender.send(None, Update::QueuedTaskEnded(task));
-                }
+            let (mut ended, rest): (Vec<_>, Vec<_>) =
+                queue::list(&workspace.store)?.into_iter().partition(|task| task.is_over);
+            ended.retain(|task| waiting.iter().any(|earlier| earlier.id == task.id));
+            let has_given_up = ended.last().is_some_and(|task| task.state == Status::Failed.name());
+            ended.into_iter().for_each(|task| sender.send(None, Update::QueuedTaskEnded(task)));
+            // A key that is refused would use up the rest as well.
+            if has_given_up && rest.iter().any(can_run) {
+                return Err(Error::failed("The rest of the queue waits.").hint("Run it from /tasks."));
             }
         }
     }

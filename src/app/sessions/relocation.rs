@@ -4,7 +4,7 @@ use super::updates::UpdateSender;
 use crate::agent::session::Session;
 use crate::app::handoff::{self, Place};
 use crate::app::protocol::Update;
-use crate::app::{cloning, tasks, worktree};
+use crate::app::{cloning, worktree};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::state::schedule::Context;
@@ -61,8 +61,11 @@ pub(super) async fn prepare(
         Destination::Handoff(place) => {
             progress("Receiving the handoff".to_owned());
             let received = handoff::receive(place, repo, context).await?;
-            let folder = tasks::find(store, &received.session)?.repo.into();
-            Ok(Arrival { folder, session: Some(received.session), note: Some(received.text) })
+            Ok(Arrival {
+                folder: received.folder.into(),
+                session: Some(received.session),
+                note: Some(received.text),
+            })
         }
     }
 }

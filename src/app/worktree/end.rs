@@ -3,14 +3,16 @@
 use crate::agent::task::Task;
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
+use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::FileState;
-use crate::clients::git::{Reader, history, walk};
+use crate::clients::git::{Reader, history, submodules, walk};
 use crate::state::journal::{self, Journal};
 use crate::state::schedule::Context;
 use crate::state::store::Worktree;
 use crate::tools::git::calls;
 use crate::types::content::MAX_FILE_BYTES;
 use crate::types::event::{Event, Status};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -26,8 +28,11 @@ pub(crate) enum Losing {
 /// What a session in the worktree must run before a merge or a pull request, if files are uncommitted.
 pub(crate) fn commit_task(worktree: &Worktree, message: &str, context: Context<'_>) -> Result<Option<Task>> {
     let dirty = context.install.repo(worktree.folder.as_ref())?.require_git()?.dirty()?;
-    let has_any = dirty.iter().any(|file| !is_copy(&file.path, worktree));
-    Ok(has_any.then(|| Task::act("commit", calls::commit(message, None))))
+    let (copies, own): (Vec<_>, Vec<_>) =
+        dirty.into_iter().map(|file| file.path).partition(|path| is_copy(path, worktree));
+    let call =
+        if copies.is_empty() { calls::commit(message, None) } else { calls::commit_paths(message, &own) };
+    Ok((!own.is_empty()).then(|| Task::act("commit", call)))
 }
 
 /// Once a session in the worktree has run this, `discard` loses nothing.
@@ -84,9 +89,28 @@ fn files_at_risk(own: &Reader, worktree: &Worktree) -> Result<Vec<String>> {
             ignored.push(file.path);
         }
     }
-    let kinds = [("uncommitted changes", uncommitted), ("ignored files that were written there", ignored)];
+    let kinds = [
+        ("uncommitted changes", uncommitted),
+        ("ignored files that were written there", ignored),
+        ("unpushed commits in a submodule", submodules_with_own_commits(own)?),
+    ];
     let found = kinds.into_iter().filter(|(_, paths)| !paths.is_empty());
     Ok(found.map(|(kind, paths)| format!("{kind}: {}", text::some_of(&paths, NAMES_SHOWN))).collect())
+}
+
+/// A worktree has its own copy of each submodule's objects, which goes with it.
+fn submodules_with_own_commits(git: &Reader) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for (folder, submodule) in submodules::checked_out(git) {
+        let pushed = history::tips(&submodule, "refs/remotes/")?;
+        let mut tips = history::tips(&submodule, "refs/heads/")?;
+        tips.extend(submodule.head()?.commit);
+        let is_unpushed = |tip: &ObjectId| !submodule.walk(*tip, &pushed, 1).is_ok_and(|own| own.is_empty());
+        if tips.iter().any(is_unpushed) || !submodules_with_own_commits(&submodule)?.is_empty() {
+            found.push(folder);
+        }
+    }
+    Ok(found)
 }
 
 /// Whether it is a file that the worktree was given, as it was given.
@@ -111,7 +135,11 @@ fn was_written_since_set_up(path: &str, worktree: &Worktree) -> bool {
         !walk::is_dependency(&format!("{}/", entry.file_name().to_string_lossy())) && !is_cache(entry.path())
     });
     files.build().any(|entry| match entry.and_then(|entry| entry.metadata()) {
-        Ok(meta) => !meta.is_dir() && !meta.modified().is_ok_and(|modified| modified <= ready),
+        Ok(meta) => {
+            // What was moved in keeps its time of writing, but not its ctime.
+            let is_changed = meta.ctime() * 1000 + meta.ctime_nsec() / 1_000_000 > worktree.ready;
+            is_changed && (!meta.is_dir() || meta.modified().is_ok_and(|modified| modified <= ready))
+        }
         Err(_) => true,
     })
 }
@@ -174,12 +202,13 @@ pub(crate) async fn merge(worktree: &Worktree, context: Context<'_>) -> Result<S
         if conflicts.is_empty() {
             return Err(failed.into());
         }
+        let session = context.store.last_session(&worktree.folder)?.map_or(id.clone(), |session| session.id);
         return Err(Error::failed(format!(
             "{branch} conflicts with {into} in {}.",
             text::some_of(&conflicts, NAMES_SHOWN)
         ))
         .hint(format!(
-            "Nothing was changed. Try `thumb run --session {id} \"merge {into} and settle the conflicts\"`."
+            "Nothing was changed. Tell the task (session {session}): merge {into} and settle the conflicts."
         )));
     }
     let done = format!("Merged {branch} into {into}.");
@@ -187,7 +216,7 @@ pub(crate) async fn merge(worktree: &Worktree, context: Context<'_>) -> Result<S
     if !at_risk.is_empty() {
         let kept = at_risk.join("; ");
         return Ok(format!(
-            "{done} Its worktree is kept for {kept}. `thumb worktree discard {id}` removes it."
+            "{done} Its worktree is kept for {kept}. Finish, or `thumb worktree discard {id}`, removes it."
         ));
     }
     remove(worktree, held, &done, context).await?;
@@ -200,7 +229,7 @@ pub(crate) async fn discard(worktree: &Worktree, losing: Losing, context: Contex
     let at_risk = work_at_risk(worktree, context)?;
     if losing == Losing::Nothing && !at_risk.is_empty() {
         return Err(Error::failed(format!("The worktree is kept for {}.", at_risk.join("; ")))
-            .hint(format!("`thumb worktree discard {}` removes it all the same.", worktree.id)));
+            .hint(format!("Finish, or `thumb worktree discard {}`, removes it all the same.", worktree.id)));
     }
     let tip = || context.install.repo(worktree.repo.as_ref()).ok()?.git().ok()??.branch_tip(&worktree.branch);
     let was = tip().map(|tip| format!(", which was at {}", tip.short())).unwrap_or_default();

@@ -15,6 +15,7 @@ pub(crate) mod read;
 pub(crate) mod reader;
 pub(crate) mod repo_cache;
 pub(crate) mod status;
+pub(crate) mod submodules;
 pub(crate) mod walk;
 
 pub(crate) use access::Located;

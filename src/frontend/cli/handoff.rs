@@ -45,8 +45,11 @@ pub(super) fn run(command: HandoffCommand, folder: &Path) -> Result<()> {
         HandoffCommand::Receive { worktree } => {
             let place = if worktree { Place::Worktree } else { Place::Here };
             let received = runtime.block_on(handoff::receive(place, repo, context))?;
-            let flag =
-                if worktree { format!("--session {}", received.session) } else { "--continue".to_owned() };
+            let flag = if received.folder == repo.key() {
+                "--continue".to_owned()
+            } else {
+                format!("--session {}", received.session)
+            };
             output::out(&format!("{}\nGo on with `thumb {flag}`.", received.text));
         }
         HandoffCommand::List(format) => {

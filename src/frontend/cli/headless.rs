@@ -61,6 +61,9 @@ pub(super) fn run(
         {
             let repo = request_id::check_repeat(&request, &fingerprint, &store)?;
             printer.session.clone_from(&request.session);
+            if format.json {
+                printer.bytes_sent = request_id::bytes_sent(&request, &store)?;
+            }
             return request_id::result(&request, &repo, install, store);
         }
         let launch = start.launch(folder);

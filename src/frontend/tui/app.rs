@@ -260,7 +260,6 @@ impl App {
         self.session.transcript.scroller().go_to_end();
         match op {
             Op::Start(task) if self.session.wants_worktree => {
-                self.session.wants_worktree = false;
                 if let Task::Prompt { text, .. } = &task {
                     self.session.title.clone_from(text);
                 }

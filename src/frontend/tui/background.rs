@@ -104,6 +104,8 @@ pub(super) fn route(app: &mut App, front: &Arc<str>, update: Envelope<Update>, o
         }
         (Update::Moved(state), None) if session == *front => {
             app.session.reopen(&state.events);
+            // It could not move, and the reason must not be pushed off the screen by a greeting.
+            app.session.is_fresh &= state.root != app.repo.root;
             enter_folder(app, *state);
         }
         (Update::Closed, None) => app.background.is_front_closed = session == *front,
@@ -178,7 +180,7 @@ fn update_parked(app: &mut App, position: usize, update: Update) {
         Some(Update::Refused(task, error)) => {
             parked.view.transcript.problem(&error.to_string());
             if let Task::Prompt { text, attachments } = task {
-                parked.draft.insert(&text, app.now);
+                add_line(&mut parked.draft, &text, app.now);
                 parked.attachments.extend(attachments);
             }
             app.flash = Some(format!("Did not start: {}", parked.view.name()));
@@ -193,4 +195,10 @@ fn update_parked(app: &mut App, position: usize, update: Update) {
     if was != (parked.view.is_idle(), parked.view.card.is_some()) {
         tasks::refresh_list(app);
     }
+}
+
+/// After all that `buffer` holds.
+pub(super) fn add_line(buffer: &mut TextBuffer, line: &str, now: Instant) {
+    let joined = if buffer.is_empty() { line.to_owned() } else { format!("{}\n{line}", buffer.text()) };
+    buffer.set(&joined, now);
 }

@@ -77,12 +77,17 @@ pub(super) fn run(app: &mut App, intent: Intent) {
 
 /// Says once what would end with thumb.
 fn quit(app: &mut App) {
+    let mut runs: Vec<_> = app.background.working().map(|parked| &parked.view).collect();
+    // A run on screen is no news by itself.
+    if !runs.is_empty() && !app.session.is_idle() && app.session.card.is_none() {
+        runs.push(&app.session);
+    }
     let ending: Vec<String> = app
         .repo
         .running_jobs()
         .map(|job| format!("job {}", watch::title(job)))
         .chain(app.repo.paused.clone())
-        .chain(app.background.working().map(|parked| format!("\"{}\"", parked.view.name())))
+        .chain(runs.iter().map(|view| format!("\"{}\"", view.name())))
         .collect();
     if ending.is_empty() || std::mem::replace(&mut app.controls.is_quit_warned, true) {
         return app.outbox.push(UiEffect::Quit);

@@ -9,7 +9,7 @@ use crate::app::protocol::Opening;
 use crate::base::text;
 use crate::types::command;
 
-const AT_WORK: &str = "Say stop first, or /fork, which changes no file.";
+const AT_WORK: &str = "The run is not over. Say stop first, or /fork, which changes no file.";
 
 /// A tap on the prompt with this number.
 #[derive(Debug, PartialEq)]

@@ -133,8 +133,7 @@ pub(crate) fn run(
     let mut app = restore(&opened)?;
     app.composer.attachments = greeting.attachments;
     if let Some(shared) = &greeting.draft {
-        let gap = if app.composer.draft().is_empty() { "" } else { "\n" };
-        app.composer.buffer.insert(&format!("{gap}{shared}"), app.now);
+        background::add_line(&mut app.composer.buffer, shared, app.now);
     }
     for notice in &greeting.notices {
         app.session.transcript.problem(notice);

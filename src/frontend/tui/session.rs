@@ -119,6 +119,7 @@ impl SessionView {
     pub(super) fn reopen(&mut self, events: &[Arc<Event>]) {
         let earlier = std::mem::replace(self, Self::open(events));
         self.meter.window = earlier.meter.window;
+        self.wants_worktree = earlier.wants_worktree && !self.has_events;
         if !earlier.title.is_empty() {
             self.title = earlier.title;
         }
@@ -253,6 +254,7 @@ impl SessionView {
         self.open_calls.extend(event.calls().cloned());
         self.is_fresh = false;
         self.has_events = true;
+        self.wants_worktree = false;
         if let Event::Prompt { text } | Event::Phrase { said: text, .. } = event
             && self.title.is_empty()
         {

@@ -4,7 +4,7 @@ use super::app::{App, Overlay};
 use super::composer::ComposerMode;
 use super::outbox::OnAnswer;
 use super::panes::review;
-use super::{account, tasks, voice, watch};
+use super::{account, background, tasks, voice, watch};
 use crate::agent::task::Task;
 use crate::app::protocol::Update;
 use crate::tools::git::github::GitHubAction;
@@ -49,7 +49,7 @@ pub(super) fn handle(app: &mut App, update: Update, on_answer: Option<OnAnswer>)
         Update::Refused(task, error) => {
             app.complain(&error.to_string());
             if let Task::Prompt { text, attachments } = task {
-                app.composer.prompt_mut().insert(&text, app.now);
+                background::add_line(app.composer.prompt_mut(), &text, app.now);
                 app.composer.attachments.extend(attachments);
             }
         }

@@ -56,6 +56,12 @@ impl Store {
         self.first(&sql, [repo, &encode(&preferred)?])
     }
 
+    /// Whether its file changes were made in another folder, such as a worktree that is gone.
+    pub(crate) fn was_elsewhere(&self, turn: &str, repo: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM edits WHERE turn = ? AND repo != ? LIMIT 1";
+        Ok(self.first::<bool>(sql, [turn, repo])?.is_some())
+    }
+
     pub(crate) fn is_undone(&self, turn: &str) -> Result<bool> {
         Ok(self.first("SELECT undone FROM edits WHERE turn = ? LIMIT 1", [turn])?.unwrap_or(false))
     }

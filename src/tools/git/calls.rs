@@ -28,6 +28,10 @@ pub(crate) fn commit(message: &str, kept: Option<&Selection>) -> UserCall {
     UserCall::new(NAME, arguments)
 }
 
+pub(crate) fn commit_paths(message: &str, paths: &[String]) -> UserCall {
+    UserCall::new(NAME, json!({"action": "commit", "message": message, "paths": paths}))
+}
+
 pub(crate) fn switch_branch(name: &str) -> UserCall {
     UserCall::new(NAME, json!({"action": "branch", "name": name}))
 }

@@ -13,12 +13,15 @@ fn two_prompts(more: impl IntoIterator<Item = Turn>) -> (World, Screen) {
 #[test]
 fn a_tap_on_a_prompt_rewinds_files_and_chat_and_keeps_the_old_session() {
     let (world, mut ui) = two_prompts([]);
+    ui.say("!touch mine").see("$ touch mine").see("More");
     ui.tap("make the second").tap("Rewind").see("Took back the changes to two.txt").lose("Wrote two.");
-    assert!(world.exists("one.txt") && !world.exists("two.txt"));
+    assert!(world.exists("mine") && world.exists("one.txt") && !world.exists("two.txt"));
     ui.see("› make the second").say(" differently").see("Done.");
     has(world.model.last(), "make the second differently");
     lacks(world.model.last(), "two.txt");
-    ui.say("/sessions Wrote two").say("").see("Wrote two.").say("quit").exit_code();
+    ui.say("/rewind 1").see("Took back the changes to one.txt.");
+    assert!(!world.exists("two.txt"));
+    ui.say("\x15/sessions Wrote two").say("").see("Wrote two.").say("quit").exit_code();
     assert_sound(&world);
 }
 

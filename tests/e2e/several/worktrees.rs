@@ -24,7 +24,12 @@ fn a_second_task_is_offered_a_worktree_and_merges_in_one_step() {
     ui.say("task-a").see("│ begun a").say("/new").tap("Worktree").see("a branch and a folder").say("task-b");
     ui.see("Setting up").say("/tasks").see("◌ task-b setting up").tap("task-a").see("│ begun a");
     world.put("../home/go-setup", "");
-    ui.see("Done: task-b").say("/tasks").see("to merge").tap("task-b").see("Finished b.").see("thumb/task-b");
+    ui.see("Done: task-b")
+        .say("/tasks")
+        .see("in a worktree")
+        .tap("task-b")
+        .see("Finished b.")
+        .see("thumb/task-b");
     assert!(!world.exists("b.md"));
     ui.tap("Finish").tap("Merge it").see("Merged thumb/task-b").see("main");
     assert_eq!((world.sh("git log -1 --format=%s").as_str(), worktrees(&world)), ("task-b", 0));
@@ -69,5 +74,36 @@ fn a_set_up_that_fails_or_is_stopped_gives_the_prompt_back() {
         }
         ui.see(said).see("› task-b");
         assert_eq!((worktrees(&world), world.model.requests().len()), (0, 0));
+        if said == "Stopped" {
+            ui.say("").see("Setting up");
+        }
     }
+}
+
+#[test]
+fn a_commit_in_a_submodule_keeps_the_worktree() {
+    let world = world();
+    let allow = "-c protocol.file.allow=always";
+    world.sh(&format!("git {allow} submodule -q add $PWD/../hub/owner/name.git lib; git commit -qm Lib"));
+    world.thumb(&["run", "--worktree", "task-b"]).exits(0);
+    let task = &world.rows(&["worktree", "list"])[0];
+    world.sh(&format!(
+        "cd {}; git {allow} submodule -q update --init; git -C lib commit -q --allow-empty -m Own; git commit -qam Point",
+        task["folder"]
+    ));
+    let merged = world.thumb(&["worktree", "merge", "--yes", task["id"].as_str().unwrap()]).exits(0);
+    has(merged.stdout, "kept for unpushed commits in a submodule: lib");
+}
+
+#[test]
+fn a_copied_file_that_git_does_not_ignore_stays_out_of_the_commit() {
+    let world = world();
+    world.configure("[worktree]\ncopy = ['.env']");
+    world.put(".env", "PASSWORD=hunter2\n");
+    world.thumb(&["run", "--worktree", "task-b"]).exits(0);
+    has(
+        world.thumb(&["worktree", "merge", "--yes", &world.first_id("sessions")]).exits(0).stdout,
+        "is removed",
+    );
+    assert_eq!(world.sh("git show --name-only --format="), "b.md");
 }

@@ -179,6 +179,17 @@ impl Review {
         self.scroller.forget(0);
     }
 
+    /// To the hunk that has it, or else its file.
+    pub(super) fn go_to_line(&mut self, path: &str, line: usize) {
+        let Some(file) = self.doc.files.iter().position(|file| file.path == path) else { return };
+        self.jump_to(file);
+        let hunk =
+            self.doc.files[file].hunks.iter().position(|hunk| hunk.new.contains(&line.saturating_sub(1)));
+        if let Some(hunk) = hunk.filter(|_| !self.doc.is_folded(file)) {
+            self.select(self.doc.position(&DiffItem::Hunk(file, hunk)));
+        }
+    }
+
     fn keys(&self, item: &DiffItem) -> impl Iterator<Item = (String, String)> {
         let (file, ids) = match *item {
             DiffItem::Listed(file) | DiffItem::File(file) => (file, &self.ids[file][..]),

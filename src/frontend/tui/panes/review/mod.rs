@@ -106,9 +106,8 @@ pub(crate) fn critique(app: &mut App) {
 /// Adds what a helper has found to the comments, and opens the diff unless the user is busy with something else.
 pub(crate) fn show_findings(app: &mut App) {
     let findings = std::mem::take(&mut app.session.findings);
-    if findings.is_empty() {
-        return;
-    }
+    let Some(first) = findings.first().cloned() else { return };
+    let found = format!("{}, marked ».", text::count(findings.len(), "finding"));
     for finding in findings {
         match app.repo.marks.comments.iter_mut().find(|comment| comment.place() == finding.place()) {
             Some(comment) if comment.body.contains(&finding.body) => {}
@@ -117,7 +116,13 @@ pub(crate) fn show_findings(app: &mut App) {
         }
     }
     if app.shows_transcript() && app.composer.is_prompt() && app.composer.buffer.is_empty() {
-        open(app, app.session.critiqued);
+        app.outbox.ask(Op::Query(Query::Diff(app.session.critiqued)), move |app, answer| {
+            show(app, answer);
+            if let Some(review) = app.overlay.pane::<Review>() {
+                review.go_to_line(&first.path, first.line);
+            }
+            app.flash(&found);
+        });
     }
 }
 

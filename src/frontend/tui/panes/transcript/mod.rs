@@ -157,7 +157,7 @@ impl Transcript {
             Event::Planning { on: true } => {
                 self.note("Planning: nothing changes until you accept a plan. `/plan off` ends it.")
             }
-            Event::Compacted { .. } => self.note("The history was summarized to make room."),
+            Event::Compacted { .. } => self.note("The history was summarized."),
             Event::Notice { text } => self.note(text),
             Event::RunEnded { interruption: Some(Interruption::Killed), .. } => self.cut_off(),
             Event::RunEnded { status, text, .. } => self.end(*status, text),
