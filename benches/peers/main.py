@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import big
 import calls
 import data
 import growth
@@ -22,7 +23,7 @@ from model import Model
 from place import Place, make_repo
 from terminal import BenchError
 
-PARTS = ["native", "proot", "growth", "limits", "sessions", "calls", "data", "mcp"]
+PARTS = ["native", "proot", "growth", "big", "limits", "sessions", "calls", "data", "mcp"]
 # Otherwise Debian's proot prints over the screen whenever a signal ends a process.
 PROOT = ["proot", "-v", "-1"]
 SMALL_REPO, LARGE_REPO = 20, 20_000
@@ -191,6 +192,8 @@ def main() -> int:
         if "growth" in parts:
             rows = [row for case in growth.CASES for row in bench.grow(agents[0], case)]
             print(f"\n### Growth\n\n{report.growth(rows)}")
+        if "big" in parts:
+            print(f"\n### A big repo\n\n{big.table(thumb, bench.model, bench.scratch, PROOT, bench.fail)}")
         if "limits" in parts:
             print(f"\n### Past a limit\n\n{report.refusals(bench.refusals(thumb))}")
         if "sessions" in parts:
