@@ -3,6 +3,7 @@
 mod hooks;
 mod instructions;
 mod rules;
+mod servers;
 mod trust;
 
 use crate::support::*;
