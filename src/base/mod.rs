@@ -1,5 +1,6 @@
 //! What any program needs, and that knows nothing of an agent.
 
+pub(crate) mod awake;
 pub(crate) mod clock;
 pub(crate) mod dirs;
 pub(crate) mod error;

@@ -5,6 +5,7 @@ use super::handler::{Handler, Incoming};
 use super::remote::Remote;
 use super::stdio::Process;
 use super::{Caller, Host, Server, form};
+use crate::base::awake::{Timer, timeout};
 use crate::base::clock::Span;
 use crate::base::error::Error;
 use rmcp::model::{ProgressNotificationParam, ProtocolVersion};
@@ -12,7 +13,7 @@ use rmcp::service::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, Ru
 use rmcp::{RoleClient, ServiceError};
 use std::time::Duration;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::Instant;
 
 /// For a server to end by itself when it has done nothing wrong.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
@@ -163,17 +164,18 @@ impl Connection {
         // What came while nobody was waiting is not about this request.
         while self.incoming.try_recv().is_ok() {}
         let allowed = server.answer_deadline();
-        let mut expires = Instant::now() + duration(allowed);
-        let mut latest = Instant::now() + duration(allowed) * MAX_DEADLINES;
+        let mut whole = Timer::new(duration(allowed) * MAX_DEADLINES);
         let mut next_report = Instant::now();
         let mut questions = 0;
         let mut answer = Box::pin(send(&self.service));
         loop {
+            let mut silence = Timer::new(duration(allowed));
             let incoming = tokio::select! {
                 biased;
                 answer = &mut answer => return answer.map_err(|error| Failure::of_request(error, server)),
                 () = caller.cancel.cancelled() => return Err(Failure::Cancelled),
-                () = sleep_until(expires) => return Err(Failure::Lost(too_slow("answer", allowed, None))),
+                () = silence.expired() => break,
+                () = whole.expired() => break,
                 Some(incoming) = self.incoming.recv() => incoming,
             };
             match incoming {
@@ -183,15 +185,13 @@ impl Connection {
                 }
                 Incoming::Question(request, reply) if questions < MAX_QUESTIONS => {
                     questions += 1;
-                    // The user's time is not the server's.
-                    let asked = Instant::now();
+                    // Nothing waits on the timers meanwhile, so the user's time is not the server's.
                     let _ = reply.send(form::fill(&request, caller).await);
-                    latest += asked.elapsed();
                 }
                 Incoming::Progress(_) | Incoming::Question(..) => {}
             }
-            expires = latest.min(Instant::now() + duration(allowed));
         }
+        Err(Failure::Lost(too_slow("answer", allowed, None)))
     }
 
     pub(super) async fn close(mut self, grace: Duration) {

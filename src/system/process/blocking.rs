@@ -49,14 +49,17 @@ impl BlockingChild {
 
 impl Read for BlockingChild {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let expires = Instant::now() + self.patience;
-        loop {
-            let left = expires.saturating_duration_since(Instant::now());
-            let left = Timespec::try_from(left).map_err(io::Error::other)?;
+        let mut left = self.patience;
+        while !left.is_zero() {
+            // In slices, so that being frozen with the child costs only one.
+            let (slice, since) = (left.min(Duration::from_secs(1)), Instant::now());
+            let wait = Timespec::try_from(slice).map_err(io::Error::other)?;
             let mut pipes = vec![PollFd::new(&self.stdout, PollFlags::IN)];
             pipes.extend(self.stderr.as_ref().map(|stderr| PollFd::new(stderr, PollFlags::IN)));
-            if rustix::io::retry_on_intr(|| poll(&mut pipes, Some(&left)))? == 0 {
-                return Err(io::ErrorKind::TimedOut.into());
+            let ready = rustix::io::retry_on_intr(|| poll(&mut pipes, Some(&wait)))?;
+            left -= since.elapsed().min(slice);
+            if ready == 0 {
+                continue;
             }
             if !pipes[0].revents().is_empty() {
                 return self.stdout.read(buffer);
@@ -67,6 +70,7 @@ impl Read for BlockingChild {
                 _ => self.stderr = None,
             }
         }
+        Err(io::ErrorKind::TimedOut.into())
     }
 }
 

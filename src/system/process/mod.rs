@@ -14,6 +14,7 @@ pub(crate) use procfs::{
     descends_from_a_command, has_orphans, is_git_running_in, is_held_open, status_pid, strings_of,
 };
 
+use crate::base::awake::Timer;
 use crate::base::dirs::absolute_var;
 use crate::base::error::{Error, Result};
 use crate::base::{secrets, text};
@@ -27,7 +28,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 /// Marks a process as started by an effect; the value is the effect's receipt.
@@ -220,7 +221,7 @@ impl<'a> Launcher<'a> {
     ) -> Completed {
         let Spawned { mut child, mut group, mut pipe } = spawned;
         let (Deadline::Total(allowed) | Deadline::Quiet(allowed)) = deadline;
-        let mut expires = Instant::now() + allowed;
+        let mut timer = Timer::new(allowed);
         let mut next_report = Instant::now();
         let mut output = Capture::new(keep);
         let mut take_in = |chunk: &[u8]| {
@@ -235,7 +236,7 @@ impl<'a> Launcher<'a> {
             tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => break End::Cancelled,
-                () = sleep_until(expires) => break End::TimedOut,
+                () = timer.expired() => break End::TimedOut,
                 status = child.wait() => break match status.map(|status| (status.code(), status.signal())) {
                     Ok((Some(code), _)) => End::Exited(code),
                     Ok((None, Some(signal))) => End::Signalled(signal),
@@ -247,7 +248,7 @@ impl<'a> Launcher<'a> {
                     take_in(chunk);
                     let now = Instant::now();
                     if matches!(deadline, Deadline::Quiet(_)) {
-                        expires = now + allowed;
+                        timer = Timer::new(allowed);
                     }
                     if now >= next_report && let Some(line) = last_line(chunk) {
                         next_report = now + PROGRESS_INTERVAL;

@@ -14,7 +14,7 @@ use super::report::DeviceInfo;
 use super::screen::{self, MAX_ELEMENTS, Screen};
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
-use crate::base::{http, text};
+use crate::base::{awake, http, text};
 use crate::clients::fetch;
 use crate::system::process::Launcher;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -60,7 +60,7 @@ pub(crate) struct Page<'a> {
 impl Page<'_> {
     /// A page that does not answer never will, so the browser is ended with it.
     async fn with_deadline<T>(&self, deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-        match self.launcher.cancel.run_until_cancelled(tokio::time::timeout(deadline, work)).await {
+        match self.launcher.cancel.run_until_cancelled(awake::timeout(deadline, work)).await {
             None => Err(Error::cancelled()),
             Some(Ok(result)) => result,
             Some(Err(_)) => {
