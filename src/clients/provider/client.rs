@@ -193,6 +193,10 @@ impl Client {
             StreamEnd::Garbled => {
                 Failure::new(FailureKind::Faulty { tries: 5 }, self.reply_error("was garbled"))
             }
+            StreamEnd::TooLong => Failure::fatal(
+                self.reply_error(super::stream::TOO_LONG)
+                    .hint("None of it is kept. Ask for less at a time, or use another model."),
+            ),
             StreamEnd::Cut => self.not_a_stream(&opening, sent).unwrap_or(lost),
         };
         Err(Failure { usage: reply.usage.into(), may_be_billed, ..failure })

@@ -7,6 +7,10 @@ use sse_core::{SseDecoder, SseEvent};
 use std::num::NonZeroUsize;
 
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(8 << 20).expect("not zero");
+/// Several times what any model may write.
+const MAX_REPLY_BYTES: usize = 4 << 20;
+const MAX_PARTS: usize = 10_000;
+pub(super) const TOO_LONG: &str = "ran past thumb's limit of 4 MB or 10,000 parts";
 
 /// What can be shown while a reply is still arriving.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +29,11 @@ pub(super) trait Assembler {
     /// Returns how the stream ended, if this event ends it.
     fn event(&mut self, event: &Value, emit: &mut dyn FnMut(Delta)) -> Option<StreamEnd>;
 
+    /// What of this event goes into the reply, and has not come before.
+    fn new_content<'e>(&self, event: &'e Value) -> &'e Value;
+
+    fn parts(&self) -> usize;
+
     /// The parts, the usage, and the provider's own word for why it stopped.
     fn finish(self: Box<Self>) -> Reply;
 }
@@ -38,8 +47,9 @@ pub(super) enum StreamEnd {
     Error(Value),
     /// It ended with this word, which names no good ending.
     Broken(String),
-    /// An event was too large, or not JSON. Going on would silently drop a part of the reply.
+    /// An event was not JSON. Going on would silently drop a part of the reply.
     Garbled,
+    TooLong,
 }
 
 pub(super) struct Parser {
@@ -47,6 +57,7 @@ pub(super) struct Parser {
     assembler: Box<dyn Assembler>,
     tags: ThinkTags,
     ending: Option<StreamEnd>,
+    content_bytes: usize,
     /// Events other than pings.
     pub(super) events: u64,
 }
@@ -58,6 +69,7 @@ impl Parser {
             assembler,
             tags: ThinkTags::default(),
             ending: None,
+            content_bytes: 0,
             events: 0,
         }
     }
@@ -73,7 +85,7 @@ impl Parser {
             self.ending = match event {
                 Ok(SseEvent::Message(message)) => self.message(&message.event, message.data.trim(), emit),
                 Ok(SseEvent::Retry(_)) => None,
-                Err(_) => Some(StreamEnd::Garbled),
+                Err(_) => Some(StreamEnd::TooLong),
             };
         }
     }
@@ -94,6 +106,10 @@ impl Parser {
             return Some(StreamEnd::Error(event));
         }
         self.events += u64::from(event["type"] != "ping");
+        self.content_bytes += text_bytes(self.assembler.new_content(&event));
+        if self.content_bytes > MAX_REPLY_BYTES || self.assembler.parts() > MAX_PARTS {
+            return Some(StreamEnd::TooLong);
+        }
         self.assembler.event(&event, &mut |delta| self.tags.push(delta, emit))
     }
 
@@ -119,6 +135,19 @@ impl Parser {
             (None, None) => StreamEnd::Cut,
         };
         (reply, ending)
+    }
+}
+
+/// Without the labels that servers repeat with each token.
+fn text_bytes(content: &Value) -> usize {
+    let is_label = |key: &str| ["type", "role", "format"].contains(&key);
+    match content {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(|item| 1 + text_bytes(item)).sum(),
+        Value::Object(fields) => {
+            fields.iter().filter(|(key, _)| !is_label(key)).map(|(_, field)| text_bytes(field)).sum()
+        }
+        _ => 0,
     }
 }
 

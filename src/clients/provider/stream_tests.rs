@@ -138,6 +138,38 @@ fn call_stream(wire: Wire, text: &str) -> Vec<u8> {
     }
 }
 
+#[test]
+fn a_reply_may_have_so_many_bytes_and_parts_on_every_wire() {
+    let ending = |wire: Wire, events: Vec<Value>| parse(wire, &sse(events), || 1 << 16).1;
+    let piece = "x".repeat(1 << 20);
+    for wire in [Wire::Anthropic, Wire::OpenAi, Wire::Responses] {
+        let begun = |index: usize| match wire {
+            Wire::Anthropic => {
+                json!({"type": "content_block_start", "index": index, "content_block": {"type": "tool_use"}})
+            }
+            Wire::OpenAi => json!({"choices": [{"delta": {"tool_calls": [{"index": index}]}}]}),
+            Wire::Responses => {
+                json!({"type": "response.output_item.added", "output_index": index, "item": {"type": "function_call"}})
+            }
+        };
+        let more = match wire {
+            Wire::Anthropic => {
+                json!({"type": "content_block_delta", "index": 0, "delta": {"partial_json": piece}})
+            }
+            Wire::OpenAi => {
+                json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}}]})
+            }
+            Wire::Responses => {
+                json!({"type": "response.function_call_arguments.delta", "output_index": 0, "delta": piece})
+            }
+        };
+        let of_megabytes = |count| ending(wire, [vec![begun(0)], vec![more.clone(); count]].concat());
+        assert_eq!([of_megabytes(3), of_megabytes(5)], [StreamEnd::Cut, StreamEnd::TooLong]);
+        assert_eq!(ending(wire, (0..10_002).map(begun).collect()), StreamEnd::TooLong);
+        assert_eq!(ending(wire, vec![json!({"delta": piece.repeat(9)})]), StreamEnd::TooLong);
+    }
+}
+
 proptest! {
     #![proptest_config(crate::base::testing::seeded(64))]
     #[test]

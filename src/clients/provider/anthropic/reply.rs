@@ -132,6 +132,14 @@ impl Assembler for Blocks {
         None
     }
 
+    fn new_content<'e>(&self, event: &'e Value) -> &'e Value {
+        event.get("content_block").unwrap_or(&event["delta"])
+    }
+
+    fn parts(&self) -> usize {
+        self.blocks.len()
+    }
+
     fn finish(self: Box<Self>) -> Reply {
         let Self { blocks, mut reply } = *self;
         let cut = blocks.keys().next_back().copied().filter(|_| stream::is_out_of_tokens(&reply));

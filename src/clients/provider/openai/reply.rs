@@ -157,6 +157,14 @@ impl Assembler for Chunks {
         None
     }
 
+    fn new_content<'e>(&self, event: &'e Value) -> &'e Value {
+        &event["choices"][0]["delta"]
+    }
+
+    fn parts(&self) -> usize {
+        self.calls.len()
+    }
+
     fn finish(self: Box<Self>) -> Reply {
         let is_out_of_tokens = stream::is_out_of_tokens(&self.reply);
         let Self { text, mut reasoning, details, mut calls, searches, mut reply } = *self;

@@ -135,6 +135,21 @@ impl Assembler for Items {
         None
     }
 
+    fn new_content<'e>(&self, event: &'e Value) -> &'e Value {
+        // An item or a response that is done repeats what was streamed of it.
+        let has_streamed =
+            || self.position(event).is_some_and(|known| !self.items[known].streamed.is_empty());
+        match event.get("item") {
+            Some(item) if !has_streamed() => item,
+            None if self.items.is_empty() => &event["response"]["output"],
+            _ => &event["delta"],
+        }
+    }
+
+    fn parts(&self) -> usize {
+        self.items.len()
+    }
+
     fn finish(self: Box<Self>) -> Reply {
         let Self { items: all, mut reply, .. } = *self;
         let mut cited = Vec::new();
