@@ -7,7 +7,7 @@ use super::marks::Mark;
 use super::tracked::TrackedFile;
 use crate::base::secrets::{self, scan};
 use crate::base::text;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// Bytes that accepted text may bring one file up to.
 pub(crate) const SIZE_BUDGET: usize = 32_000;
@@ -81,23 +81,18 @@ impl TrackedFile<'_> {
 
     pub(super) fn candidates(&self) -> Vec<Candidate> {
         let mut found = Vec::new();
-        let mut ids = HashSet::new();
+        let mut last_ids = HashMap::new();
         let indices: Vec<usize> = (0..self.rows.len()).collect();
         for run in indices.chunk_by(|a, b| self.rows[*a].held == self.rows[*b].held) {
             let Some(mark @ (Mark::Agent | Mark::Branch)) = self.rows[run[0]].held else { continue };
             for rows in self.by_section(run) {
                 let exact = rows.iter().map(|index| &self.rows[*index].line).filter(|line| !line.is_blank());
-                let mut id: String = exact.map(|line| format!("{:?} {}\n", line.side, line.text)).collect();
+                let exact: String = exact.map(|line| format!("{:?} {}\n", line.side, line.text)).collect();
                 // A second candidate with the same text gets the digest of the first one's id.
-                loop {
-                    id = text::digest(&[self.folder.root.as_bytes(), self.name.as_bytes(), id.as_bytes()])
-                        [..10]
-                        .to_owned();
-                    if ids.insert(id.clone()) {
-                        break;
-                    }
-                }
-                found.push(Candidate { id, rows, mark });
+                let id = last_ids.entry(exact).or_insert_with_key(String::clone);
+                *id = text::digest(&[self.folder.root.as_bytes(), self.name.as_bytes(), id.as_bytes()])[..10]
+                    .to_owned();
+                found.push(Candidate { id: id.clone(), rows, mark });
             }
         }
         found
@@ -137,33 +132,59 @@ impl TrackedFile<'_> {
         above.map(|row| scan::mask(&row.line.text))
     }
 
-    /// Why `change` cannot be accepted, if it cannot.
-    pub(super) fn check(&self, change: &[Line]) -> Option<String> {
-        if let Some(problem) = &self.now.problem {
-            return Some(format!("The file cannot be read: {problem}."));
-        }
+    /// It takes a pass over the file, so keep it for several changes.
+    pub(super) fn checker(&self) -> Checker {
         // A line that is being moved is no duplicate of itself.
         let staying =
             self.rows.iter().filter(|row| row.line.side == Side::Both).map(|row| row.line.text.as_str());
         let staying = if self.rows.is_empty() { self.stored.trusted.clone() } else { lines::join(staying) };
-        check(self.stored.trusted.len(), Some(staying.as_str()).filter(|_| !self.is_skill()), change)
+        let staying = Some(staying.as_str()).filter(|_| !self.is_skill());
+        Checker { unreadable: self.now.problem.clone(), ..Checker::new(self.stored.trusted.len(), staying) }
     }
 }
 
-/// `staying` is the text that `change` must not repeat.
-fn check(old_size: usize, staying: Option<&str>, change: &[Line]) -> Option<String> {
-    let added = lines::text_of(change, Side::Added);
-    let removed = lines::text_of(change, Side::Removed);
-    let size = (old_size + added.len()).saturating_sub(removed.len());
-    if scan::holds_secret(&added) || added.contains(secrets::REDACTED) {
-        Some("It holds a secret.".to_owned())
-    } else if let Some(hidden) = added.chars().find(|c| is_invisible(*c)) {
-        Some(format!("It holds an invisible character, U+{:04X}.", u32::from(hidden)))
-    } else if size > SIZE_BUDGET && size > old_size {
-        Some(format!("It would take the file to {size} bytes, over its budget of {SIZE_BUDGET}."))
-    } else {
-        let repeated = duplicate(staying?, &added)?;
-        Some(format!("It is a duplicate: the file already says \"{}\".", text::headline(repeated, 60)))
+/// What the checks need to know of a file's accepted text.
+pub(super) struct Checker {
+    unreadable: Option<String>,
+    size: usize,
+    /// The gist of each statement that a change must not repeat. A skill has no such rule.
+    said: Option<HashSet<String>>,
+}
+
+impl Checker {
+    fn new(size: usize, staying: Option<&str>) -> Self {
+        Self { unreadable: None, size, said: staying.map(|text| statements(text).map(gist).collect()) }
+    }
+
+    fn size_with(&self, change: &[Line]) -> usize {
+        let bytes = |side| lines::text_of(change, side).len();
+        (self.size + bytes(Side::Added)).saturating_sub(bytes(Side::Removed))
+    }
+
+    /// Why `change` cannot be accepted, if it cannot.
+    pub(super) fn check(&self, change: &[Line]) -> Option<String> {
+        let added = lines::text_of(change, Side::Added);
+        let size = self.size_with(change);
+        if let Some(problem) = &self.unreadable {
+            Some(format!("The file cannot be read: {problem}."))
+        } else if scan::holds_secret(&added) || added.contains(secrets::REDACTED) {
+            Some("It holds a secret.".to_owned())
+        } else if let Some(hidden) = added.chars().find(|c| is_invisible(*c)) {
+            Some(format!("It holds an invisible character, U+{:04X}.", u32::from(hidden)))
+        } else if size > SIZE_BUDGET && size > self.size {
+            Some(format!("It would take the file to {size} bytes, over its budget of {SIZE_BUDGET}."))
+        } else {
+            let repeated = duplicate(self.said.as_ref()?, &added)?;
+            Some(format!("It is a duplicate: the file already says \"{}\".", text::headline(repeated, 60)))
+        }
+    }
+
+    /// Later changes are checked as if this one had been accepted.
+    pub(super) fn include(&mut self, change: &[Line]) {
+        self.size = self.size_with(change);
+        if let Some(said) = &mut self.said {
+            said.extend(statements(&lines::text_of(change, Side::Added)).map(gist));
+        }
     }
 }
 
@@ -183,13 +204,14 @@ fn statements(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn duplicate<'a>(staying: &str, added: &'a str) -> Option<&'a str> {
-    let words = |line: &str| {
-        let line = line.trim_start_matches([' ', '\t', '-', '*', '+']).trim_end_matches([' ', '.', '!']);
-        line.replace(['`', '*'], "").to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
-    };
-    let mut known: HashSet<String> = statements(staying).map(words).collect();
-    statements(added).find(|line| !known.insert(words(line)))
+fn gist(statement: &str) -> String {
+    let line = statement.trim_start_matches([' ', '\t', '-', '*', '+']).trim_end_matches([' ', '.', '!']);
+    line.replace(['`', '*'], "").to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn duplicate<'a>(said: &HashSet<String>, added: &'a str) -> Option<&'a str> {
+    let mut new = HashSet::new();
+    statements(added).find(|line| said.contains(&gist(line)) || !new.insert(gist(line)))
 }
 
 #[cfg(test)]
@@ -198,7 +220,7 @@ mod tests {
 
     fn problem(old: &str, new: &str) -> String {
         let all = lines::align(old, new);
-        check(old.len(), Some(&lines::text_of(&all, Side::Both)), &all).unwrap_or_default()
+        Checker::new(old.len(), Some(&lines::text_of(&all, Side::Both))).check(&all).unwrap_or_default()
     }
 
     #[test]

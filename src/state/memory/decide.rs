@@ -57,28 +57,36 @@ impl TrackedFile<'_> {
         store.add_memory_decision(&text::new_id(), &self.folder.root, decision)
     }
 
-    /// The line above `row`, in the text that lacks the lines of side `without`.
-    fn above(&self, row: usize, without: Side) -> Option<&str> {
-        self.rows[..row].iter().rev().find(|row| row.line.side != without).map(|row| row.line.text.as_str())
+    /// The line above `row`, as the file is now.
+    fn above(&self, row: usize) -> Option<&str> {
+        self.rows[..row]
+            .iter()
+            .rev()
+            .find(|row| row.line.side != Side::Removed)
+            .map(|row| row.line.text.as_str())
     }
 
     fn require_passing(&self, change: &[Line]) -> Result<()> {
-        let Some(problem) = self.check(change) else { return Ok(()) };
+        let Some(problem) = self.checker().check(change) else { return Ok(()) };
         Err(Error::failed(format!("Not accepted. {problem}")).hint("Edit the file, or reject it."))
     }
 
-    fn accept(&mut self, store: &Store, rows: &[usize], how: DecisionKind) -> Result<()> {
-        let change = self.lines(rows);
+    /// Each part is a decision of its own, which follows on those before it.
+    fn accept(&mut self, store: &Store, parts: &[Vec<usize>], how: DecisionKind) -> Result<()> {
+        let mut is_taken = vec![false; self.rows.len()];
+        for rows in parts {
+            let counts = |index: &usize| (self.rows[*index].line.side == Side::Added) == is_taken[*index];
+            let above = (0..rows[0]).rfind(counts).map(|index| self.rows[index].line.text.as_str());
+            self.record(store, &self.decision(how, self.lines(rows), above))?;
+            rows.iter().for_each(|index| is_taken[*index] = true);
+        }
+        let change = self.lines(&parts.concat());
         self.mark(store, &change, Mark::Accepted)?;
-        self.record(store, &self.decision(how, change.clone(), self.above(rows[0], Side::Added)))?;
-        self.take(|index, _| rows.binary_search(&index).is_ok());
+        self.take(|index, _| is_taken[index]);
         // The same line may also be held somewhere else in the file.
         let accepted = lines::keys(&change);
-        for row in self.rows.iter().filter(|row| accepted.contains(&row.line.key())) {
-            if let Some(mark) = row.held {
-                self.mark(store, std::slice::from_ref(&row.line), mark)?;
-            }
-        }
+        let twins = self.rows.iter().filter(|row| row.held.is_some() && accepted.contains(&row.line.key()));
+        self.mark_each(store, twins.filter_map(|row| Some((&row.line, row.held?))))?;
         self.save(store)
     }
 
@@ -105,10 +113,19 @@ impl TrackedFile<'_> {
         loop {
             let mut parts = self.parts(&is_wanted);
             parts.sort_by_key(|rows| self.rows[rows[0]].line.side == Side::Added);
-            let Some(rows) = parts.into_iter().find(|rows| self.check(&self.lines(rows)).is_none()) else {
+            let mut checker = self.checker();
+            parts.retain(|rows| {
+                let change = self.lines(rows);
+                let passes = checker.check(&change).is_none();
+                if passes {
+                    checker.include(&change);
+                }
+                passes
+            });
+            if parts.is_empty() {
                 return Ok(());
-            };
-            self.accept(store, &rows, how)?;
+            }
+            self.accept(store, &parts, how)?;
         }
     }
 
@@ -137,10 +154,7 @@ impl TrackedFile<'_> {
         let kept = self.rows.iter().enumerate().filter(|(index, row)| is_kept(index, row.line.side));
         // Kept so that it can be put back, but a secret is better gone.
         if !change.iter().any(|line| scan::holds_secret(&line.text)) {
-            self.record(
-                store,
-                &self.decision(DecisionKind::Rejected, change, self.above(rows[0], Side::Removed)),
-            )?;
+            self.record(store, &self.decision(DecisionKind::Rejected, change, self.above(rows[0])))?;
         }
         let wanted = lines::join(kept.map(|(_, row)| row.line.text.as_str()));
         if self.now.problem.is_some()
@@ -247,7 +261,7 @@ impl Memory<'_> {
                     return file.reject(store, &found.rows, found.mark);
                 }
                 file.require_passing(&file.lines(&found.rows))?;
-                file.accept(store, &found.rows, DecisionKind::Accepted)?;
+                file.accept(store, std::slice::from_ref(&found.rows), DecisionKind::Accepted)?;
                 return Ok(format!("Accepted into {}.", file.name));
             }
             let lesson = self.lessons()?.into_iter().find(|lesson| lesson.id == id).ok_or_else(|| {

@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::secrets::scan;
 use crate::base::text;
 use serde::Serialize;
+use std::cell::LazyCell;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,6 +79,7 @@ impl Memory<'_> {
         let files = self.observe()?;
         let mut entries = Vec::new();
         for file in self.listed(&files) {
+            let checker = LazyCell::new(|| file.checker());
             for found in file.candidates() {
                 let (kind, about) = match found.mark {
                     Mark::Agent => (EntryKind::Agent, "From the agent"),
@@ -89,7 +91,7 @@ impl Memory<'_> {
                 let change = file.lines(&found.rows);
                 entries.push(MemoryEntry {
                     section: file.section_of(found.rows[0]),
-                    problem: file.check(&change),
+                    problem: checker.check(&change),
                     ..MemoryEntry::new(found.id, self.label(file.folder, &file.name), kind, about, &change)
                 });
             }
@@ -98,7 +100,7 @@ impl Memory<'_> {
         for lesson in self.lessons()? {
             let change = [Line::new(Side::Added, &lesson.text)];
             let about = format!("A hint: seen in {} runs", lesson.runs);
-            let problem = notes.and_then(|notes| notes.check(&change));
+            let problem = notes.and_then(|notes| notes.checker().check(&change));
             entries.push(MemoryEntry {
                 problem,
                 ..MemoryEntry::new(lesson.id, NOTES.to_owned(), EntryKind::Lesson, about, &change)

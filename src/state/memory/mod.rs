@@ -167,7 +167,8 @@ impl<'a> Memory<'a> {
         for file in self.listed(&files) {
             let parts = file.parts(|line| file.written.all.contains(&line.key()));
             if !parts.is_empty() {
-                let problem = parts.iter().find_map(|rows| file.check(&file.lines(rows)));
+                let checker = file.checker();
+                let problem = parts.iter().find_map(|rows| checker.check(&file.lines(rows)));
                 found.push((self.label(file.folder, &file.name), problem));
             }
         }
@@ -180,8 +181,9 @@ impl<'a> Memory<'a> {
         let mut notes = Vec::new();
         for file in self.listed(&files).into_iter().filter(|file| !file.folder.is_config()) {
             let parts = file.parts(file.shown_in(diff));
+            let checker = file.checker();
             let problems: Vec<String> =
-                parts.iter().filter_map(|rows| file.check(&file.lines(rows))).collect();
+                parts.iter().filter_map(|rows| checker.check(&file.lines(rows))).collect();
             let name = &file.name;
             if parts.len() > problems.len() {
                 let changes = text::count(parts.len() - problems.len(), "change");

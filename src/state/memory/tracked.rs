@@ -111,9 +111,17 @@ impl<'a> TrackedFile<'a> {
     }
 
     pub(super) fn mark(&self, store: &Store, change: &[Line], mark: Mark) -> Result<()> {
+        self.mark_each(store, change.iter().map(|line| (line, mark)))
+    }
+
+    pub(super) fn mark_each<'l>(
+        &self,
+        store: &Store,
+        mut lines: impl Iterator<Item = (&'l Line, Mark)>,
+    ) -> Result<()> {
         let mut marks = Marks::load(store, self.folder, &self.name)?;
         let trusted = TrustedLines::new(self.stored.trusted.lines());
-        change.iter().try_for_each(|line| marks.put(line, mark, &trusted))
+        lines.try_for_each(|(line, mark)| marks.put(line, mark, &trusted))
     }
 
     pub(super) fn write(&self, wanted: &str) -> Result<()> {
