@@ -203,6 +203,7 @@ fn excluded_operand_warning(invocations: &[Vec<String>], scope: Scope<'_>) -> Op
 
 /// The programs that `command` starts, unless one is refused in every mode.
 fn checked_invocations(command: &str, scope: Scope<'_>) -> Result<Vec<Vec<String>>> {
+    crate::state::policy::shell::check_limits(command)?;
     let alias = |name: &str| scope.repo.git().ok()??.setting(&format!("alias.{name}"));
     let invocations = intent::invocations(command, &alias);
     super::tool::check_deny(&invocations, &scope.install.config)?;

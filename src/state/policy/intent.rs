@@ -1,6 +1,7 @@
 //! What a command plainly sets out to do. A script can always hide it; this catches the open cases.
 
 use super::shell;
+use std::collections::HashSet;
 
 /// Programs that run the command in their arguments.
 const WRAPPERS: &[&str] = &[
@@ -30,13 +31,23 @@ const CHECKERS: &[&str] = &[
 /// Each program that `source` would start, by its bare name, with its arguments. git's own options
 /// are dropped and its aliases, found through `alias`, are expanded.
 pub(crate) fn invocations(source: &str, alias: &dyn Fn(&str) -> Option<String>) -> Vec<Vec<String>> {
-    let mut found = Vec::new();
+    let mut found = Found::default();
     collect(source, alias, MAX_NESTING, &mut found);
-    found
+    found.invocations
 }
 
-fn collect(source: &str, alias: &dyn Fn(&str) -> Option<String>, depth: u8, found: &mut Vec<Vec<String>>) {
+#[derive(Default)]
+struct Found {
+    invocations: Vec<Vec<String>>,
+    /// With their depth. Nested `eval`s lead to the same script in very many ways.
+    scripts_read: HashSet<(u8, String)>,
+}
+
+fn collect(source: &str, alias: &dyn Fn(&str) -> Option<String>, depth: u8, found: &mut Found) {
     let Some(depth) = depth.checked_sub(1) else { return };
+    if !found.scripts_read.insert((depth, source.to_owned())) {
+        return;
+    }
     for words in shell::all_commands(source) {
         let is_wrapped = words.first().is_some_and(|program| WRAPPERS.contains(&bare(program)));
         for start in 0..words.len().min(if is_wrapped { 32 } else { 1 }) {
@@ -60,7 +71,9 @@ fn collect(source: &str, alias: &dyn Fn(&str) -> Option<String>, depth: u8, foun
                 }
                 _ => {}
             }
-            found.push([program.to_owned()].into_iter().chain(arguments.iter().cloned()).collect());
+            found
+                .invocations
+                .push([program.to_owned()].into_iter().chain(arguments.iter().cloned()).collect());
         }
     }
 }

@@ -1,10 +1,16 @@
 //! Reading a shell command through tree-sitter-bash.
 
+use crate::base::error::{Error, Result};
 use crate::base::syntax;
 use tree_sitter::{Node, Tree};
 
 /// Redirections that write no file.
 const HARMLESS_REDIRECTS: [&str; 5] = ["2>&1", "2>/dev/null", ">/dev/null", "1>/dev/null", "</dev/null"];
+
+/// Linux passes no longer argument to a shell, and thumb adds a little of its own.
+const MAX_BYTES: usize = 128_000;
+const MAX_NESTING: usize = 64;
+const MAX_DEEP_WORD_BYTES: usize = 200;
 
 /// An argument as the program would receive it, before globs are expanded.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,7 +29,9 @@ impl Word {
         for (at, c) in self.text.char_indices() {
             match c {
                 '\'' => source += "\\'",
-                _ if c.is_ascii_alphanumeric() || c == '-' || self.wildcards.contains(&at) => source.push(c),
+                _ if c.is_ascii_alphanumeric() || c == '-' || self.wildcards.binary_search(&at).is_ok() => {
+                    source.push(c)
+                }
                 _ => source.extend(['\'', c, '\'']),
             }
         }
@@ -32,7 +40,32 @@ impl Word {
 }
 
 fn parse(source: &str) -> Option<Tree> {
-    syntax::parse(&tree_sitter_bash::LANGUAGE.into(), source.as_bytes())
+    (source.len() <= MAX_BYTES)
+        .then(|| syntax::parse(&tree_sitter_bash::LANGUAGE.into(), source.as_bytes()))?
+}
+
+/// Refuses a script that is too much to read, as no rule could be applied to it.
+pub(crate) fn check_limits(source: &str) -> Result<()> {
+    let refusal = |fault: &str| {
+        Error::failed(format!("Nothing ran: the command is {fault}."))
+            .hint("Write long text to a file first, or send smaller commands.")
+    };
+    if source.len() > MAX_BYTES {
+        return Err(refusal("over 128 KB"));
+    }
+    let tree = parse(source).ok_or_else(|| refusal("too intricate to check"))?;
+    // By its tokens, so that brackets which never close count too.
+    let (mut depth, mut deepest) = (0_usize, 0);
+    syntax::walk(&tree, |node, _| {
+        match node.kind() {
+            "$(" | "<(" | ">(" | "(" | "$((" | "((" | "${" | "{" => depth += 1,
+            ")" | "))" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+        deepest <= MAX_NESTING
+    });
+    if deepest > MAX_NESTING { Err(refusal(&format!("nested over {MAX_NESTING} deep"))) } else { Ok(()) }
 }
 
 /// The script's commands, if it is nothing but plain commands joined by `|`, `&&`, `||` or `;`, in
@@ -161,21 +194,30 @@ pub(crate) fn sent_to_background(source: &str) -> Option<&str> {
 pub(crate) fn all_commands(source: &str) -> Vec<Vec<String>> {
     let mut commands = Vec::new();
     let Some(tree) = parse(source) else { return commands };
+    // Where each command around this node ends.
+    let mut enclosing = Vec::new();
     syntax::walk(&tree, |node, _| {
         if node.kind() == "command" {
-            commands.push(loose_words(node, source));
+            while enclosing.pop_if(|end| *end <= node.start_byte()).is_some() {}
+            commands.push(loose_words(node, source, enclosing.len()));
+            enclosing.push(node.end_byte());
         }
         true
     });
     commands
 }
 
-fn loose_words(command: Node<'_>, source: &str) -> Vec<String> {
+/// A word holds every command inside it. So it is cut short if there are too many `enclosing` ones.
+fn loose_words(command: Node<'_>, source: &str, enclosing: usize) -> Vec<String> {
+    let most = if enclosing > MAX_NESTING { MAX_DEEP_WORD_BYTES } else { usize::MAX };
     let mut cursor = command.walk();
     let words = command
         .named_children(&mut cursor)
         .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
-    words.map(|word| unquote(&source[word.byte_range()])).collect()
+    words
+        .map(|word| &source[word.byte_range()])
+        .map(|word| unquote(&word[..word.floor_char_boundary(most)]))
+        .collect()
 }
 
 /// What a script does with pipes.
@@ -194,21 +236,30 @@ pub(crate) fn pipes(source: &str) -> Option<Pipes> {
     let mut pipes = Pipes { readers: Vec::new(), writers: Vec::new(), tests_outcomes: false };
     let (mut last_command, mut last_end) = (Vec::new(), 0);
     let mut follows_pipe = false;
-    syntax::walk(&tree, |node, _| {
+    // For each node around this one: its kind, and the byte before which a pipe inside it is tested.
+    let mut outer: Vec<(&str, usize)> = Vec::new();
+    syntax::walk(&tree, |node, depth| {
+        outer.truncate(depth as usize);
+        let (parent, tested_before) = outer.last().copied().unwrap_or_default();
+        outer.push((node.kind(), tested_before.max(tests_before(node))));
         // These only wrap what comes first in them.
         if follows_pipe && !matches!(node.kind(), "pipeline" | "list" | "redirected_statement") {
-            pipes.readers.push(if node.kind() == "command" { loose_words(node, source) } else { Vec::new() });
+            pipes.readers.push(if node.kind() == "command" {
+                loose_words(node, source, 0)
+            } else {
+                Vec::new()
+            });
             follows_pipe = false;
         }
         match node.kind() {
             // One inside another's arguments is no stage.
             "command" if node.start_byte() >= last_end => {
-                (last_command, last_end) = (loose_words(node, source), node.end_byte());
+                (last_command, last_end) = (loose_words(node, source, 0), node.end_byte());
             }
-            "|" | "|&" if node.parent().is_some_and(|parent| parent.kind() == "pipeline") => {
+            "|" | "|&" if parent == "pipeline" => {
                 follows_pipe = true;
                 pipes.writers.push(std::mem::take(&mut last_command));
-                pipes.tests_outcomes |= is_tested(node);
+                pipes.tests_outcomes |= node.start_byte() < tested_before;
             }
             _ => {}
         }
@@ -217,21 +268,23 @@ pub(crate) fn pipes(source: &str) -> Option<Pipes> {
     (!pipes.readers.is_empty()).then_some(pipes)
 }
 
-fn is_tested(pipe: Node<'_>) -> bool {
-    let is_after_pipe = |node: Node<'_>| node.start_byte() > pipe.start_byte();
-    std::iter::successors(pipe.parent(), Node::parent).any(|outer| {
-        let mut cursor = outer.walk();
-        let mut children = outer.children(&mut cursor);
-        match outer.kind() {
-            "pipeline" => children.any(|child| child.kind() == "negated_command"),
-            "list" => children.any(|child| child.kind() == "||" && is_after_pipe(child)),
-            "if_statement" | "elif_clause" => {
-                children.any(|child| child.kind() == "then" && is_after_pipe(child))
-            }
-            "while_statement" => children.any(|child| child.kind() == "do_group" && is_after_pipe(child)),
-            kind => kind == "negated_command",
-        }
-    })
+/// The byte before which `node` tests the outcome of what it holds.
+fn tests_before(node: Node<'_>) -> usize {
+    let last = |kind| {
+        node.children(&mut node.walk())
+            .filter(|child| child.kind() == kind)
+            .last()
+            .map(|child| child.start_byte())
+    };
+    let end = match node.kind() {
+        "pipeline" => last("negated_command").map(|_| usize::MAX),
+        "list" => last("||"),
+        "if_statement" | "elif_clause" => last("then"),
+        "while_statement" => last("do_group"),
+        "negated_command" => Some(usize::MAX),
+        _ => None,
+    };
+    end.unwrap_or(0)
 }
 
 fn unquote(word: &str) -> String {
