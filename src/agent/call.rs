@@ -365,11 +365,22 @@ impl Pipeline<'_> {
 
     /// A commit or a push that was sent along with a change must not go out without it.
     fn do_later_calls_depend_on(&self, failed: &Unanswered) -> bool {
-        let kind = |open: &Unanswered| self.session.tools.kind(&open.call);
-        let was_a_change = matches!(kind(failed), ToolKind::Edit | ToolKind::Command) || kind(failed).ships();
-        failed.by_user
-            || (was_a_change
-                && self.session.with_log(|log| log.unanswered().iter().any(|later| kind(later).ships())))
+        let kind = self.session.tools.kind(&failed.call);
+        let was_a_change = matches!(kind, ToolKind::Edit | ToolKind::Command) || kind.ships();
+        failed.by_user || (was_a_change && self.does_an_open_call_ship())
+    }
+
+    fn does_an_open_call_ship(&self) -> bool {
+        self.session.with_log(|log| {
+            let open = log.open_calls();
+            let last = open.back().map(|(call, _)| call.id.clone());
+            let ships = *self.session.nothing_ships_up_to.borrow() != last
+                && open.iter().any(|(call, _)| self.session.tools.kind(call).ships());
+            if !ships {
+                self.session.nothing_ships_up_to.replace(last);
+            }
+            ships
+        })
     }
 
     fn skip_the_rest(&self, why: &str) -> Result<()> {

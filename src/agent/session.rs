@@ -25,6 +25,8 @@ pub(crate) struct Session {
     pub(crate) jobs: Rc<Jobs>,
     pub(crate) policy: RunPolicy,
     pub(crate) journal: RefCell<Journal>,
+    /// The id of a call up to which no open one commits or pushes. Finding that out means parsing them all.
+    pub(crate) nothing_ships_up_to: RefCell<Option<String>>,
     pub(crate) report: Box<dyn Fn(Activity)>,
 }
 

@@ -96,6 +96,7 @@ impl OpenSession {
             }
         };
         let session = Session {
+            nothing_ships_up_to: Default::default(),
             workspace,
             tools: commons.tools.clone(),
             jobs: commons.jobs.clone(),
