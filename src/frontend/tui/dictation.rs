@@ -15,6 +15,7 @@ const LONGEST_WORD: usize = 20;
 #[derive(Default)]
 pub(super) struct Burst {
     last: Option<(char, Instant)>,
+    pub(super) keys: usize,
     /// Of its letters, those that are not ASCII. A path is long too.
     length: usize,
     is_command: bool,
@@ -32,6 +33,7 @@ impl Burst {
             }
             None => *self = Self { is_command: matches!(typed, Some('/' | '!')), ..Self::default() },
         }
+        self.keys = self.keys.saturating_add(1);
         self.last = typed.map(|letter| (letter, at));
     }
 

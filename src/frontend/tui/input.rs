@@ -1,5 +1,6 @@
 //! What wakes the UI: keys, signals, the agent and the phone.
 
+use super::composer::MAX_BYTES;
 use super::dictation::{self, BURST, Burst};
 use super::handover::Return;
 use super::terminal::give_back;
@@ -18,6 +19,10 @@ use std::time::{Duration, Instant};
 
 /// Handled between two frames.
 const MOST_AT_ONCE: usize = 4096;
+/// Past so many keys in one burst, the rest is taken as one paste. Key by key it would cost far more.
+const LONG_BURST: usize = 1000;
+/// The rest of a paste that is too long is dropped until there is a pause like this.
+const END_OF_FLOOD: Duration = Duration::from_millis(500);
 
 pub(super) enum UiEvent {
     /// With when it was read, which a busy UI must not mistake for when it is handled.
@@ -72,8 +77,11 @@ pub(super) fn exit_code(signal: i32) -> u8 {
 
 /// By when all that has been typed so far will have been read.
 pub(super) fn type_ahead_ends() -> Instant {
-    let is_unread = rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0);
-    Instant::now() + Duration::from_millis(if is_unread { 200 } else { 0 })
+    Instant::now() + Duration::from_millis(if unread_bytes() > 0 { 200 } else { 0 })
+}
+
+fn unread_bytes() -> usize {
+    rustix::io::ioctl_fionread(std::io::stdin()).map_or(0, |bytes| bytes as usize)
 }
 
 /// Everything that can wake the UI, on one channel, so that an idle thumb sleeps with no timer.
@@ -173,8 +181,7 @@ pub(super) fn typed(event: &Event) -> Option<char> {
 /// An Enter or a Tab with more text right behind it is part of that text, so a burst is one prompt.
 /// So is a line break that ends a dictation.
 fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
-    let read = || event::read().ok().map(|event| (event, Instant::now()));
-    let follower = || if event::poll(BURST).ok()? { read().map(Some) } else { Some(None) };
+    let follower = || read_within(BURST);
     let takes_dictation = dictation::is_termuxs_own_terminal();
     let mut burst = Burst::default();
     let mut next = None;
@@ -193,8 +200,54 @@ fn read_events(sender: &Sender<UiEvent>) -> Option<()> {
                 (_, None) => Event::Key(KeyCode::Enter.into()),
                 (_, Some(_)) => Event::Paste("\n".into()),
             };
+        } else if let Some(first) = typed(&event)
+            && (burst.keys > LONG_BURST || (burst.keys == 1 && unread_bytes() > LONG_BURST))
+        {
+            next = read_paste(first, &mut burst, sender)?;
+            wait_while_paused();
+            continue;
         }
         sender.send(UiEvent::Terminal(event, at)).ok()?;
         wait_while_paused();
     }
+}
+
+/// With when it was read.
+type Read = (Event, Instant);
+
+/// `None`, here and below, once the terminal is gone.
+fn read() -> Option<Read> {
+    event::read().ok().map(|event| (event, Instant::now()))
+}
+
+fn read_within(wait: Duration) -> Option<Option<Read>> {
+    if event::poll(wait).ok()? { read().map(Some) } else { Some(None) }
+}
+
+/// Sends the rest of a burst as one paste. Returns the key that is left over, such as an Enter at its end.
+fn read_paste(first: char, burst: &mut Burst, sender: &Sender<UiEvent>) -> Option<Option<Read>> {
+    let began = Instant::now();
+    let mut text = String::from(first);
+    let mut next = read_within(BURST)?;
+    while let Some((letter, at)) = next.as_ref().and_then(|(event, at)| Some((typed(event)?, *at)))
+        && text.len() <= MAX_BYTES
+    {
+        burst.note(Some(letter), at);
+        let current = std::mem::replace(&mut next, read_within(BURST)?);
+        if letter == '\r' && next.as_ref().is_some_and(|(next, _)| typed(next) == Some('\n')) {
+            next = read_within(BURST)?;
+        }
+        if next.is_none() && matches!(letter, '\r' | '\n') {
+            next = current;
+            break;
+        }
+        text.push(if letter == '\r' { '\n' } else { letter });
+    }
+    let is_too_long = text.len() > MAX_BYTES;
+    // The composer refuses one that is too long.
+    sender.send(UiEvent::Terminal(Event::Paste(text), began)).ok()?;
+    while is_too_long && next.as_ref().is_some_and(|(event, _)| typed(event).is_some()) {
+        next = read_within(END_OF_FLOOD)?;
+    }
+    Some(next)
 }

@@ -89,9 +89,11 @@ pub(super) fn shared_indent<'a>(lines: impl IntoIterator<Item = &'a str>) -> &'a
 /// `raw` with its tabs as a terminal sets them, and safe to show.
 pub(super) fn tabulated(raw: &str) -> String {
     let mut line = String::new();
+    let mut last_stop = 0;
     for (index, part) in raw.split('\t').enumerate() {
         if index > 0 {
-            line += &" ".repeat(8 - width(&line) % 8);
+            line += &" ".repeat(8 - width(&line[last_stop..]) % 8);
+            last_stop = line.len();
         }
         line += &span(part, Style::new()).content;
     }

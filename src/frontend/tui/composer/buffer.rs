@@ -3,10 +3,13 @@
 use crate::base::text;
 use crate::frontend::tui::cells;
 use crate::frontend::tui::keymap::KeyBinding;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 use unicode_segmentation::UnicodeSegmentation;
 
-const MAX_BYTES: usize = 1 << 20;
+pub(crate) const MAX_BYTES: usize = 1 << 20;
+/// At least this much of a long text is laid out on each side of the cursor, which is more than shows.
+const NEARBY_BYTES: usize = 8 << 10;
 /// The keys of a keyboard's correction come closer together than this. A held key repeats every 50 ms.
 const CORRECTION_GAP: Duration = Duration::from_millis(40);
 
@@ -55,6 +58,10 @@ impl TextBuffer {
 
     /// False if it would grow too long, and so is left as it is.
     pub(crate) fn insert(&mut self, piece: &str, now: Instant) -> bool {
+        // Before it is copied. Its line ends can shrink it by half at most.
+        if piece.len() > 2 * MAX_BYTES {
+            return false;
+        }
         if self.is_suggestion && piece != "\n" {
             *self = Self::default();
         }
@@ -94,9 +101,16 @@ impl TextBuffer {
         Some(last)
     }
 
+    /// The text around the cursor. It moves in steps, so that rows do not shift with each key.
+    fn nearby(&self) -> Range<usize> {
+        let step = self.cursor / NEARBY_BYTES;
+        let boundary = |step: usize| self.text.floor_char_boundary(step * NEARBY_BYTES);
+        boundary(step.saturating_sub(1))..boundary(step + 2)
+    }
+
     /// The word that ends at the cursor.
     pub(crate) fn word(&self) -> &str {
-        self.text[..self.cursor].rsplit(char::is_whitespace).next().unwrap_or_default()
+        self.text[self.nearby().start..self.cursor].rsplit(char::is_whitespace).next().unwrap_or_default()
     }
 
     pub(crate) fn replace_word(&mut self, with: &str, now: Instant) {
@@ -176,7 +190,7 @@ impl TextBuffer {
         self.cursor = before.last().map_or(0, |glyph| glyph.offset);
     }
 
-    /// Its rows at this width, and the cursor's column and row.
+    /// Its rows near the cursor at this width, and the cursor's column and row.
     pub(crate) fn layout(&self, columns: usize, is_masked: bool) -> (Vec<String>, (usize, usize)) {
         let mut rows = Vec::<String>::new();
         let mut cursor = None;
@@ -190,11 +204,14 @@ impl TextBuffer {
         (rows, cursor.unwrap_or_default())
     }
 
-    /// Every visible character, and then the end of the text.
+    /// Every visible character near the cursor, and then the end of those.
     fn glyphs(&self, columns: usize, is_masked: bool) -> impl Iterator<Item = Glyph> {
         let mut column = 0;
         let mut row = 0;
-        cells::clusters(&self.text).chain([(self.text.len(), "\n")]).map(move |(offset, grapheme)| {
+        let Range { start, end } = self.nearby();
+        let clusters =
+            cells::clusters(&self.text[start..end]).map(move |(offset, grapheme)| (start + offset, grapheme));
+        clusters.chain([(end, "\n")]).map(move |(offset, grapheme)| {
             let shown = match grapheme {
                 "\n" => String::new(),
                 _ if is_masked => "•".to_owned(),
@@ -203,7 +220,8 @@ impl TextBuffer {
             };
             // A word moves to the next row whole, with the space or the cursor after it, if it fits on one.
             let starts_word = self.text[..offset].ends_with(' ') && !is_masked;
-            let word = starts_word.then(|| self.text[offset..].split(char::is_whitespace).next()).flatten();
+            let word =
+                starts_word.then(|| self.text[offset..end].split(char::is_whitespace).next()).flatten();
             let word_width =
                 word.map(|word| cells::width(word) + 1).filter(|width| *width <= columns).unwrap_or(0);
             let width = cells::width(&shown);

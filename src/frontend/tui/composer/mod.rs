@@ -5,7 +5,7 @@ pub(super) mod completion;
 
 use super::app::App;
 use crate::types::event::Event;
-pub(super) use buffer::TextBuffer;
+pub(super) use buffer::{MAX_BYTES, TextBuffer};
 use std::rc::Rc;
 use std::time::Instant;
 

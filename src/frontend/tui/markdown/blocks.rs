@@ -5,6 +5,9 @@
 const LONG_LINES: usize = 12;
 /// Code is cut at its top level if it can be, since each part is coloured by itself.
 const MAX_CODE_LINES: usize = 80;
+/// A longer block or line is cut even where that shows.
+const MAX_BYTES: usize = 16 << 10;
+const MAX_FENCE_BYTES: usize = 1000;
 
 /// Each block, and whether a blank line leads it. `has_gap` says that of the first.
 pub(crate) fn blocks(text: &str, has_gap: bool) -> Vec<(String, bool)> {
@@ -13,13 +16,17 @@ pub(crate) fn blocks(text: &str, has_gap: bool) -> Vec<(String, bool)> {
     let mut fence: Option<Fence<'_>> = None;
     let mut lines = 0;
     let mut previous = "x";
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive('\n').flat_map(pieces) {
         let is_outermost = !line.starts_with(char::is_whitespace);
         // Half a line could still turn out to be anything.
         let is_long = lines >= LONG_LINES && line.ends_with('\n');
         let next = match &fence {
             None if previous.trim().is_empty() && is_outermost && !open.0.trim().is_empty() => {
                 Some((String::new(), true))
+            }
+            // What was cut off a line starts a block too.
+            _ if open.0.len() > MAX_BYTES || (!open.0.is_empty() && !previous.ends_with('\n')) => {
+                Some((fence.as_ref().map_or("", |fence| fence.line).to_owned(), false))
             }
             None if is_long => lead_for(line, &open.0).map(|lead| (lead, false)),
             Some(fence) if is_long && fence.is_outermost() && !fence.is_closed_by(line) => {
@@ -42,6 +49,17 @@ pub(crate) fn blocks(text: &str, has_gap: bool) -> Vec<(String, bool)> {
     }
     blocks.push(open);
     blocks
+}
+
+/// The line itself, unless it is too long. Then it is cut at spaces, where there are any.
+fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let most = &line[..line.floor_char_boundary(MAX_BYTES)];
+        let space = most.rfind(' ').filter(|space| most.len() < line.len() && *space > MAX_BYTES / 2);
+        let piece;
+        (piece, line) = line.split_at(space.map_or(most.len(), |space| space + 1));
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
 }
 
 /// What must stand before `line` for it to go on in a new block, if it can.
@@ -70,7 +88,8 @@ fn marks(line: &str) -> &str {
 
 impl<'a> Fence<'a> {
     fn opened_by(line: &'a str) -> Option<Self> {
-        Some(Self { line, marks: marks(line) }).filter(|fence| fence.marks.len() >= 3)
+        Some(Self { line, marks: marks(line) })
+            .filter(|fence| fence.marks.len() >= 3 && line.len() <= MAX_FENCE_BYTES)
     }
 
     fn is_closed_by(&self, line: &str) -> bool {
@@ -98,6 +117,25 @@ mod tests {
         let found = blocks("a\n\n- b\n\n  c\n\n```\nd\n\ne\n```", false);
         let expected = [("a\n\n", false), ("- b\n\n  c\n\n", true), ("```\nd\n\ne\n```", true)];
         assert_eq!(found, expected.map(|(text, has_gap)| (text.to_owned(), has_gap)));
+    }
+
+    #[test]
+    fn no_block_grows_without_end_and_no_text_is_lost() {
+        for (head, unit) in
+            [("", "word "), ("", "é"), ("", "a line\n"), ("", "> "), ("```\n", "code"), ("- a\n", "  b\n")]
+        {
+            let text = head.to_owned() + &unit.repeat(40_000);
+            let mut streamed = vec![(String::new(), false)];
+            for piece in text.as_bytes().chunks(5000) {
+                let (open, has_gap) = streamed.pop().unwrap();
+                streamed.extend(blocks(&(open + str::from_utf8(piece).unwrap()), has_gap));
+            }
+            for found in [streamed, blocks(&text, false)] {
+                assert!(found.iter().all(|(block, _)| block.len() <= 2 * MAX_BYTES), "{unit:?}");
+                let joined: String = found.into_iter().map(|(block, _)| block).collect();
+                assert!(joined.replace("```\n", "") == text.replace("```\n", ""), "{unit:?}");
+            }
+        }
     }
 
     proptest! {

@@ -165,12 +165,12 @@ impl Renderer<'_> {
 
     fn flush(&mut self) {
         if !self.pending.is_empty() {
-            let first: String = self
-                .leads
-                .iter_mut()
-                .map(|(first, rest)| first.take().unwrap_or_else(|| rest.clone()))
-                .collect();
-            let rest: String = self.leads.iter().map(|(_, rest)| rest.as_str()).collect();
+            // More than fill a row would not be shown.
+            let shown = self.leads.len().min(self.columns);
+            let leads = &mut self.leads[..shown];
+            let first: String =
+                leads.iter_mut().map(|(first, rest)| first.take().unwrap_or_else(|| rest.clone())).collect();
+            let rest: String = leads.iter().map(|(_, rest)| rest.as_str()).collect();
             let [first, rest] = [first, rest].map(|lead| [Span::styled(lead, self.theme.dim)]);
             self.lines.extend(wrap::wrap(
                 &std::mem::take(&mut self.pending),
