@@ -23,7 +23,7 @@ def paste(place: Place, terminal: Terminal) -> str:
 def nesting(place: Place, terminal: Terminal) -> str:
     place.model.play(Script([Call("bash", {"command": "$(" * 20_000 + "true" + ")" * 20_000})]))
     terminal.say("go")
-    return "nested"
+    return "… failed"
 
 
 # Each sends its input, and returns a part of the refusal.

@@ -21,6 +21,7 @@ mod import;
 mod inbox;
 mod install;
 mod layers;
+mod limits;
 mod local_model;
 mod long_session;
 mod mcp;
