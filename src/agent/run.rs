@@ -290,7 +290,11 @@ impl Run {
         self.session.log_all(ending::closing_events(log, ending))?;
         let turn = log.open_turn();
         let had_effect = turn.receipts().next().is_some();
-        let worktree = if had_effect { self.snapshot(&CancellationToken::new())? } else { None };
+        // Each effect has recorded its own changes, so Stop need not wait for this.
+        let worktree = match had_effect.then(|| self.snapshot(&self.cancel)) {
+            Some(Err(error)) if error.kind == ErrorKind::Cancelled => None,
+            taken => taken.transpose()?.flatten(),
+        };
         let finished = EndedRun { turn, worktree: worktree.as_ref() };
         self.hooks.iter().try_for_each(|hook| hook.after_run(&self.session, &finished))
     }

@@ -254,3 +254,51 @@ fn a_card_names_what_git_overlooks() {
         has(world.thumb(&["run", "go"]).exits(3).stderr, &format!("No undo for {name}."));
     }
 }
+
+/// Enough tracked files for thumb to watch the worktree.
+const BIG: &str = "mkdir -p big/a big/b; for n in $(seq 400); do echo $n > big/a/$n; echo $n > big/b/$n; done
+    git add .; git commit -qm big";
+const FINGERPRINT: &str =
+    "find . -name .git -prune -o ! -type d -printf '%p %m %l\\n' -exec cksum {} + | sort";
+
+#[test]
+fn in_a_big_repo_undo_takes_back_all_that_the_commands_did() {
+    let commands = [
+        "echo first >> big/a/1",
+        "mkdir -p new/deep; echo new > new/deep/file; chmod +x big/a/2; ln -s a/3 big/link",
+        "mv new moved; echo more > moved/deep/other; rm big/a/4; echo through >> ../linked",
+        "git add -A; echo after > big/a/5; rm big/b/1*",
+    ];
+    let world = World::new(commands.map(bash).into_iter().chain([say("Done.")]));
+    world.sh(&format!("{BIG}; ln big/a/6 ../linked; echo mine >> big/a/1"));
+    let before = world.sh(FINGERPRINT);
+    world.auto();
+    world.thumb(&["undo"]).exits(0);
+    assert_eq!(world.sh(FINGERPRINT), before);
+}
+
+#[test]
+fn in_a_big_repo_the_status_row_follows_work_done_elsewhere() {
+    let world = World::new([]);
+    world.sh(&format!("{BIG}; echo mine >> big/a/1"));
+    let mut screen = world.ui(&[]);
+    screen.see("Diff 1");
+    world.sh("echo mine >> big/a/2; mkdir new; touch new/file");
+    screen.say("!touch another").see("Diff 4");
+    world.sh("echo new > .git/info/exclude");
+    screen.say("!rm another").see("Diff 2");
+}
+
+#[test]
+fn touched_files_are_hashed_once_and_not_for_every_run() {
+    let world = World::new([]);
+    world.sh("for n in 1 2 3; do yes $n | head -c 4000000 > $n.bin; done; git add .; git commit -qm large");
+    world.put_script(".git/hooks/post-index-change", "touch ../hook-ran");
+    world.sh("touch -d '1 minute ago' *.bin");
+    let stale = "GIT_OPTIONAL_LOCKS=0 git diff-files --name-only";
+    world.sh("GIT_OPTIONAL_LOCKS=0 $THUMB run '!pwd'");
+    assert_eq!(world.sh(stale).lines().count(), 3);
+    world.sh("$THUMB run '!pwd'");
+    assert_eq!(world.sh(stale), "");
+    assert!(!world.exists("../hook-ran"));
+}

@@ -5,6 +5,7 @@ use crate::app::protocol::RepoStatus;
 use crate::app::tasks;
 use crate::base::error::Result;
 use crate::clients::git::history;
+use crate::clients::git::reader::watch;
 use crate::state::workspace::Workspace;
 use crate::tools::session_changes;
 use crate::types::event::{Event, Interruption};
@@ -29,7 +30,7 @@ pub(crate) fn read(session: &Session, changed_files: Option<usize>) -> Result<Re
         session.with_log(|log| log.0.is_empty()) && tasks::is_folder_busy(store, &key, &session.id())?;
     let changed_files = match changed_files {
         Some(known) => known,
-        None => git.dirty()?.len(),
+        None => watch::count(&git)?,
     };
     found.git = history::status_row(&git, changed_files)?;
     let url = history::default_remote_url(&git);

@@ -9,6 +9,7 @@ use crate::agent::protocol::{RunPolicy, RunSettings};
 use crate::app::protocol::{AccountUpdate, Envelope, Op, Opening, RequestId, Update, WorktreeEnd};
 use crate::app::tasks;
 use crate::base::error::{Error, Result};
+use crate::clients::git::reader::watch;
 use crate::clients::git::repo_cache;
 use crate::state::journal::{Journal, SessionChoice};
 use crate::state::memory::Memory;
@@ -63,6 +64,7 @@ impl Switchboard {
                     self.commons.sender(&self.front).send(None, Update::Account(AccountUpdate::Needs(need)));
                 }
                 () = jobs.change() => self.open.values().for_each(|open| open.sender.send_jobs(&open.agent.session)),
+                () = watch::walk_ended() => self.correct_status(),
                 () = Wakeup::wait(&mut wakeup) => self.open.values().for_each(OpenSession::check_posted),
             }
         }
@@ -72,6 +74,23 @@ impl Switchboard {
             for workspace in self.folders.all() {
                 // A failure leaves the watch for the next look, which errs towards a candidate.
                 let _ = Memory::new(&workspace.install, &workspace.repo, &workspace.store).new_candidates();
+            }
+        }
+    }
+
+    /// In a big repo, the status row is sent before its changed files have been counted.
+    fn correct_status(&self) {
+        let mut counts = HashMap::new();
+        for open in self.open.values() {
+            let session = &open.agent.session;
+            let repo = &session.workspace.repo;
+            let sent = match counts.entry(&repo.root).or_insert_with(|| watch::corrected_count(repo)) {
+                Ok(None) => Ok(()),
+                Ok(count) => open.sender.send_status(session, *count),
+                Err(error) => Err(error.clone()),
+            };
+            if let Err(error) = sent {
+                open.sender.send(None, Update::Problem(error));
             }
         }
     }

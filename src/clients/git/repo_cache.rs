@@ -5,6 +5,7 @@
 //! child ends, and before each op and each time a call is prepared.
 
 use super::Reader;
+use super::reader::watch;
 use crate::base::error::Result;
 use crate::system::process;
 use std::cell::{Cell, RefCell};
@@ -23,6 +24,7 @@ thread_local! {
 /// Only for a thread that calls `clear` each time it waits.
 pub(crate) fn enable_on_this_thread() {
     CACHE.set(Some(HashMap::new()));
+    watch::enable_on_this_thread();
 }
 
 pub(crate) fn clear() {
@@ -44,6 +46,7 @@ pub(super) fn open(root: &Path, hidden: &Arc<[OsString]>) -> Result<Option<Rc<Re
         return Ok(None);
     }
     let git = Rc::new(Reader::open(root, hidden.clone())?);
+    watch::lend_index(&git);
     CACHE.with_borrow_mut(|cache| {
         if let Some(cache) = cache {
             cache.insert(root.to_owned(), git.clone());

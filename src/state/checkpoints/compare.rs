@@ -53,9 +53,8 @@ fn comparable(snapshot: &Snapshot, git: Option<&Reader>, path: &str) -> Option<V
 pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo) -> Result<Vec<Change>> {
     let git = repo.git()?;
     let git = git.as_deref();
-    let paths: BTreeSet<&String> = earlier.files.keys().chain(later.files.keys()).collect();
     let mut changes = Vec::new();
-    for path in paths {
+    for path in earlier.files.differences(&later.files) {
         let before = version_in(earlier, git, path);
         let after = version_in(later, git, path);
         if before == after

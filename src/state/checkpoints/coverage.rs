@@ -1,6 +1,6 @@
 //! Telling the user, before a command runs, what undo will not bring back.
 
-use super::listing;
+use super::listing::{self, Listing};
 use crate::base::error::{ErrorKind, Result};
 use crate::clients::git::{Repo, walk};
 use crate::state::policy::intent;
@@ -27,13 +27,16 @@ pub(crate) fn warning(
     if store.running_effects()?.iter().any(is_rival) {
         return Ok(Some("Another command runs: undo is limited.".to_owned()));
     }
-    let (snapshot, files) = match listing::list(repo, cancel) {
+    match listing::with_current(repo, cancel, |listing| what_is_left_out(command, repo, listing)) {
         Err(error) if error.kind == ErrorKind::Failed => {
-            return Ok(Some("No undo: the repo cannot be read.".to_owned()));
+            Ok(Some("No undo: the repo cannot be read.".to_owned()))
         }
-        listed => listed?,
-    };
-    let unkept = files.iter().filter(|file| !file.is_kept).map(|file| file.path.as_str());
+        line => line,
+    }
+}
+
+fn what_is_left_out(command: &str, repo: &Repo, listing: &Listing) -> Result<Option<String>> {
+    let Listing { snapshot, files, .. } = listing;
     let targets = targets(command, &repo.root);
     let ignored = snapshot.ignored.iter().map(String::as_str);
     let mut names: Vec<&str> =
@@ -49,7 +52,14 @@ pub(crate) fn warning(
     let is_new = |path: &&str| !path.is_empty() && !names.contains(&format!("{path}/").as_str());
     let removed: Vec<&str> = removed.filter_map(|target| target.path.to_str()).filter(is_new).collect();
     names.extend(removed);
-    names.extend(unkept.map(|path| walk::rebuildable_folder(path).unwrap_or(path)));
+    let mut last_folder = None;
+    for (place, _) in files.iter().filter(|(_, file)| !file.is_kept) {
+        // Most of them lie in one such folder.
+        if last_folder.is_none_or(|folder| !place.path.starts_with(folder)) {
+            last_folder = walk::rebuildable_folder(&place.path);
+            names.push(last_folder.unwrap_or(&place.path));
+        }
+    }
     if snapshot.is_partial {
         names.push("some files");
     }

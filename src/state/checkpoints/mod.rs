@@ -1,7 +1,7 @@
 //! The worktree at one moment, kept in thumb's database and never in `.git`.
 //!
-//! A snapshot is HEAD's tree plus the files that differ from it, so it costs one `git status`.
-//! In a folder with no git, every file differs.
+//! A snapshot is HEAD's tree plus the files that differ from it, so it costs one `git status`, or in a big
+//! worktree a look at the paths that changed. In a folder with no git, every file differs.
 
 mod capture;
 mod compare;

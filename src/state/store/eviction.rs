@@ -1,6 +1,7 @@
 //! Keeping the contents of all checkpoints within a budget.
 
 use super::Store;
+use super::snapshots::IN_FLIGHT_SECONDS;
 use crate::base::clock;
 use crate::base::error::Result;
 use crate::types::content::{self, Change};
@@ -10,8 +11,6 @@ use std::collections::{HashMap, HashSet};
 pub(super) const BUDGET_BYTES: i64 = 200 << 20;
 /// Well under the budget, so that the next effect need not evict again.
 const BYTES_AFTER_EVICTION: i64 = BUDGET_BYTES / 4 * 3;
-/// Another process may be between storing a content or a snapshot and the row that claims it.
-const IN_FLIGHT_SECONDS: i64 = 120;
 
 impl Store {
     /// Over the budget, deletes the contents that were used longest ago. `repo` is the one being worked in.

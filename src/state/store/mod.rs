@@ -24,6 +24,7 @@ pub(crate) use memory::{Lesson, MemoryFile};
 pub(crate) use parcels::{ParcelState, RemoteParcel};
 pub(crate) use retention::Domain;
 pub(crate) use sessions::{Pending, RunRequest, SessionInfo};
+pub(crate) use snapshots::SavedSnapshot;
 pub(crate) use trust::Digests;
 pub(crate) use wakeup::Wakeup;
 pub(crate) use worktrees::Worktree;

@@ -140,7 +140,9 @@ mod tests {
             }];
             store.record_edits("r", &turn.to_string(), &Output { changes, ..Output::default() }).unwrap();
             let ignored = vec![turn.to_string(); 33];
-            store.save_snapshot("r", &Snapshot { ignored, ..Snapshot::default() }).unwrap();
+            store
+                .save_snapshot("r", &Snapshot { ignored, ..Snapshot::default() }, None, &Default::default())
+                .unwrap();
         }
         for session in 0..SESSIONS_ALWAYS_KEPT + 2 {
             store.append(&session.to_string(), "r", "", Event::Step).unwrap();

@@ -10,8 +10,14 @@ use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
 use git2::{
     AttrCheckFlags, AttrValue, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree,
 };
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+/// One file is looked at for every so many bytes, to tell whether the index has gone stale.
+const SAMPLE_BYTES: u64 = 4 << 20;
 
 pub(super) struct Library(pub(super) Repository);
 
@@ -39,7 +45,7 @@ fn version_of(entry: &git2::TreeEntry<'_>) -> Version {
 }
 
 /// git2 may misread a submodule, and an entry that is assumed unchanged, skipped or only intended.
-fn is_plain(entry: &git2::IndexEntry) -> bool {
+pub(super) fn is_plain(entry: &git2::IndexEntry) -> bool {
     entry.flags_extended == 0 && entry.mode != SUBMODULE && !is_assumed_unchanged(entry)
 }
 
@@ -47,13 +53,23 @@ fn is_assumed_unchanged(entry: &git2::IndexEntry) -> bool {
     git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
 }
 
+/// Whether the file is as the index saw it, so that it need not be read. `index_written` is in seconds: a file
+/// that is as new as that may have been written again without its times showing it.
+pub(super) fn has_times_of(entry: &git2::IndexEntry, meta: &Metadata, index_written: i64) -> bool {
+    let time = |time: git2::IndexTime| (i64::from(time.seconds()), i64::from(time.nanoseconds()));
+    time(entry.mtime) == (meta.mtime(), meta.mtime_nsec())
+        && time(entry.ctime) == (meta.ctime(), meta.ctime_nsec())
+        && (entry.ino, entry.file_size) == (meta.ino() as u32, meta.size() as u32)
+        && meta.mtime() < index_written
+}
+
 /// The names that the `!` lines in each folder's `.gitignore` end with.
 #[derive(Default)]
-struct Negations(HashMap<PathBuf, Vec<String>>);
+pub(super) struct Negations(HashMap<PathBuf, Vec<String>>);
 
 impl Negations {
     /// git2 drops a `!NAME` line that lifts no rule of its own file, and so may wrongly ignore `path`.
-    fn may_lift(&mut self, root: &Path, path: &str) -> bool {
+    pub(super) fn may_lift(&mut self, root: &Path, path: &str) -> bool {
         let path = Path::new(path);
         path.ancestors().skip(1).any(|folder| {
             let names = self.0.entry(folder.to_owned()).or_insert_with(|| {
@@ -103,6 +119,25 @@ impl Library {
         let index = git2::Index::open(index)?;
         Ok(index.iter().all(|entry| is_plain(&entry))
             && self.0.diff_tree_to_index(Some(&self.tree(commit)?), Some(&index), None)?.deltas().len() == 0)
+    }
+
+    /// Whether a status would have to read megabytes of files that may only have been touched.
+    pub(super) fn has_stale_index(&self) -> bool {
+        let (Ok(index), Some(root)) = (self.0.index(), self.0.workdir()) else { return false };
+        let written = LazyCell::new(|| self.0.path().join("index").metadata().map_or(0, |meta| meta.mtime()));
+        let (mut bytes, mut stale_samples) = (0, 0);
+        for entry in index.iter() {
+            bytes += u64::from(entry.file_size);
+            if bytes >= SAMPLE_BYTES
+                && let Ok(meta) = root.join(string(&entry.path)).symlink_metadata()
+                && entry.file_size == meta.size() as u32
+                && !has_times_of(&entry, &meta, *written)
+            {
+                stale_samples += bytes / SAMPLE_BYTES;
+            }
+            bytes %= SAMPLE_BYTES;
+        }
+        stale_samples >= 2
     }
 
     /// Whether git2's word that `path` has changed is git's too. It runs no filters.

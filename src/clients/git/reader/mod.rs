@@ -5,6 +5,7 @@ mod library;
 mod plumbing;
 mod queries;
 mod source;
+pub(crate) mod watch;
 
 pub(crate) use source::{Attributes, Difference, Move, Staged};
 
@@ -16,7 +17,7 @@ use library::Library;
 use plumbing::Plumbing;
 use queries::{Checked, Queries};
 use source::Source;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::Read;
@@ -38,6 +39,8 @@ pub(crate) struct Reader {
     submodules: RefCell<HashMap<String, Option<Rc<Reader>>>>,
     /// The commits whose parents a shallow clone lacks.
     shallow: OnceCell<String>,
+    /// Its index belongs to a watch, and must stay as it is.
+    has_borrowed_index: Cell<bool>,
 }
 
 impl Reader {
@@ -57,7 +60,16 @@ impl Reader {
             has_submodules: OnceCell::new(),
             submodules: RefCell::default(),
             shallow: OnceCell::new(),
+            has_borrowed_index: Cell::new(false),
         })
+    }
+
+    fn borrow_index(&self, index: &mut git2::Index) {
+        if let Some(Library(git)) = &self.library
+            && git.set_index(index).is_ok()
+        {
+            self.has_borrowed_index.set(true);
+        }
     }
 
     fn ask<T>(&self, question: impl Fn(&dyn Source) -> Result<T>) -> Result<T> {
@@ -211,13 +223,18 @@ impl Reader {
 
     /// Every file that is staged, changed or untracked, here or in a submodule, sorted.
     pub(crate) fn dirty(&self) -> Result<Vec<DirtyFile>> {
-        self.status(false)
+        watch::dirty(self).unwrap_or_else(|| self.status(false))
     }
 
-    /// With `lists_ignored`, also each ignored file, and each ignored folder without its contents.
+    /// Always walks. With `lists_ignored`, also each ignored file, and each ignored folder without its contents.
     pub(crate) fn status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
-        // git2 would miss a submodule that it cannot open.
-        let listed = if self.has_submodules() {
+        if self.has_borrowed_index.get() {
+            return Self::open(self.root(), self.plumbing.0.hidden.clone())?.status(lists_ignored);
+        }
+        let listed = if self.library.as_ref().is_some_and(Library::has_stale_index) {
+            self.plumbing.refreshing_status(lists_ignored)?
+        } else if self.has_submodules() {
+            // git2 would miss a submodule that it cannot open.
             self.plumbing.status(lists_ignored)?
         } else {
             self.ask(|source| source.status(lists_ignored))?

@@ -46,6 +46,32 @@ impl Plumbing {
         Ok((own.into(), self.0.root.join(common)))
     }
 
+    fn status_with(&self, lists_ignored: bool, more: &[&str]) -> Result<Vec<DirtyFile>> {
+        let ignored = if lists_ignored { "--ignored=matching" } else { "--ignored=no" };
+        let args = ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", ignored];
+        let listing = self.0.fresh(&[&args, more].concat())?.ok_or_else(|| malformed("status"))?;
+        let mut files = Vec::new();
+        for record in listing.split_terminator('\0').filter(|record| !record.starts_with('#')) {
+            files.extend(parse_status(record).ok_or_else(|| malformed("status"))?);
+        }
+        Ok(files)
+    }
+
+    /// A file that git lists twice comes once, as deleted.
+    pub(super) fn status_of(&self, paths: &[&str]) -> Result<Vec<DirtyFile>> {
+        let paths: Vec<String> = paths.iter().map(|path| format!(":(literal){path}")).collect();
+        let args: Vec<&str> = ["--"].into_iter().chain(paths.iter().map(String::as_str)).collect();
+        let mut files = self.status_with(true, &args)?;
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        Ok(files)
+    }
+
+    /// Like the user's own `git status`, it notes in the index which files have only new times.
+    pub(super) fn refreshing_status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
+        Self(self.0.refreshing()).status(lists_ignored)
+    }
+
     /// Each key, with its section and name in lower case, and its value.
     fn config(&self) -> Result<Vec<(String, String)>> {
         let listing = self.text(&["config", "-z", "--list"])?;
@@ -198,14 +224,7 @@ impl Source for Plumbing {
     }
 
     fn status(&self, lists_ignored: bool) -> Result<Vec<DirtyFile>> {
-        let ignored = if lists_ignored { "--ignored=matching" } else { "--ignored=no" };
-        let args = ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", ignored];
-        let listing = self.0.fresh(&args)?.ok_or_else(|| malformed("status"))?;
-        let mut files = Vec::new();
-        for record in listing.split_terminator('\0').filter(|record| !record.starts_with('#')) {
-            files.extend(parse_status(record).ok_or_else(|| malformed("status"))?);
-        }
-        Ok(files)
+        self.status_with(lists_ignored, &[])
     }
 
     fn staged(&self, path: &str) -> Result<Staged> {

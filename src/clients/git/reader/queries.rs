@@ -26,6 +26,8 @@ pub(super) struct Queries {
     pub(super) root: PathBuf,
     pub(super) hidden: Arc<[OsString]>,
     known: RefCell<Known>,
+    /// git may write the index, if nobody else is and the user has not forbidden it.
+    refreshes_index: bool,
 }
 
 /// What holds until one of thumb's children ends, which may have changed it.
@@ -46,7 +48,11 @@ pub(super) struct Object {
 
 impl Queries {
     pub(super) fn new(root: PathBuf, hidden: Arc<[OsString]>) -> Self {
-        Self { root, hidden, known: RefCell::default() }
+        Self { root, hidden, known: RefCell::default(), refreshes_index: false }
+    }
+
+    pub(super) fn refreshing(&self) -> Self {
+        Self { refreshes_index: true, ..Self::new(self.root.clone(), self.hidden.clone()) }
     }
 
     fn known(&self) -> RefMut<'_, Known> {
@@ -59,8 +65,14 @@ impl Queries {
 
     pub(super) fn start(&self, args: &[&str], may_fetch: bool) -> Result<BlockingChild> {
         let mut command = program::command(Launcher::new(&self.hidden), &self.root)?;
+        if self.refreshes_index {
+            // Writing the index would run `post-index-change`.
+            command.args(["-c", "core.hooksPath=/dev/null"]);
+        } else {
+            command.env("GIT_OPTIONAL_LOCKS", "0");
+        }
         command.args(["-c", "core.fsmonitor=false"]).args(args);
-        command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_FLUSH", "1"), ("GIT_LFS_SKIP_SMUDGE", "1")]);
+        command.envs([("GIT_FLUSH", "1"), ("GIT_LFS_SKIP_SMUDGE", "1")]);
         // If `.git` is damaged, git must not answer for a repository further up.
         command.envs(self.root.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
         if !may_fetch {
