@@ -91,6 +91,13 @@ impl Budget {
     }
 
     pub(super) fn check_call(&self, log: Log<'_>) -> Result<()> {
+        // Each call is an event, so with fewer events than the lowest limit there is no need to count.
+        let is_far = |(own, events): (Limits, Log<'_>)| {
+            own.or(UNATTENDED).max_tool_calls.is_some_and(|most| (events.0.len() as u64) < most)
+        };
+        if log.budget().is_some_and(is_far) {
+            return Ok(());
+        }
         let (limits, spent) = self.limits_and_spending(log);
         check(spent.calls, limits.max_tool_calls, "tool call", "max-tool-calls")
     }

@@ -34,7 +34,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 /// Each may be a few processes, and Android kills every app's children once there are 32 in all.
-const MAX_OVERLAPPING: usize = 4;
+pub(super) const MAX_OVERLAPPING: usize = 4;
 
 pub(super) struct Pipeline<'a> {
     pub(super) session: &'a Session,

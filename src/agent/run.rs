@@ -2,7 +2,7 @@
 
 use super::authorize::Authorizer;
 use super::budget::{self, Budget};
-use super::call::Pipeline;
+use super::call::{MAX_OVERLAPPING, Pipeline};
 use super::hooks::{EndedRun, Hook, commands};
 use super::mailbox::Mailbox;
 use super::protocol::{Activity, RunPolicy, RunSettings};
@@ -103,7 +103,9 @@ impl Run {
             let model = &*mailbox.model.borrow().clone().unwrap_or_else(|| self.settings.model.clone());
             if cancel.is_cancelled() {
                 return Err(Error::cancelled());
-            } else if let open @ [next, ..] = &session.with_log(|log| log.unanswered())[..] {
+            } else if let open @ [next, ..] =
+                &session.with_log(|log| log.first_unanswered(MAX_OVERLAPPING))[..]
+            {
                 if !next.by_user {
                     session.with_log(|log| budget.check_call(log))?;
                 }
