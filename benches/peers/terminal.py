@@ -16,7 +16,7 @@ import pyte
 import processes
 
 COLUMNS, ROWS = 45, 24
-DEADLINE_SECONDS = 40
+DEADLINE_SECONDS = 120
 # Queries, and the newer sequences that pyte would print as text.
 SPECIAL = re.compile(
     rb"(\x1b\[[<=>][\d;]*[a-z]|\x1b\[\?[\d;]*(?:[mnu]|\$p)|\x1b\[(?:0?c|6n)|\x1b[]P_].*?(?:\x07|\x1b\\))"
