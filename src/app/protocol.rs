@@ -275,8 +275,12 @@ pub(crate) struct RepoStatus {
 pub(crate) enum Update {
     /// The envelope's session is open, with these events.
     Opened(Vec<Arc<Event>>),
-    /// The answer to `Op::Open`, with the draft to show.
-    Switched(Box<SessionState>, String),
+    /// The envelope's session is now the one on screen.
+    Switched {
+        state: Box<SessionState>,
+        mode: Mode,
+        draft: String,
+    },
     /// The envelope's session has been opened anew, as after a move to another folder.
     Moved(Box<SessionState>),
     /// The envelope's session was left at rest, and another process may now have it.

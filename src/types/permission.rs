@@ -51,6 +51,10 @@ impl Mode {
             Self::Auto => "auto",
         }
     }
+
+    pub(crate) fn stricter(self, other: Self) -> Self {
+        if self == Self::Auto || other == Self::Strict { other } else { self }
+    }
 }
 
 /// What a grant allows, or what an effect would need one to allow.

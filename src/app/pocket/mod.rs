@@ -187,7 +187,7 @@ impl Pocket {
         let session = &update.session;
         match (&update.body, self.followers.get_mut(session)) {
             (Update::Closed, _) => self.followers.remove(session).into_iter().for_each(Follower::end),
-            (Update::Switched(state, _), known) => {
+            (Update::Switched { state, .. }, known) => {
                 if known.is_none() {
                     self.follow(session, state.repo_name.clone(), Log(&state.events));
                 }

@@ -12,7 +12,7 @@ use crate::agent::session::Session;
 use crate::agent::task::Task;
 use crate::agent::{aside, recovery};
 use crate::app::protocol::{Envelope, Op, RequestId, Update};
-use crate::app::{brief, commands, handoff, queries, tasks, worktree};
+use crate::app::{commands, handoff, queries, tasks, worktree};
 use crate::base::error::{Error, Result};
 use crate::state::journal::Journal;
 use crate::state::memory::skills;
@@ -137,10 +137,26 @@ impl OpenSession {
         if self.agent.has_waiting_card() {
             self.start(Task::Resume, None, None);
         } else if session.with_log(|log| log.0.is_empty()) {
-            let lines =
-                brief::gather(&session.workspace).map(|all| all.iter().map(brief::Concern::line).collect());
-            self.sender.send(None, lines.map_or_else(Update::Problem, Update::Brief));
+            self.sender.send_brief(&session);
         }
+    }
+
+    /// For the first screen. Nothing waits for it.
+    pub(super) fn look_for_handoffs(&self) {
+        let session = &self.agent.session;
+        if session.policy != RunPolicy::Interactive
+            || !handoff::passphrase::is_set(&session.workspace.install)
+        {
+            return;
+        }
+        let (weak, workspace) = (Rc::downgrade(session), session.workspace.clone());
+        let sender = self.sender.clone();
+        tokio::task::spawn_local(async move {
+            handoff::glance(std::slice::from_ref(&workspace.repo), Context::new(&workspace)).await;
+            if let Some(session) = weak.upgrade() {
+                sender.send_brief(&session);
+            }
+        });
     }
 
     pub(super) fn check_posted(&self) {

@@ -17,6 +17,8 @@ use crate::state::schedule::Context;
 use crate::state::store::Wakeup;
 use crate::state::workspace::Workspace;
 use crate::system::process::Launcher;
+use crate::types::carried;
+use crate::types::log::Log;
 use crate::types::need::NeedRequest;
 use std::collections::HashMap;
 use std::path::Path;
@@ -48,11 +50,16 @@ impl Switchboard {
     pub(super) async fn serve(mut self, first: Journal, settings: RunSettings, mut inputs: Inputs) {
         self.front = first.session.as_str().into();
         let mut wakeup = self.listen();
-        if let Err(error) = self.open_first(first, settings).await {
+        if let Err(error) = self.open_first(first, settings.clone()).await {
             self.commons.sender(&self.front).send(None, Update::Problem(error));
         }
         let jobs = self.commons.jobs.clone();
         loop {
+            if !self.open.contains_key(&self.front)
+                && let Err(error) = self.start_afresh(settings.clone()).await
+            {
+                self.commons.sender(&self.front).send(None, Update::Problem(error));
+            }
             tokio::select! {
                 op = inputs.ops.recv() => match op.flatten() {
                     Some(op) => self.route(op).await,
@@ -177,29 +184,55 @@ impl Switchboard {
         if let Err(error) = had_more {
             sender.send(None, Update::Problem(error));
         }
+        self.add(workspace, journal, settings).await.look_for_handoffs();
+        Ok(())
+    }
+
+    /// For when the session on screen has had to be closed, and cannot be opened again.
+    async fn start_afresh(&mut self, settings: RunSettings) -> Result<()> {
+        let latest = self.folders.all().iter().rfind(|workspace| workspace.repo.root.exists());
+        let workspace = latest.cloned().unwrap_or_else(|| self.folders.first());
+        let journal = Journal::choose(&workspace.store, &workspace.repo.key(), &SessionChoice::New)?;
+        self.commons.sender(&self.front).send(None, Update::Closed);
+        self.front = journal.session.as_str().into();
+        let sender = self.commons.sender(&self.front);
+        sender.send_switch(None, &workspace, Vec::new(), settings.mode, "")?;
         self.add(workspace, journal, settings).await;
         Ok(())
     }
 
     async fn switch(&mut self, from: &str, opening: Opening, request: Option<RequestId>) -> Result<()> {
         let current = self.open.get(from).ok_or_else(closed)?;
-        let settings = current.agent.settings.clone();
+        let mut settings = current.agent.settings.clone();
         let known = if let Opening::Named(id) = &opening { self.open.get(id.as_str()) } else { None };
-        if let Some(session) = known.map(|known| known.agent.session.clone()) {
+        if let Some((session, mode)) =
+            known.map(|known| (known.agent.session.clone(), known.agent.settings.mode))
+        {
             let sender = self.commons.sender(&session.id());
             if *sender.session != *from {
                 self.leave(from).await?;
             }
             self.front = sender.session.clone();
-            sender.send_switch(request, &session.workspace, session.events(), "")?;
+            sender.send_switch(request, &session.workspace, session.events(), mode, "")?;
             return sender.send_status(&session, None);
         }
         let Target { workspace, session, draft, first_step } =
             Target::of(opening, &current.agent.session, &mut self.folders)?;
         let journal = Journal::choose(&workspace.store, &workspace.repo.key(), &session)?;
+        // Being opened from another must not loosen it.
+        let log = Log(&journal.events);
+        if log.turn().is_some_and(|turn| !carried::is_carried(turn)) {
+            settings.mode = settings.mode.stricter(log.mode());
+        }
         self.leave(from).await?;
         self.front = journal.session.as_str().into();
-        self.commons.sender(&self.front).send_switch(request, &workspace, journal.events.clone(), &draft)?;
+        self.commons.sender(&self.front).send_switch(
+            request,
+            &workspace,
+            journal.events.clone(),
+            settings.mode,
+            &draft,
+        )?;
         let open = self.add(workspace, journal, settings).await;
         match first_step {
             Some(FirstStep::Run(task)) => open.start(task, None, None),
@@ -212,7 +245,12 @@ impl Switchboard {
     async fn leave(&mut self, session: &str) -> Result<()> {
         let left = self.open.get(session).ok_or_else(closed)?;
         let Workspace { repo, store, .. } = &*left.agent.session.workspace;
-        store.park_draft(session, &repo.key())?;
+        if left.is_at_work() && left.agent.session.with_log(|log| log.0.is_empty()) {
+            // It is in no database yet, and the next new session must not get its draft. The UI keeps that.
+            store.take_draft(&repo.key())?;
+        } else {
+            store.park_draft(session, &repo.key())?;
+        }
         if !left.is_at_work()
             && let Some(left) = self.open.remove(session)
         {
@@ -248,7 +286,7 @@ impl Switchboard {
     }
 
     async fn arrive(&mut self, id: &str, arrival: Result<Arrival>) -> Result<()> {
-        let held = self.open.get_mut(id).ok_or_else(closed)?.end_move();
+        let mut held = self.open.get_mut(id).ok_or_else(closed)?.end_move();
         let (settings, left) = self.close_for_now(id).await?;
         let arrival = arrival.and_then(|arrival| Ok((self.folders.open(&arrival.folder)?, arrival)));
         let (workspace, Arrival { session, note, .. }) = match arrival {
@@ -262,11 +300,17 @@ impl Switchboard {
         self.carry_draft(id, &left, &workspace.repo.key())?;
         self.reopen(id, &workspace.repo.root, settings).await?;
         let mut id = id.to_owned();
-        if let Some(there) = session.filter(|_| *self.front == id) {
+        let is_elsewhere = session.is_some() && *self.front != id;
+        if let Some(there) = session.filter(|_| !is_elsewhere) {
             self.switch(&id, Opening::Named(there.clone()), None).await?;
             id = there;
         }
         let open = self.open.get_mut(id.as_str()).ok_or_else(closed)?;
+        if is_elsewhere {
+            let error =
+                Error::failed("That was meant for the session that has arrived.").hint("`/tasks` lists it.");
+            held.drain(..).for_each(|task| open.sender.send(None, Update::Refused(task, error.clone())));
+        }
         note.into_iter().for_each(|note| open.sender.send(None, Update::Notice(note)));
         held.into_iter().try_for_each(|task| open.handle(Op::Start(task), None))
     }
@@ -296,8 +340,13 @@ impl Switchboard {
         let is_here = |other: &OpenSession| Rc::ptr_eq(&other.agent.session.workspace, &left);
         let finished: Vec<_> =
             self.open.extract_if(|_, other| is_here(other) && !other.is_at_work()).collect();
-        for (_, other) in finished {
-            other.sender.send(None, Update::Closed);
+        let mut on_screen = None;
+        for (other_id, other) in finished {
+            if other_id == self.front {
+                on_screen = Some((other_id, other.agent.settings.clone()));
+            } else {
+                other.sender.send(None, Update::Closed);
+            }
             other.close().await;
         }
         let sender = self.commons.sender(id);
@@ -312,6 +361,10 @@ impl Switchboard {
             self.carry_draft(id, &left, folder)?;
         }
         self.reopen(id, folder.as_ref(), settings).await?;
+        if let Some((other_id, settings)) = on_screen {
+            self.carry_draft(&other_id, &left, folder)?;
+            self.reopen(&other_id, folder.as_ref(), settings).await?;
+        }
         // A session that moved has been told in its own log.
         let said = outcome?;
         if !is_removed || tasks::find(&left.store, id).is_err() {

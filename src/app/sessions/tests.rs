@@ -40,7 +40,7 @@ fn two_sessions_run_side_by_side_and_each_update_names_its_own() {
     let failing = handle.remote.send(&first, Op::Query(Query::Checks));
     assert_eq!(next(|update| matches!(update, Update::Problem(_))).request, Some(failing));
     handle.remote.send(&first, Op::Open(Opening::New));
-    let second = next(|update| matches!(update, Update::Switched(..))).session.to_string();
+    let second = next(|update| matches!(update, Update::Switched { .. })).session.to_string();
     handle.remote.send(&second, Op::Stop);
     let quick = run(&second, "touch made");
     assert_eq!(next_ending(), (second.clone(), Some(quick), Status::Done));

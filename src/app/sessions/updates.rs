@@ -3,12 +3,14 @@
 use crate::agent::hooks::{AfterEffect, EndedRun, Hook, Starting};
 use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
+use crate::app::brief;
 use crate::app::protocol::{Envelope, RequestId, SessionState, Update};
 use crate::app::queries::repo_status;
 use crate::base::error::{ErrorKind, Result};
 use crate::state::workspace::Workspace;
 use crate::tools::tool::ToolKind;
 use crate::types::event::Event;
+use crate::types::permission::Mode;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -38,6 +40,7 @@ impl UpdateSender {
         request: Option<RequestId>,
         workspace: &Workspace,
         events: Vec<Arc<Event>>,
+        mode: Mode,
         more_draft: &str,
     ) -> Result<()> {
         let Workspace { repo, store, .. } = workspace;
@@ -47,13 +50,19 @@ impl UpdateSender {
             draft += more_draft;
             store.save_draft(&repo.key(), &draft)?;
         }
-        self.send(request, Update::Switched(state(workspace, events)?, draft));
+        self.send(request, Update::Switched { state: state(workspace, events)?, mode, draft });
         Ok(())
     }
 
     pub(super) fn send_move(&self, workspace: &Workspace, events: Vec<Arc<Event>>) -> Result<()> {
         self.send(None, Update::Moved(state(workspace, events)?));
         Ok(())
+    }
+
+    pub(super) fn send_brief(&self, session: &Session) {
+        let lines =
+            brief::gather(&session.workspace).map(|all| all.iter().map(brief::Concern::line).collect());
+        self.send(None, lines.map_or_else(Update::Problem, Update::Brief));
     }
 
     pub(super) fn send_jobs(&self, session: &Session) {

@@ -11,7 +11,6 @@ use crate::agent::task::Task;
 use crate::app::protocol::{Envelope, Op, Opening, SessionState, Update};
 use crate::types::event::{Event, Status};
 use crate::types::log::Log;
-use crate::types::permission::Mode;
 use crate::types::settings::ModelChoice;
 use crossterm::event::Event as TerminalEvent;
 use std::sync::Arc;
@@ -25,7 +24,6 @@ type Then = Box<dyn FnOnce(&mut App)>;
 pub(super) struct Parked {
     pub(super) id: Arc<str>,
     pub(super) view: SessionView,
-    mode: Mode,
     flags: ModelChoice,
     draft: TextBuffer,
     attachments: Vec<Event>,
@@ -93,10 +91,11 @@ pub(super) fn route(app: &mut App, front: &Arc<str>, update: Envelope<Update>, o
     let Envelope { session, body, .. } = update;
     let position = app.background.parked.iter().position(|parked| parked.id == session);
     match (body, position) {
-        (Update::Switched(state, draft), _) => {
+        (Update::Switched { state, mode, draft }, _) => {
             if session != *front {
                 switch(app, front, position, &state.events, &draft);
             }
+            app.setup.mode = mode;
             enter_folder(app, *state);
             if let Some(then) = app.background.then.take() {
                 then(app);
@@ -135,7 +134,6 @@ fn switch(app: &mut App, left: &Arc<str>, returning: Option<usize>, events: &[Ar
         app.background.parked.push(Parked {
             id: left.clone(),
             view,
-            mode: app.setup.mode,
             flags: app.setup.flags.clone(),
             draft: left_draft,
             attachments: std::mem::take(&mut app.composer.attachments),
@@ -148,7 +146,7 @@ fn switch(app: &mut App, left: &Arc<str>, returning: Option<usize>, events: &[Ar
             app.session.card = Log(events).waiting().map(CardPane::new);
             app.composer.buffer = parked.draft;
             app.composer.attachments.extend(parked.attachments);
-            (app.setup.mode, app.setup.flags) = (parked.mode, parked.flags);
+            app.setup.flags = parked.flags;
             app.outbox.push(UiEffect::DescribeModel);
         }
         None => app.composer.buffer.set(draft, app.now),

@@ -38,7 +38,7 @@ impl SessionLink {
 
     /// Returns the function that was waiting for `update`, if one was.
     pub(super) fn receive(&mut self, update: &Envelope<Update>) -> Option<OnAnswer> {
-        if matches!(update.body, Update::Opened(_) | Update::Switched(..)) {
+        if matches!(update.body, Update::Opened(_) | Update::Switched { .. }) {
             self.session = update.session.clone();
         }
         let request = update.request?;

@@ -139,7 +139,7 @@ fn a_private_repo_that_is_picked_asks_for_a_token_and_opens() {
     world.env.remove("GITHUB_TOKEN");
     world.put_script("../bin/gh", "exit 1");
     let mut ui = world.ui(&[]);
-    ui.say("/repos owner/name").see("Key for github");
+    ui.say("/repos owner/name").see("This needs a GitHub token");
     paste(&mut ui, TOKEN);
     ui.see("name main");
 }

@@ -137,7 +137,37 @@ fn a_handoff_is_sent_and_received_without_a_shell() {
               cp -r ../home/.config ../home/.gitconfig ../phone/home");
     world.set("HOME", world.root.join("phone/home").display());
     let mut ui = phone(&world, &["../phone/notes"]);
-    ui.say("/handoff").tap("Receive one here").see("Received \"begin\"").say("go on").see("Done.");
+    ui.tap("Brief")
+        .tap("handoff")
+        .tap("Receive one here")
+        .see("Received \"begin\"")
+        .say("go on")
+        .see("Done.");
     assert_eq!(world.text("../phone/notes/begun.txt"), "at the desk\n");
     has(world.model.last(), "Began.");
+}
+
+#[test]
+fn a_session_is_not_loosened_by_the_one_that_opens_it() {
+    let world = World::new([write("b.txt", "b\n"), bash("touch ran")]);
+    world.thumb(&["run", "careful", "--mode", "strict"]).exits(3);
+    let mut ui = phone(&world, &["--mode", "auto"]);
+    ui.say("/tasks").tap("careful").see_card("b.txt").say("yes").see_card("touch ran").see("strict");
+    assert!(!world.exists("ran"));
+}
+
+#[test]
+fn a_refused_key_does_not_use_up_the_queue() {
+    let mut world = World::new([]);
+    world.set("ANTHROPIC_API_KEY", "sk-refused-0123456789");
+    for prompt in ["one thing", "another thing"] {
+        world.thumb(&["queue", "add", prompt]).exits(0);
+    }
+    let mut ui = phone(&world, &[]);
+    ui.see("queued: one thing")
+        .say("/tasks")
+        .tap("one thing")
+        .tap("Run the queue")
+        .see("The rest of the queue waits");
+    assert_eq!(world.rows(&["queue", "list"])[0]["state"], "queued");
 }

@@ -107,3 +107,13 @@ fn a_copied_file_that_git_does_not_ignore_stays_out_of_the_commit() {
     );
     assert_eq!(world.sh("git show --name-only --format="), "b.md");
 }
+
+#[test]
+fn a_fork_on_screen_moves_home_when_its_worktree_ends() {
+    let world = world();
+    let mut ui = phone(&world, &[]);
+    ui.say("/worktree task-b").see("Finished b.").say("/worktree merge").see_card("Commit 1 file");
+    ui.say("/fork").see("Forked from");
+    world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+    ui.see("This session goes on in").say("!cat b.md").see("mine");
+}

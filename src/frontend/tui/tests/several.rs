@@ -17,7 +17,7 @@ fn switch(app: &mut App, from: &str, to: &str, events: Vec<Event>) {
         prompts: Vec::new(),
         review: None,
     };
-    let body = Update::Switched(Box::new(state), String::new());
+    let body = Update::Switched { state: Box::new(state), mode: Mode::Review, draft: String::new() };
     background::route(app, &from.into(), Envelope { session: to.into(), request: None, body }, None);
 }
 
