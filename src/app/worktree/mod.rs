@@ -41,7 +41,8 @@ pub(crate) async fn create(id: &str, title: &str, repo: &Repo, context: Context<
         abandon(&worktree, git, context).await?;
         return Err(error);
     }
-    worktree.ready = jiff::Timestamp::now().as_millisecond();
+    // Rounded up, since a file may have been copied within this millisecond.
+    worktree.ready = jiff::Timestamp::now().as_millisecond() + 1;
     context.store.save_worktree(&worktree)?;
     Ok(worktree)
 }
