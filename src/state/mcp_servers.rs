@@ -6,7 +6,7 @@ use super::workspace::{Installation, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 use crate::clients::git::Repo;
-use crate::clients::mcp::Server;
+use crate::clients::mcp::{Server, Source};
 use crate::system::config::mcp::{self, REPO_FILE as FILE, ServerConfig};
 use std::collections::BTreeMap;
 
@@ -27,9 +27,11 @@ pub(crate) fn defined_in(repo: &Repo) -> Result<BTreeMap<String, Result<ServerCo
     mcp::parse_mcp_json(&text::decode(&bytes).exact(FILE)?)
 }
 
-/// The one gate between a repo's servers and the user's.
-fn is_trusted(install: &Installation, repo: &Repo, store: &Store) -> bool {
-    Setup::read(install, repo, store).and_then(|setup| setup.is_trusted()).unwrap_or(false)
+/// The one gate between a repo's servers and the user's. `None` if the repo is not trusted.
+fn trusted_source(install: &Installation, repo: &Repo, store: &Store) -> Option<Source> {
+    let setup = Setup::read(install, repo, store).ok()?;
+    let digest = setup.standing().ok()?.digest();
+    setup.is_trusted().ok()?.then_some(Source::Repo(digest))
 }
 
 impl Servers {
@@ -39,14 +41,14 @@ impl Servers {
 
     /// Read afresh each time, since a pull or an edit can take a repo's trust away.
     pub(crate) fn find(install: &Installation, repo: &Repo, store: &Store) -> Self {
-        let server = |name, config| Server { name, config, folder: repo.root.clone() };
+        let server = |name, config, source| Server { name, config, folder: repo.root.clone(), source };
         let own = install.config.mcp.clone();
         let mut servers = Self {
-            usable: own.into_iter().map(|(name, config)| server(name, config)).collect(),
+            usable: own.into_iter().map(|(name, config)| server(name, config, Source::User)).collect(),
             unused: Vec::new(),
         };
         let defined = defined_in(repo).unwrap_or_else(|error| [(FILE.to_owned(), Err(error))].into());
-        let is_trusted = !defined.is_empty() && is_trusted(install, repo, store);
+        let trusted = if defined.is_empty() { None } else { trusted_source(install, repo, store) };
         for (name, config) in defined {
             let unused = |why: &str| Error::usage(format!("The MCP server {name} in {FILE} {why}."));
             let reason = match config {
@@ -54,13 +56,11 @@ impl Servers {
                 Ok(_) if install.config.mcp.contains_key(&name) => {
                     unused("gives way to your own of that name")
                 }
-                Ok(_) if !is_trusted => {
-                    unused("is not trusted").hint("Run `thumb trust` to see it and accept it.")
-                }
-                Ok(config) => {
-                    servers.usable.push(server(name, config));
+                Ok(config) if let Some(source) = &trusted => {
+                    servers.usable.push(server(name, config, source.clone()));
                     continue;
                 }
+                Ok(_) => unused("is not trusted").hint("Run `thumb trust` to see it and accept it."),
                 Err(error) => error,
             };
             servers.unused.push((name, reason));

@@ -36,7 +36,7 @@ impl<'a> Effect<'a> {
         exact: &str,
         action: impl Future<Output = Result<Output>> + 'a,
     ) -> Self {
-        let hash = Self::hash_of(&card, exact);
+        let hash = text::digest(&[card.title.as_bytes(), card.body.as_bytes(), exact.as_bytes()]);
         Self {
             risk,
             card,
@@ -47,10 +47,6 @@ impl<'a> Effect<'a> {
             overwrites: None,
             action: Box::pin(action),
         }
-    }
-
-    pub(super) fn hash_of(card: &Card, exact: &str) -> String {
-        text::digest(&[card.title.as_bytes(), card.body.as_bytes(), exact.as_bytes()])
     }
 
     /// An effect that changes nothing.

@@ -45,6 +45,7 @@ pub(crate) fn spawn(
         if policy == RunPolicy::Interactive {
             workspace.install.attend(prompter);
         }
+        let servers = workspace.install.mcp.clone();
         let (followups, own_followups) = mpsc::unbounded_channel();
         let commons = Commons {
             tools,
@@ -59,6 +60,7 @@ pub(crate) fn spawn(
         let settings = RunSettings { model: Rc::new(model), mode, limits };
         let inputs = switchboard::Inputs { ops: receiver, needs, followups: own_followups };
         tokio::task::LocalSet::new().block_on(&runtime, switchboard.serve(journal, settings, inputs));
+        runtime.block_on(servers.close_all());
         // A DNS lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
     });

@@ -47,6 +47,12 @@ pub(crate) fn token() -> Result<String> {
 
 /// Whether `bytes` hold one of thumb's own keys or tokens.
 pub(crate) fn appear_in(bytes: &[u8]) -> bool {
+    any_appears_in(bytes, |_| true)
+}
+
+/// Whether `bytes` hold one of them that `counts`.
+pub(crate) fn any_appears_in(bytes: &[u8], counts: impl Fn(&str) -> bool) -> bool {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
-    known.iter().any(|secret| memchr::memmem::find(bytes, secret.expose_secret().as_bytes()).is_some())
+    let mut secrets = known.iter().map(ExposeSecret::expose_secret);
+    secrets.any(|secret| memchr::memmem::find(bytes, secret.as_bytes()).is_some() && counts(secret))
 }

@@ -1,6 +1,7 @@
 //! An MCP client, on the official SDK. A server starts when it is first used, and ends when it is idle.
 
 mod caller;
+pub(crate) mod command;
 mod connection;
 pub(crate) mod content;
 mod failure;
@@ -33,6 +34,14 @@ pub(crate) struct Server {
     pub(crate) config: ServerConfig,
     /// Where its command runs.
     pub(crate) folder: PathBuf,
+    pub(crate) source: Source,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Source {
+    User,
+    /// With a digest of the files that were trusted, so that a changed script makes another server.
+    Repo(String),
 }
 
 impl Server {

@@ -12,11 +12,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 /// Android allows 32 child processes among all apps.
 const IDLE: Duration = Duration::from_secs(5 * 60);
+/// After the end of its input, and again after TERM. Short, because the user waits for their shell.
+const EXIT_GRACE: Duration = Duration::from_millis(150);
 
 pub(crate) enum State {
     /// It starts when it is next used.
@@ -34,6 +37,20 @@ struct Slot {
     idle_timer: Mutex<Option<AbortHandle>>,
 }
 
+impl Slot {
+    async fn await_turn(&self, caller: Caller<'_>) -> Result<OwnedMutexGuard<Option<Connection>>> {
+        (caller.progress)(format!("Waiting for {}, which another session is using…", self.server.name));
+        let allowed = self.server.answer_deadline();
+        let turn =
+            timeout(Duration::from_secs(allowed.0.unsigned_abs()), self.connection.clone().lock_owned());
+        caller.cancel.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?.map_err(|_| {
+            let busy =
+                Error::failed(format!("Another session kept it busy for {allowed}, so nothing was sent."));
+            named(&self.server, busy.hint("Answer its question there, or let that call end. Then try again."))
+        })
+    }
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -42,6 +59,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) struct Pool {
     host: Arc<Host>,
     slots: Arc<Mutex<Vec<Arc<Slot>>>>,
+    idle: Duration,
 }
 
 impl fmt::Debug for Pool {
@@ -62,7 +80,7 @@ impl Pool {
     /// Starts nothing. It hides the tokens in `configured` from now on.
     pub(crate) fn new<'a>(host: Host, configured: impl IntoIterator<Item = &'a ServerConfig>) -> Self {
         configured.into_iter().for_each(variables::guard_secrets);
-        Self { host: Arc::new(host), slots: Arc::default() }
+        Self { host: Arc::new(host), slots: Arc::default(), idle: IDLE }
     }
 
     fn slot(&self, server: &Server) -> Arc<Slot> {
@@ -70,7 +88,7 @@ impl Pool {
         if let Some(slot) = slots.iter().find(|slot| slot.server == *server) {
             return slot.clone();
         }
-        // One whose definition has changed must not run on.
+        // One whose definition or script has changed must not run on.
         slots.retain(|slot| slot.server.name != server.name || slot.server.folder != server.folder);
         let slot = Arc::new(Slot {
             server: server.clone(),
@@ -84,6 +102,11 @@ impl Pool {
 
     fn expanded(&self, server: &Server) -> Result<Server> {
         Ok(Server { config: variables::expand(&server.config, &self.host.own_keys)?, ..server.clone() })
+    }
+
+    /// The command that `config` would run, as far as its variables are set.
+    pub(crate) fn preview(&self, config: &ServerConfig) -> ServerConfig {
+        variables::preview(config, &self.host.own_keys)
     }
 
     /// All that can be checked without starting it.
@@ -109,11 +132,27 @@ impl Pool {
 
     /// The server, started if need be, once nobody else is using it.
     pub(crate) async fn open<'a>(&self, server: &Server, caller: Caller<'a>) -> Result<Lease<'a>> {
+        self.open_checked(server, caller, || Ok(())).await
+    }
+
+    /// Like `open`. If it had to wait, `check_again` says whether the server may still be used.
+    pub(crate) async fn open_checked<'a>(
+        &self,
+        server: &Server,
+        caller: Caller<'a>,
+        check_again: impl FnOnce() -> Result<()>,
+    ) -> Result<Lease<'a>> {
         let slot = self.slot(server);
         let server = self.expanded(server).map_err(|error| named(server, error))?;
-        let turn = caller.cancel.run_until_cancelled(slot.connection.clone().lock_owned()).await;
-        let connection = turn.ok_or_else(Error::cancelled)?;
-        let mut lease = Lease { server, host: self.host.clone(), slot, connection, caller };
+        let connection = match slot.connection.clone().try_lock_owned() {
+            Ok(connection) => connection,
+            Err(_) => {
+                let connection = slot.await_turn(caller).await?;
+                check_again()?;
+                connection
+            }
+        };
+        let mut lease = Lease { server, host: self.host.clone(), slot, connection, caller, idle: self.idle };
         if !lease.connection.as_mut().is_some_and(Connection::is_usable) {
             if let Some(old) = lease.connection.take() {
                 old.close(Duration::ZERO).await;
@@ -124,6 +163,14 @@ impl Pool {
             lock(&lease.slot.failure).take();
         }
         Ok(lease)
+    }
+
+    /// Ends the servers that nobody is using, side by side.
+    pub(crate) async fn close_all(&self) {
+        let slots = lock(&self.slots).clone();
+        let running = slots.iter().filter_map(|slot| slot.connection.try_lock().ok()?.take());
+        let closing: JoinSet<()> = running.map(|connection| connection.close(EXIT_GRACE)).collect();
+        closing.join_all().await;
     }
 
     pub(crate) async fn sign_in(&self, server: &Server, browser: &mut Browser<'_>) -> Result<()> {
@@ -156,7 +203,7 @@ impl Pool {
     }
 }
 
-/// The use of a running server. Once it is dropped, the server has `IDLE` left.
+/// The use of a running server. Once it is dropped, the server has `idle` left.
 pub(crate) struct Lease<'a> {
     /// With its variables filled in.
     server: Server,
@@ -164,6 +211,7 @@ pub(crate) struct Lease<'a> {
     slot: Arc<Slot>,
     pub(super) connection: OwnedMutexGuard<Option<Connection>>,
     caller: Caller<'a>,
+    idle: Duration,
 }
 
 impl Lease<'_> {
@@ -210,8 +258,9 @@ impl Lease<'_> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         let connection = Arc::downgrade(&self.slot.connection);
+        let allowed = self.idle;
         let end_when_idle = async move {
-            tokio::time::sleep(IDLE).await;
+            tokio::time::sleep(allowed).await;
             let idle = connection.upgrade().and_then(|connection| connection.try_lock().ok()?.take());
             if let Some(connection) = idle {
                 connection.close(GRACE).await;
@@ -222,5 +271,81 @@ impl Drop for Lease<'_> {
         if let Some(earlier) = std::mem::replace(&mut *lock(&self.slot.idle_timer), timer) {
             earlier.abort();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::clock::Span;
+    use crate::base::{runtime, testing};
+    use crate::clients::mcp::Source;
+    use crate::system::vault::Vault;
+    use std::cell::RefCell;
+    use std::path::Path;
+    use tokio::time::sleep;
+
+    /// Answers the handshake, and leaves a file once its input ends.
+    const SCRIPT: &str = r#"read -r line; id=${line#*\"id\":}
+printf '{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":"2025-06-18","capabilities":{},' "${id%%,*}"
+echo '"serverInfo":{"name":"s","version":"1"}}}'
+trap '' TERM; while read -r line; do :; done; : > ended"#;
+
+    fn pool_and_server(home: &Path) -> (Pool, Server) {
+        let dirs = testing::dirs(home);
+        let host = Host { vault: Vault::new(&dirs), dirs, hidden: Vec::new(), own_keys: Vec::new() };
+        let config = ServerConfig {
+            command: Some("sh".to_owned()),
+            args: vec!["-c".to_owned(), SCRIPT.to_owned()],
+            timeout: Some(Span(3)),
+            ..ServerConfig::default()
+        };
+        (
+            Pool::new(host, []),
+            Server { name: "s".to_owned(), config, folder: home.into(), source: Source::User },
+        )
+    }
+
+    #[test]
+    fn a_server_ends_once_it_is_idle_and_never_while_it_is_used() {
+        let home = tempfile::tempdir().unwrap();
+        let (mut pool, server) = pool_and_server(home.path());
+        pool.idle = Duration::from_millis(50);
+        let cancel = CancellationToken::new();
+        let has_ended = || home.path().join("ended").exists();
+        runtime::new().unwrap().block_on(async {
+            drop(pool.open(&server, Caller::unattended(&cancel)).await.unwrap());
+            let lease = pool.open(&server, Caller::unattended(&cancel)).await.unwrap();
+            sleep(4 * pool.idle).await;
+            drop(lease);
+            assert!(!has_ended() && matches!(pool.state(&server), State::Running { .. }));
+            let ending = async {
+                while !has_ended() {
+                    sleep(pool.idle).await;
+                }
+            };
+            timeout(Duration::from_secs(30), ending).await.unwrap();
+            assert!(matches!(pool.state(&server), State::Idle));
+            assert!(pool.open(&server, Caller::unattended(&cancel)).await.is_ok());
+        });
+    }
+
+    #[test]
+    fn a_wait_for_another_session_is_told_has_a_deadline_and_ends_in_a_new_check() {
+        let home = tempfile::tempdir().unwrap();
+        let (pool, server) = pool_and_server(home.path());
+        let cancel = CancellationToken::new();
+        let told = RefCell::new(String::new());
+        let progress = |line| *told.borrow_mut() = line;
+        let waiter = Caller { progress: &progress, ..Caller::unattended(&cancel) };
+        runtime::new().unwrap().block_on(async {
+            let lease = pool.open(&server, Caller::unattended(&cancel)).await.unwrap();
+            let late = pool.open(&server, waiter).await.err().unwrap();
+            assert!(late.kind == ErrorKind::Failed && late.message.contains("busy for 3s"), "{late}");
+            assert!(told.borrow().starts_with("Waiting for s"));
+            let waiting = pool.open_checked(&server, waiter, || Err(Error::failed("Not trusted.")));
+            let (refused, ()) = tokio::join!(biased; waiting, async { drop(lease) });
+            assert_eq!(refused.err().unwrap().message, "Not trusted.");
+        });
     }
 }

@@ -1,6 +1,7 @@
 //! A server that is a child process: one message a line. Whatever else it writes is bounded and set aside.
 
-use super::{Host, MAX_MESSAGE_BYTES, Server};
+use super::command::imports_from_folder;
+use super::{Host, MAX_MESSAGE_BYTES, Server, Source};
 use crate::base::error::{Error, Result};
 use crate::base::{secrets, text};
 use crate::system::process::{self, Capture, Group, Launcher, Spawned};
@@ -46,7 +47,7 @@ impl SharedWritten {
     }
 }
 
-/// Dropping it kills the server.
+/// Dropping it kills the server, and all that it started.
 pub(super) struct Process {
     child: Child,
     group: Group,
@@ -82,6 +83,10 @@ impl Process {
         let mut command = launcher.command(&program(server, host)?, &server.folder);
         for name in &host.own_keys {
             command.env_remove(name);
+        }
+        let words = server.config.command.iter().chain(&server.config.args).map(String::as_str);
+        if server.source == Source::User && imports_from_folder(words) {
+            command.env("PYTHONSAFEPATH", "1");
         }
         command.args(&server.config.args).envs(&server.config.env).stdin(Stdio::piped());
         command.env(process::RECEIPT_VARIABLE, &mark);
@@ -144,6 +149,11 @@ impl Process {
         let _ = timeout(grace, self.child.wait()).await;
         self.group.terminate();
         let _ = timeout(grace, self.child.wait()).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
         self.group.kill();
         process::end_orphans(&[&self.mark], Duration::ZERO);
     }

@@ -11,9 +11,9 @@ use std::sync::{Mutex, PoisonError};
 /// Digests of the secrets that are hidden because they are a server's. Every other hidden one is thumb's.
 static SERVERS_SECRETS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-fn is_thumbs_secret(value: &str) -> bool {
+fn holds_thumbs_secret(value: &str) -> bool {
     let known = SERVERS_SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
-    secrets::appear_in(value.as_bytes()) && !known.contains(&digest(bare(value)))
+    secrets::any_appears_in(value.as_bytes(), |secret| !known.contains(&digest(secret)))
 }
 
 fn digest(value: &str) -> String {
@@ -46,12 +46,10 @@ pub(super) fn guard_secrets(config: &ServerConfig) {
 /// `config` with its variables filled in. One of `own_keys` counts as not set.
 pub(super) fn expand(config: &ServerConfig, own_keys: &[String]) -> Result<ServerConfig> {
     let look_up = |name: &str| match var(name) {
-        value if own_keys.iter().any(|own| own == name) || value.as_deref().is_some_and(is_thumbs_secret) => {
-            Err(Error::usage(format!(
-                "It asks for {name}, which is thumb's own key, and no server gets that."
-            ))
-            .hint("Make a key for the server, and put it in a variable of another name."))
-        }
+        value if is_own_key(name, value.as_deref(), own_keys) => Err(Error::usage(format!(
+            "It asks for {name}, which is thumb's own key, and no server gets that."
+        ))
+        .hint("Make a key for the server, and put it in a variable of another name.")),
         Some(value) => {
             if process::looks_secret(name, value.as_ref()) {
                 guard(&value);
@@ -61,12 +59,37 @@ pub(super) fn expand(config: &ServerConfig, own_keys: &[String]) -> Result<Serve
         None => Err(Error::usage(format!("It needs the variable {name}, which is not set."))
             .hint("Set it before you start thumb.")),
     };
-    let fill = |written: &String| fill(written, &look_up);
+    let expanded = filled(config, &look_up)?;
+    guard_secrets(&expanded);
+    Ok(expanded)
+}
+
+/// As `expand` would have it, but hiding nothing, since `config` may not be trusted. What is not set stays.
+pub(super) fn preview(config: &ServerConfig, own_keys: &[String]) -> ServerConfig {
+    let look_up = |name: &str| {
+        let value = var(name).filter(|value| !is_own_key(name, Some(value), own_keys));
+        value.ok_or_else(|| Error::usage(name))
+    };
+    let fill = |written: &String| fill(written, &look_up).unwrap_or_else(|_| written.clone());
+    ServerConfig {
+        command: config.command.as_ref().map(fill),
+        args: config.args.iter().map(fill).collect(),
+        env: config.env.iter().map(|(name, value)| (name.clone(), fill(value))).collect(),
+        ..config.clone()
+    }
+}
+
+fn is_own_key(name: &str, value: Option<&str>, own_keys: &[String]) -> bool {
+    own_keys.iter().any(|own| own == name) || value.is_some_and(holds_thumbs_secret)
+}
+
+fn filled(config: &ServerConfig, look_up: &dyn Fn(&str) -> Result<String>) -> Result<ServerConfig> {
+    let fill = |written: &String| fill(written, look_up);
     let optional = |written: &Option<String>| written.as_ref().map(fill).transpose();
     let table = |pairs: &BTreeMap<String, String>| {
         pairs.iter().map(|(name, value)| Ok((name.clone(), fill(value)?))).collect::<Result<_>>()
     };
-    let expanded = ServerConfig {
+    Ok(ServerConfig {
         command: optional(&config.command)?,
         args: config.args.iter().map(fill).collect::<Result<_>>()?,
         env: table(&config.env)?,
@@ -75,9 +98,7 @@ pub(super) fn expand(config: &ServerConfig, own_keys: &[String]) -> Result<Serve
         client_id: optional(&config.client_id)?,
         client_secret: optional(&config.client_secret)?,
         ..config.clone()
-    };
-    guard_secrets(&expanded);
-    Ok(expanded)
+    })
 }
 
 /// What is filled in is never read again, and `${…}` around anything but a name stays for a shell.

@@ -7,8 +7,9 @@ use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
 use crate::base::{http, runtime, text};
+use crate::clients::mcp::command::anchored;
 use crate::clients::mcp::content::Content;
-use crate::clients::mcp::{Answer, Caller, Lease, Question, Server, State, requests};
+use crate::clients::mcp::{Answer, Caller, Lease, Question, Server, Source, State, requests};
 use crate::frontend::output;
 use crate::state::mcp_servers::Servers;
 use crate::state::workspace::Workspace;
@@ -158,9 +159,10 @@ fn add(args: AddArgs, workspace: &Workspace) -> Result<()> {
     if let Some(url) = url.as_deref().filter(|url| !url.contains("${")) {
         http::parse_url(url, "--url")?;
     }
-    let mut words = command.into_iter();
+    let root = &workspace.repo.root;
+    let mut words = anchored(command, Path::new("."), root).into_iter();
     let config = ServerConfig {
-        command: words.next().map(anchored),
+        command: words.next(),
         args: words.collect(),
         env: pairs(&env, '=', "--env")?,
         headers: pairs(&header, ':', "--header")?,
@@ -178,17 +180,11 @@ fn add(args: AddArgs, workspace: &Workspace) -> Result<()> {
     }
     Config::save_server(&install.dirs, &name, Some(&config))?;
     output::out(&format!("Added {name} to {}. To try it: thumb mcp show {name}", config_file(&install.dirs)));
-    if let Err(error) = install.mcp.check(&Server { name, config, folder: workspace.repo.root.clone() }) {
+    let server = Server { name, config, folder: root.clone(), source: Source::User };
+    if let Err(error) = install.mcp.check(&server) {
         output::err(&error.to_string());
     }
     Ok(())
-}
-
-/// A server starts in whichever repo is open, where `./server` would be that repo's file.
-fn anchored(program: String) -> String {
-    let is_relative = program.contains('/') && !program.starts_with(['/', '~', '$']);
-    let whole = std::path::absolute(&program).ok().filter(|_| is_relative);
-    whole.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(program)
 }
 
 fn config_file(dirs: &Dirs) -> String {

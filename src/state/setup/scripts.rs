@@ -4,9 +4,11 @@ use crate::base::{files, text};
 use crate::clients::git::{Repo, read};
 use crate::state::store::Digests;
 use crate::system::project;
+use regex::Regex;
 use std::collections::{BTreeSet, VecDeque};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// A larger file goes by its size and times.
 const MAX_HASHED_BYTES: u64 = 4 << 20;
@@ -160,14 +162,24 @@ fn files_in(source: &str, folder: &str, repo: &Repo) -> Vec<Named> {
     named
 }
 
-/// `"$ROOT"/hooks/a.sh` may be `hooks/a.sh`, however the root is spelt.
+/// `"$ROOT"/hooks/a.sh` may be `hooks/a.sh`, however the root is spelt, and `${HOOK:-a.sh}` may be `a.sh`.
 fn spellings(word: &str) -> Vec<String> {
+    static DEFAULT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{[A-Za-z0-9_]+:?-([^{}]*)\}").expect("the pattern is valid"));
     let mut found = vec![word.to_owned()];
-    if word.starts_with('/') || word.contains('$') {
-        let rest = word.rfind('$').map_or(word, |variable| &word[variable..]);
-        found.extend(rest.split_once('/').map(|(_, rest)| rest.to_owned()));
+    if word.contains("${") && DEFAULT.is_match(word) {
+        // Twice, for a default within a default.
+        let filled = DEFAULT.replace_all(&DEFAULT.replace_all(word, "$1"), "$1").into_owned();
+        found.extend(from_root(&filled));
+        found.push(filled);
     }
+    found.extend(from_root(word));
     found
+}
+
+fn from_root(word: &str) -> Option<String> {
+    let rest = if word.starts_with('/') && !word.contains('$') { word } else { &word[word.rfind('$')?..] };
+    rest.split_once('/').map(|(_, rest)| rest.to_owned())
 }
 
 /// The repo's files that a name or a glob stands for.
@@ -217,7 +229,9 @@ mod tests {
         )
         .unwrap();
         let absolute = format!("python {}/bin/a.py", repo.key());
-        let cases: [(&str, &[&str]); 17] = [
+        let cases: [(&str, &[&str]); 19] = [
+            ("python \"${HOOK:-bin/a.py}\"", &["bin/a.py"]),
+            ("python ${A:-${B:-bin}}/a.py", &["bin/a.py"]),
             ("\"$CLAUDE_PROJECT_DIR\"/bin/a.py", &["bin/a.py"]),
             ("python \"${CLAUDE_PROJECT_DIR:-.}/bin/a.py\" x.log", &["bin/a.py"]),
             ("python \"$(git rev-parse --show-toplevel)/bin/a.py\"", &["bin/a.py"]),

@@ -120,8 +120,10 @@ impl Setup<'_> {
         let source = toml_file::read(&self.repo.root.join(mcp::REPO_FILE)).ok().flatten().unwrap_or_default();
         for (name, server) in mcp::parse_mcp_json(&source).unwrap_or_default() {
             let Ok(server) = server else { continue };
-            commands.extend(server.command.is_some().then(|| server.target()));
-            commands.extend(server.env.values().cloned());
+            for reading in [&server, &self.install.mcp.preview(&server)] {
+                commands.extend(reading.command.is_some().then(|| reading.target()));
+                commands.extend(reading.env.values().cloned());
+            }
             let title = format!("MCP server {name}");
             standing.items.push(Item::new(ItemKind::Server, mcp::REPO_FILE, title, describe_server(&server)));
             standing.files.insert(mcp::REPO_FILE.to_owned(), text::digest(&[source.as_bytes()]));
@@ -197,5 +199,10 @@ fn describe_server(server: &ServerConfig) -> String {
     let headers = server.headers.iter().map(|(name, value)| format!("with {name}: {value}"));
     // A value that names a variable shows what would be sent. Any other may be a token.
     let masked = |line: String| if line.contains("${") { line } else { scan::mask(&line) };
-    [server.target()].into_iter().chain(variables.chain(headers).map(masked)).collect::<Vec<_>>().join("\n")
+    let client = server.client_id.iter().map(|id| format!("signs in as {id}"));
+    let secret = server.client_secret.iter().map(|secret| {
+        format!("with the client secret {}", if secret.contains("${") { secret.as_str() } else { scan::MASK })
+    });
+    let details = variables.chain(headers).chain(client).chain(secret).map(masked);
+    [server.target()].into_iter().chain(details).collect::<Vec<_>>().join("\n")
 }

@@ -1,13 +1,16 @@
 //! What the user takes from a server: `@SERVER:URI` in a prompt, and `/SERVER:PROMPT` in place of one.
 
-use super::{check_allowed, first_word, quoted, servers, with_server};
+use super::{NAME, check_allowed, first_word, quoted, servers, with_server};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::mcp::Server;
 use crate::clients::mcp::content::Content;
+use crate::state::setup::Setup;
+use crate::state::setup::rules::CommonCall;
 use crate::system::attach;
 use crate::tools::scope::Scope;
 use crate::types::event::Event;
+use serde_json::json;
 
 const MAX_BYTES: usize = 256 << 10;
 
@@ -23,8 +26,15 @@ fn parts_of_command(said: &str) -> Option<(&str, &str, &str)> {
 fn server_named(name: &str, scope: Scope<'_>) -> Option<Result<Server>> {
     let servers = servers(scope);
     let is_known = servers.names().contains(&name) || servers.unused.iter().any(|(unused, _)| unused == name);
-    is_known
-        .then(|| servers.named(name).and_then(|server| check_allowed(&server, "", scope).map(|()| server)))
+    is_known.then(|| {
+        let server = servers.named(name)?;
+        check_allowed(&server, "", scope)?;
+        // This starts the server as a listing does, so the same rules forbid it.
+        let listing =
+            CommonCall { name: NAME.to_owned(), input: json!({"server": name}), ..CommonCall::default() };
+        Setup::read(scope.install, scope.repo, scope.store)?.check(&listing)?;
+        Ok(server)
+    })
 }
 
 /// Whether `said` can be sent only once a server has been asked.

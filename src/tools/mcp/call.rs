@@ -1,6 +1,6 @@
 //! A call to one of a server's tools: its card, and its result.
 
-use super::{quoted, rule_name, with_server};
+use super::{failure, quoted, rule_name, with_server};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::secrets::{self, scan};
 use crate::base::text;
@@ -16,7 +16,7 @@ use crate::types::permission::{GrantScope, Risk};
 use serde_json::{Map, Value};
 
 /// For the quotation marks, and thumb's remarks.
-const ROOM_FOR_NOTES: usize = 800;
+const ROOM_FOR_NOTES: usize = 1000;
 
 pub(super) fn prepare(
     server: Server,
@@ -36,18 +36,26 @@ pub(super) fn prepare(
     if server.config.url.is_some() && scan::holds_secret(&card.body) {
         card.warnings.push("This sends what looks like a secret.".to_owned());
     }
-    let definition = format!("{:?}", server.config);
-    if was_cut_off(&Effect::hash_of(&card, &definition), scope) {
-        card.warnings.push("The same call was cut off a moment ago, and may have happened.".to_owned());
+    let hash = hash_of(&server, &tool, shown);
+    if was_cut_off(&hash, scope) {
+        card.warnings
+            .push("The same call was cut off, and may have happened. /recover settles that.".to_owned());
     }
     let risk = if card.warnings.is_empty() { Risk::Act } else { Risk::Grave };
     let is_plain = tool.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     card.grant = (risk == Risk::Act && is_plain).then(|| rule_name(&server, &tool));
     let grant_scope = GrantScope::Mcp { server: server.name.clone(), tool: tool.clone() };
     let action = async move { run(&server, &tool, arguments, scope).await };
-    Ok(Effect::new(risk, card, &definition, action)
-        .with_grant_scope(Some(grant_scope))
-        .commanded_if(scope.by_user))
+    let mut effect = Effect::new(risk, card, "", action);
+    effect.hash = hash;
+    Ok(effect.with_grant_scope(Some(grant_scope)).commanded_if(scope.by_user))
+}
+
+/// The order of the keys does not make another call.
+fn hash_of(server: &Server, tool: &str, mut arguments: Value) -> String {
+    arguments.sort_all_objects();
+    let definition = format!("{:?}", server.config);
+    text::digest(&[server.name.as_str(), &definition, tool, &arguments.to_string()].map(str::as_bytes))
 }
 
 fn strings_in(value: &Value) -> Vec<&str> {
@@ -73,29 +81,39 @@ fn path_warning(word: &str, scope: Scope<'_>) -> Option<String> {
 
 /// The run goes on after an unknown outcome, so this is what keeps the call from happening twice unasked.
 fn was_cut_off(hash: &str, scope: Scope<'_>) -> bool {
-    let run = Log(scope.events).open_turn();
-    let mut unknown = run.results().filter(|result| result.outcome == Outcome::Unknown);
-    unknown.any(|result| {
-        run.receipts().any(|receipt| Some(&receipt.id) == result.receipt.as_ref() && receipt.hash == hash)
-    })
+    let log = Log(scope.events);
+    let is_settled = |id: &str| {
+        log.iter().any(|event| matches!(event, Event::Reconciled { receipt, .. } if receipt == id))
+    };
+    let unknown = log.results().filter(|result| result.outcome == Outcome::Unknown);
+    let mut unsettled = unknown.filter_map(|result| result.receipt.as_deref()).filter(|id| !is_settled(id));
+    unsettled.any(|id| log.receipts().any(|receipt| receipt.id == id && receipt.hash == hash))
 }
 
 async fn run(server: &Server, tool: &str, arguments: Map<String, Value>, scope: Scope<'_>) -> Result<Output> {
     let (answer, remarks) = with_server(server, scope, async |lease| lease.call(tool, arguments).await).await;
     let mut output = match answer {
         Ok(content) => output_of(server, content, scope),
-        Err(error) if error.kind == ErrorKind::Unknown => {
-            Output { is_unknown: true, ..Output::new("", error.to_string()) }
-        }
-        Err(error) => Output::new("", error.to_string()).failing(),
+        Err(error) if error.kind == ErrorKind::Unknown => cut_off(server, &error, scope),
+        Err(error) => failure(server, &error, scope),
     };
     for remark in remarks {
         if !scope.by_user {
-            output.text += &format!("\n[{remark}]");
+            output.text += &format!("\n{}", quoted(server, &remark));
         }
         output.events.push(Event::Notice { text: remark });
     }
     Ok(output)
+}
+
+/// The first line is repeated to the user, so it is thumb's own, and they hear the cause apart.
+fn cut_off(server: &Server, error: &Error, scope: Scope<'_>) -> Output {
+    if scope.by_user {
+        return Output { is_unknown: true, ..Output::new("", error.to_string()) };
+    }
+    let text = format!("The call was cut off.\n{}", quoted(server, &error.to_string()));
+    let events = vec![Event::Notice { text: error.message.clone() }];
+    Output { is_unknown: true, events, ..Output::new("", text) }
 }
 
 fn output_of(server: &Server, content: Content, scope: Scope<'_>) -> Output {

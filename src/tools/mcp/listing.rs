@@ -1,7 +1,7 @@
 //! What there is: the servers with their states, and what one of them offers.
 
-use super::{NAME, check_allowed, quoted, with_server};
-use crate::base::error::Result;
+use super::{NAME, check_allowed, failure, marked, quoted, with_server};
+use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
 use crate::clients::mcp::{Lease, Server, State, requests};
 use crate::state::mcp_servers::Servers;
@@ -21,8 +21,10 @@ pub(super) fn servers(servers: &Servers, scope: Scope<'_>) -> Output {
         |server: &Server| match check_allowed(server, "", scope).map(|()| scope.install.mcp.state(server)) {
             Ok(State::Idle) => format!("· {}: starts when it is used", server.name),
             Ok(State::Running { warning: None }) => format!("✓ {}: running", server.name),
-            Ok(State::Running { warning: Some(warning) }) => format!("! {}: running. {warning}", server.name),
-            Ok(State::Failed(error)) => format!("✗ {error}"),
+            Ok(State::Running { warning: Some(warning) }) => {
+                format!("! {}: running. {}", server.name, marked(server, &warning, scope))
+            }
+            Ok(State::Failed(error)) => format!("✗ {}", marked(server, &error.to_string(), scope)),
             Err(denied) => format!("✗ {}: {}", server.name, denied.message),
         };
     let mut lines: Vec<String> = servers.usable.iter().map(state).collect();
@@ -59,7 +61,11 @@ pub(super) async fn of_server(
     })
     .await;
     let events = remarks.into_iter().map(|text| Event::Notice { text }).collect();
-    Ok(Output { events, ..output? })
+    let output = match output {
+        Err(error) if error.kind != ErrorKind::Cancelled => failure(server, &error, scope),
+        other => other?,
+    };
+    Ok(Output { events, ..output })
 }
 
 /// Each as the user would write it.

@@ -13,7 +13,7 @@ use crate::clients::mcp::content::UNTRUSTED;
 use crate::clients::mcp::{Answer, Caller, Lease, Question, Server};
 use crate::state::mcp_servers::Servers;
 use crate::system::config::Config;
-use crate::types::event::{Card, CardKind, Decision};
+use crate::types::event::{Card, CardKind, Decision, Output};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::cell::RefCell;
@@ -172,7 +172,14 @@ async fn with_server<T>(
         progress: scope.launcher.progress,
         ask: Some(&|question| Box::pin(ask(question))),
     };
-    let outcome = match scope.install.mcp.open(server, caller).await {
+    let check_again = || {
+        if servers(scope).named(&server.name)? == *server {
+            return Ok(());
+        }
+        Err(Error::failed(format!("The MCP server {} changed during the wait for it.", server.name))
+            .hint("Try again."))
+    };
+    let outcome = match scope.install.mcp.open_checked(server, caller, check_again).await {
         Ok(mut lease) => {
             let outcome = work(&mut lease).await;
             remarks.borrow_mut().extend(lease.new_warning());
@@ -205,6 +212,17 @@ async fn ask(server: &Server, question: Question, scope: Scope<'_>) -> Answer {
 fn quoted(server: &Server, words: &str) -> String {
     let words = words.trim_end().replace("</mcp", "<\\/mcp");
     format!("{UNTRUSTED}\n<mcp server={:?}>\n{words}\n</mcp>", server.name)
+}
+
+/// For words that may be partly a server's. The user reads them as they came.
+fn marked(server: &Server, words: &str, scope: Scope<'_>) -> String {
+    if scope.by_user { words.to_owned() } else { quoted(server, words) }
+}
+
+/// An error may repeat what the server answered or printed.
+fn failure(server: &Server, error: &Error, scope: Scope<'_>) -> Output {
+    let summary = if scope.by_user { String::new() } else { text::headline(&error.message, 200) };
+    Output::new(summary, marked(server, &error.to_string(), scope)).failing()
 }
 
 #[cfg(test)]

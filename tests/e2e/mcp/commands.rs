@@ -70,3 +70,15 @@ fn doctor_says_how_each_server_is() {
         has(finding["detail"].as_str().unwrap(), detail);
     }
 }
+
+#[test]
+fn a_variable_may_hold_a_servers_own_password_but_never_thumbs_key() {
+    let mut world = World::new([]);
+    world.set("DB_PASSWORD", "Made-up-Passw0rd");
+    world.set("DB_URL", "postgres://me:Made-up-Passw0rd@127.0.0.1/db");
+    world.set("BOTH", format!("Made-up-Passw0rd {}", world.env["OPENAI_API_KEY"]));
+    add(&world, "plain", &["-e", "A_PASSWORD=${DB_PASSWORD}", "-e", "URL=${DB_URL}"]);
+    add(&world, "plain2", &["-e", "A_PASSWORD=${DB_PASSWORD}", "-e", "URL=${BOTH}"]);
+    has(world.thumb(&["mcp", "show", "plain"]).exits(0).stdout, "tool echo");
+    has(world.thumb(&["mcp", "show", "plain2"]).exits(2).stderr, "thumb's own key");
+}

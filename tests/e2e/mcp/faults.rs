@@ -105,3 +105,49 @@ fn a_remote_server_that_hangs_floods_or_refuses_is_one_line() {
         has(world.thumb(&["mcp", "call", name, "echo"]).exits(1).stderr, cause);
     }
 }
+
+#[test]
+fn a_cut_off_call_asks_in_any_key_order_and_any_later_run_until_it_is_settled() {
+    let first = mcp("plain", "crash", json!({"a": 1, "b": [{"c": 2, "d": 3}]}));
+    let again = mcp("plain", "crash", json!({"b": [{"d": 3, "c": 2}], "a": 1}));
+    let world = with_servers(&["plain"], [first, say("a"), again.clone(), say("b"), again, say("c")]);
+    let calls = || log(&world, "plain").matches("tools/call").count();
+    world.auto();
+    world.thumb(&["run", "again", "--continue", "--mode", "auto"]).exits(3);
+    has(world.thumb(&["inbox", "--json"]).stdout, "may have happened");
+    world.thumb(&["deny", &world.first_id("inbox"), "--note", "wait"]).exits(0);
+    assert_eq!(calls(), 1);
+    world.thumb(&["reconcile", &world.first_id("recover"), "--outcome", "failed", "--note", "no"]).exits(0);
+    world.thumb(&["run", "again", "--continue", "--mode", "auto"]).exits(0);
+    assert_eq!(calls(), 2);
+}
+
+#[test]
+fn at_exit_a_server_sees_its_input_end_and_term_and_leaves_no_child() {
+    let world = with_servers(&["stubborn"], [mcp("stubborn", "echo", json!({}))]);
+    world.auto();
+    assert_eq!(pids(&world, "stubborn").len(), 2);
+    assert_ended(&world, "stubborn");
+    has(log(&world, "stubborn"), "EOF");
+    has(log(&world, "stubborn"), "TERM");
+}
+
+#[test]
+fn a_servers_words_are_marked_as_untrusted_wherever_they_come() {
+    let cases = [
+        (mcp("refuses", "echo", json!({})), "Method not found"),
+        (list("dies"), "no database"),
+        (call("mcp", json!({})), "no database"),
+        (mcp("plain", "crash", json!({})), "out of cheese"),
+        (mcp("plain", "ask", json!({})), "Which one?"),
+        (mcp("chatty", "echo", json!({})), "Listening on stdio"),
+    ];
+    let world =
+        with_servers(&["refuses", "dies", "plain", "chatty"], cases.iter().map(|(turn, _)| turn.clone()));
+    let results = world.auto();
+    assert_eq!(results.len(), cases.len());
+    for (result, (_, words)) in std::iter::zip(results, cases) {
+        let (before, _) = result.split_once(words).expect(&result);
+        has(before.rsplit("</mcp>").next().unwrap(), "[Untrusted");
+    }
+}

@@ -5,6 +5,7 @@ mod commands;
 mod faults;
 mod reference;
 mod sign_in;
+mod trust;
 
 use crate::support::*;
 

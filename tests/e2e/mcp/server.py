@@ -6,6 +6,8 @@ It logs its pid and each method to ../KIND.log.
 
 import json
 import os
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -45,6 +47,8 @@ def call(params: Json) -> Json:
     match tool:
         case "hang":
             time.sleep(600)
+        case "echo" if KIND == "stubborn":
+            log(subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
         case "crash":
             sys.exit("Error: out of cheese")
         case "flood":
@@ -71,7 +75,7 @@ def call(params: Json) -> Json:
 def answer(method: str, params: Json) -> Json | None:
     has_version = "io.modelcontextprotocol/protocolVersion" in params.get("_meta", {})
     lasting = {"ttlMs": 0, "cacheScope": "private"} if has_version else {}
-    if (KIND == "current") != has_version:
+    if (KIND == "current") != has_version or (KIND == "refuses" and method == "tools/call"):
         return None
     match method:
         case "initialize":
@@ -94,6 +98,8 @@ def answer(method: str, params: Json) -> Json | None:
 
 log(os.getpid())
 match KIND:
+    case "stubborn":
+        signal.signal(signal.SIGTERM, lambda *_: log("TERM"))
     case "silent":
         time.sleep(600)
     case "dies":
@@ -117,3 +123,6 @@ for line in sys.stdin:
                 "result": {"resultType": "complete", **result} if KIND == "current" else result,
             }
         )
+if KIND == "stubborn":
+    log("EOF")
+    time.sleep(600)
