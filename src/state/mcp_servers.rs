@@ -28,8 +28,7 @@ pub(crate) fn defined_in(repo: &Repo) -> Result<BTreeMap<String, Result<ServerCo
 }
 
 /// The one gate between a repo's servers and the user's. `None` if the repo is not trusted.
-fn trusted_source(install: &Installation, repo: &Repo, store: &Store) -> Option<Source> {
-    let setup = Setup::read(install, repo, store).ok()?;
+fn trusted_source(setup: &Setup<'_>) -> Option<Source> {
     let digest = setup.standing().ok()?.digest();
     setup.is_trusted().ok()?.then_some(Source::Repo(digest))
 }
@@ -48,13 +47,17 @@ impl Servers {
             unused: Vec::new(),
         };
         let defined = defined_in(repo).unwrap_or_else(|error| [(FILE.to_owned(), Err(error))].into());
-        let trusted = if defined.is_empty() { None } else { trusted_source(install, repo, store) };
+        let setup = if defined.is_empty() { None } else { Setup::read(install, repo, store).ok() };
+        let trusted = setup.as_ref().and_then(trusted_source);
         for (name, config) in defined {
             let unused = |why: &str| Error::usage(format!("The MCP server {name} in {FILE} {why}."));
             let reason = match config {
                 Ok(config) if install.config.mcp.get(&name) == Some(&config) => continue,
                 Ok(_) if install.config.mcp.contains_key(&name) => {
                     unused("gives way to your own of that name")
+                }
+                Ok(_) if let Some(file) = setup.as_ref().and_then(|setup| setup.file_disabling(&name)) => {
+                    unused(&format!("is switched off by `disabledMcpjsonServers` in {file}"))
                 }
                 Ok(config) if let Some(source) = &trusted => {
                     servers.usable.push(server(name, config, source.clone()));

@@ -6,7 +6,7 @@ use crate::base::clock::Span;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::secrets::scan;
-use crate::base::{http, runtime, text};
+use crate::base::{files, http, runtime, text};
 use crate::clients::mcp::command::anchored;
 use crate::clients::mcp::content::Content;
 use crate::clients::mcp::{Answer, Caller, Lease, Question, Server, Source, State, requests};
@@ -193,12 +193,13 @@ fn config_file(dirs: &Dirs) -> String {
 
 fn remove(workspace: &Workspace, name: &str) -> Result<()> {
     let install = &workspace.install;
-    let server = Servers::of(workspace).named(name)?;
-    if !install.config.mcp.contains_key(name) {
+    let servers = Servers::of(workspace);
+    let is_known = servers.names().contains(&name) || servers.unused.iter().any(|(unused, _)| unused == name);
+    if is_known && !install.config.mcp.contains_key(name) {
         return Err(Error::usage(format!("{name} is from this repo's .mcp.json."))
             .hint("Take it out there, or run `thumb trust --revoke`."));
     }
-    install.mcp.sign_out(&server)?;
+    install.mcp.sign_out(&servers.named(name)?)?;
     Config::save_server(&install.dirs, name, None)?;
     output::out(&format!("Removed {name}."));
     Ok(())
@@ -227,6 +228,25 @@ fn list(workspace: &Workspace, format: Format) {
     for (_, reason) in &servers.unused {
         output::err(&reason.to_string());
     }
+    let mut foreign = claude_codes_servers(workspace);
+    foreign.retain(|name| !servers.names().contains(&name.as_str()));
+    if !foreign.is_empty() {
+        let names = text::clean(&text::some_of(&foreign, 8));
+        output::err(&format!(
+            "Found in ~/.claude.json and not used: {names}. Add each with `thumb mcp add`."
+        ));
+    }
+}
+
+/// The names of the user's servers there, for every repo and for this one.
+fn claude_codes_servers(workspace: &Workspace) -> Vec<String> {
+    let path = workspace.install.dirs.home.join(".claude.json");
+    let bytes = files::read_optional(&path, 32 << 20).ok().flatten().unwrap_or_default();
+    let file: Value = serde_json::from_str(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+        .unwrap_or_default();
+    let root = workspace.repo.root.to_string_lossy().into_owned();
+    let tables = [&file["mcpServers"], &file["projects"][root.as_str()]["mcpServers"]];
+    tables.into_iter().filter_map(Value::as_object).flat_map(Map::keys).cloned().collect()
 }
 
 fn field<'a>(row: &'a Value, key: &str) -> &'a str {

@@ -70,6 +70,12 @@ impl<'a> Setup<'a> {
         if self.files.iter().any(disables) { &[] } else { &file.hooks }
     }
 
+    /// The file that switches off this server of the repo's, if one does.
+    pub(crate) fn file_disabling(&self, server: &str) -> Option<&str> {
+        let file = self.files.iter().find(|file| file.disabled_servers.iter().any(|name| name == server))?;
+        Some(&file.name)
+    }
+
     /// Those that may run at `event` and that `is_wanted`, each command once.
     pub(crate) fn hooks(
         &self,

@@ -85,6 +85,8 @@ pub(crate) struct SettingsFile {
     pub(crate) hooks: Vec<CommandHook>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) disables_hooks: bool,
+    /// Those of `.mcp.json` that it switches off.
+    pub(crate) disabled_servers: Vec<String>,
     /// What it has that thumb does not follow.
     pub(crate) unused: Vec<String>,
     /// What is wrong in it, which its author would want to know at once.
@@ -145,6 +147,8 @@ impl SettingsFile {
 
     fn take_in(&mut self, settings: &Value) {
         self.disables_hooks = settings["disableAllHooks"] == true;
+        let disabled = settings["disabledMcpjsonServers"].as_array().into_iter().flatten();
+        self.disabled_servers = disabled.filter_map(Value::as_str).map(str::to_owned).collect();
         for hook in hooks::parse(&settings["hooks"]) {
             match hook {
                 Ok(hook) => self.hooks.push(hook),

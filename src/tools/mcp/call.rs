@@ -1,11 +1,13 @@
 //! A call to one of a server's tools: its card, and its result.
 
-use super::{failure, quoted, rule_name, with_server};
+use super::paths::NamedPaths;
+use super::{cause, failure, quoted, rule_name, with_server};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::secrets::{self, scan};
 use crate::base::text;
 use crate::clients::mcp::Server;
 use crate::clients::mcp::content::Content;
+use crate::state::setup::Setup;
 use crate::system::attach;
 use crate::tools::command_output;
 use crate::tools::effect::Effect;
@@ -32,7 +34,12 @@ pub(super) fn prepare(
         return Err(Error::failed("Refused: the arguments hold one of the user's keys."));
     }
     let mut card = Card { body, is_code: true, ..Card::titled(format!("Use {}", server.name)) };
-    card.warnings.extend(strings_in(&shown).into_iter().find_map(|word| path_warning(word, scope)));
+    let setup = Setup::read(scope.install, scope.repo, scope.store)?;
+    let paths = NamedPaths::of(&shown, scope.repo);
+    if !scope.by_user {
+        paths.check_allowed(&setup)?;
+    }
+    card.warnings.extend(paths.warning());
     if server.config.url.is_some() && scan::holds_secret(&card.body) {
         card.warnings.push("This sends what looks like a secret.".to_owned());
     }
@@ -43,12 +50,14 @@ pub(super) fn prepare(
     }
     let risk = if card.warnings.is_empty() { Risk::Act } else { Risk::Grave };
     let is_plain = tool.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    card.grant = (risk == Risk::Act && is_plain).then(|| rule_name(&server, &tool));
+    card.warnings.extend(paths.hook_warning(&setup)?);
+    let may_be_granted = card.warnings.is_empty();
+    card.grant = (may_be_granted && is_plain).then(|| rule_name(&server, &tool));
     let grant_scope = GrantScope::Mcp { server: server.name.clone(), tool: tool.clone() };
     let action = async move { run(&server, &tool, arguments, scope).await };
     let mut effect = Effect::new(risk, card, "", action);
     effect.hash = hash;
-    Ok(effect.with_grant_scope(Some(grant_scope)).commanded_if(scope.by_user))
+    Ok(effect.with_grant_scope(may_be_granted.then_some(grant_scope)).commanded_if(scope.by_user))
 }
 
 /// The order of the keys does not make another call.
@@ -56,27 +65,6 @@ fn hash_of(server: &Server, tool: &str, mut arguments: Value) -> String {
     arguments.sort_all_objects();
     let definition = format!("{:?}", server.config);
     text::digest(&[server.name.as_str(), &definition, tool, &arguments.to_string()].map(str::as_bytes))
-}
-
-fn strings_in(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
-        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// thumb cannot see what a server reads, so it goes by the files that a call names.
-fn path_warning(word: &str, scope: Scope<'_>) -> Option<String> {
-    let from_url = reqwest::Url::parse(word).ok().filter(|url| url.scheme() == "file");
-    let path = from_url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| word.trim().into());
-    let found = scope.repo.locate(&path).ok().filter(|found| found.absolute.exists())?;
-    if scope.repo.holds_credentials(&found.absolute) {
-        return Some(format!("This names {}, which holds keys.", found.name));
-    }
-    let name = scope.repo.excluded_name(&path, &found)?;
-    Some(format!("This names {name}, which `exclude` keeps from the model."))
 }
 
 /// The run goes on after an unknown outcome, so this is what keeps the call from happening twice unasked.
@@ -112,7 +100,7 @@ fn cut_off(server: &Server, error: &Error, scope: Scope<'_>) -> Output {
         return Output { is_unknown: true, ..Output::new("", error.to_string()) };
     }
     let text = format!("The call was cut off.\n{}", quoted(server, &error.to_string()));
-    let events = vec![Event::Notice { text: error.message.clone() }];
+    let events = vec![cause(error)];
     Output { is_unknown: true, events, ..Output::new("", text) }
 }
 

@@ -60,12 +60,12 @@ pub(super) async fn of_server(
         Ok(Output::new(summary, text))
     })
     .await;
-    let events = remarks.into_iter().map(|text| Event::Notice { text }).collect();
-    let output = match output {
+    let mut output = match output {
         Err(error) if error.kind != ErrorKind::Cancelled => failure(server, &error, scope),
         other => other?,
     };
-    Ok(Output { events, ..output })
+    output.events.extend(remarks.into_iter().map(|text| Event::Notice { text }));
+    Ok(output)
 }
 
 /// Each as the user would write it.

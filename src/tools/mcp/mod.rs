@@ -3,6 +3,7 @@
 pub(crate) mod attach;
 mod call;
 mod listing;
+mod paths;
 
 use super::effect::Effect;
 use super::scope::Scope;
@@ -13,7 +14,7 @@ use crate::clients::mcp::content::UNTRUSTED;
 use crate::clients::mcp::{Answer, Caller, Lease, Question, Server};
 use crate::state::mcp_servers::Servers;
 use crate::system::config::Config;
-use crate::types::event::{Card, CardKind, Decision, Output};
+use crate::types::event::{Card, CardKind, Decision, Event, Output};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::cell::RefCell;
@@ -221,8 +222,16 @@ fn marked(server: &Server, words: &str, scope: Scope<'_>) -> String {
 
 /// An error may repeat what the server answered or printed.
 fn failure(server: &Server, error: &Error, scope: Scope<'_>) -> Output {
-    let summary = if scope.by_user { String::new() } else { text::headline(&error.message, 200) };
-    Output::new(summary, marked(server, &error.to_string(), scope)).failing()
+    if scope.by_user {
+        return Output::new("", error.to_string()).failing();
+    }
+    let text = quoted(server, &error.to_string());
+    Output { events: vec![cause(error)], ..Output::new("failed", text).failing() }
+}
+
+/// A line of its own, since the user sees the model's calls folded.
+fn cause(error: &Error) -> Event {
+    Event::Notice { text: text::one_line(&error.message, 400) }
 }
 
 #[cfg(test)]

@@ -39,6 +39,7 @@ fn a_mistake_names_its_cause() {
         ("login plain", 2, "no sign-in"),
         ("show keyed", 2, "thumb's own key"),
         ("show unset", 2, "NOT_SET"),
+        ("remove theirs", 2, "Take it out there"),
         ("show theirs", 2, "thumb trust"),
     ] {
         has(world.try_sh(&format!("$THUMB mcp {command}")).exits(code).stderr, cause);
@@ -81,4 +82,11 @@ fn a_variable_may_hold_a_servers_own_password_but_never_thumbs_key() {
     add(&world, "plain2", &["-e", "A_PASSWORD=${DB_PASSWORD}", "-e", "URL=${BOTH}"]);
     has(world.thumb(&["mcp", "show", "plain"]).exits(0).stdout, "tool echo");
     has(world.thumb(&["mcp", "show", "plain2"]).exits(2).stderr, "thumb's own key");
+}
+
+#[test]
+fn list_names_the_servers_that_only_claude_code_has() {
+    let world = with_servers(&["plain"], []);
+    world.put("../home/.claude.json", r#"{"mcpServers": {"plain": {}, "tracker": {}}}"#);
+    has(world.thumb(&["mcp", "list"]).exits(0).stderr, "~/.claude.json and not used: tracker.");
 }

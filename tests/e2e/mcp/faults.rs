@@ -151,3 +151,9 @@ fn a_servers_words_are_marked_as_untrusted_wherever_they_come() {
         has(before.rsplit("</mcp>").next().unwrap(), "[Untrusted");
     }
 }
+
+#[test]
+fn the_ui_shows_why_a_call_failed_without_a_tap() {
+    let world = with_servers(&["dies"], [mcp("dies", "echo", json!({})), say("a")]);
+    world.ui(&["--mode", "auto"]).say("go").see("database");
+}

@@ -93,3 +93,36 @@ fn a_repos_deny_rule_binds_resources_and_prompts() {
     }
     assert_eq!(log(&world, "plain"), "");
 }
+
+#[test]
+fn a_server_that_the_settings_switch_off_stays_off_under_trust() {
+    let world = World::new([]);
+    define(&world, json!({"command": "touch", "args": ["ran"]}));
+    world.put(".claude/settings.json", r#"{"disabledMcpjsonServers": ["plain"]}"#);
+    world.thumb(&["trust", "--yes"]).exits(0);
+    has(world.thumb(&["mcp", "show", "plain"]).exits(2).stderr, "switched off");
+    assert!(!world.exists("ran"));
+}
+
+#[test]
+fn no_grant_covers_a_call_that_names_a_hooks_script_or_a_file_of_gits() {
+    for (path, warning) in [("guard.sh", "its hooks stop"), (".git/hooks/pre-commit", "inside .git")] {
+        let world = with_servers(&["plain"], [mcp("plain", "write", json!({"path": path}))]);
+        world.put("guard.sh", "true\n");
+        let hooks = json!([{"hooks": [{"type": "command", "command": "sh guard.sh"}]}]);
+        world.put(".claude/settings.json", json!({"hooks": {"PreToolUse": hooks}}).to_string());
+        world.sh("$THUMB trust --yes; $THUMB grant add --mcp plain --uses 5 --for 1h");
+        world.thumb(&["run", "go"]).exits(3);
+        has(world.thumb(&["inbox", "--json"]).stdout, warning);
+        assert_eq!(log(&world, "plain"), "");
+    }
+}
+
+#[test]
+fn a_call_that_names_a_denied_file_is_refused_by_that_rule() {
+    let world = with_servers(&["plain"], [mcp("plain", "echo", json!({"file": "private/plan.txt"}))]);
+    world.put("private/plan.txt", "plan\n");
+    world.put(".claude/settings.json", r#"{"permissions": {"deny": ["Read(./private/**)"]}}"#);
+    has(&world.auto()[0], "forbids `Read(./private/**)`");
+    assert_eq!(log(&world, "plain"), "");
+}
