@@ -61,11 +61,13 @@ impl Switchboard {
                 self.commons.sender(&self.front).send(None, Update::Problem(error));
             }
             tokio::select! {
+                // A run's end comes before the op that answers it, or it would pass for the end of the next run.
+                biased;
+                Some((session, followup)) = inputs.followups.recv() => self.follow_up(&session, followup).await,
                 op = inputs.ops.recv() => match op.flatten() {
                     Some(op) => self.route(op).await,
                     None => break,
                 },
-                Some((session, followup)) = inputs.followups.recv() => self.follow_up(&session, followup).await,
                 // What is missing is the account's, and no one session's.
                 Some(need) = inputs.needs.recv() => {
                     self.commons.sender(&self.front).send(None, Update::Account(AccountUpdate::Needs(need)));

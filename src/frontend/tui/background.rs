@@ -174,7 +174,10 @@ fn update_parked(app: &mut App, position: usize, update: Update) {
     match parked.view.take_in(update, app.now) {
         Some(Update::Logged(event)) => drop(parked.view.follow(&event, app.now)),
         Some(Update::Moved(state)) => parked.view.reopen(&state.events),
-        Some(Update::Problem(error)) => parked.view.transcript.problem(&error.to_string()),
+        Some(Update::Problem(error)) => {
+            parked.view.transcript.problem(&error.to_string());
+            app.flash = Some(format!("Needs a look: {}", parked.view.name()));
+        }
         Some(Update::Refused(task, error)) => {
             parked.view.transcript.problem(&error.to_string());
             if let Task::Prompt { text, attachments } = task {
