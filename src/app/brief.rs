@@ -16,7 +16,6 @@ use serde::Serialize;
 use std::collections::{BTreeSet, HashSet};
 
 const RECENT_REPOS: usize = 10;
-const RESULT_SECONDS: i64 = 3 * 86_400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -136,7 +135,7 @@ fn scheduled_runs(workspace: &Workspace) -> Result<Vec<Concern>> {
         .rev()
         .filter(|run| run.plan.job.is_none() && run.schedule != QUEUE)
     {
-        let is_recent = seen.insert(run.schedule.clone()) && clock::now() - run.time < RESULT_SECONDS;
+        let is_recent = seen.insert(run.schedule.clone()) && clock::now() - run.time < queue::RESULT_SECONDS;
         let folder = run.branch.as_ref().map(|_| worktree::folder(&run, &workspace.install.dirs));
         let changed = folder
             .and_then(|folder| workspace.repo.moved_to(folder).git().ok()??.dirty().ok())

@@ -137,6 +137,24 @@ pub(crate) fn one_line(text: &str, limit: usize) -> String {
     headline(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit)
 }
 
+/// One word for a shell, whatever it holds.
+pub(crate) fn shell_quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Like `shell_quoted`, as a person would write it: bare if nothing in it is special.
+pub(crate) fn shell_word(word: &str) -> String {
+    // Anywhere but in an option, `=` could make it an assignment.
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "-_./:,+@".contains(c) || (c == '=' && word.starts_with('-'));
+    if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { shell_quoted(word) }
+}
+
+/// Whether `word` is one of the words in `list`.
+pub(crate) fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
 /// "1 file", "2 files".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     let ending = match number {

@@ -141,3 +141,19 @@ pub(crate) struct Workspace {
     pub(crate) repo: Repo,
     pub(crate) store: Store,
 }
+
+/// For work that belongs to no one repo or session, such as schedules, worktrees and handoffs.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) install: &'a Installation,
+    pub(crate) store: &'a Store,
+    pub(crate) launcher: Launcher<'a>,
+}
+
+impl<'a> Context<'a> {
+    /// For work outside any run.
+    pub(crate) fn new(workspace: &'a Workspace) -> Self {
+        let Workspace { install, store, .. } = workspace;
+        Self { install, store, launcher: Launcher::new(&install.hidden) }
+    }
+}

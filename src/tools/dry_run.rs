@@ -98,7 +98,7 @@ pub(super) async fn check_denied(
     let mut moves = String::new();
     let mut sweeps = Vec::new();
     for words in invocations {
-        let quoted = naming_files(words).map(|word| format!("'{}'", word.replace('\'', r"'\''")));
+        let quoted = naming_files(words).map(|word| text::shell_quoted(&word));
         let arguments = quoted.skip(1).collect::<Vec<_>>().join(" ");
         let source = format!("{moves}{} {arguments}", words[0]);
         if words[0] == "cd" {

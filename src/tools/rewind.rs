@@ -2,12 +2,12 @@
 
 use super::bash::Bash;
 use super::effect::Effect;
-use super::file_change::{self, change_of};
+use super::file_change::change_of;
 use super::hand_edit::is_hand_edit;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, parse};
 use super::undo_plan::UndoPlan;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::changes;
 use crate::system::config::Config;
@@ -133,15 +133,7 @@ async fn prepare(args: RewindArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
 }
 
 fn execute(plan: &UndoPlan, notes: Vec<&str>, scope: Scope<'_>) -> Result<Output> {
-    let mut left = plan.left_lines();
-    let mut changes = Vec::new();
-    for file in &plan.files {
-        match file_change::apply(file, scope) {
-            Ok(()) => changes.push(change_of(file)),
-            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
-            Err(error) => left.push(error.message),
-        }
-    }
+    let (changes, left) = plan.apply(scope)?;
     let names: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     let mut lines = vec![match names.len() {
         0 => "No file was changed.".to_owned(),

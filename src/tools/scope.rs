@@ -4,9 +4,8 @@ use super::jobs::Jobs;
 use crate::base::error::{Error, Result};
 use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
-use crate::state::schedule;
 use crate::state::store::Store;
-use crate::state::workspace::{Installation, Workspace};
+use crate::state::workspace::{Context, Installation, Workspace};
 use crate::system::process::Launcher;
 use crate::types::event::{Card, Decision, Event};
 use std::pin::Pin;
@@ -51,8 +50,8 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub(crate) fn for_schedules(&self) -> schedule::Context<'a> {
-        schedule::Context { install: self.install, store: self.store, launcher: self.launcher }
+    pub(crate) fn for_schedules(&self) -> Context<'a> {
+        Context { install: self.install, store: self.store, launcher: self.launcher }
     }
 
     pub(super) fn git(&self) -> Git<'a> {

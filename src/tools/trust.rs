@@ -3,7 +3,6 @@
 use super::effect::Effect;
 use super::scope::Scope;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall, first_text};
-use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
 use crate::state::setup::Setup;
 use crate::system::config::Config;
@@ -45,7 +44,7 @@ pub(crate) fn call(words: &str) -> UserCall {
 }
 
 fn prepare<'a>(words: &str, scope: Scope<'a>) -> Result<Effect<'a>> {
-    if process::descends_from_a_command() || var(process::RECEIPT_VARIABLE).is_some() {
+    if process::descends_from_a_command() {
         return Err(Error::failed("Trust cannot be given from a command that thumb started.")
             .hint("Run it in your own shell."));
     }

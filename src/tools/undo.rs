@@ -1,12 +1,12 @@
 //! `undo` and `redo`: a turn's file changes, taken back around whatever the user has done since.
 
 use super::effect::Effect;
-use super::file_change::{self, change_of};
+use super::file_change::change_of;
 use super::scope::Scope;
 use super::session_changes;
 use super::tool::{Offer, Preparing, Tool, ToolKind, UserCall};
 use super::undo_plan::UndoPlan;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::clients::git::changes;
 use crate::system::config::Config;
@@ -143,16 +143,7 @@ fn has_later_prompt(turn: &str, scope: Scope<'_>) -> bool {
 
 fn execute(plan: &UndoPlan, mark: UndoMark, scope: Scope<'_>) -> Result<Output> {
     scope.store.identify(&mark.turn, &plan.identified)?;
-    let mut left = plan.left_lines();
-    let mut changes = Vec::new();
-    for file in &plan.files {
-        match file_change::apply(file, scope) {
-            Ok(()) => changes.push(change_of(file)),
-            // Recovery then leaves this run next in line, as after a kill.
-            Err(error) if error.kind == ErrorKind::Storage => return Err(error),
-            Err(error) => left.push(error.message),
-        }
-    }
+    let (changes, mut left) = plan.apply(scope)?;
     let (done, opposite) = if mark.is_undone { ("Took back", "redo") } else { ("Put back", "undo") };
     let names: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     let headline = match names.len() {

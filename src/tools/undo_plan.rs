@@ -1,8 +1,8 @@
 //! What an undo or a redo would do to each file, and why it leaves the others alone.
 
-use super::file_change::as_checked_out;
+use super::file_change::{self, as_checked_out};
 use super::scope::Scope;
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::{read, walk};
@@ -98,6 +98,21 @@ impl UndoPlan {
         // Deletions first, since a file may have to give way to a folder of its name.
         plan.files.sort_by_key(|file| file.new.is_some());
         Ok(plan)
+    }
+
+    /// Returns the changes that were made, and a line for whatever was left alone.
+    pub(super) fn apply(&self, scope: Scope<'_>) -> Result<(Vec<Change>, Vec<String>)> {
+        let mut changes = Vec::new();
+        let mut left = self.left_lines();
+        for file in &self.files {
+            match file_change::apply(file, scope) {
+                Ok(()) => changes.push(file_change::change_of(file)),
+                // Recovery then leaves this run next in line, as after a kill.
+                Err(error) if error.kind == ErrorKind::Storage => return Err(error),
+                Err(error) => left.push(error.message),
+            }
+        }
+        Ok((changes, left))
     }
 
     /// A line for each reason to leave files alone.

@@ -9,9 +9,9 @@ use crate::base::secrets::scan;
 use crate::base::text;
 use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
-use crate::state::schedule::Context;
 use crate::state::setup::Setup;
 use crate::state::store::{ParcelState, RemoteParcel, SessionInfo, Store};
+use crate::state::workspace::Context;
 use secrecy::ExposeSecret;
 use std::path::Path;
 

@@ -4,9 +4,8 @@ use crate::agent::task::Task;
 use crate::app::protocol::WorktreeEnd;
 use crate::app::worktree::{self, Losing};
 use crate::base::error::{Error, Result};
-use crate::state::schedule::Context;
 use crate::state::store::Worktree;
-use crate::state::workspace::Workspace;
+use crate::state::workspace::{Context, Workspace};
 
 pub(super) struct WorktreeEnding {
     pub(super) worktree: Worktree,

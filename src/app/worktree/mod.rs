@@ -11,8 +11,8 @@ use crate::base::{files, secrets, text};
 use crate::clients::git::Repo;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::program::Git;
-use crate::state::schedule::Context;
 use crate::state::store::{Store, Worktree};
+use crate::state::workspace::Context;
 use std::path::Path;
 
 /// By its own id or branch, or by the id of a session in it.

@@ -2,8 +2,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
-use crate::state::schedule::Context;
 use crate::state::store::Worktree;
+use crate::state::workspace::Context;
 use crate::system::process::{self, Deadline, End};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

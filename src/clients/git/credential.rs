@@ -5,7 +5,7 @@
 
 use crate::base::dirs::{Dirs, absolute_var};
 use crate::base::error::{Error, Result};
-use crate::base::{files, http};
+use crate::base::{files, http, text};
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 use std::convert::Infallible;
@@ -45,8 +45,8 @@ impl Helper {
     /// The empty entry drops the user's helpers for this host: `store` would save the token as plain text.
     pub(super) fn git_options(&self) -> [String; 4] {
         let key = format!("credential.{}://{}.helper", self.server.scheme(), http::authority(&self.server));
-        let socket = self.folder.path().join(SOCKET).to_string_lossy().replace('\'', r"'\''");
-        ["-c".into(), format!("{key}="), "-c".into(), format!("{key}=cache --socket='{socket}'")]
+        let socket = text::shell_quoted(&self.folder.path().join(SOCKET).to_string_lossy());
+        ["-c".into(), format!("{key}="), "-c".into(), format!("{key}=cache --socket={socket}")]
     }
 
     pub(super) async fn serve(&self) -> Infallible {

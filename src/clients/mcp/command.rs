@@ -1,5 +1,6 @@
 //! The user's own server starts in whichever repo is open. This keeps its code from being that repo's.
 
+use crate::base::text::is_among;
 use crate::system::project;
 use std::path::Path;
 
@@ -7,10 +8,6 @@ use std::path::Path;
 const RUNNERS: &str = "sh bash zsh node deno bun tsx ts-node ruby perl php java uv npx env run";
 /// After these comes no script, or one that is looked for in another folder.
 const LAST_FLAGS: &str = "-m -c -e --eval -C --directory --cwd";
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)

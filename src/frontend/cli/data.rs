@@ -1,7 +1,7 @@
 //! The commands that export, settle and delete what thumb has stored.
 
 use super::args::Format;
-use super::open_all;
+use super::{confirm, open_all};
 use crate::agent::recovery;
 use crate::app::launch::{self, with_scope};
 use crate::app::pocket::notice;
@@ -11,13 +11,11 @@ use crate::base::{files, runtime, text};
 use crate::clients::automation::captures;
 use crate::frontend::output;
 use crate::state::journal::{self, Journal};
-use crate::state::schedule::{self, Context};
+use crate::state::schedule;
 use crate::state::store::Domain;
-use crate::state::workspace::Workspace;
-use crate::types::command;
+use crate::state::workspace::{Context, Workspace};
 use crate::types::event::{Event, Outcome};
 use clap::ValueEnum;
-use std::io::{BufRead, IsTerminal, Read};
 use std::path::Path;
 
 pub(super) fn recover(only: Option<&Path>, format: Format) -> Result<()> {
@@ -96,13 +94,8 @@ pub(super) fn delete(domain: Domain, is_sure: bool) -> Result<()> {
         ));
     }
     if !is_sure {
-        output::err(&format!("Delete all {name}, in every repo? This cannot be undone. [y/N]"));
-        let mut answer = String::new();
-        if std::io::stdin().lock().take(100).read_line(&mut answer).is_err() || !command::is_yes(&answer) {
-            let refusal = Error::usage("Nothing was deleted.");
-            let is_script = !std::io::stdin().is_terminal();
-            return Err(if is_script { refusal.hint("In a script, add --yes.") } else { refusal });
-        }
+        let question = format!("Delete all {name}, in every repo? This cannot be undone.");
+        confirm::require(&question, "Nothing was deleted.")?;
     }
     if domain == Domain::Credentials {
         for name in install.vault.names()? {

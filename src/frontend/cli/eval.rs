@@ -7,6 +7,7 @@ use crate::base::{runtime, text};
 use crate::frontend::output;
 use crate::state::journal::SessionChoice;
 use crate::types::event::Status;
+use crate::types::spending::data_label;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -120,7 +121,11 @@ fn describe(name: &str, attempt: &Attempt) -> String {
         vec![if attempt.solved { format!("✓ {name}: solved") } else { format!("✗ {name}: not solved") }];
     let steps = text::count(attempt.steps as usize, "step");
     let cost = attempt.cost.map(|cost| format!(", {}", dollars(Some(cost)))).unwrap_or_default();
-    lines.push(format!("{steps}, {} tokens{cost}, {}", thousands(attempt.tokens), size(attempt.bytes_sent)));
+    lines.push(format!(
+        "{steps}, {} tokens{cost}, {}",
+        thousands(attempt.tokens),
+        data_label(attempt.bytes_sent)
+    ));
     match attempt.status {
         Status::Done => {}
         Status::Limit => lines.push("The run reached a limit.".to_owned()),
@@ -144,7 +149,7 @@ fn figures(totals: &Totals) -> [(&'static str, String); 5] {
         ("steps", totals.steps.to_string()),
         ("tokens", thousands(totals.tokens)),
         ("cost", dollars(totals.cost)),
-        ("sent", size(totals.bytes_sent)),
+        ("sent", data_label(totals.bytes_sent)),
     ]
 }
 
@@ -202,9 +207,4 @@ fn thousands(number: u64) -> String {
 
 fn dollars(cost: Option<f64>) -> String {
     cost.map_or_else(|| "unknown".to_owned(), |cost| format!("${cost:.3}"))
-}
-
-fn size(bytes: u64) -> String {
-    let kilobytes = bytes as f64 / 1e3;
-    if kilobytes < 999.5 { format!("{kilobytes:.0} KB") } else { format!("{:.1} MB", kilobytes / 1e3) }
 }

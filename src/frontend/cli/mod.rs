@@ -2,6 +2,7 @@
 
 mod args;
 mod brief;
+mod confirm;
 mod data;
 mod decide;
 mod doctor;
@@ -154,7 +155,7 @@ fn open_all(only: Option<&Path>) -> Result<(Workspace, Option<String>)> {
 
 /// The agent must not decide for the user by running thumb itself.
 fn refuse_inside_a_run(command: &str) -> Result<()> {
-    if process::descends_from_a_command() { Err(refusal(command)) } else { refuse_under_a_receipt(command) }
+    if process::descends_from_a_command() { Err(refusal(command)) } else { Ok(()) }
 }
 
 fn refuse_under_a_receipt(command: &str) -> Result<()> {

@@ -8,8 +8,8 @@ use crate::base::error::Result;
 use crate::base::{runtime, text};
 use crate::frontend::output;
 use crate::state::journal::SessionChoice;
-use crate::state::schedule::Context;
 use crate::state::schedule::queue::{self, QueueOptions, QueuedTask};
+use crate::state::workspace::Context;
 use clap::Subcommand;
 use std::path::Path;
 

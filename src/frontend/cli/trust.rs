@@ -1,14 +1,13 @@
 //! `thumb trust`.
 
 use super::args::Format;
+use super::confirm;
 use crate::base::error::{Error, Result};
 use crate::frontend::output;
 use crate::state::setup::Setup;
 use crate::state::workspace::Workspace;
-use crate::types::command;
 use crate::types::settings::ModelChoice;
 use clap::Args;
-use std::io::{BufRead, IsTerminal, Read};
 use std::path::Path;
 
 #[derive(Args)]
@@ -60,21 +59,11 @@ pub(super) fn run(args: &TrustArgs, folder: &Path) -> Result<()> {
     }
     standing.change().iter().for_each(|change| output::out(change));
     if !args.yes {
-        confirm()?;
+        confirm::require("These run as you, with no sandbox. Trust them?", "Nothing was trusted.")?;
     }
     accept(&setup, &workspace)?;
     output::out("Trusted.");
     Ok(())
-}
-
-fn confirm() -> Result<()> {
-    output::err("These run as you, with no sandbox. Trust them? [y/N]");
-    let mut answer = String::new();
-    if std::io::stdin().lock().take(100).read_line(&mut answer).is_ok() && command::is_yes(&answer) {
-        return Ok(());
-    }
-    let refusal = Error::usage("Nothing was trusted.");
-    Err(if std::io::stdin().is_terminal() { refusal } else { refusal.hint("In a script, add --yes.") })
 }
 
 fn accept(setup: &Setup<'_>, workspace: &Workspace) -> Result<()> {

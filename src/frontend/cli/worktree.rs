@@ -1,7 +1,7 @@
 //! `worktree list`, `merge`, `pr` and `discard`, and the start of `run --worktree`.
 
 use super::args::Format;
-use super::{headless, open_all};
+use super::{confirm, headless, open_all};
 use crate::agent::task::Task;
 use crate::app::launch::{LaunchOptions, Opened};
 use crate::app::protocol::Op;
@@ -10,14 +10,13 @@ use crate::base::error::{Error, Result};
 use crate::base::{runtime, text};
 use crate::frontend::output;
 use crate::state::journal::{Journal, SessionChoice};
-use crate::state::schedule::Context;
 use crate::state::store::{Store, Worktree};
-use crate::state::workspace::{Installation, Workspace};
+use crate::state::workspace::{Context, Installation, Workspace};
 use crate::system::process::Launcher;
 use crate::types::command::{self, Parsed};
 use crate::types::event::{CardKind, Decision, Event, Status};
 use clap::Subcommand;
-use std::io::{BufRead, IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
@@ -159,7 +158,7 @@ fn perform(own: &Worktree, task: Task, is_sure: bool, store: &Store) -> Result<u
                 Some(Event::Asked(ask)) if ending.status == Status::NeedsApproval => ask,
                 _ => return Ok(ending),
             };
-            let is_approved = || is_sure || (std::io::stdin().is_terminal() && confirm("Approve it?"));
+            let is_approved = || is_sure || (std::io::stdin().is_terminal() && confirm::ask("Approve it?"));
             if ask.card.kind != CardKind::Approval || !is_approved() || headless::was_signalled() {
                 return Ok(ending);
             }
@@ -168,21 +167,13 @@ fn perform(own: &Worktree, task: Task, is_sure: bool, store: &Store) -> Result<u
     }))
 }
 
-fn confirm(question: &str) -> bool {
-    output::err(&format!("{question} [y/N]"));
-    let mut answer = String::new();
-    std::io::stdin().lock().take(100).read_line(&mut answer).is_ok() && command::is_yes(&answer)
-}
-
 fn ask(at_risk: &[String]) -> Result<Losing> {
     if at_risk.is_empty() {
         return Ok(Losing::Nothing);
     }
-    if confirm(&format!("This would lose:\n- {}\nDiscard it?", at_risk.join("\n- "))) {
-        return Ok(Losing::Anything);
-    }
-    let refusal = Error::usage("Nothing was discarded.");
-    Err(if std::io::stdin().is_terminal() { refusal } else { refusal.hint("In a script, add --yes.") })
+    let question = format!("This would lose:\n- {}\nDiscard it?", at_risk.join("\n- "));
+    confirm::require(&question, "Nothing was discarded.")?;
+    Ok(Losing::Anything)
 }
 
 /// Opens a new session in a new worktree of the repo that `launch` names.

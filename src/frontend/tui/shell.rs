@@ -8,6 +8,7 @@ use super::panes::Pane;
 use super::panes::viewer::Viewer;
 use crate::app::protocol::Op;
 use crate::app::source;
+use crate::base::text::is_among;
 use crate::state::policy::{intent, shell};
 use crate::types::command::UiCommand;
 
@@ -17,7 +18,6 @@ const FULL_SCREEN: &str = "vi vim nvim view vimdiff nano pico micro emacs hx kak
 const PROMPTING: &str = "bash sh zsh fish python python3 ipython node irb lua sqlite3 psql mysql fg";
 
 pub(super) fn needs_terminal(line: &str) -> bool {
-    let is_among = |names: &str, word: &str| names.split(' ').any(|name| name == word);
     let is_interactive = |words: &Vec<String>| {
         let has = |flags: &str| words[1..].iter().any(|word| is_among(flags, word));
         match (words[0].as_str(), words.get(1).map(String::as_str)) {

@@ -1,6 +1,7 @@
 //! The files that a command plainly reads or writes. A script can always hide them; this catches the open cases.
 
 use crate::base::syntax;
+use crate::base::text::is_among;
 use crate::clients::git::Repo;
 use std::path::{Path, PathBuf};
 
@@ -24,10 +25,6 @@ pub(crate) struct Operands {
     /// Only those that exist.
     pub(crate) read: Vec<String>,
     pub(crate) written: Vec<String>,
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// `invocations` are those of `source`.

@@ -1,8 +1,8 @@
 //! Whether the phone is in a state to work.
 
-use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::http;
+use crate::state::workspace::Context;
 use crate::system::phone;
 use crate::types::schedule::{Network, Plan};
 use std::time::Duration;

@@ -13,30 +13,13 @@ pub(crate) use plan::ScheduleOptions;
 use crate::base::error::{Error, Result};
 use crate::state::journal::Journal;
 use crate::state::store::Store;
-use crate::state::workspace::{Installation, Workspace};
+use crate::state::workspace::Context;
 use crate::system::phone;
-use crate::system::process::Launcher;
 use crate::types::event::Status;
 use crate::types::schedule::{Occurrence, Plan, Schedule};
 
 pub(crate) const PAUSED: &str = "Paused. It goes on at the next tick.";
 pub(crate) const STOPPED: &str = "Stopped for good.";
-
-/// What work on schedules needs. It belongs to no one repo.
-#[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
-    pub(crate) install: &'a Installation,
-    pub(crate) store: &'a Store,
-    pub(crate) launcher: Launcher<'a>,
-}
-
-impl<'a> Context<'a> {
-    /// For work outside any run.
-    pub(crate) fn new(workspace: &'a Workspace) -> Self {
-        let Workspace { install, store, .. } = workspace;
-        Self { install, store, launcher: Launcher::new(&install.hidden) }
-    }
-}
 
 pub(crate) fn find(store: &Store, id: &str) -> Result<Schedule> {
     store.schedule(id)?.ok_or_else(|| {

@@ -1,11 +1,12 @@
 //! Tasks that run later, one after another. Each is an occurrence of no schedule, so it works in bursts, keeps
 //! to a budget and survives a kill as a scheduled run does.
 
-use super::{Context, Progress, plan, progress, timer};
+use super::{Progress, plan, progress, timer};
 use crate::base::error::{Error, Result};
 use crate::base::{clock, secrets};
 use crate::clients::git::Repo;
 use crate::state::store::Store;
+use crate::state::workspace::Context;
 use crate::system::phone::Capability;
 use crate::types::event::Status;
 use crate::types::permission::Mode;
@@ -15,7 +16,7 @@ use crate::types::timing;
 use serde::Serialize;
 
 /// How long the inbox and the brief show one that is over.
-const RESULT_SECONDS: i64 = 3 * 86_400;
+pub(crate) const RESULT_SECONDS: i64 = 3 * 86_400;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct QueuedTask {

@@ -1,9 +1,9 @@
 //! Getting `schedule tick` run: by Android's job scheduler, or else by a cron line that the user adds.
 
-use super::Context;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::state::store::Store;
+use crate::state::workspace::Context;
 use crate::system::phone::{self, Capability, relaunch};
 use crate::types::schedule::QUEUE;
 use std::path::{Path, PathBuf};

@@ -1,10 +1,10 @@
 //! A branch and a worktree for each occurrence, apart from the user's files.
 
-use super::Context;
 use crate::base::dirs::Dirs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::locks;
+use crate::state::workspace::Context;
 use crate::types::content::Change;
 use crate::types::event::Event;
 use crate::types::schedule::Occurrence;

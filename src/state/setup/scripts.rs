@@ -1,5 +1,6 @@
 //! The repo's files that a command names, and so may run. Nothing is run to find them.
 
+use crate::base::text::is_among;
 use crate::base::{files, text};
 use crate::clients::git::{Repo, read};
 use crate::state::store::Digests;
@@ -26,10 +27,6 @@ const TASK_RUNNERS: [(&str, &str); 5] = [
     ("deno", "deno.json"),
     ("pre-commit", ".pre-commit-config.yaml"),
 ];
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 struct Named {
     name: String,

@@ -2,6 +2,7 @@
 
 use crate::base::clock::Span;
 use crate::base::error::{Error, Result};
+use crate::base::text::shell_word;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -29,15 +30,7 @@ pub(crate) struct ServerConfig {
 impl ServerConfig {
     /// Its address, or its command as a shell would take it.
     pub(crate) fn target(&self) -> String {
-        let quoted = |word: &String| {
-            let is_plain = |c: char| c.is_alphanumeric() || "-_./:@=,+%".contains(c);
-            if !word.is_empty() && word.chars().all(is_plain) {
-                word.clone()
-            } else {
-                format!("'{}'", word.replace('\'', r"'\''"))
-            }
-        };
-        let words: Vec<String> = self.command.iter().chain(&self.args).map(quoted).collect();
+        let words: Vec<String> = self.command.iter().chain(&self.args).map(|word| shell_word(word)).collect();
         self.url.clone().unwrap_or_else(|| words.join(" "))
     }
 

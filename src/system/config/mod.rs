@@ -175,9 +175,7 @@ impl Config {
 
     /// Writes the table `[mcp.NAME]` or removes it, keeping the rest of the file and its comments.
     pub(crate) fn save_server(dirs: &Dirs, name: &str, server: Option<&ServerConfig>) -> Result<()> {
-        let path = files::resolve(&dirs.config_file())?;
-        files::create_private_dir(&dirs.config)?;
-        let _lock = files::lock(&dirs.config)?;
+        let (path, _lock) = lock_file(dirs)?;
         let unusable = || Error::usage(format!("Cannot update {}.", path.display()));
         let mut document: DocumentMut =
             toml_file::read(&path)?.unwrap_or_default().parse().map_err(|_| unusable())?;
@@ -199,7 +197,7 @@ impl Config {
 
     /// Sets a top-level key, keeping the rest of the file and its comments.
     pub(crate) fn save(dirs: &Dirs, key: &str, value: &str) -> Result<()> {
-        let path = files::resolve(&dirs.config_file())?;
+        let (path, _lock) = lock_file(dirs)?;
         let source = toml_file::read(&path)?.unwrap_or_default();
         let before: Self = toml_file::parse(&path, &source)?;
         let mut document: DocumentMut =
@@ -220,12 +218,33 @@ impl Config {
     }
 }
 
+/// Where `config.toml` really is, and what keeps other thumbs from changing it meanwhile.
+fn lock_file(dirs: &Dirs) -> Result<(PathBuf, std::fs::File)> {
+    files::create_private_dir(&dirs.config)?;
+    Ok((files::resolve(&dirs.config_file())?, files::lock(&dirs.config)?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn mistake(source: &str) -> String {
         toml_file::parse::<Config>("config.toml".as_ref(), source).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn settings_that_are_saved_at_once_are_all_kept() {
+        let home = tempfile::tempdir().unwrap();
+        let dirs = crate::base::testing::dirs(home.path());
+        let keys = ["model", "theme", "keymap", "clone_dir"];
+        std::thread::scope(|scope| {
+            for key in keys {
+                let dirs = &dirs;
+                scope.spawn(move || Config::save(dirs, key, "mine").unwrap());
+            }
+        });
+        let saved = std::fs::read_to_string(dirs.config_file()).unwrap();
+        assert_eq!(saved.matches("mine").count(), keys.len(), "{saved}");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What `/proc` says of other processes.
 
 use super::RECEIPT_VARIABLE;
+use crate::base::dirs::var;
 use rustix::process::Pid;
 use std::fmt::Display;
 use std::io::Read;
@@ -32,8 +33,11 @@ fn program(arguments: &[String]) -> Option<&str> {
     arguments.first()?.rsplit('/').next()
 }
 
-/// Whether thumb started one of this process's ancestors. Unlike the variable, that cannot be unset.
+/// Whether thumb started this process or one of its ancestors. The variable can be unset, and they cannot.
 pub(crate) fn descends_from_a_command() -> bool {
+    if var(RECEIPT_VARIABLE).is_some() {
+        return true;
+    }
     let parent = |pid: &u32| status_pid(pid, "PPid:").filter(|pid| *pid > 1);
     let mark = format!("{RECEIPT_VARIABLE}=");
     std::iter::successors(parent(&std::process::id()), parent).take(64).any(|pid| {

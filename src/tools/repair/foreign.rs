@@ -1,6 +1,7 @@
 //! The arguments of other agents' tools that take more than a new name.
 
 use super::{renamed, shapes, values};
+use crate::base::text::shell_word;
 use serde_json::{Map, Value};
 
 type Arguments = Map<String, Value>;
@@ -153,12 +154,6 @@ fn glob_of(language: &str) -> Option<String> {
     Some(format!("*.{{{endings}}}"))
 }
 
-fn quoted(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,+@".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
 fn bash(arguments: &mut Arguments) {
     drop_unless_positive(arguments, "timeout");
     drop_unless_positive(arguments, "timeout_ms");
@@ -176,7 +171,7 @@ fn bash(arguments: &mut Arguments) {
     if let Some(folder) =
         take(arguments, "workdir", text).filter(|folder| ![".", "./"].contains(&folder.as_str()))
     {
-        let folder = quoted(&if folder.starts_with('-') { format!("./{folder}") } else { folder });
+        let folder = shell_word(&if folder.starts_with('-') { format!("./{folder}") } else { folder });
         command = if is_one_chain {
             format!("cd {folder} && {command}")
         } else {
@@ -201,7 +196,7 @@ fn script(command: &Value) -> Option<String> {
             Some(script.clone())
         }
         [script] => Some(script.clone()),
-        _ => Some(words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")),
+        _ => Some(words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")),
     }
 }
 

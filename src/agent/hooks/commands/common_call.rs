@@ -1,5 +1,6 @@
 //! thumb's calls under the names that Claude Code gives its tools and their arguments, and back.
 
+use crate::base::text::shell_word;
 use crate::state::mcp_servers::Servers;
 use crate::state::setup::rules::CommonCall;
 use crate::state::workspace::Workspace;
@@ -53,19 +54,16 @@ fn command(source: String, spellings: Vec<String>) -> CommonCall {
     CommonCall { name: "Bash".to_owned(), aliases: Vec::new(), input: json!({"command": source}), spellings }
 }
 
-fn quoted(word: &str) -> String {
-    if word.chars().all(|c| c.is_alphanumeric() || "-_./:@".contains(c)) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
 /// Other agents commit and push through their shell, so that is where hooks and rules look for it.
 fn git(arguments: &Value, workspace: &Workspace) -> CommonCall {
     let flag = |key: &str, flag| if arguments[key] == true { flag } else { "" };
     let line = |words: &[&str]| {
-        words.iter().filter(|word| !word.is_empty()).map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+        words
+            .iter()
+            .filter(|word| !word.is_empty())
+            .map(|word| shell_word(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let parts = [word(arguments, &["title"]), word(arguments, &["message"]), word(arguments, &["body"])];
     let message = &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");

@@ -40,11 +40,6 @@ impl ShellOutput {
     }
 }
 
-/// One word for Android's `sh`, whatever it holds.
-pub(super) fn quote(value: &str) -> String {
-    format!("'{}'", value.replace('\'', r"'\''"))
-}
-
 impl<'a> Bridge<'a> {
     /// adb if it has a device, else rish.
     pub(super) async fn find(launcher: Launcher<'a>) -> Result<Self> {
@@ -244,7 +239,7 @@ mod tests {
         #![proptest_config(crate::base::testing::seeded(48))]
         #[test]
         fn a_real_shell_reads_a_quoted_value_back(value in "[ -~]{0,30}") {
-            let script = format!("printf %s {}", quote(&value));
+            let script = format!("printf %s {}", text::shell_quoted(&value));
             let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
             prop_assert_eq!(output.stdout, value.into_bytes());
         }

@@ -1,7 +1,7 @@
 //! The shell commands that carry an action out.
 
-use super::bridge::quote;
 use crate::base::error::{Error, Result};
+use crate::base::text::shell_quoted;
 use crate::clients::automation::action::ScreenAction;
 use crate::clients::automation::screen::{Bounds, Element, Role, Screen};
 use crate::clients::automation::{readiness, words};
@@ -40,14 +40,17 @@ fn open(what: &str) -> Result<String> {
             refuse(&format!("{}: addresses are for the user to open", url.scheme()))
         }
         (Ok(_), _) if !what.contains(char::is_control) => {
-            Ok(format!("am start -a android.intent.action.VIEW -d {}", quote(what)))
+            Ok(format!("am start -a android.intent.action.VIEW -d {}", shell_quoted(what)))
         }
         (_, Some((package, activity))) if is_name(package) && is_name(activity) => {
-            Ok(format!("am start -n {}", quote(what)))
+            Ok(format!("am start -n {}", shell_quoted(what)))
         }
         (_, None) if is_name(what) => {
             // On a device with no hardware keys, monkey starts nothing while its mix of events has any.
-            Ok(format!("monkey -p {} -c android.intent.category.LAUNCHER --pct-syskeys 0 1", quote(what)))
+            Ok(format!(
+                "monkey -p {} -c android.intent.category.LAUNCHER --pct-syskeys 0 1",
+                shell_quoted(what)
+            ))
         }
         _ => refuse("`text` must be a package (com.example.app), a package/.Activity or a URL"),
     }
@@ -97,7 +100,7 @@ pub(super) fn commands(action: &ScreenAction, screen: &Screen) -> Result<Vec<Str
         ScreenAction::Tap(number) => vec![tap(screen, *number)?],
         ScreenAction::TapAt(x, y) => vec![format!("input tap {x} {y}")],
         ScreenAction::Type { text, .. } => {
-            pieces(text).into_iter().map(|piece| format!("input text {}", quote(piece))).collect()
+            pieces(text).into_iter().map(|piece| format!("input text {}", shell_quoted(piece))).collect()
         }
         ScreenAction::Swipe { within, direction } => {
             let area = within.map_or(Ok(screen.window), |number| reachable(screen, number))?;
