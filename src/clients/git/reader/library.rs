@@ -1,5 +1,6 @@
 //! Reading through git2, which starts no process.
 
+use super::attributes;
 use super::source::{Attributes, Difference, Move, Source, Staged};
 use crate::base::dirs::var;
 use crate::base::error::{Error, Result};
@@ -7,9 +8,7 @@ use crate::base::files;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
-use git2::{
-    AttrCheckFlags, AttrValue, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree,
-};
+use git2::{ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -44,6 +43,11 @@ fn version_of(entry: &git2::TreeEntry<'_>) -> Version {
     Version { id: entry.id().to_string(), mode: entry.filemode().unsigned_abs() }
 }
 
+/// False for one that only git can open, too.
+pub(super) fn is_repository(folder: &Path) -> bool {
+    Repository::open(folder).is_ok()
+}
+
 /// git2 may misread a submodule, and an entry that is assumed unchanged, skipped or only intended.
 pub(super) fn is_plain(entry: &git2::IndexEntry) -> bool {
     entry.flags_extended == 0 && entry.mode != SUBMODULE && !is_assumed_unchanged(entry)
@@ -63,7 +67,7 @@ pub(super) fn has_times_of(entry: &git2::IndexEntry, meta: &Metadata, index_writ
         && meta.mtime() < index_written
 }
 
-/// The names that the `!` lines in each folder's `.gitignore` end with.
+/// The names that the `!` lines without a wildcard in each folder's `.gitignore` end with.
 #[derive(Default)]
 pub(super) struct Negations(HashMap<PathBuf, Vec<String>>);
 
@@ -76,7 +80,8 @@ impl Negations {
                 let rules = files::read_optional(&root.join(folder).join(".gitignore"), MAX_FILE_BYTES);
                 let rules = string(&rules.ok().flatten().unwrap_or_default());
                 let lifted = rules.lines().filter_map(|line| line.trim_end().strip_prefix('!'));
-                lifted.filter_map(|rule| Some(Path::new(rule).file_name()?.to_str()?.to_owned())).collect()
+                let literal = lifted.filter(|rule| !rule.contains('*') || rule.contains('\\'));
+                literal.filter_map(|rule| Some(Path::new(rule).file_name()?.to_str()?.to_owned())).collect()
             });
             names.iter().any(|name| path.ends_with(name))
         })
@@ -290,6 +295,10 @@ impl Source for Library {
                 Status::IGNORED if negations.may_lift(root, &path) => return Err(unsure(&path)),
                 Status::IGNORED if !lists_ignored => continue,
                 Status::IGNORED => FileState::Ignored,
+                // git2 takes any folder with a `.git` for a repository, and git only a sound one.
+                Status::WT_NEW if path.ends_with('/') && !is_repository(&root.join(&path)) => {
+                    return Err(unsure(&path));
+                }
                 Status::WT_NEW => FileState::Untracked,
                 _ if status.is_conflicted() => FileState::Conflict,
                 _ if !self.is_sure_of(&path, &index)? => return Err(unsure(&path)),
@@ -319,18 +328,7 @@ impl Source for Library {
     }
 
     fn attributes(&self, path: &str) -> Result<Attributes> {
-        let mut values: [String; 5] = Default::default();
-        for (name, value) in Attributes::NAMES.into_iter().zip(&mut values) {
-            let raw = self.0.get_attr(path.as_ref(), name, AttrCheckFlags::FILE_THEN_INDEX)?;
-            *value = match AttrValue::from_string(raw) {
-                AttrValue::True => "set".to_owned(),
-                AttrValue::False => "unset".to_owned(),
-                AttrValue::String(text) => text.to_owned(),
-                AttrValue::Bytes(bytes) => string(bytes),
-                AttrValue::Unspecified => "unspecified".to_owned(),
-            };
-        }
-        Ok(Attributes::new(values))
+        attributes::of(&self.0, path)
     }
 
     fn is_ignored(&self, path: &str) -> Result<bool> {

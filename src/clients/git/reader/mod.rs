@@ -1,6 +1,7 @@
 //! Reading a repository. git is the authority: git2 answers where it gives git's answer, since it starts no
 //! process, and the `git` program wherever git2 cannot.
 
+mod attributes;
 mod library;
 mod plumbing;
 mod queries;
@@ -114,10 +115,8 @@ impl Reader {
 
     pub(crate) fn head(&self) -> Result<Head> {
         let branch = self.symbolic_target("HEAD")?;
-        Ok(Head {
-            branch: branch.map(|name| name.trim_start_matches("refs/heads/").to_owned()),
-            commit: self.ask(|source| source.reference("HEAD"))?,
-        })
+        let commit = self.ask(|source| source.reference(branch.as_deref().unwrap_or("HEAD")))?;
+        Ok(Head { branch: branch.map(|name| name.trim_start_matches("refs/heads/").to_owned()), commit })
     }
 
     pub(crate) fn reference(&self, name: &str) -> Option<ObjectId> {

@@ -1,6 +1,6 @@
 //! Keeping a watch on every folder whose files git would list.
 
-use super::super::{Reader, Staged};
+use super::super::{Reader, Staged, library};
 use super::inotify::{Allowance, Inotify, joined};
 use super::verdict::Judge;
 use crate::types::content::SUBMODULE;
@@ -115,6 +115,10 @@ impl Folders {
             let (name, is_folder) = (entry.file_name(), entry.file_type()?.is_dir());
             match name.to_str() {
                 Some(".git") if is_tracked || is_submodule => {}
+                // Whether git lists what is in there, only git can say.
+                Some(".git") if !library::is_repository(&git.root().join(&folder)) => {
+                    return Err(ErrorKind::Unsupported.into());
+                }
                 Some(".git") => {
                     found.strangers.push(folder);
                     return Ok(Vec::new());

@@ -52,8 +52,9 @@ struct Worktree {
     status: Option<Status>,
     walk: Option<Receiver<Result<Walked>>>,
     walk_ended: Arc<Notify>,
-    /// `None` once watching has failed, since each try costs as much as a walk.
-    allowance: Option<Allowance>,
+    allowance: Allowance,
+    /// How many walks in a row have left it unwatched.
+    unwatched_walks: usize,
     /// Someone was given a count of changed files that a walk will correct.
     owes_count: bool,
 }
@@ -73,7 +74,9 @@ impl Worktree {
     fn start_walk(&mut self, git: &Reader) -> Result<()> {
         let (sender, receiver) = mpsc::channel();
         let (root, hidden) = (self.root.clone(), git.plumbing.0.hidden.clone());
-        let (allowance, ended) = (self.allowance, self.walk_ended.clone());
+        // A try costs as much as a walk, so each failure doubles the wait for the next.
+        let allowance = (self.unwatched_walks + 1).is_power_of_two().then_some(self.allowance);
+        let ended = self.walk_ended.clone();
         let walk = move || {
             let _ = sender.send(Reader::open(&root, hidden).and_then(|git| Walked::new(git, allowance)));
             ended.notify_one();
@@ -96,7 +99,7 @@ impl Worktree {
         };
         self.walk = None;
         let status = Status::from(walked?);
-        self.allowance = self.allowance.filter(|_| status.is_watched());
+        self.unwatched_walks = if status.is_watched() { 0 } else { self.unwatched_walks + 1 };
         self.status = Some(status);
         Ok(true)
     }
@@ -157,9 +160,10 @@ fn with_worktree<T>(
                 status: None,
                 walk: None,
                 walk_ended: walk_ended.clone(),
-                allowance: Some(Allowance::beside(
+                allowance: Allowance::beside(
                     known.iter().flat_map(|other| &other.status).map(Status::watches).sum(),
-                )),
+                ),
+                unwatched_walks: 0,
                 owes_count: false,
             },
             None => return None,

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 
 /// A look at one path costs about as much as this many files do in a walk.
-const LOOK_COST: usize = 16;
+const LOOK_COST: usize = 32;
 const ALWAYS_LOOKED_AT: usize = 200;
 /// So many paths fit on a command line.
 const MOST_TO_ASK_ABOUT: usize = 200;
@@ -200,6 +200,10 @@ impl Status {
             return None;
         }
         paths.extend(old.keys().chain(&found.files).cloned());
+        // One event for a folder that was moved stands for all that it held.
+        if paths.len() > most {
+            return None;
+        }
         for folder in found.ignored.iter().chain(&found.strangers) {
             self.files.insert(joined(folder, ""), (FileState::Ignored, false));
             paths.insert(joined(folder, ""));

@@ -42,6 +42,7 @@ const WORK: &[&str] = &[
     "echo $N >> ../out/linked",
     "echo $(basename $P) >> $D/.gitignore",
     "echo '!y.log' >> $D/.gitignore",
+    "echo '!*/y.log' >> $D/.gitignore",
     "rm $D/.gitignore",
     "echo $P >> .git/info/exclude",
     "git config core.filemode false",
@@ -285,4 +286,41 @@ fn work_in_a_submodule_takes_a_walk_and_work_beside_it_none() {
         watched.run(script);
         assert_eq!(watched.check(), needs_walk, "{script}");
     }
+}
+
+#[test]
+fn a_build_folder_with_a_wildcard_exception_takes_no_walk_and_a_big_move_takes_one() {
+    if !is_available() {
+        return;
+    }
+    let more = "printf 'target/\\n!**/src/**/target/\\n' >> .gitignore; mkdir target many; touch target/x
+        for n in $(seq 300); do echo $n > many/$n; done; git add .; git commit -qm many";
+    let mut watched = Watched::new(ROOMY, more);
+    for (script, needs_walk) in [("echo built > target/y", false), ("mv many ../out", true)] {
+        watched.run(script);
+        assert_eq!(watched.check(), needs_walk, "{script}");
+    }
+}
+
+#[test]
+fn the_files_beside_a_broken_git_folder_are_listed() {
+    let mut watched = Watched::new(ROOMY, "mkdir lib; echo 'gitdir: ../gone' > lib/.git; echo old > lib/a.c");
+    watched.run("echo newer > lib/a.c");
+    watched.check();
+    assert!(watched.status.files.contains_key("lib/a.c"));
+}
+
+#[test]
+fn watching_starts_again_once_what_ended_it_has_gone() {
+    if !is_available() {
+        return;
+    }
+    let mut watched =
+        Watched::new(ROOMY, "for n in $(seq 600); do echo > file-with-a-long-name-$n; done; git add .");
+    super::enable_on_this_thread();
+    let is_watched = |root: &Path| super::news(&open(root), true, &Default::default()).unwrap().is_watched;
+    watched.run("touch $(printf 'not-utf8-\\377')");
+    assert!(!is_watched(&watched.root));
+    watched.run("rm not-utf8-*");
+    assert!(is_watched(&watched.root));
 }

@@ -96,9 +96,11 @@ impl Judge<'_> {
         } else {
             Oid::hash_file(ObjectType::Blob, &absolute)
         };
+        if id.ok()? == entry.id {
+            return Some(false);
+        }
         let is_converted =
             self.git.attributes(path).ok()?.rewrites() || read::converts_line_ends(self.git, path);
-        let differs = id.ok()? != entry.id;
-        (!differs || !is_converted).then_some(differs)
+        (!is_converted).then_some(true)
     }
 }
