@@ -137,7 +137,7 @@ fn a_pull_request_from_main_gets_a_branch_and_a_failed_check_goes_to_the_agent()
         [json!({"title": "Fix the date", "body": "", "head": "fix-the-date", "base": "main"})]
     );
     assert_eq!(world.remote("rev-list --count main"), "3");
-    ui.tap("Checks").see("✗ ci: failure ✓ docs").tap("Fix").see("Fixed.").say("fix #12").see("Read.");
+    ui.tap("Checks").see("✗ ci: failure ✓ docs").tap("Fix").see_answer("Fixed.").say("fix #12").see("Read.");
     ["failed at the step: Lint", "E501 line too long", "Dates break", "only in March"]
         .into_iter()
         .for_each(|wanted| has(world.model.last(), wanted));

@@ -149,7 +149,7 @@ fn the_ui_notifies_only_a_user_who_is_away() {
     let (world, phone) = logged_in([bash("touch a"), say("First."), bash("touch b"), say("Second.")]);
     world.configure("notify.away_seconds = 3600");
     let mut ui = world.ui(&[]);
-    ui.say("go").see("Approve").say("yes").see("First.").lose("Stop").say("quit").exit_code();
+    ui.say("go").see("Approve").say("yes").see_answer("First.").say("quit").exit_code();
     assert!(phone.calls("notification").is_empty() && phone.calls("vibrate").is_empty());
 
     world.configure("notify.away_seconds = 1");

@@ -66,8 +66,8 @@ fn skills_are_buttons_and_a_list() {
     world.put(&format!("{OWN}/quiet.md"), "---\nbutton: false\ndescription: Not on the row\n---\nWhisper.");
     let mut screen = Screen::start(&world, &[], 40, 14);
     lacks(screen.see("/ship").text(), "/quiet");
-    screen.tap("/ship").see("Tag a release.").see("One.").lose("Stop");
-    screen.say("/skills").tap("Not on the row").see("Whisper.").see("Two.").lose("Stop");
+    screen.tap("/ship").see("Tag a release.").see_answer("One.");
+    screen.say("/skills").tap("Not on the row").see("Whisper.").see_answer("Two.");
     screen.say("/quiet").see("Three.");
     assert_eq!(world.model.last().matches("Whisper.").count(), 2);
 }

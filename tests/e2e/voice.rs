@@ -90,7 +90,7 @@ fn files_come_from_the_phone_and_answers_go_to_it() {
     phone.set("picked", "a shopping list");
     let mut ui = world.ui(&[]);
     ui.say("/attach").tap("Take a photo").see("CAMERA permission");
-    ui.say("/attach").tap("Pick a file").see("+ picked").say("go").see("Long.").lose("Stop");
+    ui.say("/attach").tap("Pick a file").see("+ picked").say("go").see_answer("Long.");
     has(world.model.last(), "a shopping list");
     ui.say("/copy").see("Copied.").say("/share").see("Pick where");
     assert_eq!([world.text("../phone/clipboard").len(), phone.calls("share")[0].input.len()], [11_999; 2]);

@@ -79,7 +79,7 @@ fn a_merge_that_is_asked_for_just_as_a_run_ends_waits_for_its_own_commit() {
     .unwrap();
     *merger.lock().unwrap() = Some(handle.remote.clone());
 
-    handle.remote.send(&session, Op::StartApart(Task::act("", crate::tools::bash::call("touch made"))));
+    handle.remote.send(&session, Op::StartApart(Task::act("make", crate::tools::bash::call("touch made"))));
     loop {
         match updates.recv_timeout(Duration::from_secs(60)).unwrap() {
             Update::Problem(error) | Update::Refused(_, error) => panic!("{error}"),

@@ -59,7 +59,7 @@ fn undo_leaves_what_the_user_changed_beside_a_command() {
         ui.say("go").see("│ begun").say(own);
         world.await_file("mine");
         world.put("../go", "");
-        ui.see("Done.").say("undo").until("undone", |_| !world.exists("theirs"));
+        ui.see_answer("Done.").say("undo").until("undone", |_| !world.exists("theirs"));
         assert_eq!(world.text("mine"), "mine\n", "{own}");
     }
 }

@@ -28,7 +28,7 @@ fn a_second_task_is_offered_a_worktree_and_merges_in_one_step() {
         .say("/tasks")
         .see("in a worktree")
         .tap("task-b")
-        .see("Finished b.")
+        .see_answer("Finished b.")
         .see("thumb/task-b");
     assert!(!world.exists("b.md"));
     ui.tap("Finish").tap("Merge it").see("Merged thumb/task-b").see("main");
@@ -41,8 +41,12 @@ fn a_second_task_is_offered_a_worktree_and_merges_in_one_step() {
 fn a_denied_commit_or_a_conflict_keeps_the_worktree_and_a_discard_asks() {
     let world = world();
     let mut ui = phone(&world, &[]);
-    ui.say("/worktree task-b").see("Finished b.").say("/worktree pr").see_card("Commit 1 file").tap("Deny");
-    ui.see("The worktree is kept.");
+    ui.say("/worktree task-b")
+        .see_answer("Finished b.")
+        .say("/worktree pr")
+        .see_card("Commit 1 file")
+        .tap("Deny");
+    ui.see_answer("The worktree is kept.");
     assert!(world.hub.posted().is_empty());
     world.sh("echo theirs > b.md; git add .; git commit -qm Theirs");
     ui.say("/worktree merge").see_card("Commit 1 file").tap("Approve").see("conflicts with main");
@@ -56,7 +60,11 @@ fn a_denied_commit_or_a_conflict_keeps_the_worktree_and_a_discard_asks() {
 fn a_task_ends_in_a_pull_request() {
     let world = world();
     let mut ui = phone(&world, &[]);
-    ui.say("task-c").see("Finished c.").say("/worktree task-b").see("Finished b.").tap("Finish");
+    ui.say("task-c")
+        .see_answer("Finished c.")
+        .say("/worktree task-b")
+        .see_answer("Finished b.")
+        .tap("Finish");
     ui.tap("pull request").see_card("Commit 1 file").tap("Approve").see_card("Push 1 commit").tap("Approve");
     ui.see_card("Open a pull request").tap("Approve").see("Removed the worktree");
     assert_eq!((&world.hub.posted()[0]["title"], worktrees(&world)), (&json!("task-b"), 0));
@@ -112,7 +120,7 @@ fn a_copied_file_that_git_does_not_ignore_stays_out_of_the_commit() {
 fn a_fork_on_screen_moves_home_when_its_worktree_ends() {
     let world = world();
     let mut ui = phone(&world, &[]);
-    ui.say("/worktree task-b").see("Finished b.").say("/worktree merge").see_card("Commit 1 file");
+    ui.say("/worktree task-b").see_answer("Finished b.").say("/worktree merge").see_card("Commit 1 file");
     ui.say("/fork").see("Forked from");
     world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
     ui.see("This session goes on in").say("!cat b.md").see("mine");

@@ -94,6 +94,12 @@ impl Screen {
         self.until(&format!("{wanted:?}"), |screen| squeeze(&screen.text()).contains(&squeeze(wanted)))
     }
 
+    /// An answer shows a moment before its run ends, and until then most commands are refused.
+    #[track_caller]
+    pub(crate) fn see_answer(&mut self, wanted: &str) -> &mut Self {
+        self.see(wanted).lose("Stop")
+    }
+
     /// A command shows in the transcript a moment before its card does, and only the card can be answered.
     #[track_caller]
     pub(crate) fn see_card(&mut self, wanted: &str) -> &mut Self {
