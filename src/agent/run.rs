@@ -16,6 +16,7 @@ use crate::base::text;
 use crate::state::schedule;
 use crate::state::setup::Setup;
 use crate::state::store::RunRequest;
+use crate::state::workspace::Workspace;
 use crate::system::programs;
 use crate::tools::{plan, trust};
 use crate::types::ending::{self, Conclusion, Ending};
@@ -122,9 +123,10 @@ impl Run {
                 self.break_loop()?;
                 self.pause_if_due(began)?;
                 if !std::mem::replace(&mut knows_versions, true) {
-                    let repo = &session.workspace.repo;
+                    let Workspace { install, repo, .. } = &*session.workspace;
                     let folder = environment::start_folder(repo);
-                    programs::learn_versions(&repo.root, &folder, session.launcher(cancel, &drop)).await;
+                    let launcher = session.launcher(cancel, &drop);
+                    programs::learn_versions(&repo.root, &folder, &install.dirs, launcher).await;
                 }
                 Step { session, model, mailbox, budget, cancel }.take(&mut worktree).await?;
             } else if let Some(note) = session.with_log(|log| no_answer::ask_again(log, &session.tools))? {
