@@ -10,6 +10,13 @@ fail() {
     exit 1
 }
 
+flags=
+if [ "$profile" = dist ]; then
+    # Nothing unwinds there, but the compilers write the tables for it unless told not to.
+    flags="-C force-unwind-tables=no"
+    export TARGET_CFLAGS="${TARGET_CFLAGS:-} -fno-asynchronous-unwind-tables -fno-unwind-tables"
+fi
+
 case $target in
     aarch64-linux-android | armv7-linux-androideabi | x86_64-linux-android)
         tools=${ANDROID_NDK_HOME:?must name the Android NDK}/toolchains/llvm/prebuilt/linux-x86_64/bin
@@ -17,14 +24,19 @@ case $target in
         clang=$tools/${target/armv7/armv7a}24-clang name=${target//-/_}
         [ -x "$clang" ] || fail "There is no $clang. Set ANDROID_NDK_HOME to an NDK for Linux."
         export "CC_$name=$clang" "AR_$name=$tools/llvm-ar" "CARGO_TARGET_${name^^}_LINKER=$clang"
+        # RUSTFLAGS would replace the flags in .cargo/config.toml. These add to them.
+        export "CARGO_TARGET_${name^^}_RUSTFLAGS=$flags"
         build=build
         ;;
     aarch64-unknown-linux-musl)
         # This one is for proot on a phone, which has no Secret Service.
-        export RUSTFLAGS="${RUSTFLAGS:-} --cfg thumb_no_keyring"
+        export RUSTFLAGS="${RUSTFLAGS:-} $flags --cfg thumb_no_keyring"
         build=zigbuild
         ;;
-    x86_64-unknown-linux-musl) build=zigbuild ;;
+    x86_64-unknown-linux-musl)
+        export RUSTFLAGS="${RUSTFLAGS:-} $flags"
+        build=zigbuild
+        ;;
     *) fail "$target is not a release target." ;;
 esac
 rustup target add "$target" >&2

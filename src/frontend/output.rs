@@ -35,6 +35,17 @@ pub(crate) fn err(line: &str) {
     let _ = writeln!(io::stderr(), "{}", sanitize(line.trim_end()));
 }
 
+/// From now on a panic on any thread ends thumb, after `clean_up`. The next start settles it as it does a kill.
+pub(crate) fn exit_on_panic(clean_up: fn()) {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        clean_up();
+        report(panic);
+        err("thumb hit a bug. Your session is saved: go on with `thumb --continue`.");
+        std::process::exit(101);
+    }));
+}
+
 pub(crate) fn json(value: &impl serde::Serialize) {
     json_lines([serde_json::json!(value)]);
 }

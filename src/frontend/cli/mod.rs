@@ -43,6 +43,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub(crate) fn main() -> ExitCode {
+    // A released file does not unwind, so no caller could report one.
+    if cfg!(panic = "abort") {
+        output::exit_on_panic(|| ());
+    }
     let cli = Cli::parse();
     phone::end_with_proot();
     Account::renew_in_own_process();

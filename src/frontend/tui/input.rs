@@ -123,13 +123,7 @@ impl EventQueue {
 
     fn start() -> Result<Self> {
         let (sender, messages) = mpsc::channel();
-        let report = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            give_back();
-            report(panic);
-            output::err("thumb hit a bug. Your session is saved: go on with `thumb --continue`.");
-            std::process::exit(101);
-        }));
+        output::exit_on_panic(give_back);
         // A debug build panics on SIGUSR1, so that a test can check the hook above.
         let watched =
             [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().chain(cfg!(debug_assertions).then_some(SIGUSR1));
