@@ -1,7 +1,7 @@
 //! Telling the user when a run ends with code that no test has seen.
 
 use super::environment;
-use crate::clients::git::Repo;
+use crate::clients::git::{Repo, walk};
 use crate::state::policy::intent;
 use crate::system::project;
 use crate::tools::registry;
@@ -37,7 +37,7 @@ fn changed_since_tests(turn: Log<'_>) -> Vec<String> {
         }
     }
     let paths = content::net_changes(changes).into_iter().map(|change| change.path);
-    paths.filter(|path| project::is_code(path)).collect()
+    paths.filter(|path| project::is_code(path) && !walk::is_dependency(path)).collect()
 }
 
 /// `None` if no code was changed since the tests last ran, or there are none.

@@ -2,7 +2,7 @@
 
 use super::file_change::{self, as_checked_out};
 use super::scope::Scope;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::{read, walk};
@@ -55,7 +55,12 @@ impl UndoPlan {
         let mut unrestored = HashSet::new();
         // Whatever is replaced is kept for the way back. For these files, that takes new room.
         let mut stamped_bytes = 0;
-        for (path, mut steps) in paths {
+        let total = paths.len();
+        for (done, (path, mut steps)) in paths.into_iter().enumerate() {
+            if scope.launcher.cancel.is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            report_progress("Reading", done, total, scope);
             for step in &mut steps {
                 step.is_moved_in &= is_back;
                 if is_back {
@@ -104,7 +109,9 @@ impl UndoPlan {
     pub(super) fn apply(&self, scope: Scope<'_>) -> Result<(Vec<Change>, Vec<String>)> {
         let mut changes = Vec::new();
         let mut left = self.left_lines();
-        for file in &self.files {
+        // Stop waits for this, since half an undo is no state that the user has asked for.
+        for (done, file) in self.files.iter().enumerate() {
+            report_progress("Restoring", done, self.files.len(), scope);
             match file_change::apply(file, scope) {
                 Ok(()) => changes.push(file_change::change_of(file)),
                 // Recovery then leaves this run next in line, as after a kill.
@@ -130,6 +137,12 @@ impl UndoPlan {
     }
 }
 
+fn report_progress(verb: &str, done: usize, total: usize, scope: Scope<'_>) {
+    if done > 0 && done.is_multiple_of(100) {
+        (scope.launcher.progress)(format!("{verb} {done} of {total} files"));
+    }
+}
+
 /// Step by step, since the user may have edited the file between two of the turn's own changes.
 async fn plan_file(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Result<FileChange, Obstacle>> {
     if steps.iter().any(|step| step.is_shared) {
@@ -138,7 +151,7 @@ async fn plan_file(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Res
     let git = scope.repo.git()?;
     let current = read::in_worktree(scope.repo, path)?;
     // After the read, so that a stamp which still holds vouches for what was read.
-    let stamp = scope.repo.root.join(path).symlink_metadata().ok().map(|meta| read::stamp(&meta));
+    let stamp = read::metadata(scope.repo, path).ok().map(|meta| read::stamp(&meta));
     let load = async |version: &Option<Version>| {
         let Some(version) = version else { return Ok(None) };
         if Some(&version.id) == stamp.as_ref() {

@@ -132,6 +132,38 @@ fn undo_takes_back_commands_too_and_keeps_the_users_later_edits() {
 }
 
 #[test]
+fn undo_and_redo_follow_a_folder_that_became_a_symlink_or_the_reverse() {
+    let tree =
+        "find . -name .git -prune -o -type l -printf '%p>%l\\n' -o -type f -exec grep -H . {} + | sort";
+    for command in [
+        "mv src real; ln -s real src",
+        "mv notes src/notes; ln -s src/notes notes",
+        "rm -r src; ln -s other src",
+        "rm link; cp -r src link; echo new >> link/a",
+    ] {
+        let world = World::new([]);
+        world.sh("mkdir src other notes; echo 1 > src/a; echo 2 > src/b; echo 3 > other/a; ln -s src link
+            git add .; git commit -qm More; echo draft >> src/b; echo precious > notes/a.md");
+        let before = world.sh(tree);
+        world.thumb(&["run", &format!("!{command}")]).exits(0);
+        let after = world.sh(tree);
+        for (step, expected) in [("undo", before), ("redo", after)] {
+            world.thumb(&[step]).exits(0);
+            assert_eq!(world.sh(tree), expected, "{step} of {command}");
+        }
+    }
+}
+
+#[test]
+fn undo_keeps_an_ignored_file_that_was_moved_in_and_then_rewritten() {
+    let world = World::new([]);
+    world.sh("echo '*.log' > .git/info/exclude; echo precious > old.log");
+    world.thumb(&["run", "!mv old.log old.txt; sed -i s/p/P/ old.txt"]).exits(0);
+    has(world.thumb(&["undo"]).exits(1).all(), "no other copy");
+    assert_eq!(world.text("old.txt"), "Precious\n");
+}
+
+#[test]
 fn undo_never_deletes_the_only_copy_of_a_file() {
     let world = World::new([bash(
         "mv big.bin big.moved; mv local/notes notes.md; : > .gitignore; touch data/.keep; mv a.txt b.txt",

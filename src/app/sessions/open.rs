@@ -11,7 +11,7 @@ use crate::agent::protocol::{Activity, RunPolicy, RunSettings};
 use crate::agent::session::Session;
 use crate::agent::task::Task;
 use crate::agent::{aside, recovery};
-use crate::app::protocol::{Envelope, Op, RequestId, Update};
+use crate::app::protocol::{Envelope, Op, Query, RequestId, Update};
 use crate::app::{commands, handoff, queries, tasks, worktree};
 use crate::base::error::{Error, Result};
 use crate::state::journal::Journal;
@@ -320,9 +320,15 @@ impl OpenSession {
             Op::Query(query) => {
                 let model = self.agent.settings.model.clone();
                 let sender = self.sender.clone();
+                // The count of changed files must agree with what these show.
+                let shows_changes = matches!(query, Query::Status | Query::Diff(None));
                 tokio::task::spawn_local(async move {
                     let answer = queries::answer(query, &session, &model).await;
+                    let refreshes = shows_changes && answer.is_ok();
                     sender.send(request, answer.map_or_else(Update::Problem, Update::Answer));
+                    if refreshes && let Err(error) = sender.send_status(&session, None) {
+                        sender.send(None, Update::Problem(error));
+                    }
                 });
             }
             Op::Plan(on) => self.agent.set_planning(on)?,

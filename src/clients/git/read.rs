@@ -9,6 +9,7 @@ use crate::types::content::{
 };
 use crate::types::diff;
 use std::fs::Metadata;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -43,12 +44,20 @@ pub(crate) fn in_head(git: &Reader, head: Option<ObjectId>, path: &str) -> Resul
     Ok(version_in_head(git, head, path)?.map(|version| like_worktree(git, path, version)))
 }
 
+/// What lies at `path` itself. As for git, nothing does if a folder on the way is a symlink.
+pub(crate) fn metadata(repo: &Repo, path: &str) -> io::Result<Metadata> {
+    let meta = repo.root.join(path).symlink_metadata()?;
+    let mut folders =
+        path.match_indices('/').filter(|(end, _)| *end > 0).map(|(end, _)| repo.root.join(&path[..end]));
+    if folders.any(|folder| folder.is_symlink()) { Err(io::ErrorKind::NotFound.into()) } else { Ok(meta) }
+}
+
 /// The file as it is now. A symlink's content is its target; a folder or a FIFO is no file.
 pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
     let absolute = repo.root.join(path);
-    let meta = match absolute.symlink_metadata() {
+    let meta = match metadata(repo, path) {
         Ok(meta) if meta.is_file() || meta.is_symlink() => meta,
-        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             return Err(Error::io("read", &absolute, &error));
         }
         _ => return Ok(None),

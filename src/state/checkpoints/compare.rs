@@ -3,10 +3,11 @@
 use super::capture::CLOCK_SLACK;
 use crate::base::error::Result;
 use crate::clients::git::changes::{self, FileChange};
-use crate::clients::git::{Reader, Repo, read};
+use crate::clients::git::{Reader, Repo, read, walk};
 use crate::state::store::Store;
 use crate::types::content::{Change, Content, SUBMODULE, Version};
 use crate::types::snapshot::Snapshot;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -16,7 +17,7 @@ use std::path::Path;
 pub(crate) fn id_in(snapshot: &Snapshot, repo: &Repo, path: &str) -> Option<String> {
     let git = repo.git().ok()?;
     let version = comparable(snapshot, git.as_deref(), path)?;
-    if version.is_stamp() && is_untouched(snapshot, path, &repo.root.join(path).symlink_metadata().ok()?) {
+    if version.is_stamp() && is_untouched(snapshot, path, &read::metadata(repo, path).ok()?) {
         return Some(read::in_worktree(repo, path).ok()??.version.id);
     }
     Some(version.id)
@@ -53,6 +54,7 @@ fn comparable(snapshot: &Snapshot, git: Option<&Reader>, path: &str) -> Option<V
 pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo) -> Result<Vec<Change>> {
     let git = repo.git()?;
     let git = git.as_deref();
+    let lost_ignored = LazyCell::new(|| has_lost_an_ignored_file(earlier, later, repo));
     let mut changes = Vec::new();
     for path in earlier.files.differences(&later.files) {
         let before = version_in(earlier, git, path);
@@ -63,7 +65,7 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
         {
             continue;
         }
-        let meta = repo.root.join(path).symlink_metadata().ok().filter(|meta| !meta.is_dir());
+        let meta = read::metadata(repo, path).ok().filter(|meta| !meta.is_dir());
         // A file has another id, but no other content, once there is room for it or no longer is.
         if [&before, &after].into_iter().flatten().any(Version::is_stamp)
             && meta.as_ref().is_some_and(|meta| is_untouched(earlier, path, meta))
@@ -75,13 +77,21 @@ pub(crate) fn changes_between(earlier: &Snapshot, later: &Snapshot, repo: &Repo)
         let is_old = before.is_none()
             && (earlier.is_partial
                 || earlier.ignored.iter().any(|ignored| Path::new(path).starts_with(ignored)));
-        let is_moved_in = before.is_none() && meta.is_some_and(|meta| predates(earlier, &meta));
+        let is_moved_in =
+            before.is_none() && meta.is_some_and(|meta| *lost_ignored || predates(earlier, &meta));
         if !is_unlisted && !is_old {
             changes.push(Change { path: path.clone(), before, after, is_moved_in, ..Change::default() });
         }
     }
     note_renames(&mut changes, later);
     Ok(changes)
+}
+
+/// No checkpoint has such a file, and any new one may be what has become of it.
+fn has_lost_an_ignored_file(earlier: &Snapshot, later: &Snapshot, repo: &Repo) -> bool {
+    let still_ignored: BTreeSet<&String> = later.ignored.iter().collect();
+    let mut others = earlier.ignored.iter().filter(|path| !still_ignored.contains(path));
+    others.any(|path| !walk::is_rebuildable(path) && repo.root.join(path).symlink_metadata().is_err())
 }
 
 /// A file that was only renamed is safe under its old name, unless it was not kept there.

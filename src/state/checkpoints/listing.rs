@@ -166,8 +166,12 @@ impl Listing {
             let entry = SnapshotFile { version: submodule.version, stamp: String::new() };
             return self.snapshot.files.insert(path, Some(entry));
         }
-        let meta = repo.root.join(&path).symlink_metadata().ok();
-        let Some(meta) = meta.filter(|meta| meta.is_file() || meta.is_symlink()) else {
+        // An untracked file was found by a walk, which follows no symlink.
+        let meta = match rank {
+            Rank::Tracked => read::metadata(repo, &path),
+            _ => repo.root.join(&path).symlink_metadata(),
+        };
+        let Some(meta) = meta.ok().filter(|meta| meta.is_file() || meta.is_symlink()) else {
             return self.snapshot.files.insert(path, None);
         };
         let place =

@@ -65,6 +65,16 @@ fn undo_leaves_what_the_user_changed_beside_a_command() {
 }
 
 #[test]
+fn status_brings_the_count_of_changed_files_up_to_date() {
+    let world = world_with([]);
+    world.put("one", "1\n");
+    let mut ui = phone(&world, &[]);
+    ui.see("Diff 1");
+    world.put("two", "2\n");
+    ui.say("status").see("Diff 2");
+}
+
+#[test]
 fn a_job_that_fails_says_so() {
     let world = world_with([]);
     let mut ui = phone(&world, &[]);

@@ -320,7 +320,7 @@ fn leads_from_head<'c>(
     };
     let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));
     // A file past the checkpoint limits is known only by its stamp.
-    let mut stamp = scope.repo.root.join(path).symlink_metadata().ok().map(|meta| read::stamp(&meta));
+    let mut stamp = read::metadata(scope.repo, path).ok().map(|meta| read::stamp(&meta));
     for Change { before, after, .. } in changes {
         if id(after) != reached && (stamp.is_none() || id(after) != stamp) {
             continue;
