@@ -11,11 +11,7 @@ fail() {
 }
 
 flags=
-if [ "$profile" = dist ]; then
-    # Nothing unwinds there, but the compilers write the tables for it unless told not to.
-    flags="-C force-unwind-tables=no"
-    export TARGET_CFLAGS="${TARGET_CFLAGS:-} -fno-asynchronous-unwind-tables -fno-unwind-tables"
-fi
+[ "$profile" != dist ] || flags="-C link-arg=-Wl,-T,packaging/no-unwind.ld"
 
 case $target in
     aarch64-linux-android | armv7-linux-androideabi | x86_64-linux-android)
