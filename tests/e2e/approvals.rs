@@ -138,6 +138,14 @@ fn an_approval_holds_only_for_the_change_that_was_shown() {
 }
 
 #[test]
+fn a_question_shows_its_choices_on_the_command_line() {
+    let world = World::new([call("ask", json!({"question": "Which one?", "choices": ["Red", "Blue"]}))]);
+    has(world.thumb(&["run", "paint it"]).exits(3).stderr, "Which one?\n- Red\n- Blue");
+    has(world.thumb(&["inbox", &world.first_id("inbox")]).stdout, "- Red\n- Blue");
+    assert_eq!(world.rows(&["inbox"])[0]["choices"], json!(["Red", "Blue"]));
+}
+
+#[test]
 fn a_question_a_todo_list_and_a_plan() {
     let ask = call("ask", json!({"question": "Which one?", "choices": ["Red", "Blue"]}));
     let todo = call("todo", json!({"items": ["[x] Look", "Paint it", "Test"]}));

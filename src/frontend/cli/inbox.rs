@@ -21,6 +21,7 @@ struct InboxEntry {
     #[serde(flatten)]
     pending: Pending,
     body: String,
+    choices: Vec<String>,
     warnings: Vec<String>,
     files: Vec<String>,
     expires: Option<i64>,
@@ -39,6 +40,7 @@ pub(super) fn list(id: Option<&str>, only: Option<&Path>, format: Format) -> Res
         let Some((_, ask)) = store.ask(&pending.id)?.filter(|_| is_wanted) else { continue };
         entries.push(InboxEntry {
             body: ask.card.body.clone(),
+            choices: ask.card.choices().to_vec(),
             warnings: ask.card.warnings.clone(),
             files: ask.card.diff.iter().map(|file| file.path.clone()).collect(),
             expires: ask.expires,

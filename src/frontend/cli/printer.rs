@@ -98,6 +98,7 @@ pub(super) fn describe(card: &Card) -> String {
     let mut parts = vec![format!("── {} ──", card.title)];
     parts.extend(card.warnings.iter().map(|warning| format!("! {warning}")));
     parts.push(card.body.clone());
+    parts.extend(card.choices().iter().map(|choice| format!("- {choice}")));
     parts.extend(card.notes.clone());
     parts.push(diff);
     parts.retain(|part| !part.is_empty());

@@ -107,6 +107,11 @@ impl Card {
         Self { title: title.into(), ..Self::default() }
     }
 
+    /// Those that a question offers.
+    pub(crate) fn choices(&self) -> &[String] {
+        if let CardKind::Question(choices) = &self.kind { choices } else { &[] }
+    }
+
     /// One line that tells it from other cards.
     pub(crate) fn gist(&self) -> String {
         let body_says_more = self.is_code || matches!(self.kind, CardKind::Question(_));
