@@ -11,7 +11,7 @@ fail() {
 }
 
 flags=
-[ "$profile" != dist ] || flags="-C link-arg=-Wl,-T,packaging/no-unwind.ld"
+[ "$profile" != dist ] || flags="-C link-arg=-Wl,-T,packaging/dist.ld"
 
 case $target in
     aarch64-linux-android | armv7-linux-androideabi | x86_64-linux-android)
