@@ -4,7 +4,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -100,6 +100,12 @@ pub(crate) fn write_atomic_if(
         let _ = fs::remove_file(&staging);
         Error::io("write", path, &error)
     })
+}
+
+/// Changes whenever the file does, and costs no read.
+pub(crate) fn stamp(meta: &fs::Metadata) -> String {
+    let modified = format!("{}.{}", meta.mtime(), meta.mtime_nsec());
+    format!("stat:{}:{modified}:{}.{}", meta.len(), meta.ctime(), meta.ctime_nsec())
 }
 
 pub(crate) fn create_private_dir(path: &Path) -> Result<()> {

@@ -262,4 +262,16 @@ mod tests {
             prop_assert!(clipped == text || clipped.contains("bytes cut"));
         }
     }
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(48))]
+        #[test]
+        fn a_real_shell_reads_a_quoted_value_back(value in "[ -~]{0,30}", plain in "[-=aé./]{0,6}") {
+            for (word, quoted) in [(&value, shell_quoted(&value)), (&value, shell_word(&value)), (&plain, shell_word(&plain))] {
+                let script = format!("printf %s {quoted}");
+                let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+                prop_assert_eq!(output.stdout, word.as_bytes());
+            }
+        }
+    }
 }

@@ -6,7 +6,6 @@ use crate::base::dirs::Dirs;
 use crate::base::files;
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -84,8 +83,7 @@ impl VersionNote {
         let mut file = files::open_regular(&real).ok()?;
         let mut start = [0; 4];
         file.read_exact(&mut start).ok()?;
-        let meta = file.metadata().ok()?;
-        let stamp = format!("{} {} {}.{}", meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec());
+        let stamp = files::stamp(&file.metadata().ok()?);
         let is_itself = start == *b"\x7fELF" && real.file_name()?.to_str()?.starts_with(name);
         is_itself.then(|| Self { path: dirs.data.join(format!("{name}.version")), stamp })
     }

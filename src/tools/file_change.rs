@@ -84,7 +84,7 @@ fn replace(path: &Path, pair: &FileChange, found: Option<&Metadata>, scope: Scop
         (EXECUTABLE, own) => Some(own.map_or(0o755, |own| own | (own & 0o444) >> 2)),
         (_, own) => own.or(pair.old.as_ref().map(|_| 0o644)),
     };
-    let is_untouched = || path.symlink_metadata().ok().as_ref().map(read::stamp) == found.map(read::stamp);
+    let is_untouched = || path.symlink_metadata().ok().as_ref().map(files::stamp) == found.map(files::stamp);
     files::write_atomic_if(path, bytes, mode, is_untouched)
 }
 

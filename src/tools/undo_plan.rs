@@ -3,7 +3,7 @@
 use super::file_change::{self, as_checked_out};
 use super::scope::Scope;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{secrets, text};
+use crate::base::{files, secrets, text};
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::{read, walk};
 use crate::state::checkpoints::{self, MAX_KEPT_BYTES};
@@ -123,7 +123,7 @@ impl UndoPlan {
     }
 
     /// A line for each reason to leave files alone.
-    pub(super) fn left_lines(&self) -> Vec<String> {
+    fn left_lines(&self) -> Vec<String> {
         let line = |(obstacle, paths): (&Obstacle, &Vec<String>)| {
             let state = if paths.len() == 1 { "it is" } else { "they are" };
             format!("Left {} as {state}: {}.", text::some_of(paths, NAMES_SHOWN), obstacle.words())
@@ -151,7 +151,7 @@ async fn plan_file(path: &str, steps: &[Change], scope: Scope<'_>) -> Result<Res
     let git = scope.repo.git()?;
     let current = read::in_worktree(scope.repo, path)?;
     // After the read, so that a stamp which still holds vouches for what was read.
-    let stamp = read::metadata(scope.repo, path).ok().map(|meta| read::stamp(&meta));
+    let stamp = read::metadata(scope.repo, path).ok().map(|meta| files::stamp(&meta));
     let load = async |version: &Option<Version>| {
         let Some(version) = version else { return Ok(None) };
         if Some(&version.id) == stamp.as_ref() {

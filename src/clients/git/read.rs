@@ -13,12 +13,6 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-/// Changes whenever the file does, and costs no read.
-pub(crate) fn stamp(meta: &Metadata) -> String {
-    let modified = format!("{}.{}", meta.mtime(), meta.mtime_nsec());
-    format!("stat:{}:{modified}:{}.{}", meta.len(), meta.ctime(), meta.ctime_nsec())
-}
-
 pub(crate) fn mode_of(meta: &Metadata) -> u32 {
     if meta.is_symlink() {
         return SYMLINK;
@@ -66,7 +60,7 @@ pub(crate) fn in_worktree(repo: &Repo, path: &str) -> Result<Option<Content>> {
         let target = absolute.read_link().map_err(|error| Error::io("read", &absolute, &error))?;
         Some(target.into_os_string().into_encoded_bytes())
     } else if meta.len() > MAX_FILE_BYTES {
-        let version = Version { id: stamp(&meta), mode: mode_of(&meta) };
+        let version = Version { id: files::stamp(&meta), mode: mode_of(&meta) };
         return Ok(Some(Content { version, bytes: None }));
     } else {
         files::read_optional(&absolute, MAX_FILE_BYTES)?

@@ -2,6 +2,7 @@
 
 use super::capture::CLOCK_SLACK;
 use crate::base::error::Result;
+use crate::base::files;
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::{Reader, Repo, read, walk};
 use crate::state::store::Store;
@@ -24,7 +25,7 @@ pub(crate) fn id_in(snapshot: &Snapshot, repo: &Repo, path: &str) -> Option<Stri
 }
 
 fn is_untouched(since: &Snapshot, path: &str, meta: &Metadata) -> bool {
-    since.files.get(path).and_then(Option::as_ref).is_some_and(|entry| entry.stamp == read::stamp(meta))
+    since.files.get(path).and_then(Option::as_ref).is_some_and(|entry| entry.stamp == files::stamp(meta))
 }
 
 /// As the snapshot has it, else as the commit that was checked out has it: the repo's, or a submodule's.

@@ -4,6 +4,7 @@
 //! that Stop cuts short stays in it, for the next to finish.
 
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::clients::git::reader::watch;
 use crate::clients::git::status::FileState;
 use crate::clients::git::walk::{self, MAX_FILES};
@@ -176,7 +177,7 @@ impl Listing {
         };
         let place =
             Place { rank, size: if rank.is_rebuildable() { meta.len() } else { 0 }, path: path.into() };
-        let unread = Version { id: read::stamp(&meta), mode: read::mode_of(&meta) };
+        let unread = Version { id: files::stamp(&meta), mode: read::mode_of(&meta) };
         self.files.insert(
             place.clone(),
             ListedFile { unread, size: meta.len(), ctime: meta.ctime(), is_kept: false },

@@ -1,6 +1,6 @@
 //! What was read from files that have not changed since. One `stat` then stands for a dozen system calls.
 
-use crate::clients::git::read;
+use crate::base::files;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -38,5 +38,5 @@ fn settled_stamp(meta: &Metadata) -> Option<String> {
     let changed = meta.ctime() * 1000 + meta.ctime_nsec() / 1_000_000;
     let age = jiff::Timestamp::now().as_millisecond() - changed;
     (age > SETTLED_MILLISECONDS && meta.ctime_nsec() != 0)
-        .then(|| format!("{}:{}:{}", meta.dev(), meta.ino(), read::stamp(meta)))
+        .then(|| format!("{}:{}:{}", meta.dev(), meta.ino(), files::stamp(meta)))
 }

@@ -2,7 +2,7 @@
 
 use crate::base::text::is_among;
 use crate::base::{files, text};
-use crate::clients::git::{Repo, read};
+use crate::clients::git::Repo;
 use crate::state::store::Digests;
 use crate::system::project;
 use regex::Regex;
@@ -49,7 +49,7 @@ pub(super) fn named_by(commands: &[String], allowed: &[String], repo: &Repo) -> 
         }
         let path = repo.root.join(&name);
         let bytes = files::read_optional(&path, MAX_HASHED_BYTES).ok().flatten();
-        let stamp = || path.metadata().map(|meta| read::stamp(&meta)).unwrap_or_default();
+        let stamp = || path.metadata().map(|meta| files::stamp(&meta)).unwrap_or_default();
         found.insert(name.clone(), bytes.as_ref().map_or_else(stamp, |bytes| text::digest(&[bytes])));
         let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
         let source = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());

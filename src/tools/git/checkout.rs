@@ -284,7 +284,7 @@ fn ignored_in_the_way(
 ) -> Result<Option<String>> {
     let ends = added.path.match_indices('/').map(|(at, _)| at).chain([added.path.len()]);
     for path in ends.map(|end| &added.path[..end]) {
-        let Ok(meta) = read::metadata(scope.repo, path) else { break };
+        let Ok(meta) = scope.repo.root.join(path).symlink_metadata() else { break };
         let is_last = path == added.path;
         if meta.is_dir() && !is_last {
             continue;

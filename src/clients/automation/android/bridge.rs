@@ -209,7 +209,6 @@ fn choose_device(listing: &str, wanted: Option<&str>) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use proptest::prelude::*;
 
     #[test]
     fn the_phone_itself_is_chosen_and_other_devices_are_never_guessed() {
@@ -232,16 +231,6 @@ mod tests {
         let swapped = [&sent[4..8], &sent[..4], &sent[8..]].concat();
         for damaged in [&sent[4..], &sent[..30], &swapped, &[]] {
             assert!(verified(damaged).is_none());
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::base::testing::seeded(48))]
-        #[test]
-        fn a_real_shell_reads_a_quoted_value_back(value in "[ -~]{0,30}") {
-            let script = format!("printf %s {}", text::shell_quoted(&value));
-            let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
-            prop_assert_eq!(output.stdout, value.into_bytes());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Choosing what a commit will hold, and what its card must point out.
 
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::base::text;
 use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
@@ -320,7 +321,7 @@ fn leads_from_head<'c>(
     };
     let mut reached = id(&read::in_worktree(scope.repo, path)?.map(|content| content.version));
     // A file past the checkpoint limits is known only by its stamp.
-    let mut stamp = read::metadata(scope.repo, path).ok().map(|meta| read::stamp(&meta));
+    let mut stamp = read::metadata(scope.repo, path).ok().map(|meta| files::stamp(&meta));
     for Change { before, after, .. } in changes {
         if id(after) != reached && (stamp.is_none() || id(after) != stamp) {
             continue;

@@ -2,7 +2,7 @@
 
 use super::super::Reader;
 use crate::base::dirs::var;
-use crate::clients::git::read;
+use crate::base::files;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ fn stamp(path: &Path) -> String {
 }
 
 pub(super) fn stamp_of(meta: &std::fs::Metadata) -> String {
-    format!("{} {}", meta.ino(), read::stamp(meta))
+    format!("{} {}", meta.ino(), files::stamp(meta))
 }
 
 /// Only ever compared with another.
