@@ -3,7 +3,7 @@
 use crate::base::dirs::{absolute_var, var};
 use crate::base::error::{Error, Result};
 use reqwest::redirect::Policy;
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, ClientBuilder, Response, Url};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,20 +12,21 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(20);
 
 /// A client for `url`. It follows no redirect, since reqwest would hand `x-api-key` to the new host.
 pub(crate) fn client(url: &Url) -> Result<Client> {
-    build(url, Policy::none())
+    build(url, Client::builder().redirect(Policy::none()))
 }
 
-/// One that follows a few redirects, if they repeat the request at the same origin: from /mcp to /mcp/.
-pub(crate) fn client_within_origin(url: &Url) -> Result<Client> {
+/// For requests that must never be sent twice. Each gets a new connection, since a server may close a kept one just
+/// as it is used. It follows a few redirects, if they repeat the request at the same origin: from /mcp to /mcp/.
+pub(crate) fn client_for_calls(url: &Url) -> Result<Client> {
     let origin = url.origin();
     let policy = Policy::custom(move |attempt| {
         let is_repeat = matches!(attempt.status().as_u16(), 307 | 308) && attempt.url().origin() == origin;
         if is_repeat && attempt.previous().len() <= 3 { attempt.follow() } else { attempt.stop() }
     });
-    build(url, policy)
+    build(url, Client::builder().redirect(policy).pool_max_idle_per_host(0))
 }
 
-fn build(url: &Url, redirects: Policy) -> Result<Client> {
+fn build(url: &Url, builder: ClientBuilder) -> Result<Client> {
     // ring has no post-quantum exchange, but unlike aws-lc it builds on a phone without cmake.
     #[allow(deprecated)]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
@@ -35,9 +36,8 @@ fn build(url: &Url, redirects: Policy) -> Result<Client> {
         .map_err(|error| Error::cannot("set up TLS", error))?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    let builder = Client::builder()
+    let builder = builder
         .tls_backend_preconfigured(tls)
-        .redirect(redirects)
         .connect_timeout(CONNECT_DEADLINE)
         .user_agent(concat!("thumb/", env!("CARGO_PKG_VERSION")));
     let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
@@ -154,6 +154,29 @@ pub(crate) fn diagnose(error: reqwest::Error, url: &Url) -> (Unreachable, Error)
 mod tests {
     use super::*;
     use std::error::Error as _;
+    use std::io::{BufRead, BufReader, Write};
+
+    #[test]
+    fn a_call_is_not_lost_on_a_connection_that_the_server_is_closing() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url: Url = format!("http://{}/mcp", listener.local_addr().unwrap()).parse().unwrap();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().take(2).flatten() {
+                let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                lines.find(String::is_empty);
+                (&stream).write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").unwrap();
+                // It hangs up once a second request has begun.
+                lines.next();
+            }
+        });
+        crate::base::runtime::new().unwrap().block_on(async {
+            let client = client_for_calls(&url).unwrap();
+            for _ in 0..2 {
+                assert_eq!(client.post(url.clone()).send().await.unwrap().status(), 200);
+                tokio::task::yield_now().await;
+            }
+        });
+    }
 
     #[test]
     fn a_failed_request_keeps_its_source_but_not_its_url() {

@@ -56,7 +56,7 @@ impl Remote {
         if !has_fixed_authorization(server) {
             sign_in::resume(&mut manager, Tokens::new(server, host), cancel).await?;
         }
-        Ok(Self { client: AuthClient::new(http::client_within_origin(&url)?, manager), config })
+        Ok(Self { client: AuthClient::new(http::client_for_calls(&url)?, manager), config })
     }
 
     pub(super) fn transport(&self) -> StreamableHttpClientTransport<AuthClient<reqwest::Client>> {
