@@ -19,7 +19,7 @@ fn read_sources(folder: &Path, prefix: &str, sources: &mut Sources) {
         let name = format!("{prefix}{}", path.file_name().unwrap().to_str().unwrap());
         if path.is_dir() {
             read_sources(&path, &format!("{name}/"), sources);
-        } else if name.ends_with(".rs") && name != "lib.rs" && name != "main.rs" {
+        } else if name.ends_with(".rs") && !["lib.rs", "main.rs", "malloc.rs"].contains(&name.as_str()) {
             sources.push((name, std::fs::read_to_string(&path).unwrap()));
         }
     }
