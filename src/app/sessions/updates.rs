@@ -108,7 +108,7 @@ impl Hook for UpdateSender {
     }
 
     fn after_run(&self, session: &Session, finished: &EndedRun<'_>) -> Result<()> {
-        match self.send_status(session, finished.worktree.map(|worktree| worktree.paths().len())) {
+        match self.send_status(session, finished.worktree.map(|worktree| worktree.files.len())) {
             Err(error) if error.kind == ErrorKind::Storage => Err(error),
             _ => Ok(()),
         }

@@ -1,6 +1,7 @@
 //! Taking a snapshot: reading the files that are new to it, and storing their contents.
 
-use super::listing::{self, ListedFile, Listing};
+use super::listing::{self, Listing};
+use super::room::ListedFile;
 use crate::base::error::{Error, Result};
 use crate::base::secrets;
 use crate::clients::git::{Repo, read};
@@ -33,7 +34,7 @@ pub(crate) fn save(repo: &Repo, store: &Store, cancel: &CancellationToken) -> Re
                 return Ok((listing.saved.insert(saved).id, listing.snapshot.clone()));
             }
             // A content that an earlier snapshot named has been evicted since.
-            listing.unread = listing.files.keys().cloned().collect();
+            listing.unread = listing.room.files().keys().cloned().collect();
         }
         Err(Error::failed("Another thumb deleted checkpoints while this one was being taken.")
             .hint("Try again."))
@@ -50,7 +51,7 @@ fn read_unread(listing: &mut Listing, repo: &Repo, store: &Store, cancel: &Cance
         if cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        let file = &listing.files[place];
+        let file = &listing.room.files()[place];
         let mut version = file.unread.clone();
         if file.is_kept {
             if let Some(known) = known_version(&previous, &place.path, file) {

@@ -2,7 +2,7 @@
 
 use super::listing::{self, Listing};
 use crate::base::error::{ErrorKind, Result};
-use crate::clients::git::{Repo, walk};
+use crate::clients::git::Repo;
 use crate::state::policy::intent;
 use crate::state::store::{Pending, Store};
 use crate::types::event::{Evidence, Receipt};
@@ -36,7 +36,7 @@ pub(crate) fn warning(
 }
 
 fn what_is_left_out(command: &str, repo: &Repo, listing: &Listing) -> Result<Option<String>> {
-    let Listing { snapshot, files, .. } = listing;
+    let Listing { snapshot, room, .. } = listing;
     let targets = targets(command, &repo.root);
     let ignored = snapshot.ignored.iter().map(String::as_str);
     let mut names: Vec<&str> =
@@ -52,14 +52,7 @@ fn what_is_left_out(command: &str, repo: &Repo, listing: &Listing) -> Result<Opt
     let is_new = |path: &&str| !path.is_empty() && !names.contains(&format!("{path}/").as_str());
     let removed: Vec<&str> = removed.filter_map(|target| target.path.to_str()).filter(is_new).collect();
     names.extend(removed);
-    let mut last_folder = None;
-    for (place, _) in files.iter().filter(|(_, file)| !file.is_kept) {
-        // Most of them lie in one such folder.
-        if last_folder.is_none_or(|folder| !place.path.starts_with(folder)) {
-            last_folder = walk::rebuildable_folder(&place.path);
-            names.push(last_folder.unwrap_or(&place.path));
-        }
-    }
+    names.extend(room.left_out());
     if snapshot.is_partial {
         names.push("some files");
     }

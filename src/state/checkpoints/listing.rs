@@ -1,8 +1,9 @@
-//! Which files a snapshot names, and which of them it has room to keep. No file is read.
+//! Which files a snapshot names. No file is read.
 //!
 //! The listing of a watched worktree lasts from one snapshot to the next, and is told only what changed. Work
 //! that Stop cuts short stays in it, for the next to finish.
 
+use super::room::{Place, Rank, Room};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::reader::watch;
@@ -10,10 +11,10 @@ use crate::clients::git::status::FileState;
 use crate::clients::git::walk::{self, MAX_FILES};
 use crate::clients::git::{Reader, Repo, read};
 use crate::state::store::SavedSnapshot;
-use crate::types::content::{MAX_FILE_BYTES, Version};
+use crate::types::content::Version;
 use crate::types::snapshot::{Snapshot, SnapshotFile};
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,59 +25,12 @@ thread_local! {
     static LISTINGS: RefCell<Vec<(PathBuf, Listing)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Past any of these, a file's changes are noticed but cannot be undone.
-const MAX_KEPT_FILES: usize = 5_000;
-pub(crate) const MAX_KEPT_BYTES: u64 = 64 << 20;
-const MAX_REBUILDABLE_BYTES: u64 = 4 << 20;
-
-/// What cannot be made again gets the room first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Tracked,
-    Untracked,
-    Build,
-    Dependency,
-}
-
-impl Rank {
-    fn of_untracked(path: &str) -> Self {
-        if walk::is_dependency(path) {
-            Self::Dependency
-        } else if walk::is_rebuildable(path) {
-            Self::Build
-        } else {
-            Self::Untracked
-        }
-    }
-
-    fn is_rebuildable(self) -> bool {
-        self >= Self::Build
-    }
-}
-
-/// A file's place in the queue for room.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    rank: Rank,
-    /// Only in a build folder, where the small files are the likeliest to be someone's source.
-    size: u64,
-    pub(super) path: Arc<str>,
-}
-
-pub(super) struct ListedFile {
-    /// Its stamp and its mode.
-    pub(super) unread: Version,
-    pub(super) size: u64,
-    pub(super) ctime: i64,
-    pub(super) is_kept: bool,
-}
-
 #[derive(Default)]
 pub(super) struct Listing {
     /// Its entries for the `unread` files are missing or outdated.
     pub(super) snapshot: Snapshot,
-    /// Those that exist, the most precious first.
-    pub(super) files: BTreeMap<Place, ListedFile>,
+    /// Has the files that exist.
+    pub(super) room: Room,
     pub(super) unread: BTreeSet<Place>,
     /// It has been made anew, so a file that is `unread` need not have changed.
     pub(super) is_new: bool,
@@ -85,7 +39,6 @@ pub(super) struct Listing {
     ignored: BTreeSet<String>,
     /// What git has said, and is not in the rest yet.
     news: VecDeque<(String, Option<FileState>)>,
-    is_shared_out: bool,
     is_watched: bool,
 }
 
@@ -123,7 +76,7 @@ impl Listing {
         self.snapshot.taken = taken;
         while !cancel.is_cancelled() {
             let Some((path, state)) = self.news.pop_front() else {
-                self.share_out_room(repo);
+                self.unread.extend(self.room.share_out(|path| repo.is_excluded(path)));
                 return Ok(());
             };
             self.note(path, state, repo, git.as_deref());
@@ -153,9 +106,8 @@ impl Listing {
 
     fn note(&mut self, path: String, state: Option<FileState>, repo: &Repo, git: Option<&Reader>) {
         if let Some(place) = self.places.remove(path.as_str()) {
-            self.files.remove(&place);
+            self.room.remove(&place);
             self.unread.remove(&place);
-            self.is_shared_out = false;
         }
         let rank = match state {
             None | Some(FileState::Ignored) => return self.snapshot.files.remove(&path),
@@ -175,38 +127,10 @@ impl Listing {
         let Some(meta) = meta.ok().filter(|meta| meta.is_file() || meta.is_symlink()) else {
             return self.snapshot.files.insert(path, None);
         };
-        let place =
-            Place { rank, size: if rank.is_rebuildable() { meta.len() } else { 0 }, path: path.into() };
+        let place = Place::new(rank, meta.len(), &path);
         let unread = Version { id: files::stamp(&meta), mode: read::mode_of(&meta) };
-        self.files.insert(
-            place.clone(),
-            ListedFile { unread, size: meta.len(), ctime: meta.ctime(), is_kept: false },
-        );
+        self.room.add(place.clone(), unread, meta.len(), meta.ctime());
         self.places.insert(place.path.clone(), place.clone());
         self.unread.insert(place);
-        self.is_shared_out = false;
-    }
-
-    fn share_out_room(&mut self, repo: &Repo) {
-        if std::mem::replace(&mut self.is_shared_out, true) {
-            return;
-        }
-        let mut files_left = MAX_KEPT_FILES;
-        let mut bytes_left = MAX_KEPT_BYTES;
-        for (place, file) in &mut self.files {
-            if place.rank.is_rebuildable() {
-                bytes_left = bytes_left.min(MAX_REBUILDABLE_BYTES);
-            }
-            let fits = files_left > 0 && file.size <= bytes_left.min(MAX_FILE_BYTES);
-            let is_kept = fits && (file.is_kept || !repo.is_excluded(&place.path));
-            if is_kept != file.is_kept {
-                file.is_kept = is_kept;
-                self.unread.insert(place.clone());
-            }
-            if is_kept {
-                files_left -= 1;
-                bytes_left -= file.size;
-            }
-        }
     }
 }

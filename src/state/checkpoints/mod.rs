@@ -8,11 +8,12 @@ mod compare;
 mod coverage;
 mod listing;
 mod overlap;
+mod room;
 mod user_work;
 
 pub(crate) use capture::{save, take};
 pub(crate) use compare::{changes_between, id_in, pairs_since, recorded};
 pub(crate) use coverage::warning;
-pub(crate) use listing::MAX_KEPT_BYTES;
 pub(crate) use overlap::without_other_sessions;
+pub(crate) use room::MAX_KEPT_BYTES;
 pub(crate) use user_work::UserWork;
