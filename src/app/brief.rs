@@ -101,7 +101,7 @@ fn unknown_outcomes(store: &Store) -> Result<Vec<Concern>> {
     let mut unknowns = store.unknown_receipts()?;
     for open in store.open_receipts()? {
         // Nobody has its session, so it was cut off.
-        if store.lock(&open.session)?.is_some() {
+        if !store.is_locked(&open.session)? {
             unknowns.push(open);
         }
     }

@@ -70,7 +70,7 @@ pub(crate) fn state(store: &Store, session: &SessionInfo) -> Result<TaskState> {
             Some(Interruption::Killed) if status != Status::Unknown => TaskState::Interrupted,
             _ => TaskState::Ended(status),
         },
-        Some(_) if store.lock(&session.id)?.is_none() => TaskState::Running,
+        Some(_) if store.is_locked(&session.id)? => TaskState::Running,
         Some(_) => TaskState::Interrupted,
         None => TaskState::Idle,
     })
@@ -89,7 +89,7 @@ pub(crate) fn running_in(store: &Store, folder: &str) -> Result<Option<SessionIn
 /// Whether a session other than `own` runs in `folder`, or waits at a card there in a thumb that is open.
 pub(crate) fn is_folder_busy(store: &Store, folder: &str, own: &str) -> Result<bool> {
     for session in store.recent_sessions(Some(folder), MOST_AT_WORK)? {
-        let waits_live = session.waiting && store.lock(&session.id)?.is_none();
+        let waits_live = session.waiting && store.is_locked(&session.id)?;
         if session.id != own && (waits_live || state(store, &session)? == TaskState::Running) {
             return Ok(true);
         }

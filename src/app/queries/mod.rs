@@ -126,7 +126,7 @@ fn find_card(id: &str, current: &Session) -> Result<Answer> {
         None => (id.to_owned(), None),
     };
     let folder = store.session(&session)?.ok_or_else(control::card_gone)?.repo;
-    if session == current.id() || store.lock(&session)?.is_some() {
+    if session == current.id() || !store.is_locked(&session)? {
         return Ok(Answer::Session(session));
     }
     let mut ask = ask.ok_or_else(|| journal::in_use(&session))?;

@@ -53,6 +53,6 @@ fn unfinished_session(current: &Session) -> Result<Option<String>> {
         Some(Event::RunEnded { interruption, .. }) => interruption == Some(Interruption::Killed),
         other => other.is_some(),
     };
-    let is_offered = (last.waiting || was_killed) && store.lock(&last.id)?.is_some();
+    let is_offered = (last.waiting || was_killed) && !store.is_locked(&last.id)?;
     Ok(is_offered.then_some(last.id))
 }

@@ -108,7 +108,7 @@ pub(super) fn delete(domain: Domain, is_sure: bool) -> Result<()> {
         }
     } else if domain == Domain::Sessions {
         for session in store.sessions(None)? {
-            if store.lock(&session.id)?.is_none() {
+            if store.is_locked(&session.id)? {
                 return Err(journal::in_use(&session.id).hint("Nothing was deleted. Close it first."));
             }
         }

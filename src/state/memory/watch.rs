@@ -40,7 +40,11 @@ fn milliseconds() -> i64 {
 
 /// Held for as long as the effect runs.
 pub(super) fn lock(store: &Store, receipt: &str) -> Result<Option<SessionLock>> {
-    store.lock(&format!("watch-{receipt}"))
+    store.lock(&lock_name(receipt))
+}
+
+fn lock_name(receipt: &str) -> String {
+    format!("watch-{receipt}")
 }
 
 pub(super) fn add(
@@ -69,7 +73,7 @@ impl Watches {
     pub(super) fn take(store: &Store, folder: &Folder) -> Result<Self> {
         let mut watches = Self { all: Vec::new(), commits: Vec::new() };
         for (receipt, mut watch) in store.watches::<Watch>(&folder.root)? {
-            let has_returned = lock(store, &receipt)?.is_some();
+            let has_returned = !store.is_locked(&lock_name(&receipt))?;
             if has_returned && !(watch.lingers && process::has_orphans(&receipt)) {
                 store.end_watch(&folder.root, &receipt)?;
                 if watch.writer != Writer::Undo && watch.began > 0 && !folder.is_config() {

@@ -83,7 +83,7 @@ pub(crate) async fn clear(schedule: &str, context: Context<'_>) -> Result<Vec<St
         let Some(branch) = &occurrence.branch else { continue };
         let folder = folder(occurrence, &install.dirs);
         let git = install.git(occurrence.plan.repo.as_ref(), context.launcher);
-        let is_in_use = store.lock(&occurrence.id)?.is_none()
+        let is_in_use = store.is_locked(&occurrence.id)?
             || store.session(&occurrence.id)?.is_some_and(|session| session.waiting)
             || unknowns.iter().any(|unknown| unknown.session == occurrence.id);
         if !is_in_use {

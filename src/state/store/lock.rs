@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+const FOLDER: &str = "locks";
 const FILE_LOCK_DEADLINE: Duration = Duration::from_secs(5);
 
 /// Proof that this process alone may append to a session, or change a file.
@@ -25,7 +26,7 @@ impl Drop for SessionLock {
 impl Store {
     /// Resolves once the process that has the session lets go of it or dies.
     pub(crate) async fn await_unlock(&self, session: &str) {
-        let Ok(file) = File::open(self.path.with_file_name("locks").join(session)) else { return };
+        let Ok(file) = File::open(self.lock_path(session)) else { return };
         let (unlocked, waiting) = tokio::sync::oneshot::channel::<()>();
         // The call cannot be cancelled, so its thread may last until this process ends.
         std::thread::spawn(move || {
@@ -50,12 +51,21 @@ impl Store {
             .hint("Try again when it has finished."))
     }
 
+    /// Whether any process has it, this one too. A lock that was given up has no file, so the usual answer is cheap.
+    pub(crate) fn is_locked(&self, session: &str) -> Result<bool> {
+        let is_absent = matches!(self.lock_path(session).try_exists(), Ok(false));
+        Ok(!is_absent && self.lock(session)?.is_none())
+    }
+
+    fn lock_path(&self, session: &str) -> PathBuf {
+        self.path.with_file_name(FOLDER).join(session)
+    }
+
     /// `None` if another process has the session.
     pub(crate) fn lock(&self, session: &str) -> Result<Option<SessionLock>> {
-        let folder = self.path.with_file_name("locks");
-        let path = folder.join(session);
+        let path = self.lock_path(session);
         let attempt = || {
-            files::create_private_dir(&folder)?;
+            files::create_private_dir(&self.path.with_file_name(FOLDER))?;
             let file = File::create(&path).map_err(|error| Error::io("create", &path, &error))?;
             // The last owner may have removed the file between our open and our lock.
             let is_current = || match (file.metadata(), path.metadata()) {

@@ -232,7 +232,7 @@ impl Store {
     pub(crate) fn running_effects(&self) -> Result<Vec<(Pending, Receipt)>> {
         let mut running = Vec::new();
         for open in self.open_receipts()? {
-            if self.lock(&open.session)?.is_none()
+            if self.is_locked(&open.session)?
                 && let Some(Event::Receipt(receipt)) = self.last_event(&open.session, "receipt")?
             {
                 running.push((open, receipt));
