@@ -286,6 +286,18 @@ fn what_is_ignored_is_what_git_ignores() {
 }
 
 #[test]
+fn the_systems_git_settings_count_unless_they_are_switched_off() {
+    let mut world = World::new([]);
+    world.sh(
+        "echo new.txt > ../ignore; git config -f ../system core.excludesFile $PWD/../ignore; touch new.txt",
+    );
+    world.set("GIT_CONFIG_SYSTEM", world.root.join("system").display().to_string());
+    has(say_to(&world, "status"), "new.txt");
+    world.set("GIT_CONFIG_NOSYSTEM", 0);
+    has(say_to(&world, "status"), "Clean");
+}
+
+#[test]
 fn a_damaged_repo_is_never_read_as_the_one_around_it() {
     let world = World::new([]);
     world.sh("git init -q inner; echo junk > inner/.git/HEAD");

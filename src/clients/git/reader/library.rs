@@ -8,7 +8,7 @@ use crate::base::files;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
-use git2::{ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
+use git2::{Config, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -104,6 +104,9 @@ impl Library {
             if let Some(file) = var(name) {
                 config.add_file(file.as_ref(), level, true)?;
             }
+        }
+        if var("GIT_CONFIG_NOSYSTEM").is_some_and(|value| Config::parse_bool(value).unwrap_or(false)) {
+            config.add_file("/dev/null".as_ref(), ConfigLevel::System, true)?;
         }
         // Otherwise libgit2 looks at every config file again for each setting that it reads.
         git.set_config(&config.snapshot()?)?;
