@@ -5,7 +5,7 @@ use super::instructions::{self, still_sent};
 use super::session::Session;
 use super::{environment, history, size, touched};
 use crate::base::error::Result;
-use crate::base::{secrets, text};
+use crate::base::{clock, secrets, text};
 use crate::clients::git::Repo;
 use crate::clients::provider::Endpoint;
 use crate::state::mcp_servers::Servers;
@@ -58,6 +58,10 @@ pub(super) fn refresh(
 /// The system prompt has the environment as the session found it, unless an older thumb began the session.
 /// Returns it as it is now, if the model has been told something else.
 fn changed_environment(log: Log<'_>, session: &Session) -> Option<String> {
+    let this_run = log.since(|event| matches!(event, Event::RunStarted { .. } | Event::Step));
+    if this_run.preamble().is_some() {
+        return None;
+    }
     let now = secrets::redact(&environment::describe(&session.workspace)).into_owned();
     let updates = still_sent(log, Source::RepoState).iter().rev().filter_map(|event| match event {
         Event::Context { source: Source::RepoState, text, .. } => Some(text.as_str()),
@@ -93,7 +97,7 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Instructions) -> Resu
         state +=
             &format!("\nThe user has not accepted some changes to {held}. Follow only what thumb sent you.");
     }
-    let date = jiff::ZonedDateTime::now().strftime("%F");
+    let date = clock::today();
     Ok(format!("<repo name={:?} date=\"{date}\">{state}</repo>", repo.name()))
 }
 

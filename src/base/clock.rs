@@ -10,6 +10,17 @@ pub(crate) fn now() -> i64 {
     jiff::Timestamp::now().as_second()
 }
 
+/// The local date, as 2027-01-31. jiff would first list every zone on the disk, which takes a hundred system calls.
+pub(crate) fn today() -> String {
+    let mut local = std::mem::MaybeUninit::<libc::tm>::zeroed();
+    // SAFETY: both pointers are to live values, and zeros are a valid `tm`.
+    let local = unsafe {
+        libc::localtime_r(&(now() as _), local.as_mut_ptr());
+        local.assume_init()
+    };
+    format!("{}-{:02}-{:02}", local.tm_year + 1900, local.tm_mon + 1, local.tm_mday)
+}
+
 /// A length of time in seconds, written like `90s`, `30m`, `2h` or `7d`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]

@@ -10,6 +10,7 @@ use crate::system::process::{self, Deadline, End, Launcher};
 use secrecy::SecretString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -123,14 +124,20 @@ impl Git<'_> {
         }
     }
 
-    /// Input is whole before git starts. Through a pipe, a kill could leave git an empty list of
-    /// paths, which it reads as all of them.
-    fn as_file(&self, input: &[u8]) -> Result<std::fs::File> {
+    /// Input is whole before git starts. Otherwise a kill could leave git an empty list of paths, which it
+    /// reads as all of them.
+    fn as_stdin(&self, input: &[u8]) -> Result<Stdio> {
         let write = || -> std::io::Result<_> {
+            // So much always fits in a pipe.
+            if input.len() <= libc::PIPE_BUF {
+                let (reader, mut writer) = std::io::pipe()?;
+                writer.write_all(input)?;
+                return Ok(reader.into());
+            }
             let mut file = tempfile::tempfile_in(&self.dirs.data)?;
             file.write_all(input)?;
             file.rewind()?;
-            Ok(file)
+            Ok(file.into())
         };
         write().map_err(|error| Error::io("write in", &self.dirs.data, &error))
     }
@@ -144,7 +151,7 @@ impl Git<'_> {
         command.envs(self.index.map(|index| ("GIT_INDEX_FILE", index)));
         command.envs(self.reflog_action.map(|action| ("GIT_REFLOG_ACTION", action)));
         if !input.is_empty() {
-            command.stdin(self.as_file(input)?);
+            command.stdin(self.as_stdin(input)?);
         }
         let deadline = Deadline::Quiet(QUIET_DEADLINE);
         let (mut finished, stdout) = self.launcher.run_split(command, deadline, MAX_OUTPUT_BYTES).await?;

@@ -40,6 +40,8 @@ pub(crate) struct Reader {
     submodules: RefCell<HashMap<String, Option<Rc<Reader>>>>,
     /// The commits whose parents a shallow clone lacks.
     shallow: OnceCell<String>,
+    /// Those of the path that was last asked about, as one file is many times in a row.
+    last_attributes: RefCell<Option<(String, Attributes)>>,
     /// Its index belongs to a watch, and must stay as it is.
     has_borrowed_index: Cell<bool>,
 }
@@ -61,6 +63,7 @@ impl Reader {
             has_submodules: OnceCell::new(),
             submodules: RefCell::default(),
             shallow: OnceCell::new(),
+            last_attributes: RefCell::default(),
             has_borrowed_index: Cell::new(false),
         })
     }
@@ -266,7 +269,14 @@ impl Reader {
     }
 
     pub(crate) fn attributes(&self, path: &str) -> Result<Attributes> {
-        self.with_owner(path, |git, path| git.ask(|source| source.attributes(path)))
+        if let Some((last, attributes)) = &*self.last_attributes.borrow()
+            && last == path
+        {
+            return Ok(attributes.clone());
+        }
+        let attributes = self.with_owner(path, |git, path| git.ask(|source| source.attributes(path)))?;
+        self.last_attributes.replace(Some((path.to_owned(), attributes.clone())));
+        Ok(attributes)
     }
 
     pub(crate) fn is_ignored(&self, path: &str) -> Result<bool> {

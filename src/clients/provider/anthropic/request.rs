@@ -45,8 +45,10 @@ pub(super) fn body(endpoint: &Endpoint, request: Request<'_>) -> Value {
     if !tools.is_empty() {
         body["tools"] = tools.into();
     }
-    body["messages"] =
-        turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    // `json!` would copy the whole history.
+    let message =
+        |(role, content): Turn| Value::from_iter([("role", Value::from(role)), ("content", content.into())]);
+    body["messages"] = turns.into_iter().map(message).collect();
     body
 }
 
