@@ -257,12 +257,62 @@ fn a_commit_never_reverts_one_that_the_user_makes_meanwhile() {
     for step in ["add", "commit"] {
         let world = World::new([]);
         world.put("a.txt", "thumb's\n");
+        // With a hook, the commit is staged first.
+        world.put_script(".git/hooks/pre-commit", "true");
         once_before(&world, step, "echo mine > mine.txt; git add mine.txt; git commit -qm 'Ours too'");
         has(world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(1).all(), "Another git moved HEAD");
         assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Ours too\n M a.txt", "{step}");
         world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0);
         assert_eq!(world.sh("git show HEAD:mine.txt HEAD:a.txt"), "mine\nthumb's");
     }
+}
+
+#[test]
+fn a_commit_of_plain_edits_goes_on_top_of_one_that_the_user_makes_meanwhile() {
+    let world = World::new([]);
+    world.put("a.txt", "thumb's\n");
+    once_before(&world, "commit", "echo mine > mine.txt; git add mine.txt; git commit -qm Mine");
+    world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0);
+    assert_eq!(
+        world.sh("git log -2 --format=%s --name-only; git status -s"),
+        "Ours\n\na.txt\nMine\n\nmine.txt"
+    );
+    assert_eq!(world.sh("git show HEAD:mine.txt HEAD:a.txt"), "mine\nthumb's");
+}
+
+#[test]
+fn plain_edits_take_one_git_unless_there_may_be_a_hook_and_the_result_is_the_same() {
+    for (set_up, gits) in [
+        ("true", "1"),
+        ("rm -rf .git/hooks", "1"),
+        ("mkdir -p .git/hooks; touch .git/hooks/commit-msg", "5"),
+        ("git config core.hooksPath ../hooks", "5"),
+        ("git config hook.lint.command true", "5"),
+    ] {
+        let world = World::new([edit("[a].txt", "first", "new"), edit("-v", "first", "new"), git("commit")]);
+        world.sh("echo first | tee ./-v '[a].txt'; git add .; git commit -qm Names");
+        world.sh("echo draft >> a.txt; echo staged >> app.rs; git add app.rs; echo more >> app.rs");
+        world.sh(set_up);
+        let git = world.sh("command -v git");
+        world.put_script("../bin/git", &format!("echo >> ../gits; exec {git} \"$@\""));
+        world.auto();
+        assert_eq!(world.sh("grep -c '' ../gits"), gits, "{set_up}");
+        assert_eq!(world.sh("git show --name-only --format=%s"), "Agent's commit\n\n-v\n[a].txt");
+        assert_eq!(world.sh("git status -s"), " M a.txt\nMM app.rs");
+    }
+}
+
+#[test]
+fn a_git_that_dies_between_its_commit_and_its_index_leaves_nothing_to_mend() {
+    let world = World::new([]);
+    world.put("a.txt", "thumb's\n");
+    once_before(
+        &world,
+        "commit",
+        "cp .git/index ../index; git commit -qam Ours; cp ../index .git/index; kill $$",
+    );
+    has(world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0).all(), "Committed");
+    assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Ours");
 }
 
 #[test]

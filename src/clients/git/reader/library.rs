@@ -11,7 +11,8 @@ use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
 use git2::{Config, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -120,6 +121,18 @@ impl Library {
     /// Whether git would fetch an object that is missing here.
     fn is_partial(&self) -> Result<bool> {
         Ok(self.0.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
+    }
+
+    /// Settings can name hooks, or a folder of them.
+    pub(super) fn has_hooks(&self) -> Result<bool> {
+        let is_sample = |file: io::Result<DirEntry>| {
+            file.is_ok_and(|file| file.path().extension() == Some("sample".as_ref()))
+        };
+        let has_files = match self.0.commondir().join("hooks").read_dir() {
+            Ok(mut files) => !files.all(is_sample),
+            Err(error) => error.kind() != io::ErrorKind::NotFound,
+        };
+        Ok(has_files || self.0.config()?.entries(Some(r"^(hook\.|core\.hookspath$)"))?.next().is_some())
     }
 
     /// Whether nothing is staged in `index`, as is usual.

@@ -223,6 +223,11 @@ impl Reader {
         self.library.as_ref().is_some_and(|library| library.matches(commit, index).unwrap_or(false))
     }
 
+    /// False only if git surely has none to run.
+    pub(crate) fn may_have_hooks(&self) -> bool {
+        self.library.as_ref().is_none_or(|library| library.has_hooks().unwrap_or(true))
+    }
+
     /// Every file that is staged, changed or untracked, here or in a submodule, sorted.
     pub(crate) fn dirty(&self) -> Result<Vec<DirtyFile>> {
         watch::dirty(self).unwrap_or_else(|| self.status(false))

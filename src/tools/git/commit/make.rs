@@ -13,6 +13,9 @@ use crate::tools::git::{inspect, pull, secrets, submodules};
 use crate::tools::scope::Scope;
 use crate::types::event::{CommitEvidence, Outcome, Output};
 
+/// With the message on standard input.
+const COMMIT: [&str; 5] = ["commit", "-q", "--cleanup=whitespace", "-F", "-"];
+
 pub(super) struct NewCommit {
     pub(super) plan: CommitPlan,
     pub(super) message: String,
@@ -72,6 +75,10 @@ impl NewCommit {
         self.message.lines().next().unwrap_or_default().trim()
     }
 
+    fn has_subject(&self, commit: &Commit) -> bool {
+        commit.subject().contains(self.subject())
+    }
+
     fn is_rebase(&self) -> bool {
         self.operation == Some("rebase")
     }
@@ -106,6 +113,12 @@ impl NewCommit {
                 .run(if has_default { &["init", "-q"] } else { &["init", "-q", "-b", "main"] })
                 .await?;
         }
+        if self.operation.is_none()
+            && !self.is_amend
+            && self.plan.git_can_take_alone(&*scope.repo.require_git()?)
+        {
+            return self.make_in_one_step(scope).await;
+        }
         let private_index = index::path(scope);
         let program = Git { index: self.operation.is_none().then_some(&private_index), ..scope.git() };
         let shown_tree = self.stage(program, scope).await.inspect_err(|_| index::remove(scope))?;
@@ -119,15 +132,12 @@ impl NewCommit {
             return Ok(conflicts);
         }
         // Stop, or a post-commit hook, can end git after the commit exists.
-        let now = git.head()?;
-        let tip = now.commit.filter(|tip| Some(*tip) != self.head.commit);
         // But if git failed, a new commit may also be the user's, from another shell.
-        let is_ours = |commit: &Commit| {
-            made.is_ok() || commit.tree == shown_tree || commit.subject().contains(self.subject())
-        };
-        let Some(commit) = tip.and_then(|tip| git.commit(tip).ok()).filter(is_ours) else {
+        let is_ours = |commit: &Commit| made.is_ok() || commit.tree == shown_tree || self.has_subject(commit);
+        let Some(commit) = self.new_tip(&git)?.filter(is_ours) else {
             return self.without_a_commit(made);
         };
+        let now = git.head()?;
         if !self.is_rebase()
             && now.branch == self.head.branch
             && let Some(other) = self.overtaken_by(&git, &commit, shown_tree)
@@ -150,15 +160,42 @@ impl NewCommit {
         Ok(output)
     }
 
+    /// One git in place of four. It builds on whatever HEAD is by then, so it cannot revert a commit that raced.
+    async fn make_in_one_step(self, scope: Scope<'_>) -> Result<Output> {
+        self.check_head(scope)?;
+        let paths: Vec<String> = self.plan.whole.iter().map(|path| format!(":(literal){path}")).collect();
+        let args = COMMIT.into_iter().chain(["--only", "--"]).chain(paths.iter().map(String::as_str));
+        let made = scope.git().feed(&args.collect::<Vec<_>>(), self.message.as_bytes()).await;
+        let made = made.map(drop).map_err(Error::from);
+        let git = scope.repo.require_git()?;
+        let Some(commit) = self.new_tip(&git)?.filter(|commit| made.is_ok() || self.has_subject(commit))
+        else {
+            return self.without_a_commit(made);
+        };
+        // git updates the index last, so Stop can come between the two.
+        let output = finish(&git, &commit, None, made.is_err(), scope).await?;
+        Ok(Output { committed: self.plan.whole, ..output })
+    }
+
+    fn new_tip(&self, git: &Reader) -> Result<Option<Commit>> {
+        let tip = git.head()?.commit.filter(|tip| Some(*tip) != self.head.commit);
+        Ok(tip.and_then(|tip| git.commit(tip).ok()))
+    }
+
     /// Returns the tree that the commit should have.
     async fn stage(&self, program: Git<'_>, scope: Scope<'_>) -> Result<ObjectId> {
         let tree = index::stage(&self.plan, self.head.commit, program, scope).await?;
+        self.check_head(scope)?;
+        Ok(tree)
+    }
+
+    fn check_head(&self, scope: Scope<'_>) -> Result<()> {
         let now = scope.repo.require_git()?.head()?;
         // Before `git init` there was no branch.
         if now.commit != self.head.commit || (now.commit.is_some() && now.branch != self.head.branch) {
             return Err(head_moved());
         }
-        Ok(tree)
+        Ok(())
     }
 
     async fn run(&self, program: Git<'_>) -> Result<()> {
@@ -166,7 +203,7 @@ impl NewCommit {
             program.run(&["rebase", "--continue"]).await?;
             return Ok(());
         }
-        let mut args = vec!["commit", "-q", "--cleanup=whitespace", "-F", "-"];
+        let mut args = COMMIT.to_vec();
         args.extend(self.is_amend.then_some("--amend"));
         program.feed(&args, self.message.as_bytes()).await?;
         Ok(())
@@ -197,9 +234,8 @@ impl NewCommit {
         let other = git.commit(other.filter(|other| Some(*other) != self.head.commit)?).ok()?;
         let has_tree = |commit: &Commit| commit.tree == shown_tree;
         // After a hook has changed the tree, only the message tells.
-        let has_subject = |commit: &Commit| commit.subject().contains(self.subject());
         let is_overtaken = (has_tree(commit) && !has_tree(&other))
-            || (last_move.is_some() && has_subject(commit) && !has_subject(&other));
+            || (last_move.is_some() && self.has_subject(commit) && !self.has_subject(&other));
         is_overtaken.then_some(other.id)
     }
 }

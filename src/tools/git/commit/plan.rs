@@ -12,7 +12,7 @@ use crate::tools::git::{is_under, submodules};
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::scope::Scope;
 use crate::tools::session_changes;
-use crate::types::content::{Change, Content, SUBMODULE, Version};
+use crate::types::content::{Change, Content, EXECUTABLE, PLAIN, SUBMODULE, Version};
 use crate::types::diff;
 use crate::types::event::{Event, Evidence};
 use crate::types::log::Log;
@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 /// How far back other sessions' edits are looked for.
 const RECENT_EDITS: u32 = 2000;
+
+const MOST_PATHS_AS_ARGUMENTS: usize = 100;
 
 pub(crate) enum CommitScope {
     Session,
@@ -132,6 +134,25 @@ impl CommitPlan {
         plan.made_by_commands =
             new_files.filter(|path| by_commands.contains(path.as_str())).cloned().collect();
         Ok(plan)
+    }
+
+    /// Whether `git commit --only` makes just this commit: whole edits to files that git knows, and no hook to change them.
+    pub(super) fn git_can_take_alone(&self, git: &Reader) -> bool {
+        let is_file = |content: &Option<Content>| {
+            content.as_ref().is_some_and(|content| matches!(content.version.mode, PLAIN | EXECUTABLE))
+        };
+        let is_whole_edit = |file: &FileChange| {
+            is_file(&file.old)
+                && is_file(&file.new)
+                && file.old_path.is_none()
+                && self.whole.contains(&file.path)
+                && matches!(git.staged(&file.path), Ok(Staged::File(_)))
+                && matches!(git.is_unwatched(&file.path), Ok(false))
+        };
+        (1..=MOST_PATHS_AS_ARGUMENTS).contains(&self.files.len())
+            && self.whole.len() == self.files.len()
+            && self.files.iter().all(is_whole_edit)
+            && !git.may_have_hooks()
     }
 
     /// A submodule in which it has files, and its folder.
