@@ -5,12 +5,13 @@ use crate::agent::protocol::RunPolicy;
 use crate::agent::session::Session;
 use crate::agent::{init, lessons};
 use crate::base::error::Result;
+use crate::clients::git::walk;
 use crate::state::memory::{Writer, skills};
 use crate::tools::tool::ToolKind;
 use crate::types::content::Change;
 use crate::types::event::{Authority, Event, Evidence, Output};
 use crate::types::permission::Mode;
-use crate::types::snapshot::Snapshot;
+use crate::types::snapshot::{Entries, Snapshot};
 
 /// Turns `/NAME` into the prompt of the skill of that name.
 pub(super) struct ExpandSkills;
@@ -40,7 +41,7 @@ impl Hook for WatchMemory {
         };
         let is_command = starting.kind == ToolKind::Command;
         // A subfolder's instructions are read before they change, so that the user's lines in them stay the user's.
-        let mut paths = starting.worktree.map(Snapshot::paths).unwrap_or_default();
+        let mut paths = starting.worktree.map(own_paths).unwrap_or_default();
         if let Some(Evidence::Files { changes, .. }) = evidence {
             paths.extend(changes.iter().map(|change| change.path.as_str()));
         }
@@ -61,6 +62,17 @@ impl Hook for WatchMemory {
             Ok(())
         })))
     }
+}
+
+/// Its paths, without most of a `node_modules` that git does not ignore.
+fn own_paths(worktree: &Snapshot) -> Vec<&str> {
+    let is_all_dependencies = |chunk: &Entries| {
+        let folder = chunk.keys().next().and_then(|first| walk::rebuildable_folder(first));
+        let last = chunk.keys().next_back();
+        folder.zip(last).is_some_and(|(folder, last)| walk::is_dependency(folder) && last.starts_with(folder))
+    };
+    let chunks = worktree.files.chunks().iter().filter(|chunk| !is_all_dependencies(chunk));
+    chunks.flat_map(|chunk| chunk.keys()).map(String::as_str).collect()
 }
 
 /// Takes in what the effect wrote, and tells the model of a candidate that fails a check.
@@ -89,5 +101,21 @@ impl Hook for LearnLessons {
             &session.id(),
             finished.turn.iter(),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_dependencies_are_passed_over() {
+        let many = |folder: &'static str| (0..2000).map(move |number| format!("{folder}/{number}/AGENTS.md"));
+        let own: Vec<String> = many("build").chain(["m/AGENTS.md".into(), "o/AGENTS.md".into()]).collect();
+        let all: Entries = own.iter().cloned().chain(many("node_modules")).map(|path| (path, None)).collect();
+        let worktree = Snapshot { files: all.into(), ..Snapshot::default() };
+        let paths = own_paths(&worktree);
+        assert!(own.iter().all(|path| paths.contains(&path.as_str())));
+        assert!(paths.len() < own.len() + 500);
     }
 }
