@@ -38,6 +38,13 @@ class Agent(ABC):
         sizes = subprocess.check_output(["du", "-scb", *self.installed], text=True)
         return int(sizes.split()[-2]) / 1e6
 
+    def drop_from_cache(self) -> None:
+        """As after a restart. Pages that are cached from an install are mapped in larger pieces."""
+        os.sync()
+        for path in (path for top in self.installed for path in [top, *top.rglob("*")] if path.is_file()):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
     def version(self, environment: dict[str, str]) -> str:
         words = subprocess.check_output([*self.program, "--version"], env=environment, text=True).split()
         return next(word for word in words if word[0].isdigit())

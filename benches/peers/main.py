@@ -45,6 +45,7 @@ class Bench:
         )
         pieces = [work.start, work.start_large, work.headless, work.session, work.thumb_only]
         figures = {}
+        agent.drop_from_cache()
         for piece in pieces:
             what = " ".join([*wrapper[:1], agent.name, piece.__name__])
             print(what, file=sys.stderr)
