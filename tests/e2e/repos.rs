@@ -286,6 +286,33 @@ fn what_is_ignored_is_what_git_ignores() {
 }
 
 #[test]
+fn git_settings_that_depend_on_the_remote_count() {
+    let world = World::new([]);
+    world.sh(
+        "echo new.txt > ../ignore; git config -f ../work core.excludesFile $PWD/../ignore; touch new.txt",
+    );
+    world.sh("git config -f ../work core.hooksPath $PWD/../hooks; git config remote.work.url /work/repo");
+    world.put_script("../hooks/pre-commit", "echo more >> app.rs; git add app.rs");
+    has(say_to(&world, "status"), "new.txt");
+    world.sh("git config --global 'includeIf.hasconfig:remote.*.url:/work/**.path' $PWD/../work");
+    has(say_to(&world, "status"), "Clean");
+    world.put("a.txt", "new\n");
+    has(say_to(&world, "commit: Ours"), "hook changed");
+    assert_eq!(world.sh("git status -s"), "");
+}
+
+#[test]
+fn termuxs_system_git_settings_count() {
+    let mut world = World::new([]);
+    world.sh("echo new.txt > ../ignore; touch new.txt; mkdir -p ../usr/etc");
+    world.sh("git config -f ../usr/etc/gitconfig core.excludesFile $PWD/../ignore");
+    world.set("GIT_CONFIG_NOSYSTEM", 0);
+    has(say_to(&world, "status"), "new.txt");
+    world.set("PREFIX", world.root.join("usr").display());
+    has(say_to(&world, "status"), "Clean");
+}
+
+#[test]
 fn the_systems_git_settings_count_unless_they_are_switched_off() {
     let mut world = World::new([]);
     world.sh(

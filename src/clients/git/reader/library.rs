@@ -2,7 +2,7 @@
 
 use super::attributes;
 use super::source::{Attributes, Difference, Move, Source, Staged};
-use crate::base::dirs::var;
+use crate::base::dirs::{absolute_var, var};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::clients::git::object::ObjectId;
@@ -89,6 +89,14 @@ impl Negations {
     }
 }
 
+fn includes_by_remote(config: &Config) -> Result<bool> {
+    let mut is_found = false;
+    config
+        .entries(None)?
+        .for_each(|entry| is_found |= entry.name_bytes().starts_with(b"includeif.hasconfig:"))?;
+    Ok(is_found)
+}
+
 impl Library {
     pub(super) fn open(root: &Path) -> Result<Self> {
         let git = Repository::open(root)?;
@@ -96,6 +104,12 @@ impl Library {
         if var("GIT_CONFIG_PARAMETERS").is_some() || var("GIT_CONFIG_COUNT").is_some_and(|count| count != "0")
         {
             return Err(Error::failed("Only git reads settings from variables."));
+        }
+        // Termux's git keeps the system's settings here.
+        if let Some(file) = absolute_var("PREFIX").map(|prefix| prefix.join("etc/gitconfig"))
+            && file.exists()
+        {
+            config.add_file(&file, ConfigLevel::System, true)?;
         }
         for (name, level) in [
             ("GIT_CONFIG_SYSTEM", ConfigLevel::System),
@@ -110,7 +124,11 @@ impl Library {
             config.add_file("/dev/null".as_ref(), ConfigLevel::System, true)?;
         }
         // Otherwise libgit2 looks at every config file again for each setting that it reads.
-        git.set_config(&config.snapshot()?)?;
+        let config = config.snapshot()?;
+        if includes_by_remote(&config)? {
+            return Err(Error::failed("Only git follows `includeIf \"hasconfig:…\"`."));
+        }
+        git.set_config(&config)?;
         Ok(Self(git))
     }
 
