@@ -309,10 +309,10 @@ fn a_git_that_dies_between_its_commit_and_its_index_leaves_nothing_to_mend() {
     once_before(
         &world,
         "commit",
-        "cp .git/index ../index; git commit -qam Ours; cp ../index .git/index; kill $$",
+        "cp .git/index ../index; git commit -qam Ours; cp ../index .git/index; touch .git/index.lock; kill $$",
     );
     has(world.thumb(&["run", "commit: Ours", "--mode", "auto"]).exits(0).all(), "Committed");
-    assert_eq!(world.sh("git log -1 --format=%s; git status -s"), "Ours");
+    assert_eq!(world.sh("git log -1 --format=%s; git status -s; find .git -name '*.lock'"), "Ours");
 }
 
 #[test]

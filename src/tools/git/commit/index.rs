@@ -1,4 +1,4 @@
-//! The index of its own through which a commit is made, so that nothing the user has staged slips in.
+//! The index of its own for a commit that git cannot make alone, so that nothing the user has staged slips in.
 
 use super::plan::CommitPlan;
 use crate::base::error::{Error, Result};

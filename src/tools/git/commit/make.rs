@@ -7,11 +7,12 @@ use crate::base::text;
 use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::program::Git;
 use crate::clients::git::status::Head;
-use crate::clients::git::{Reader, changes, history};
+use crate::clients::git::{Reader, changes, history, locks};
 use crate::state::policy::secret_scan;
 use crate::tools::git::{inspect, pull, secrets, submodules};
 use crate::tools::scope::Scope;
 use crate::types::event::{CommitEvidence, Outcome, Output};
+use std::time::SystemTime;
 
 /// With the message on standard input.
 const COMMIT: [&str; 5] = ["commit", "-q", "--cleanup=whitespace", "-F", "-"];
@@ -165,6 +166,7 @@ impl NewCommit {
         self.check_head(scope)?;
         let paths: Vec<String> = self.plan.whole.iter().map(|path| format!(":(literal){path}")).collect();
         let args = COMMIT.into_iter().chain(["--only", "--"]).chain(paths.iter().map(String::as_str));
+        let began = SystemTime::now();
         let made = scope.git().feed(&args.collect::<Vec<_>>(), self.message.as_bytes()).await;
         let made = made.map(drop).map_err(Error::from);
         let git = scope.repo.require_git()?;
@@ -172,7 +174,10 @@ impl NewCommit {
         else {
             return self.without_a_commit(made);
         };
-        // git updates the index last, so Stop can come between the two.
+        // git updates the index last, so one that was killed may have left it stale and locked.
+        if made.is_err() {
+            locks::clear_abandoned(scope.repo, began);
+        }
         let output = finish(&git, &commit, None, made.is_err(), scope).await?;
         Ok(Output { committed: self.plan.whole, ..output })
     }
