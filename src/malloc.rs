@@ -48,6 +48,11 @@ unsafe extern "C" fn realloc(memory: *mut u8, size: usize) -> *mut u8 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn free(memory: *mut u8) {
-    // SAFETY: as for `realloc`.
-    unsafe { heap().c_free(memory) }
+    // SAFETY: as for `realloc`, and `errno` as above.
+    unsafe {
+        // Callers read `errno` after freeing, and a wait for the lock can set it.
+        let errno = *libc::__errno_location();
+        heap().c_free(memory);
+        *libc::__errno_location() = errno;
+    }
 }

@@ -79,7 +79,7 @@ impl LeftOut {
     }
 }
 
-/// A change costs as much as the files that are kept, however many are not.
+/// A change does not cost more for the dependencies that have no room, however many they are.
 #[derive(Default)]
 pub(super) struct Room {
     /// The most precious first.
