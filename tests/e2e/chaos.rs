@@ -232,7 +232,8 @@ impl Day {
         }
         let mut ui = Screen::spawn(&self.world, &args, 45, 24);
         if operation == Revert {
-            ui.until("open", |ui| ui.takes_taps()).say("diff").see("▶ 1/");
+            // An earlier fault may have left "revert" as the draft.
+            ui.until("open", |ui| ui.takes_taps()).keys("\x15").say("diff").see("▶ 1/");
             self.injector.arm(kind, at, only_children);
             ui.keys("revert\r");
         }
