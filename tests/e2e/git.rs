@@ -281,6 +281,24 @@ fn a_commit_of_plain_edits_goes_on_top_of_one_that_the_user_makes_meanwhile() {
 }
 
 #[test]
+fn a_line_that_is_written_while_git_reads_the_file_is_not_committed_unseen() {
+    for (step, has_hook) in [("commit", false), ("add", true)] {
+        let world =
+            World::new([call("git", json!({"action": "commit", "message": "Ours", "paths": ["a.txt"]}))]);
+        world.put("a.txt", "shown\n");
+        world.sh("echo staged >> app.rs; git add app.rs");
+        if has_hook {
+            world.put_script(".git/hooks/pre-commit", "true");
+        }
+        let before = world.sh("git rev-parse HEAD");
+        once_before(&world, step, "echo unseen >> a.txt");
+        has(&world.auto()[0], "a.txt changed while it was being committed");
+        assert_eq!(world.sh("git rev-parse HEAD"), before, "{step}");
+        assert_eq!(world.sh("git status -s; cat a.txt"), " M a.txt\nM  app.rs\nshown\nunseen", "{step}");
+    }
+}
+
+#[test]
 fn plain_edits_take_one_git_unless_there_may_be_a_hook_and_the_result_is_the_same() {
     for (set_up, gits) in [
         ("true", "1"),

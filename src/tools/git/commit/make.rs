@@ -144,11 +144,7 @@ impl NewCommit {
             && let Some(other) = self.overtaken_by(&git, &commit, shown_tree)
         {
             // Its tree lacks the other commit's work, so left in place it would revert that.
-            let reference = now.branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
-            let [other, ours] = [other, commit.id].map(|id| id.to_string());
-            let args =
-                ["update-ref", "-m", "thumb: take back a commit that raced", &reference, &other, &ours];
-            scope.git().unstoppable().run(&args).await?;
+            self.take_back(&commit, other, scope).await?;
             return Err(head_moved());
         }
         let replaced = self.head.commit.filter(|_| self.is_amend);
@@ -178,8 +174,27 @@ impl NewCommit {
         if made.is_err() {
             locks::clear_abandoned(scope.repo, began);
         }
+        let is_surely_ours = made.is_ok() && self.has_subject(&commit);
+        if is_surely_ours
+            && let Err(error) = self.plan.check_taken(commit.tree, scope.repo)
+            && let Some(parent) = commit.parent()
+        {
+            self.take_back(&commit, parent, scope).await?;
+            scope.git().unstoppable().on_paths(&["reset", "-q"], &self.plan.whole).await?;
+            return Err(error);
+        }
         let output = finish(&git, &commit, None, made.is_err(), scope).await?;
         Ok(Output { committed: self.plan.whole, ..output })
+    }
+
+    /// Fails, and changes nothing, if the branch has moved on from `commit`.
+    async fn take_back(&self, commit: &Commit, to: ObjectId, scope: Scope<'_>) -> Result<()> {
+        let reference =
+            self.head.branch.as_ref().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let [to, ours] = [to, commit.id].map(|id| id.to_string());
+        let args = ["update-ref", "-m", "thumb: take back a commit that raced", &reference, &to, &ours];
+        scope.git().unstoppable().run(&args).await?;
+        Ok(())
     }
 
     fn new_tip(&self, git: &Reader) -> Result<Option<Commit>> {
@@ -191,6 +206,7 @@ impl NewCommit {
     async fn stage(&self, program: Git<'_>, scope: Scope<'_>) -> Result<ObjectId> {
         let tree = index::stage(&self.plan, self.head.commit, program, scope).await?;
         self.check_head(scope)?;
+        self.plan.check_taken(tree, scope.repo)?;
         Ok(tree)
     }
 
