@@ -203,6 +203,15 @@ fn unwatched_a_conflict_fails_and_finishing_it_takes_no_stray_file() {
 }
 
 #[test]
+fn a_card_warns_that_the_commit_replaces_a_staged_draft() {
+    let world = World::new([]);
+    world.sh("echo draft > a.txt; git add a.txt; echo final > a.txt");
+    has(world.thumb(&["run", "commit: Final"]).all(), "Replaces what is staged in a.txt.");
+    world.sh("git add a.txt");
+    lacks(world.thumb(&["run", "commit: Final"]).all(), "Replaces");
+}
+
+#[test]
 fn a_commit_that_would_lose_or_publish_something_is_refused() {
     for (state, wanted) in [
         ("touch .git/index.lock", "index.lock exists"),

@@ -131,6 +131,7 @@ fn card_for(commit: &NewCommit, has_git: bool) -> Card {
     for (words, paths) in [
         ("Includes your own edits in", &plan.edited_by_user),
         ("Includes edits from another session in", &plan.edited_by_other_session),
+        ("Replaces what is staged in", &plan.staged_otherwise),
         ("Made by a command, so maybe scratch:", &plan.made_by_commands),
     ] {
         card.warnings.extend(listed(paths).map(|paths| format!("{words} {paths}.")));

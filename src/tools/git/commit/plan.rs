@@ -45,6 +45,8 @@ pub(super) struct CommitPlan {
     pub(super) edited_by_other_session: Vec<String>,
     /// New files that the session made by commands alone, as a test or a build does.
     pub(super) made_by_commands: Vec<String>,
+    /// Files with other lines staged where the commit changes them, most often an earlier draft.
+    pub(super) staged_otherwise: Vec<String>,
     pub(super) left_out: Vec<String>,
 }
 
@@ -234,7 +236,7 @@ impl CommitPlan {
     }
 
     /// What git would check itself, if the commit were made from the user's own index.
-    fn check_index(&self, git: &Reader, scope: Scope<'_>) -> Result<()> {
+    fn check_index(&mut self, git: &Reader, scope: Scope<'_>) -> Result<()> {
         let lock = git.own_dir.join("index.lock");
         if lock.exists() {
             return Err(Error::failed(format!("{} exists, so nothing was committed.", lock.display()))
@@ -257,9 +259,10 @@ impl CommitPlan {
             let id = read::comparable(git, path, staged.clone()).id;
             if old.is_some() && [old, new].into_iter().flatten().all(|side| side.version.id != id) {
                 let staged = Some(read::in_git(git, path, staged));
-                if diff::merge(bytes(old), bytes(&staged), bytes(new)).is_some_and(|both| both != bytes(new))
-                {
-                    staged_only.push(path);
+                match diff::merge(bytes(old), bytes(&staged), bytes(new)) {
+                    Some(both) if both == bytes(new) => {}
+                    Some(_) => staged_only.push(path),
+                    None => self.staged_otherwise.push(path.clone()),
                 }
             }
         }
