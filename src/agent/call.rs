@@ -279,7 +279,10 @@ impl Pipeline<'_> {
                 let text = format!("Outcome unknown. {error}\n{}", recovery::DO_NOT_REPEAT);
                 (Outcome::Unknown, Output::new("unknown", text), Some(error))
             }
-            Err(error) => (Outcome::Failed, Output::new("", error.to_string()), None),
+            Err(error) => {
+                let summary = if error.kind == ErrorKind::Cancelled { "stopped" } else { "" };
+                (Outcome::Failed, Output::new(summary, error.to_string()), None)
+            }
         };
         let Workspace { repo, store, .. } = &*self.session.workspace;
         for own in std::mem::take(&mut output.changes) {

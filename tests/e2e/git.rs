@@ -253,6 +253,17 @@ fn a_pull_drops_what_was_forced_away_and_a_stopped_one_is_taken_back() {
     assert_eq!(world.sh("git log --format=%s -3"), "Mine\nTheirs\nAdd app.rs");
 }
 
+#[test]
+fn a_stopped_commit_is_called_stopped() {
+    let world = World::new([]);
+    world.put("a.txt", "new\n");
+    world.put_script(".git/hooks/pre-commit", "echo > ../began; sleep 300");
+    let mut ui = Screen::spawn(&world, &["--mode", "auto"], 45, 24);
+    ui.until("open", |ui| ui.takes_taps()).say("commit: Ours");
+    world.await_file("../began");
+    ui.tap("Stop").see("git commit  stopped");
+}
+
 /// Puts a `git` on PATH that runs `script` once, before the real one gets a command with the word `before`.
 pub(crate) fn once_before(world: &World, before: &str, script: &str) {
     let git = world.sh("command -v git");
