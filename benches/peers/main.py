@@ -63,7 +63,11 @@ class Bench:
         script = f"echo >> {FILE}; {COMMIT}; {PUSH}"
         nothing = work.typical(self.rounds, lambda: place.run(["true"]).wall_ms)
         git = work.typical(self.rounds, lambda: place.run(["sh", "-ec", script]).wall_ms)
-        return f"With no agent, `true` takes {nothing:.1f} ms, and git's own commit and push {git:.0f} ms."
+        cpu = work.typical(self.rounds, lambda: place.run(["sh", "-ec", script]).cpu_ms)
+        return (
+            f"With no agent, `true` takes {nothing:.1f} ms, "
+            f"and git's own commit and push {git:.0f} ms, with {cpu:.0f} ms of CPU."
+        )
 
     def grow(self, thumb: Agent, case: growth.Case) -> list[list[str]]:
         def at(size: int) -> list[growth.Growth]:
