@@ -301,6 +301,29 @@ fn a_commit_of_plain_edits_goes_on_top_of_one_that_the_user_makes_meanwhile() {
 }
 
 #[test]
+fn a_commit_that_the_user_makes_right_after_thumbs_is_not_taken_for_it() {
+    for is_killed in [false, true] {
+        let world = World::new([]);
+        world.sh("echo \"thumb's\" | tee a.txt > new.txt");
+        let mine = "unset GIT_INDEX_FILE; rm $0; echo mine >> app.rs; git commit -qm Mine app.rs";
+        let wait = if is_killed { "echo > ../began; sleep 300" } else { "true" };
+        world.put_script(".git/hooks/post-commit", &format!("{mine}; {wait}"));
+        let child = world.spawn(&["run", "commit: Ours", "--mode", "auto"]);
+        if is_killed {
+            world.await_file("../began");
+            signal(child.id(), libc::SIGKILL);
+        }
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        if is_killed {
+            world.thumb(&["recover"]).exits(0);
+        } else {
+            has(ran.exits(0).all(), "Ours (a.txt, new.txt)");
+        }
+        assert_eq!(world.sh("git log -2 --format=%s; git status -s"), "Mine\nOurs", "{is_killed}");
+    }
+}
+
+#[test]
 fn a_line_that_is_written_while_git_reads_the_file_is_not_committed_unseen() {
     for (step, has_hook) in [("commit", false), ("add", true)] {
         let world =

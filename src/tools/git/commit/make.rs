@@ -6,8 +6,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::program::Git;
+use crate::clients::git::reader::Staged;
 use crate::clients::git::status::Head;
-use crate::clients::git::{Reader, changes, history, locks};
+use crate::clients::git::{Reader, changes, history, locks, read};
 use crate::state::policy::secret_scan;
 use crate::tools::git::{inspect, pull, secrets, submodules};
 use crate::tools::scope::Scope;
@@ -135,7 +136,7 @@ impl NewCommit {
         // Stop, or a post-commit hook, can end git after the commit exists.
         // But if git failed, a new commit may also be the user's, from another shell.
         let is_ours = |commit: &Commit| made.is_ok() || commit.tree == shown_tree || self.has_subject(commit);
-        let Some(commit) = self.new_tip(&git)?.filter(is_ours) else {
+        let Some(commit) = self.new_commit(&git)?.filter(is_ours) else {
             return self.without_a_commit(made);
         };
         let now = git.head()?;
@@ -166,7 +167,7 @@ impl NewCommit {
         let made = scope.git().feed(&args.collect::<Vec<_>>(), self.message.as_bytes()).await;
         let made = made.map(drop).map_err(Error::from);
         let git = scope.repo.require_git()?;
-        let Some(commit) = self.new_tip(&git)?.filter(|commit| made.is_ok() || self.has_subject(commit))
+        let Some(commit) = self.new_commit(&git)?.filter(|commit| made.is_ok() || self.has_subject(commit))
         else {
             return self.without_a_commit(made);
         };
@@ -197,9 +198,16 @@ impl NewCommit {
         Ok(())
     }
 
-    fn new_tip(&self, git: &Reader) -> Result<Option<Commit>> {
-        let tip = git.head()?.commit.filter(|tip| Some(*tip) != self.head.commit);
-        Ok(tip.and_then(|tip| git.commit(tip).ok()))
+    /// The new tip, unless the user has already committed on top of ours.
+    fn new_commit(&self, git: &Reader) -> Result<Option<Commit>> {
+        let now = git.head()?;
+        let tip = now.commit.filter(|tip| Some(*tip) != self.head.commit);
+        let Some(tip) = tip.and_then(|tip| git.commit(tip).ok()) else { return Ok(None) };
+        if self.is_rebase() || self.has_subject(&tip) || now.branch != self.head.branch {
+            return Ok(Some(tip));
+        }
+        let newer = history::commits(git, tip.id, self.head.commit.as_slice(), history::MAX_COMMITS)?;
+        Ok(newer.into_iter().find(|commit| self.has_subject(commit)).or(Some(tip)))
     }
 
     /// Returns the tree that the commit should have.
@@ -297,7 +305,8 @@ async fn finish(
     syncs_index: bool,
     scope: Scope<'_>,
 ) -> Result<Output> {
-    let committed = history::changed_paths(git, replaced.or(commit.parent()), commit.id)?;
+    let before = replaced.or(commit.parent());
+    let committed = history::changed_paths(git, before, commit.id)?;
     let files =
         if committed.is_empty() { "no file changed".to_owned() } else { text::some_of(&committed, 10) };
     let mut text = match replaced {
@@ -310,7 +319,15 @@ async fn finish(
         text += " The old commit was pushed, so only a forced push can replace it.";
     }
     let program = scope.git().unstoppable();
-    if syncs_index && let Err(failed) = program.on_paths(&["reset", "-q"], &committed).await {
+    // After a later commit, only what is still staged as it was before this one is surely stale.
+    let is_tip = git.head()?.commit == Some(commit.id);
+    let is_stale = |path: &&String| match (git.staged(path), read::version_in(git, before, path)) {
+        (Ok(Staged::File(staged)), Ok(Some(old))) => staged == old,
+        (Ok(Staged::Nothing), Ok(None)) => true,
+        _ => false,
+    };
+    let stale: Vec<&String> = committed.iter().filter(|path| is_tip || is_stale(path)).collect();
+    if syncs_index && let Err(failed) = program.on_paths(&["reset", "-q"], &stale).await {
         text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
     }
     Ok(Output { committed, ..Output::new(commit.id.short(), text) })
@@ -345,9 +362,7 @@ async fn examine_own(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Out
     let newer = history::commits(&git, tip, before.as_slice(), history::MAX_COMMITS)?;
     let has_subject = |commit: &&Commit| commit.subject().contains(&evidence.subject);
     match newer.iter().filter(has_subject).find(|commit| commit.parent() == parent) {
-        Some(commit) => {
-            Ok((Outcome::Succeeded, finish(&git, commit, replaced, commit.id == tip, scope).await?))
-        }
+        Some(commit) => Ok((Outcome::Succeeded, finish(&git, commit, replaced, true, scope).await?)),
         None if newer.iter().any(|commit| has_subject(&commit)) => {
             let text =
                 "A commit with that message came on top of another, and may revert it. Check `git log -p`.";
