@@ -1,6 +1,6 @@
 //! Amends, tags and `show`; and switches, merges and clones that are cut short or raced.
 
-use crate::git::once_before;
+use crate::git_races::once_before;
 use crate::support::*;
 
 fn git_with(arguments: Value) -> Turn {

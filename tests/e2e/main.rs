@@ -15,6 +15,7 @@ mod exclude;
 mod files;
 mod git;
 mod git_actions;
+mod git_races;
 mod github;
 mod handoff;
 mod import;
