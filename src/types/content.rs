@@ -24,6 +24,11 @@ impl Version {
     pub(crate) fn is_stamp(&self) -> bool {
         self.id.starts_with("stat:")
     }
+
+    /// Neither a symlink nor a submodule.
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.mode, PLAIN | EXECUTABLE)
+    }
 }
 
 /// What one effect did to one file. `None` is no file.

@@ -1,7 +1,7 @@
 //! Who changed what, and when. Only the `git` program follows a file through its renames.
 
 use super::object::Commit;
-use super::program::Git;
+use super::program::{Git, literal};
 use crate::base::error::Result;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -53,7 +53,7 @@ pub(crate) async fn entries(
     follows_renames: bool,
 ) -> Result<Vec<LogEntry>> {
     let most = format!("--max-count={MAX_ENTRIES}");
-    let pathspec = path.map(|path| format!(":(literal){path}"));
+    let pathspec = path.map(literal);
     let mut args =
         vec!["log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%at%n%aN%n%s", &most];
     args.extend(follows_renames.then_some("--follow"));

@@ -54,6 +54,11 @@ pub(crate) struct Git<'a> {
     pub(crate) runs_hooks: bool,
 }
 
+/// A pathspec for just this path, whatever wildcards or magic its name holds.
+pub(crate) fn literal(path: impl AsRef<str>) -> String {
+    format!(":(literal){}", path.as_ref())
+}
+
 impl Git<'_> {
     /// For the step that puts the repo back in order, which Stop must not cut short.
     pub(crate) fn unstoppable(self) -> Self {
@@ -79,7 +84,7 @@ impl Git<'_> {
         if paths.is_empty() {
             return Ok(());
         }
-        let input: String = paths.iter().map(|path| format!(":(literal){}\0", path.as_ref())).collect();
+        let input: String = paths.iter().map(|path| literal(path) + "\0").collect();
         let args = [args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
         self.feed(&args, input.as_bytes()).await.map(drop)
     }

@@ -116,7 +116,7 @@ fn has_other_id(git: &Reader, path: &str, version: &Version) -> bool {
 }
 
 fn is_rewritten(git: &Reader, path: &str, version: &Version) -> bool {
-    matches!(version.mode, PLAIN | EXECUTABLE) && git.attributes(path).is_ok_and(|found| found.rewrites())
+    version.is_file() && git.attributes(path).is_ok_and(|found| found.rewrites())
 }
 
 pub(crate) fn converts_line_ends(git: &Reader, path: &str) -> bool {

@@ -6,6 +6,7 @@ use crate::base::text;
 use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
 use crate::clients::git::object::{Commit, ObjectId};
+use crate::clients::git::program::literal;
 use crate::clients::git::{Repo, history, read};
 use crate::tools::review::uncommitted_paths;
 use crate::tools::scope::Scope;
@@ -184,7 +185,7 @@ pub(super) async fn log(
     } else {
         let range = from.map_or(tip.to_string(), |from| format!("{from}..{tip}"));
         let mut args = vec!["rev-list".to_owned(), format!("--max-count={limit}"), range, "--".to_owned()];
-        args.extend(paths.iter().map(|path| format!(":(literal){path}")));
+        args.extend(paths.iter().map(literal));
         let listing = scope.git().run(&args.iter().map(String::as_str).collect::<Vec<_>>()).await?;
         listing.lines().map(str::parse).collect::<Result<_>>()?
     };

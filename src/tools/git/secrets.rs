@@ -8,7 +8,7 @@ use crate::clients::git::object::ObjectId;
 use crate::clients::git::read;
 use crate::state::policy::secret_scan::{self, SecretLine};
 use crate::tools::scope::Scope;
-use crate::types::content::{Content, EXECUTABLE, PLAIN};
+use crate::types::content::Content;
 use crate::types::event::{Card, CardKind};
 use crate::types::permission::Risk;
 use std::collections::HashSet;
@@ -73,7 +73,7 @@ pub(super) fn in_text(text: &[u8], place: &str) -> Vec<String> {
 fn is_encrypted(content: &Content, path: &str, scope: Scope<'_>) -> Result<Option<bool>> {
     /// The second is OpenSSL's "Salted", in base64.
     const HEADERS: [&[u8]; 2] = [b"\0GITCRYPT\0", b"U2FsdGVk"];
-    let is_file = matches!(content.version.mode, PLAIN | EXECUTABLE) && content.bytes.as_deref() != Some(b"");
+    let is_file = content.version.is_file() && content.bytes.as_deref() != Some(b"");
     let Some(git) = scope.repo.git()?.filter(|_| is_file) else { return Ok(None) };
     let Some(filter) = git.attributes(path)?.filter.filter(|filter| filter.contains("crypt")) else {
         return Ok(None);

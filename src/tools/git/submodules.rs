@@ -4,6 +4,7 @@ use super::checkout;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::clients::git::object::ObjectId;
+use crate::clients::git::program::literal;
 use crate::clients::git::{Reader, read};
 use crate::tools::scope::Scope;
 use crate::types::content::SUBMODULE;
@@ -39,7 +40,7 @@ pub(super) async fn follow(before: Option<ObjectId>, scope: Scope<'_>) -> Result
             "\nThe submodule {names} is still at its old commit. `git submodule update` moves it."
         ));
     }
-    let paths: Vec<String> = stale.iter().map(|path| format!(":(literal){path}")).collect();
+    let paths: Vec<String> = stale.iter().map(literal).collect();
     let mut args = vec!["submodule", "update", "--recursive", "--"];
     args.extend(paths.iter().map(String::as_str));
     match checkout::run_git(scope.git(), &args, scope).await {

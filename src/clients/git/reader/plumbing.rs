@@ -4,6 +4,7 @@ use super::queries::Queries;
 use super::source::{Attributes, Difference, Move, Source, Staged};
 use crate::base::error::{Error, Result};
 use crate::clients::git::object::{self, ObjectId, TreeEntry};
+use crate::clients::git::program::literal;
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::Version;
 use std::path::PathBuf;
@@ -59,7 +60,7 @@ impl Plumbing {
 
     /// A file that git lists twice comes once, as deleted.
     pub(super) fn status_of(&self, paths: &[&str]) -> Result<Vec<DirtyFile>> {
-        let paths: Vec<String> = paths.iter().map(|path| format!(":(literal){path}")).collect();
+        let paths: Vec<String> = paths.iter().map(literal).collect();
         let args: Vec<&str> = ["--"].into_iter().chain(paths.iter().map(String::as_str)).collect();
         let mut files = self.status_with(true, &args)?;
         files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -168,8 +169,7 @@ impl Source for Plumbing {
 
     fn entry(&self, root: ObjectId, path: &str) -> Result<Option<Version>> {
         if path.contains('\n') {
-            let listing =
-                self.text(&["ls-tree", "-z", &root.to_string(), "--", &format!(":(literal){path}")])?;
+            let listing = self.text(&["ls-tree", "-z", &root.to_string(), "--", &literal(path)])?;
             let [mode, _, id, ..] = listing.split([' ', '\t']).collect::<Vec<_>>()[..] else {
                 return Ok(None);
             };
@@ -244,7 +244,7 @@ impl Source for Plumbing {
     }
 
     fn is_unwatched(&self, path: &str) -> Result<bool> {
-        let listing = self.text(&["ls-files", "-v", "--", &format!(":(literal){path}")])?;
+        let listing = self.text(&["ls-files", "-v", "--", &literal(path)])?;
         Ok(listing.starts_with(['S', 's', 'h']))
     }
 

@@ -5,7 +5,7 @@ use super::plan::CommitPlan;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::git::object::{Commit, ObjectId};
-use crate::clients::git::program::Git;
+use crate::clients::git::program::{Git, literal};
 use crate::clients::git::reader::Staged;
 use crate::clients::git::status::Head;
 use crate::clients::git::{Reader, changes, history, locks, read};
@@ -161,7 +161,7 @@ impl NewCommit {
     /// One git in place of four. It builds on whatever HEAD is by then, so it cannot revert a commit that raced.
     async fn make_in_one_step(self, scope: Scope<'_>) -> Result<Output> {
         self.check_head(scope)?;
-        let paths: Vec<String> = self.plan.whole.iter().map(|path| format!(":(literal){path}")).collect();
+        let paths: Vec<String> = self.plan.whole.iter().map(literal).collect();
         let args = COMMIT.into_iter().chain(["--only", "--"]).chain(paths.iter().map(String::as_str));
         let began = SystemTime::now();
         let made = scope.git().feed(&args.collect::<Vec<_>>(), self.message.as_bytes()).await;
@@ -318,19 +318,27 @@ async fn finish(
     if replaced.is_some_and(|replaced| history::is_pushed(git, replaced).unwrap_or(false)) {
         text += " The old commit was pushed, so only a forced push can replace it.";
     }
-    let program = scope.git().unstoppable();
-    // After a later commit, only what is still staged as it was before this one is surely stale.
+    let stale = if syncs_index { stale_in_index(git, commit, before, &committed)? } else { Vec::new() };
+    if let Err(failed) = scope.git().unstoppable().on_paths(&["reset", "-q"], &stale).await {
+        text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
+    }
+    Ok(Output { committed, ..Output::new(commit.id.short(), text) })
+}
+
+/// After a later commit, only what is still staged as it was `before` this one is surely stale.
+fn stale_in_index<'p>(
+    git: &Reader,
+    commit: &Commit,
+    before: Option<ObjectId>,
+    committed: &'p [String],
+) -> Result<Vec<&'p String>> {
     let is_tip = git.head()?.commit == Some(commit.id);
-    let is_stale = |path: &&String| match (git.staged(path), read::version_in(git, before, path)) {
+    let is_as_before = |path: &str| match (git.staged(path), read::version_in(git, before, path)) {
         (Ok(Staged::File(staged)), Ok(Some(old))) => staged == old,
         (Ok(Staged::Nothing), Ok(None)) => true,
         _ => false,
     };
-    let stale: Vec<&String> = committed.iter().filter(|path| is_tip || is_stale(path)).collect();
-    if syncs_index && let Err(failed) = program.on_paths(&["reset", "-q"], &stale).await {
-        text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
-    }
-    Ok(Output { committed, ..Output::new(commit.id.short(), text) })
+    Ok(committed.iter().filter(|path| is_tip || is_as_before(path)).collect())
 }
 
 pub(crate) async fn examine(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {

@@ -13,7 +13,7 @@ use crate::tools::git::{is_under, submodules};
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
 use crate::tools::scope::Scope;
 use crate::tools::session_changes;
-use crate::types::content::{Change, Content, EXECUTABLE, PLAIN, SUBMODULE, Version};
+use crate::types::content::{Change, Content, SUBMODULE, Version};
 use crate::types::diff;
 use crate::types::event::{Event, Evidence};
 use crate::types::log::Log;
@@ -141,9 +141,8 @@ impl CommitPlan {
 
     /// Whether `git commit --only` makes just this commit: whole edits to files that git knows, and no hook to change them.
     pub(super) fn git_can_take_alone(&self, git: &Reader) -> bool {
-        let is_file = |content: &Option<Content>| {
-            content.as_ref().is_some_and(|content| matches!(content.version.mode, PLAIN | EXECUTABLE))
-        };
+        let is_file =
+            |content: &Option<Content>| content.as_ref().is_some_and(|content| content.version.is_file());
         let is_whole_edit = |file: &FileChange| {
             is_file(&file.old)
                 && is_file(&file.new)
