@@ -65,6 +65,18 @@ impl Screen {
         }
     }
 
+    /// A frame counts as shown once thumb has run on past writing it. On a busy machine a test can read
+    /// the frame and answer it sooner, as no person could.
+    fn let_frame_count(&mut self) {
+        let deadline = Instant::now() + Duration::from_secs(1);
+        let stat = format!("/proc/{}/stat", self.pid());
+        while std::fs::read_to_string(&stat).is_ok_and(|stat| stat.contains(") R "))
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
     pub(crate) fn text(&mut self) -> String {
         self.pump();
         self.parser
@@ -106,7 +118,9 @@ impl Screen {
         self.until(&format!("a card with {wanted:?}"), |screen| {
             let text = screen.text();
             text.contains(wanted) && text.contains("Deny")
-        })
+        });
+        self.let_frame_count();
+        self
     }
 
     #[track_caller]
@@ -121,9 +135,10 @@ impl Screen {
 
     /// A line, and a user's pause before the next.
     pub(crate) fn say(&mut self, line: &str) -> &mut Self {
+        self.pump();
+        self.let_frame_count();
         // A thumb that was kept from running would read both lines at once, as one paste. A finger that
         // lifts does nothing but end the burst.
-        self.pump();
         let lift = if self.takes_taps() { "\x1b[<0;1;1m" } else { "" };
         self.keys(&format!("{line}\r{lift}"));
         std::thread::sleep(Duration::from_millis(200));
@@ -139,6 +154,7 @@ impl Screen {
             let found =
                 text.lines().map(str::to_owned).enumerate().filter(|(_, line)| line.contains(label)).last();
             if found != place {
+                self.let_frame_count();
                 (place, since) = (found, Instant::now());
             }
             place.is_some() && since.elapsed() >= LOOK
