@@ -15,8 +15,8 @@ use crate::tools::registry;
 use crate::tools::scope::{Scope, User};
 use crate::tools::tool::{CallDetail, ToolKind};
 use crate::types::event::{Ask, Authority, Card, CardKind, Decision, Event, Lapse, Shipment};
-use crate::types::log::Unanswered;
 use crate::types::message::Call;
+use crate::types::open_calls::Unanswered;
 use crate::types::permission::Risk;
 use std::os::unix::fs::MetadataExt;
 use std::pin::Pin;
@@ -80,7 +80,7 @@ impl Authorizer<'_> {
             } else if call != self.as_reworded(&next.call) {
                 continue;
             }
-            let shown = self.session.with_log(|log| log.waiting().cloned());
+            let shown = self.session.with_index(|index| index.waiting().cloned());
             let lapse = shown.as_ref().and_then(|ask| self.lapse_of(ask, prepared.as_ref().ok()));
             if lapse.is_some() {
                 self.mailbox.decision.take();
@@ -133,7 +133,7 @@ impl Authorizer<'_> {
     }
 
     fn as_reworded(&self, call: &Call) -> Call {
-        let words = self.session.with_log(|log| log.rewording(&call.id).map(str::to_owned));
+        let words = self.session.with_index(|index| index.rewording(&call.id).map(str::to_owned));
         words.map_or_else(
             || call.clone(),
             |words| calls::reworded(call, self.session.tools.meaning(call).1, &words),
@@ -239,14 +239,14 @@ impl Authorizer<'_> {
         let only_looks = matches!(effect.card.kind, CardKind::Question(_))
             || (effect.evidence.is_none() && effect.card.kind == CardKind::Approval)
             || effect.risk == Risk::Look;
-        if !next.by_user && !only_looks && self.session.with_log(|log| log.is_planning()) {
+        if !next.by_user && !only_looks && self.session.with_index(|index| index.is_planning()) {
             return Err(Error::failed("Not run: in plan mode nothing may be changed.")
                 .hint("Finish looking, then answer with your plan."));
         } else if gate.needs_card() {
             return Ok(None);
         }
         let input = PolicyInput {
-            mode: self.session.with_log(|log| log.mode()),
+            mode: self.session.with_index(|index| index.mode()),
             risk: effect.risk,
             is_commanded: effect.is_commanded && next.by_user,
             takes_grants: self.session.tools.kind(&next.call).takes_grants(),
@@ -276,7 +276,7 @@ impl Authorizer<'_> {
 
     /// Takes a decision that another process left for the waiting card, unless there is one from here.
     fn collect_decision(&self) -> Result<()> {
-        let waiting = self.session.with_log(|log| log.waiting().map(|ask| ask.id.clone()));
+        let waiting = self.session.with_index(|index| index.waiting().map(|ask| ask.id.clone()));
         if let Some(ask) = waiting
             && !self.mailbox.has_decision()
             && let Some(decision) = self.session.workspace.store.posted(&ask)?

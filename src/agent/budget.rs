@@ -1,12 +1,14 @@
 //! What a run may spend. The limits and the spending are both in the log, so they hold across an approval.
 
 use super::protocol::RunPolicy;
+use super::session::Session;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::clients::automation::android;
 use crate::state::schedule;
 use crate::types::event::{Event, Outcome};
 use crate::types::log::Log;
+use crate::types::log_index::LogIndex;
 use crate::types::settings::Limits;
 use crate::types::spending::Spending;
 use std::cell::Cell;
@@ -90,15 +92,14 @@ impl Budget {
         }
     }
 
-    pub(super) fn check_call(&self, log: Log<'_>) -> Result<()> {
-        // Each call is an event, so with fewer events than the lowest limit there is no need to count.
-        let is_far = |(own, events): (Limits, Log<'_>)| {
-            own.or(UNATTENDED).max_tool_calls.is_some_and(|most| (events.0.len() as u64) < most)
-        };
-        if log.budget().is_some_and(is_far) {
+    pub(super) fn check_call(&self, session: &Session) -> Result<()> {
+        let (own, calls) = session.with_index(LogIndex::call_budget);
+        let lowest = if self.policy == RunPolicy::Interactive { INTERACTIVE } else { UNATTENDED };
+        // An exact count reads the whole run.
+        if own.or(lowest).max_tool_calls.is_none_or(|most| calls < most) {
             return Ok(());
         }
-        let (limits, spent) = self.limits_and_spending(log);
+        let (limits, spent) = session.with_log(|log| self.limits_and_spending(log));
         check(spent.calls, limits.max_tool_calls, "tool call", "max-tool-calls")
     }
 }

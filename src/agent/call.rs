@@ -26,8 +26,8 @@ use crate::types::ending::{self, Ending};
 use crate::types::event::{
     Ask, Authority, CallResult, CardKind, Decision, Event, Evidence, NotRun, Outcome, Output, Receipt, Status,
 };
-use crate::types::log::Unanswered;
 use crate::types::message::Call;
+use crate::types::open_calls::Unanswered;
 use crate::types::permission::Risk;
 use crate::types::snapshot::Snapshot;
 use std::sync::Arc;
@@ -89,7 +89,7 @@ impl Pipeline<'_> {
             .take_while(|look| open.len() > 1 && may_overlap(look))
             .map(|look| (look, text::new_id()))
             .collect();
-        if looks.len() < 2 || self.session.with_log(|log| log.waiting().is_some()) {
+        if looks.len() < 2 || self.session.with_index(|index| index.waiting().is_some()) {
             return Ok(false);
         }
         let events = self.session.events();
@@ -100,7 +100,7 @@ impl Pipeline<'_> {
         if self.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
-        let mode = self.session.with_log(|log| log.mode());
+        let mode = self.session.with_index(|index| index.mode());
         let needs_nothing = |effect: &Result<Effect<'_>>| match effect {
             Ok(effect) => effect.evidence.is_none() && !mode.asks_about(effect.risk),
             Err(_) => true,
@@ -109,11 +109,14 @@ impl Pipeline<'_> {
             prepared.into_iter().take_while(needs_nothing).map(async |effect| effect?.execute().await);
         let outputs = overlap::all(running).await;
         let has_run = !outputs.is_empty();
+        let output_limit = scopes[0].output_limit;
+        // Or the log would be copied to take a result.
+        drop(events);
         for ((look, _), output) in looks.iter().zip(outputs) {
-            self.session.with_log(|log| self.authorizer.budget.check_call(log))?;
+            self.authorizer.budget.check_call(self.session)?;
             let has_failed = !output.as_ref().is_ok_and(|output| !output.is_failure);
             let ends_reply = has_failed && self.do_later_calls_depend_on(look);
-            self.record(look, Attempt::without_receipt(output), scopes[0].output_limit)?;
+            self.record(look, Attempt::without_receipt(output), output_limit)?;
             if ends_reply {
                 break;
             }
@@ -155,7 +158,10 @@ impl Pipeline<'_> {
             attempt.output =
                 Step { session, model, mailbox, budget, cancel }.ask_helper(prompt, scope).await?;
         }
-        self.record(next, attempt, scope.output_limit)?;
+        let output_limit = scope.output_limit;
+        // Or the log would be copied to take the result.
+        drop(events);
+        self.record(next, attempt, output_limit)?;
         gate.check_halt()?;
         Ok(None)
     }
@@ -293,7 +299,8 @@ impl Pipeline<'_> {
             }
         }
         output.changes.extend(changes);
-        if let Some(words) = self.session.with_log(|log| log.rewording(&call.call.id).map(str::to_owned))
+        if let Some(words) =
+            self.session.with_index(|index| index.rewording(&call.call.id).map(str::to_owned))
             && !call.by_user
         {
             output.text += &format!("\n[On its card, the user changed your words to: {words}]");
@@ -374,11 +381,11 @@ impl Pipeline<'_> {
     }
 
     fn does_an_open_call_ship(&self) -> bool {
-        self.session.with_log(|log| {
-            let open = log.open_calls();
-            let last = open.back().map(|(call, _)| call.id.clone());
+        self.session.with_index(|index| {
+            let open = index.open_calls();
+            let last = open.iter().next_back().map(|open| open.call.id.clone());
             let ships = *self.session.nothing_ships_up_to.borrow() != last
-                && open.iter().any(|(call, _)| self.session.tools.kind(call).ships());
+                && open.iter().any(|open| self.session.tools.kind(&open.call).ships());
             if !ships {
                 self.session.nothing_ships_up_to.replace(last);
             }

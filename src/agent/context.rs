@@ -105,7 +105,7 @@ fn repo_state(repo: &Repo, snapshot: &Snapshot, steering: &Instructions) -> Resu
 pub(crate) fn report(session: &Session, endpoint: &Endpoint) -> Result<String> {
     // What the next prompt would send, so that this is true before the first one too.
     let setup = Setup::of(&session.workspace)?;
-    let mut events = session.events();
+    let mut events = session.events().to_vec();
     let unsent = refresh(Log(&events), session, None, endpoint.context)?;
     events.extend(unsent.into_iter().map(Into::into));
     if Log(&events).preamble().is_none() {

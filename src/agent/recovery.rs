@@ -87,7 +87,7 @@ pub(super) async fn settle_own(session: &Session, cancel: &CancellationToken) ->
 /// Settles `journal`'s session, which may belong to another repo than `scope`'s.
 pub(crate) async fn settle(journal: &mut Journal, repo: &str, scope: Scope<'_>) -> Result<()> {
     let repo = scope.repo.moved_to(repo);
-    let events = settlement(Log(&journal.events), Scope { repo: &repo, ..scope }).await?;
+    let events = settlement(journal.log(), Scope { repo: &repo, ..scope }).await?;
     journal.append_all(scope.store, events)
 }
 
@@ -120,7 +120,7 @@ pub(crate) async fn recheck(scope: Scope<'_>) -> Result<Vec<String>> {
                         | Evidence::Branch { .. }
                 )
         };
-        let Some(receipt) = Log(&journal.events).receipts().find(can_be_rechecked).cloned() else { continue };
+        let Some(receipt) = journal.log().receipts().find(can_be_rechecked).cloned() else { continue };
         let (outcome, output) = examine(&receipt, Scope { repo: &repo, ..scope }).await?;
         found.push(format!("{}: {}", receipt.title.trim(), output.text));
         if outcome != Outcome::Unknown {

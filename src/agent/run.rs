@@ -22,6 +22,7 @@ use crate::tools::{plan, trust};
 use crate::types::ending::{self, Conclusion, Ending};
 use crate::types::event::{Event, Source, Status};
 use crate::types::log::Log;
+use crate::types::open_calls::Unanswered;
 use crate::types::settings::Limits;
 use crate::types::snapshot::Snapshot;
 use std::rc::Rc;
@@ -104,11 +105,9 @@ impl Run {
             let model = &*mailbox.model.borrow().clone().unwrap_or_else(|| self.settings.model.clone());
             if cancel.is_cancelled() {
                 return Err(Error::cancelled());
-            } else if let open @ [next, ..] =
-                &session.with_log(|log| log.first_unanswered(MAX_OVERLAPPING))[..]
-            {
+            } else if let open @ [next, ..] = &self.next_calls()[..] {
                 if !next.by_user {
-                    session.with_log(|log| budget.check_call(log))?;
+                    budget.check_call(session)?;
                 }
                 let authorizer = Authorizer { session, mailbox, budget };
                 let pipeline = Pipeline { session, model, hooks, authorizer, cancel };
@@ -156,6 +155,10 @@ impl Run {
                 }
             }
         }
+    }
+
+    fn next_calls(&self) -> Vec<Unanswered> {
+        self.session.with_index(|index| index.open_calls().iter().take(MAX_OVERLAPPING).cloned().collect())
     }
 
     /// The card comes before a prompt, so that the hooks see that prompt and the model is offered the servers.

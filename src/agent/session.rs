@@ -12,6 +12,7 @@ use crate::tools::registry::Registry;
 use crate::tools::scope::Scope;
 use crate::types::event::Event;
 use crate::types::log::Log;
+use crate::types::log_index::LogIndex;
 use crate::types::snapshot::Snapshot;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -35,12 +36,17 @@ impl Session {
         self.journal.borrow().session.clone()
     }
 
-    pub(crate) fn events(&self) -> Vec<Arc<Event>> {
-        self.journal.borrow().events.clone()
+    pub(crate) fn events(&self) -> Arc<Vec<Arc<Event>>> {
+        self.journal.borrow().events()
     }
 
     pub(crate) fn with_log<T>(&self, read: impl FnOnce(Log<'_>) -> T) -> T {
-        read(Log(&self.journal.borrow().events))
+        read(self.journal.borrow().log())
+    }
+
+    /// For what is asked at every call.
+    pub(super) fn with_index<T>(&self, read: impl FnOnce(&LogIndex) -> T) -> T {
+        read(self.journal.borrow().index())
     }
 
     pub(crate) fn memory(&self) -> Memory<'_> {

@@ -12,7 +12,6 @@ use crate::state::workspace::Workspace;
 use crate::tools::git;
 use crate::types::ending::Ending;
 use crate::types::event::{Decision, Event, Status};
-use crate::types::log::Log;
 use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
@@ -56,7 +55,7 @@ impl Handover<'_> {
         let Some(mut journal) = Journal::try_open(self.store, self.session, self.repo)? else {
             return Ok(None);
         };
-        if Log(&journal.events).waiting().is_none_or(|waiting| waiting.id != self.ask) {
+        if journal.log().waiting().is_none_or(|waiting| waiting.id != self.ask) {
             return Ok(None);
         }
         // A denial has no run to go on with once the repo is gone, but must still clear the card.
@@ -133,7 +132,7 @@ fn logged_ending(mut events: impl Iterator<Item = Event>, ask: &str, decision: &
 /// Whether the waiting calls need a key that the run had only from its environment, which a button's process lacks.
 pub(crate) fn lacks_a_key(opened: &Opened, had_token: bool) -> Result<bool> {
     let Workspace { install, repo, .. } = &opened.workspace;
-    let open = Log(&opened.journal.events).unanswered();
+    let open = opened.journal.log().unanswered();
     let lacks_model_key = opened.model.check().is_err();
     let url = repo.git()?.and_then(|git| history::default_remote_url(&git));
     let is_on_github = url.is_some_and(|url| install.github.serves(&url));

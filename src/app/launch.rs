@@ -13,7 +13,6 @@ use crate::system::process::Launcher;
 use crate::tools::jobs::Jobs;
 use crate::tools::registry::Registry;
 use crate::tools::scope::Scope;
-use crate::types::log::Log;
 use crate::types::permission::Mode;
 use crate::types::schedule::QUEUE;
 use crate::types::settings::{Limits, ModelChoice};
@@ -97,7 +96,7 @@ impl LaunchOptions {
 
     /// Like `open_with`, but in the session's own mode unless another was asked for.
     pub(crate) fn resume(self, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
-        let mode = self.mode.or(Some(Log(&journal.events).mode()));
+        let mode = self.mode.or(Some(journal.log().mode()));
         Self { mode, ..self }.open_with(install, store, journal)
     }
 
@@ -111,7 +110,7 @@ impl LaunchOptions {
     }
 
     fn open_in(self, repo: Repo, install: Installation, store: Store, journal: Journal) -> Result<Opened> {
-        let remembered = Log(&journal.events).flags().filter(|_| !self.flags.names_a_model());
+        let remembered = journal.log().flags().filter(|_| !self.flags.names_a_model());
         let flags = match remembered {
             Some(remembered) => {
                 ModelChoice { effort: self.flags.effort.or(remembered.effort), ..remembered.clone() }

@@ -13,7 +13,6 @@ use crate::state::schedule::{self, Progress, timer};
 use crate::system::phone::Capability;
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
-use crate::types::log::Log;
 use crate::types::schedule::{Occurrence, QUEUE};
 use std::time::Instant;
 
@@ -128,7 +127,7 @@ impl Queue<'_> {
         let folder = store.session(&task.id)?.map(|session| session.repo);
         let mut journal = Journal::try_open(&store, &task.id, folder.as_ref().unwrap_or(&plan.repo))?
             .ok_or_else(|| journal::in_use(&task.id))?;
-        let op = if Log(&journal.events).turn().is_some() {
+        let op = if journal.log().turn().is_some() {
             Op::Start(Task::Resume)
         } else {
             commands::op(&plan.prompt, Vec::new()).map_err(|ending| Error::failed(ending.text))?

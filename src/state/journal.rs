@@ -6,6 +6,7 @@ use crate::state::store::{SessionLock, Store};
 use crate::types::ending;
 use crate::types::event::{Decision, Event};
 use crate::types::log::Log;
+use crate::types::log_index::LogIndex;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,7 +20,9 @@ pub(crate) enum SessionChoice {
 pub(crate) struct Journal {
     pub(crate) session: String,
     pub(crate) repo: String,
-    pub(crate) events: Vec<Arc<Event>>,
+    /// Shared with whoever reads it across a wait, and copied only if it grows meanwhile.
+    events: Arc<Vec<Arc<Event>>>,
+    index: LogIndex,
     /// Taken at the first write for a new session, so that a start that says nothing writes nothing.
     lock: Option<SessionLock>,
     /// False while `events` holds only the last runs.
@@ -27,9 +30,28 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    fn empty(session: &str, repo: &str) -> Self {
-        let session = session.to_owned();
-        Self { session, repo: repo.to_owned(), events: Vec::new(), lock: None, is_whole: true }
+    fn new(session: &str, repo: &str, events: Vec<(i64, Event)>, lock: Option<SessionLock>) -> Self {
+        let events: Vec<Arc<Event>> = events.into_iter().map(|(_, event)| Arc::new(event)).collect();
+        Self {
+            session: session.to_owned(),
+            repo: repo.to_owned(),
+            index: LogIndex::of(&events),
+            events: Arc::new(events),
+            lock,
+            is_whole: true,
+        }
+    }
+
+    pub(crate) fn log(&self) -> Log<'_> {
+        Log(&self.events)
+    }
+
+    pub(crate) fn events(&self) -> Arc<Vec<Arc<Event>>> {
+        self.events.clone()
+    }
+
+    pub(crate) fn index(&self) -> &LogIndex {
+        &self.index
     }
 
     pub(crate) fn choose(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
@@ -41,7 +63,7 @@ impl Journal {
     /// Enough of the session for a first frame, however long it is. The agent reads the rest as it starts.
     pub(crate) fn choose_tail(store: &Store, repo: &str, choice: &SessionChoice) -> Result<Self> {
         let found = match choice {
-            SessionChoice::New => return Ok(Self::empty(&text::new_id(), repo)),
+            SessionChoice::New => return Ok(Self::new(&text::new_id(), repo, Vec::new(), None)),
             SessionChoice::Last => store.last_session(repo)?.ok_or_else(|| {
                 Error::usage("This repo has no session to continue.")
                     .hint("Leave out --continue, or see `thumb sessions`.")
@@ -54,8 +76,8 @@ impl Journal {
         }
         let lock = Some(store.lock(&found.id)?.ok_or_else(|| in_use(&found.id))?);
         let first = store.last_runs_start(&found.id)?;
-        let events = shared(store.events_from(&found.id, first.unwrap_or(0))?);
-        Ok(Self { session: found.id, repo: found.repo, events, lock, is_whole: first.is_none() })
+        let events = store.events_from(&found.id, first.unwrap_or(0))?;
+        Ok(Self { is_whole: first.is_none(), ..Self::new(&found.id, repo, events, lock) })
     }
 
     /// Returns whether there was more to read.
@@ -63,16 +85,15 @@ impl Journal {
         if self.is_whole {
             return Ok(false);
         }
-        self.events = shared(store.events(&self.session)?);
-        self.is_whole = true;
+        let events = store.events(&self.session)?;
+        *self = Self::new(&self.session, &self.repo, events, self.lock.take());
         Ok(true)
     }
 
     /// `None` while another process has the session.
     pub(crate) fn try_open(store: &Store, session: &str, repo: &str) -> Result<Option<Self>> {
         let Some(lock) = store.lock(session)? else { return Ok(None) };
-        let events = shared(store.events(session)?);
-        Ok(Some(Self { events, lock: Some(lock), ..Self::empty(session, repo) }))
+        Ok(Some(Self::new(session, repo, store.events(session)?, Some(lock))))
     }
 
     pub(crate) fn own(&mut self, store: &Store) -> Result<()> {
@@ -84,14 +105,15 @@ impl Journal {
 
     pub(crate) fn append(&mut self, store: &Store, event: Event) -> Result<Arc<Event>> {
         self.own(store)?;
-        let log = Log(&self.events);
-        let stored =
-            Arc::new(store.append(&self.session, &self.repo, log.turn().unwrap_or_default(), event)?);
+        let turn = self.index.turn().unwrap_or_default();
+        let stored = Arc::new(store.append(&self.session, &self.repo, turn, event)?);
         // Whoever approved a card that was then withdrawn waits to learn what took its place.
-        if matches!(log.iter().next_back(), Some(Event::Decided { decision: Decision::Withdrawn, .. })) {
+        if matches!(self.log().iter().next_back(), Some(Event::Decided { decision: Decision::Withdrawn, .. }))
+        {
             store.wake_listeners();
         }
-        self.events.push(stored.clone());
+        self.index.note(&stored);
+        Arc::make_mut(&mut self.events).push(stored.clone());
         Ok(stored)
     }
 
@@ -101,12 +123,8 @@ impl Journal {
 
     /// Ends the run of the waiting card, if there is one, without deciding it.
     pub(crate) fn drop_card(&mut self, store: &Store, why: &str) -> Result<()> {
-        self.append_all(store, ending::dropping_events(Log(&self.events), why))
+        self.append_all(store, ending::dropping_events(self.log(), why))
     }
-}
-
-fn shared(events: Vec<(i64, Event)>) -> Vec<Arc<Event>> {
-    events.into_iter().map(|(_, event)| Arc::new(event)).collect()
 }
 
 pub(crate) fn no_session(id: &str) -> Error {

@@ -2,7 +2,8 @@
 
 use crate::base::error::{Error, ErrorKind};
 use crate::types::event::{CallResult, Event, Interruption, NotRun, Outcome, Output, Status};
-use crate::types::log::{Log, Unanswered};
+use crate::types::log::Log;
+use crate::types::open_calls::Unanswered;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Ending {

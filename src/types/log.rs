@@ -1,21 +1,14 @@
 //! Questions to a session's events. The loop keeps no other state, so any process can take a run up.
 
 use crate::types::event::{Ask, CallResult, Decision, Event, Receipt, Status};
-use crate::types::message::{Call, Reply, ToolSpec};
+use crate::types::message::{Reply, ToolSpec};
+use crate::types::open_calls::{OpenCalls, Unanswered};
 use crate::types::permission::Mode;
 use crate::types::settings::{Limits, ModelChoice};
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Log<'a>(pub(crate) &'a [Arc<Event>]);
-
-/// A call that has no result yet.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Unanswered {
-    pub(crate) call: Call,
-    pub(crate) by_user: bool,
-}
 
 impl<'a> Log<'a> {
     pub(crate) fn iter(self) -> impl DoubleEndedIterator<Item = &'a Event> {
@@ -110,31 +103,11 @@ impl<'a> Log<'a> {
     }
 
     pub(crate) fn unanswered(self) -> Vec<Unanswered> {
-        self.first_unanswered(usize::MAX)
-    }
-
-    /// This is asked before every call, so it must stay cheap for a reply of thousands.
-    pub(crate) fn first_unanswered(self, most: usize) -> Vec<Unanswered> {
-        let open = self.open_calls().into_iter().take(most);
-        open.map(|(call, by_user)| Unanswered { call: call.clone(), by_user }).collect()
-    }
-
-    /// The calls with no result, and whether each is the user's.
-    pub(crate) fn open_calls(self) -> VecDeque<(&'a Call, bool)> {
-        let mut open = VecDeque::new();
+        let mut open = OpenCalls::default();
         for event in self.open_turn().iter() {
-            match event {
-                Event::Reply(reply) => open.extend(reply.calls().map(|call| (call, false))),
-                Event::Phrase { call, .. } => open.push_back((call, true)),
-                // Results come in the order of their calls, as a rule.
-                Event::Result(result) if open.front().is_some_and(|(call, _)| call.id == result.call) => {
-                    open.pop_front();
-                }
-                Event::Result(result) => open.retain(|(call, _)| call.id != result.call),
-                _ => {}
-            }
+            open.note(event);
         }
-        open
+        open.iter().cloned().collect()
     }
 
     pub(crate) fn waiting(self) -> Option<&'a Ask> {

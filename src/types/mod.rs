@@ -8,8 +8,10 @@ pub(crate) mod effort;
 pub(crate) mod ending;
 pub(crate) mod event;
 pub(crate) mod log;
+pub(crate) mod log_index;
 pub(crate) mod message;
 pub(crate) mod need;
+pub(crate) mod open_calls;
 pub(crate) mod permission;
 #[cfg(test)]
 pub(crate) mod random_log;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 pub(crate) fn any_log() -> impl Strategy<Value = Vec<Arc<Event>>> {
-    prop::collection::vec(0..12_usize, 0..80).prop_map(|choices| {
+    prop::collection::vec(0..13_usize, 0..80).prop_map(|choices| {
         let mut events = Vec::new();
         for choice in choices {
             let next = next_events(Log(&events), choice);
@@ -46,7 +46,10 @@ fn next_events(log: Log<'_>, choice: usize) -> Vec<Event> {
     let call = |id: &str| json!({"id": id, "name": "embedded", "arguments": "{}"});
     let prompt = event(json!({"type": "prompt", "text": id}));
     let started = |turn: &str| {
-        event(json!({"type": "run_started", "turn": turn, "mode": "auto", "flags": {}, "wants_reply": false}))
+        let limits = log.waiting().is_none().then(|| json!({"max_tool_calls": choice}));
+        event(json!({
+            "type": "run_started", "turn": turn, "mode": "auto", "flags": {}, "wants_reply": false, "limits": limits
+        }))
     };
     let usage = json!({"input": 1, "cache_read": 0, "cache_write": 0, "output": 1});
     let since_step =
@@ -69,6 +72,11 @@ fn next_events(log: Log<'_>, choice: usize) -> Vec<Event> {
         return closed(log.0, status)[log.0.len()..].iter().map(|event| Event::clone(event)).collect();
     } else if let Some(receipt) = log.open_receipt() {
         return vec![result(&receipt.call, Some(&receipt.id), "succeeded")];
+    } else if choice == 11 && log.waiting().is_none() {
+        let planning = event(json!({"type": "planning", "on": !log.is_planning()}));
+        return vec![planning, event(json!({"type": "mode_changed", "mode": "strict"}))];
+    } else if let Some(ask) = log.waiting().filter(|_| choice == 10) {
+        json!({"type": "decided", "ask": ask.id, "decision": {"reword": id}})
     } else if let Some(ask) = log.waiting() {
         let denied = event(json!({"type": "decided", "ask": ask.id, "decision": {"deny": ""}}));
         return vec![denied, result(&ask.call, None, "failed")];

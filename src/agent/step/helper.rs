@@ -13,8 +13,9 @@ use crate::tools::scope::Scope;
 use crate::tools::tool::ToolKind;
 use crate::tools::{helper, registry};
 use crate::types::event::{CallResult, Event, Outcome, Output};
-use crate::types::log::{Log, Unanswered};
+use crate::types::log::Log;
 use crate::types::message::{Call, Message, Reply, Request};
+use crate::types::open_calls::Unanswered;
 use crate::types::permission::Risk;
 use std::sync::Arc;
 
@@ -96,7 +97,7 @@ impl<'a> Helper<'a> {
     /// Returns whether it worked.
     async fn perform(&mut self, call: &Call, client: &Client) -> Result<bool> {
         let session = self.step.session;
-        session.with_log(|log| self.step.budget.check_call(log))?;
+        self.step.budget.check_call(session)?;
         let title = registry::title(call);
         session.emit(Activity::Progress(title.clone()));
         session.log(Event::HelperCall { title })?;

@@ -172,7 +172,7 @@ impl Pocket {
             cancel,
             ended,
         };
-        pocket.follow(&front, repo, Log(&opened.journal.events));
+        pocket.follow(&front, repo, opened.journal.log());
         Ok(pocket)
     }
 

@@ -16,7 +16,6 @@ use crate::state::workspace::{Context, Workspace};
 use crate::system::phone::{Capability, Notification};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
-use crate::types::log::Log;
 use crate::types::schedule::{Missed, Occurrence, Plan, QUEUE};
 use crate::types::settings::ModelChoice;
 
@@ -219,7 +218,7 @@ impl Scheduler {
             return Ok(Progress::Running);
         };
         launch::settle(&self.workspace, &mut journal)?;
-        if Log(&journal.events).turn().is_none() { Ok(unstarted) } else { schedule::progress(open, store) }
+        if journal.log().turn().is_none() { Ok(unstarted) } else { schedule::progress(open, store) }
     }
 
     /// Runs one burst, and records the occurrence's end if that was its last.

@@ -17,7 +17,6 @@ use crate::state::store::Wakeup;
 use crate::state::workspace::{Context, Workspace};
 use crate::system::process::Launcher;
 use crate::types::carried;
-use crate::types::log::Log;
 use crate::types::need::NeedRequest;
 use std::collections::HashMap;
 use std::path::Path;
@@ -180,7 +179,7 @@ impl Switchboard {
         self.front = journal.session.as_str().into();
         let sender = self.commons.sender(&journal.session);
         if !matches!(had_more, Ok(false)) {
-            sender.send(None, Update::Opened(journal.events.clone()));
+            sender.send(None, Update::Opened(journal.log().0.to_vec()));
         }
         if let Err(error) = had_more {
             sender.send(None, Update::Problem(error));
@@ -214,14 +213,14 @@ impl Switchboard {
                 self.leave(from).await?;
             }
             self.front = sender.session.clone();
-            sender.send_switch(request, &session.workspace, session.events(), mode, "")?;
+            sender.send_switch(request, &session.workspace, session.events().to_vec(), mode, "")?;
             return sender.send_status(&session, None);
         }
         let Target { workspace, session, draft, first_step } =
             Target::of(opening, &current.agent.session, &mut self.folders)?;
         let journal = Journal::choose(&workspace.store, &workspace.repo.key(), &session)?;
         // Being opened from another must not loosen it.
-        let log = Log(&journal.events);
+        let log = journal.log();
         if log.turn().is_some_and(|turn| !carried::is_carried(turn)) {
             settings.mode = settings.mode.stricter(log.mode());
         }
@@ -230,7 +229,7 @@ impl Switchboard {
         self.commons.sender(&self.front).send_switch(
             request,
             &workspace,
-            journal.events.clone(),
+            journal.log().0.to_vec(),
             settings.mode,
             &draft,
         )?;
@@ -266,7 +265,7 @@ impl Switchboard {
         let workspace = self.folders.open(folder)?;
         let journal = Journal::try_open(&workspace.store, id, &workspace.repo.key())?
             .ok_or_else(|| crate::state::journal::in_use(id))?;
-        self.commons.sender(id).send_move(&workspace, journal.events.clone())?;
+        self.commons.sender(id).send_move(&workspace, journal.log().0.to_vec())?;
         Ok(self.add(workspace, journal, settings).await)
     }
 

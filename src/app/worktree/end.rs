@@ -241,7 +241,7 @@ pub(crate) async fn discard(worktree: &Worktree, losing: Losing, context: Contex
 async fn remove(worktree: &Worktree, held: Vec<Journal>, why: &str, context: Context<'_>) -> Result<()> {
     let store = context.store;
     let git = context.install.git(worktree.repo.as_ref(), context.launcher).unstoppable();
-    let has_events = |journal: &Journal| !journal.events.is_empty();
+    let has_events = |journal: &Journal| !journal.log().0.is_empty();
     let mut held: Vec<Journal> = held.into_iter().filter(has_events).collect();
     for journal in &mut held {
         // Approved later, a card would act on the user's own folder.

@@ -20,7 +20,6 @@ use crate::tools::registry;
 use crate::types::command::{self, Intent, Parsed};
 use crate::types::ending::Ending;
 use crate::types::event::{Event, Status};
-use crate::types::log::Log;
 use crate::types::spending;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::{IsTerminal, Write};
@@ -74,7 +73,7 @@ pub(super) fn run(
             Err(ending) => return Ok(ending.clone()),
         };
         let Workspace { store, repo, .. } = &opened.workspace;
-        let log = Log(&opened.journal.events);
+        let log = opened.journal.log();
         printer.session.clone_from(&opened.journal.session);
         let session = &printer.session;
         if !printer.json
@@ -183,7 +182,7 @@ pub(super) fn drive(
         let repo = opened.workspace.repo.key();
         output::json(&Record::Session { version: trace::VERSION, id: printer.session.clone(), repo });
     }
-    let unanswered = Log(&opened.journal.events).unanswered();
+    let unanswered = opened.journal.log().unanswered();
     printer.titles.extend(unanswered.iter().map(|open| (open.call.id.clone(), registry::title(&open.call))));
     // Whoever typed the command is still at the terminal for a while.
     let away = Instant::now() + Duration::from_secs(config.notify.away_seconds.into());

@@ -191,6 +191,6 @@ fn restore(opened: &Opened) -> Result<App> {
     app.setup.has_browser = Capability::OpenUrl.is_present();
     app.voice.can_listen = Capability::Listen.is_present();
     app.voice.reads_aloud = install.config.speech.enabled;
-    app.session = SessionView::open(&opened.journal.events);
+    app.session = SessionView::open(opened.journal.log().0);
     Ok(app)
 }

@@ -14,6 +14,7 @@ use crate::types::ending::Ending;
 use crate::types::event::{CallResult, Event, Interruption, Outcome, Status};
 use crate::types::log::Log;
 use crate::types::message::{Call, Usage};
+use crate::types::open_calls::OpenCalls;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -82,7 +83,7 @@ pub(super) struct SessionView {
     has_events: bool,
     was_killed: bool,
     model_was_asked: bool,
-    open_calls: Vec<Call>,
+    open_calls: OpenCalls,
 }
 
 impl SessionView {
@@ -106,7 +107,7 @@ impl SessionView {
             has_events: false,
             was_killed: false,
             model_was_asked: false,
-            open_calls: Vec::new(),
+            open_calls: OpenCalls::default(),
         };
         for event in events {
             view.record(event);
@@ -251,7 +252,6 @@ impl SessionView {
     /// Takes in an event, whether it is new or read back. For a result, returns its call.
     fn record(&mut self, event: &Event) -> Option<Call> {
         self.transcript.apply(event);
-        self.open_calls.extend(event.calls().cloned());
         self.is_fresh = false;
         self.has_events = true;
         self.wants_worktree = false;
@@ -289,14 +289,10 @@ impl SessionView {
                 self.was_killed = *interruption == Some(Interruption::Killed);
                 self.end_run(*status);
             }
-            Event::Result(result) => {
-                self.is_shipping &= result.output.changes.is_empty();
-                let position = self.open_calls.iter().rposition(|call| call.id == result.call)?;
-                return Some(self.open_calls.remove(position));
-            }
+            Event::Result(result) => self.is_shipping &= result.output.changes.is_empty(),
             _ => {}
         }
-        None
+        self.open_calls.note(event)
     }
 
     fn spend(&mut self, usage: &Usage) {
