@@ -69,10 +69,17 @@ impl Screen {
     /// the frame and answer it sooner, as no person could.
     fn let_frame_count(&mut self) {
         let deadline = Instant::now() + Duration::from_secs(1);
-        let stat = format!("/proc/{}/stat", self.pid());
-        while std::fs::read_to_string(&stat).is_ok_and(|stat| stat.contains(") R "))
-            && Instant::now() < deadline
-        {
+        let pid = self.pid();
+        let stat = |pid: &str| std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        // Under proot thumb is a child, which also waits for its tracer.
+        let is_traced_and_busy =
+            |child: &str| ["(thumb) R ", "(thumb) t "].iter().any(|it| stat(child).contains(it));
+        let is_busy = || {
+            let children =
+                std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+            stat(&pid.to_string()).contains(") R ") || children.split_whitespace().any(is_traced_and_busy)
+        };
+        while is_busy() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
