@@ -117,7 +117,7 @@ fn prepare(args: HostArgs, scope: Scope<'_>) -> Result<Effect<'_>> {
                 // Its own id and a fixed title, so that it can neither replace a card nor pass for one.
                 let note = Notification {
                     id: "thumb-note".to_owned(),
-                    title: wording::safe(&format!("{}: a note from the agent", scope.repo.name())),
+                    title: wording::title(&scope.repo.name(), "a note from the agent"),
                     text: wording::brief(&text),
                     alerts: true,
                     buttons: Vec::new(),

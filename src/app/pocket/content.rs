@@ -6,7 +6,7 @@ use crate::base::secrets;
 use crate::clients::github;
 use crate::state::schedule::PAUSED;
 use crate::state::store::ButtonAction;
-use crate::system::phone::wording::{COLUMNS, ROWS, brief, safe};
+use crate::system::phone::wording::{self, COLUMNS, ROWS, brief, safe};
 use crate::types::event::{Ask, Card, CardKind, Decision, Lapse, Status};
 use unicode_width::UnicodeWidthStr;
 
@@ -16,7 +16,6 @@ const MAX_CHOICE_CELLS: usize = 14;
 pub(super) type NotificationButton = (String, Option<ButtonAction>);
 
 pub(super) struct NotificationContent {
-    pub(super) title: String,
     pub(super) text: String,
     pub(super) buttons: Vec<NotificationButton>,
 }
@@ -30,30 +29,41 @@ pub(super) fn whole(card: &Card) -> Option<String> {
     (rows <= ROWS && !words.contains(secrets::REDACTED) && safe(&words) == words).then_some(words)
 }
 
+fn state(phase: &Phase) -> &'static str {
+    match phase {
+        Phase::Idle => "idle",
+        Phase::Working { .. } => "working",
+        Phase::Asking(_) => "needs you",
+        Phase::Paused { .. } => "paused",
+        Phase::Ended { status: Status::Done, .. } => "done",
+        Phase::Ended { status: Status::Cancelled, .. } => "stopped",
+        Phase::Ended { status: Status::Limit, .. } => "reached a limit",
+        Phase::Ended { .. } => "failed",
+    }
+}
+
+pub(super) fn title(phase: &Phase, repo: &str) -> String {
+    wording::title(repo, state(phase))
+}
+
 pub(super) fn of(phase: &Phase, repo: &str) -> NotificationContent {
     let stop = |turn: &String| vec![("Stop".to_owned(), Some(ButtonAction::Stop { turn: turn.clone() }))];
-    let (state, text, buttons) = match phase {
-        Phase::Idle => ("idle", String::new(), Vec::new()),
-        Phase::Working { turn, task } => ("working", brief(task), stop(turn)),
+    let (text, buttons) = match phase {
+        Phase::Idle => (String::new(), Vec::new()),
+        Phase::Working { turn, task } => (brief(task), stop(turn)),
         Phase::Asking(ask) => {
             let text =
                 whole(&ask.card).unwrap_or_else(|| brief(&format!("{}\n{}", ask.card.title, ask.card.body)));
             // Termux:API lets a notification open out only if its text has a line break.
             let text = if text.contains('\n') { text } else { format!("{text}\nIn {}", safe(repo)) };
-            ("needs you", text, buttons(ask))
+            (text, buttons(ask))
         }
-        Phase::Paused { turn } => ("paused", PAUSED.to_owned(), stop(turn)),
-        Phase::Ended { status, text } => {
-            let state = match status {
-                Status::Done => "done",
-                Status::Cancelled => "stopped",
-                Status::Limit => "reached a limit",
-                _ => "failed",
-            };
-            (state, brief(if text.trim().is_empty() { state } else { text }), Vec::new())
+        Phase::Paused { turn } => (PAUSED.to_owned(), stop(turn)),
+        Phase::Ended { text, .. } => {
+            (brief(if text.trim().is_empty() { state(phase) } else { text }), Vec::new())
         }
     };
-    NotificationContent { title: safe(&format!("{repo}: {state}")), text, buttons }
+    NotificationContent { text, buttons }
 }
 
 fn buttons(ask: &Ask) -> Vec<NotificationButton> {
@@ -95,6 +105,14 @@ mod tests {
 
     fn command(body: &str) -> Card {
         Card { body: body.into(), is_code: true, ..Card::titled("Run a command") }
+    }
+
+    #[test]
+    fn a_repo_that_is_named_like_a_secret_keeps_its_state() {
+        let done = Phase::Ended { status: Status::Done, text: String::new() };
+        for repo in ["jwt-token", "secrets", "api-key"] {
+            assert_eq!(title(&done, repo), format!("{repo}: done"));
+        }
     }
 
     #[test]

@@ -97,15 +97,13 @@ fn is_cut_off(outcome: &Result<()>) -> bool {
 }
 
 fn compose(shared: &Shared, state: &PocketState, alerts: bool) -> Notification {
-    let NotificationContent { title, text, buttons } = content::of(&state.phase, &state.repo);
-    let mut notification = Notification {
-        id: wording::notification_id(&state.session),
-        title,
-        text,
-        alerts,
-        buttons: Vec::new(),
-    };
+    let id = wording::notification_id(&state.session);
+    let title = content::title(&state.phase, &state.repo);
+    let mut notification = Notification { id, title, alerts, ..Notification::default() };
+    // A terminal's alert has only a title.
     if phone::is_phone() {
+        let NotificationContent { text, buttons } = content::of(&state.phase, &state.repo);
+        notification.text = text;
         // Without its buttons, it still calls the user back.
         shared.warn(button_commands(shared, &state.session, buttons).map(|made| notification.buttons = made));
     }

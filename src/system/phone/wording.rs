@@ -29,6 +29,11 @@ pub(crate) fn safe(words: &str) -> String {
     ))
 }
 
+/// Not through `safe`, which would read "jwt-token: done" as a secret and its name.
+pub(crate) fn title(repo: &str, state: &str) -> String {
+    format!("{}: {state}", text::visible(repo))
+}
+
 /// The start of `words`, safe to show.
 pub(crate) fn brief(words: &str) -> String {
     let safe = safe(words.trim());
