@@ -23,6 +23,13 @@ static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     RegexBuilder::new(&groups.join("|")).unicode(false).build().expect("the shapes are valid patterns")
 });
 
+/// The pattern is slow to compile, and prose and most small diffs have no word that it could match.
+fn has_shape(text: &[u8]) -> bool {
+    const SHORTEST: usize = 20;
+    let could_be = |word: &[u8]| word.len() >= SHORTEST || word.ends_with(b"-----BEGIN");
+    text.split(u8::is_ascii_whitespace).any(could_be) && ANY_SHAPE.is_match(text)
+}
+
 pub(crate) const MASK: &str = "[hidden]";
 
 pub(crate) fn holds_secret(text: &str) -> bool {
@@ -68,7 +75,7 @@ pub(crate) fn without_half_a_secret(text: &str) -> &str {
 /// What kind of secret `line` holds, if any.
 pub(crate) fn shape_in(line: impl AsRef<[u8]>) -> Option<&'static str> {
     let line = line.as_ref();
-    if ANY_SHAPE.is_match(line)
+    if has_shape(line)
         && let Some(groups) = ANY_SHAPE.captures(line)
     {
         return groups.iter().skip(1).position(|group| group.is_some()).map(|index| SHAPES[index].0);
@@ -79,6 +86,7 @@ pub(crate) fn shape_in(line: impl AsRef<[u8]>) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use proptest::prelude::*;
 
     #[test]
     fn an_address_loses_its_password_and_nothing_else() {
@@ -92,6 +100,26 @@ mod tests {
             ["https://me@host/a.git", "git@host:a.git", "http://host:80/@types", "http://host:80?to=a@b"]
         {
             assert_eq!(mask_url_secrets(plain), plain);
+        }
+    }
+
+    /// Every shape at its shortest, since `{20,}` becomes `{20}`.
+    fn any_secret() -> impl Strategy<Value = String> {
+        let shortest = |(_, shape): &(_, &str)| {
+            let pattern =
+                format!("(?-u){}", shape.replace(r"\b", "").replace(",}", "}").replace("[^-]", "a"));
+            prop::string::string_regex(&pattern).unwrap()
+        };
+        prop::strategy::Union::new(SHAPES.iter().map(shortest))
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::testing::seeded(500))]
+
+        #[test]
+        fn no_shape_is_too_short_to_be_looked_for(secret in any_secret(), before in "(|key |\")") {
+            let line = format!("{before}{secret}");
+            prop_assert!(shape_in(line).is_some());
         }
     }
 
