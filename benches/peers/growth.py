@@ -171,16 +171,20 @@ def nesting(place: Place, rounds: int, levels: int) -> Iterator[Growth]:
 
 
 def paste(place: Place, rounds: int, size: int) -> Iterator[Growth]:
-    for what, unit in [("CPU to take it", f"{PROSE}\r"), ("the same as one word", "abcdefghij")]:
+    def take(unit: str) -> float:
         with place.open() as terminal:
             terminal.see(place.agent.prompt_sign)
             terminal.rest(0.2)
             before = processes.cpu_ms(terminal.pid)
             terminal.paste(f"{unit * (size // len(unit))}\r{END}")
             terminal.see(END)
-            yield Growth(what, processes.cpu_ms(terminal.pid) - before)
+            spent = processes.cpu_ms(terminal.pid) - before
             terminal.send(place.agent.stop_key)
             terminal.rest(0.3)
+            return spent
+
+    for what, unit in [("CPU to take it", f"{PROSE}\r"), ("the same as one word", "abcdefghij")]:
+        yield Growth(what, typical(rounds, partial(take, unit)))
 
 
 def pipelines(place: Place, rounds: int, count: int) -> Iterator[Growth]:
