@@ -10,6 +10,24 @@ pub(crate) fn once_before(world: &World, before: &str, script: &str) {
     ));
 }
 
+/// Like `once_before`, with a second script for when the real git has ended.
+fn once_around(world: &World, word: &str, before: &str, after: &str) {
+    let git = world.sh("command -v git");
+    let aside = |script| format!("(unset GIT_INDEX_FILE; {script}) </dev/null");
+    let once = format!("{}; {git} \"$@\"; {}; exit", aside(before), aside(after));
+    world.put_script(
+        "../bin/git",
+        &format!("case \" $* \" in *' {word} '*) if mkdir ../once 2>/dev/null; then {once}; fi;; esac\nexec {git} \"$@\""),
+    );
+}
+
+fn commit_a(message: &str) -> World {
+    let world =
+        World::new([call("git", json!({"action": "commit", "message": message, "paths": ["a.txt"]}))]);
+    world.put("a.txt", "shown\n");
+    world
+}
+
 #[test]
 fn a_commit_never_reverts_one_that_the_user_makes_meanwhile() {
     for step in ["add", "commit"] {
@@ -64,9 +82,7 @@ fn a_commit_that_the_user_makes_right_after_thumbs_is_not_taken_for_it() {
 #[test]
 fn a_line_that_is_written_while_git_reads_the_file_is_not_committed_unseen() {
     for (step, has_hook) in [("commit", false), ("add", true)] {
-        let world =
-            World::new([call("git", json!({"action": "commit", "message": "Ours", "paths": ["a.txt"]}))]);
-        world.put("a.txt", "shown\n");
+        let world = commit_a("Ours");
         world.sh("echo staged >> app.rs; git add app.rs");
         if has_hook {
             world.put_script(".git/hooks/pre-commit", "true");
@@ -76,6 +92,61 @@ fn a_line_that_is_written_while_git_reads_the_file_is_not_committed_unseen() {
         has(&world.auto()[0], "a.txt changed while it was being committed");
         assert_eq!(world.sh("git rev-parse HEAD"), before, "{step}");
         assert_eq!(world.sh("git status -s; cat a.txt"), " M a.txt\nM  app.rs\nshown\nunseen", "{step}");
+    }
+}
+
+#[test]
+fn a_file_that_is_half_saved_while_git_reads_it_is_not_committed() {
+    let (empty, refill) = (": > a.txt", "echo shown > a.txt");
+    for (step, set_up, after) in [
+        ("commit", "true", refill),
+        ("commit", "true", "echo shown > a.txt; kill $$"),
+        (
+            "commit",
+            "echo '* filter=up' > .git/info/attributes; git config filter.up.clean 'tr a-z A-Z'",
+            refill,
+        ),
+        ("add", "ln -s /bin/true .git/hooks/pre-commit", refill),
+    ] {
+        let world = commit_a("Ours");
+        let before = world.sh(&format!("mkdir -p .git/info .git/hooks; {set_up}; git rev-parse HEAD"));
+        once_around(&world, step, empty, after);
+        has(&world.auto()[0], "a.txt changed while it was being committed");
+        assert_eq!(world.sh("git rev-parse HEAD; git diff --cached"), before, "{set_up}, {after}");
+    }
+}
+
+#[test]
+fn a_refused_commit_keeps_a_staged_draft() {
+    let world = commit_a("Ours");
+    world.sh("echo draft > a.txt; git add a.txt; echo shown > a.txt");
+    once_before(&world, "add", "echo unseen >> a.txt");
+    has(&world.auto()[0], "a.txt changed while it was being committed");
+    assert_eq!(world.sh("git show :a.txt"), "draft");
+}
+
+#[test]
+fn a_commit_of_the_users_with_a_like_message_is_not_taken_back() {
+    let world = commit_a("fix");
+    once_around(&world, "commit", "true", "echo mine >> a.txt; git commit -qam 'fix typo'");
+    has(&world.auto()[0], " fix (a.txt).");
+    assert_eq!(world.sh("git log -2 --format=%s; git status -s"), "fix typo\nfix");
+}
+
+#[test]
+fn a_commit_that_holds_more_than_was_shown_and_stays_says_what() {
+    let unknown_hook = "mkdir -p .git/hooks; h=.git/hooks/pre-commit; echo 'echo unseen > c.txt; git add c.txt' > $h; chmod +x $h";
+    for (before, after, cause) in [
+        ("echo unseen >> a.txt", "echo mine >> app.rs; git commit -qm Mine app.rs", "A late edit"),
+        ("git switch -qc other; echo unseen >> a.txt", "true", "A late edit"),
+        (unknown_hook, "true", "A hook"),
+    ] {
+        let world = commit_a("Ours");
+        once_around(&world, "commit", before, after);
+        let result = &world.auto()[0];
+        has(result, &format!("{cause} changed the commit from what was shown"));
+        has(result, "+unseen");
+        assert_eq!(world.sh("git status -s"), "", "{before}");
     }
 }
 

@@ -1,9 +1,11 @@
-//! Making a commit that holds exactly what its card showed, and learning after a kill whether it was made.
+//! Making a commit that holds exactly what its card showed.
 
 use super::index;
 use super::plan::CommitPlan;
+use super::reading::{self, Reading};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
+use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::{Commit, ObjectId};
 use crate::clients::git::program::{Git, literal};
 use crate::clients::git::reader::Staged;
@@ -12,7 +14,7 @@ use crate::clients::git::{Reader, changes, history, locks, read};
 use crate::state::policy::secret_scan;
 use crate::tools::git::{inspect, pull, secrets, submodules};
 use crate::tools::scope::Scope;
-use crate::types::event::{CommitEvidence, Outcome, Output};
+use crate::types::event::{CommitEvidence, Output};
 use std::time::SystemTime;
 
 /// With the message on standard input.
@@ -77,6 +79,12 @@ impl NewCommit {
         self.message.lines().next().unwrap_or_default().trim()
     }
 
+    /// git tidies its blanks.
+    fn has_message(&self, commit: &Commit) -> bool {
+        commit.message.split_whitespace().eq(self.message.split_whitespace())
+    }
+
+    /// A hook may add to it. But so "fix" is also the subject of the user's "fix typo".
     fn has_subject(&self, commit: &Commit) -> bool {
         commit.subject().contains(self.subject())
     }
@@ -151,7 +159,8 @@ impl NewCommit {
         let replaced = self.head.commit.filter(|_| self.is_amend);
         let mut output = finish(&git, &commit, replaced, self.operation.is_none(), scope).await?;
         if !self.is_rebase() && commit.tree != shown_tree {
-            report_hook(&git, shown_tree, &commit, &mut output, scope)?;
+            let by_hook = changes::between(&git, Some(shown_tree), commit.id)?;
+            report_unseen("A hook", &by_hook, &mut output, scope);
         }
         // A file of which only some hunks were taken still holds changes of the session's.
         output.committed = self.plan.whole;
@@ -164,6 +173,7 @@ impl NewCommit {
         let paths: Vec<String> = self.plan.whole.iter().map(literal).collect();
         let args = COMMIT.into_iter().chain(["--only", "--"]).chain(paths.iter().map(String::as_str));
         let began = SystemTime::now();
+        let reading = Reading::begin(&self.plan, scope.repo);
         let made = scope.git().feed(&args.collect::<Vec<_>>(), self.message.as_bytes()).await;
         let made = made.map(drop).map_err(Error::from);
         let git = scope.repo.require_git()?;
@@ -175,16 +185,30 @@ impl NewCommit {
         if made.is_err() {
             locks::clear_abandoned(scope.repo, began);
         }
-        let is_surely_ours = made.is_ok() && self.has_subject(&commit);
-        if is_surely_ours
-            && let Err(error) = self.plan.check_taken(commit.tree, scope.repo)
-            && let Some(parent) = commit.parent()
-        {
-            self.take_back(&commit, parent, scope).await?;
-            scope.git().unstoppable().on_paths(&["reset", "-q"], &self.plan.whole).await?;
-            return Err(error);
+        if !self.has_subject(&commit) {
+            let output = finish(&git, &commit, None, false, scope).await?;
+            return Ok(Output { committed: self.plan.whole, ..output });
         }
-        let output = finish(&git, &commit, None, made.is_err(), scope).await?;
+        let mut unseen = reading.unseen_in(commit.tree)?;
+        if let (Some(file), Some(parent)) = (unseen.first(), commit.parent())
+            && self.has_message(&commit)
+            && self.take_back(&commit, parent, scope).await.is_ok()
+        {
+            scope.git().unstoppable().on_paths(&["reset", "-q"], &self.plan.whole).await?;
+            return Err(reading::changed_meanwhile(file));
+        }
+        // Only a hook that thumb did not know of can have added these.
+        let mut added = history::changed_paths(&git, commit.parent(), commit.id)?;
+        added.retain(|path| !self.plan.whole.contains(path));
+        let mut output = finish(&git, &commit, None, made.is_err() || !added.is_empty(), scope).await?;
+        if !added.is_empty() {
+            let all = changes::between(&git, commit.parent(), commit.id)?;
+            unseen.extend(all.into_iter().filter(|file| added.contains(&file.path)));
+        }
+        if !unseen.is_empty() {
+            let cause = if added.is_empty() { "A late edit" } else { "A hook" };
+            report_unseen(cause, &unseen, &mut output, scope);
+        }
         Ok(Output { committed: self.plan.whole, ..output })
     }
 
@@ -203,19 +227,23 @@ impl NewCommit {
         let now = git.head()?;
         let tip = now.commit.filter(|tip| Some(*tip) != self.head.commit);
         let Some(tip) = tip.and_then(|tip| git.commit(tip).ok()) else { return Ok(None) };
-        if self.is_rebase() || self.has_subject(&tip) || now.branch != self.head.branch {
+        if self.is_rebase() || self.has_message(&tip) || now.branch != self.head.branch {
             return Ok(Some(tip));
         }
         let newer = history::commits(git, tip.id, self.head.commit.as_slice(), history::MAX_COMMITS)?;
-        Ok(newer.into_iter().find(|commit| self.has_subject(commit)).or(Some(tip)))
+        let exact = newer.iter().find(|commit| self.has_message(commit));
+        Ok(exact.or_else(|| newer.iter().find(|commit| self.has_subject(commit))).cloned().or(Some(tip)))
     }
 
     /// Returns the tree that the commit should have.
     async fn stage(&self, program: Git<'_>, scope: Scope<'_>) -> Result<ObjectId> {
+        let reading = Reading::begin(&self.plan, scope.repo);
         let tree = index::stage(&self.plan, self.head.commit, program, scope).await?;
         self.check_head(scope)?;
-        self.plan.check_taken(tree, scope.repo)?;
-        Ok(tree)
+        match reading.unseen_in(tree)?.first() {
+            Some(file) => Err(reading::changed_meanwhile(file)),
+            None => Ok(tree),
+        }
     }
 
     fn check_head(&self, scope: Scope<'_>) -> Result<()> {
@@ -274,31 +302,23 @@ fn head_moved() -> Error {
         .hint("Nothing is lost. Commit again.")
 }
 
-fn report_hook(
-    git: &Reader,
-    shown_tree: ObjectId,
-    commit: &Commit,
-    output: &mut Output,
-    scope: Scope<'_>,
-) -> Result<()> {
-    let by_hook = changes::between(git, Some(shown_tree), commit.id)?;
-    output.surprise = changes::diffs(&by_hook);
+fn report_unseen(cause: &str, unseen: &[FileChange], output: &mut Output, scope: Scope<'_>) {
+    output.surprise = changes::diffs(unseen);
     secret_scan::mask(&mut output.surprise);
     let difference = inspect::render(&inspect::for_model(output.surprise.clone(), scope.repo));
-    output.summary = "a hook changed it".to_owned();
-    output.text += "\nA hook changed the commit from what was shown:\n";
+    output.summary = format!("{} changed it", cause.to_lowercase());
+    output.text += &format!("\n{cause} changed the commit from what was shown:\n");
     output.text += &text::clip(&difference, scope.output_limit / 2);
     // The commit is made, and a push searches it again.
-    for finding in secrets::added_by(&by_hook, scope).unwrap_or_default() {
+    for finding in secrets::added_by(unseen, scope).unwrap_or_default() {
         let warning = format!("Secret: {finding}. A push will stop at it.");
         output.text += &format!("\n{warning}");
         output.warnings.push(warning);
     }
-    Ok(())
 }
 
 /// Brings the user's index up to the commit, for its files alone. Stop cannot cut this short.
-async fn finish(
+pub(super) async fn finish(
     git: &Reader,
     commit: &Commit,
     replaced: Option<ObjectId>,
@@ -339,45 +359,4 @@ fn stale_in_index<'p>(
         _ => false,
     };
     Ok(committed.iter().filter(|path| is_tip || is_as_before(path)).collect())
-}
-
-pub(crate) async fn examine(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
-    index::remove(scope);
-    let mut inside = Output::default();
-    for (folder, inner) in &evidence.submodules {
-        let repo = scope.repo.moved_to(scope.repo.root.join(folder));
-        let (_, found) = Box::pin(examine(inner, Scope { repo: &repo, ..scope })).await?;
-        inside.text += &format!(" In the submodule {folder}: {}", found.text);
-        inside.committed.extend(found.committed.iter().map(|path| format!("{folder}/{path}")));
-    }
-    let (outcome, mut output) = examine_own(evidence, scope).await?;
-    output.text += &inside.text;
-    // Until their pointer is committed too, they are still the session's to commit.
-    if outcome == Outcome::Succeeded {
-        output.committed.extend(inside.committed);
-    }
-    Ok((outcome, output))
-}
-
-async fn examine_own(evidence: &CommitEvidence, scope: Scope<'_>) -> Result<(Outcome, Output)> {
-    let not_made = Ok((Outcome::Failed, Output::new("", "HEAD has not moved: no commit was made.")));
-    let Some(git) = scope.repo.git()? else { return not_made };
-    let before = evidence.parent.as_deref().map(str::parse).transpose()?;
-    let Some(tip) = git.head()?.commit.filter(|tip| Some(*tip) != before) else { return not_made };
-    let replaced = before.filter(|_| evidence.is_amend);
-    let parent =
-        replaced.map_or(Ok(before), |replaced| git.commit(replaced).map(|commit| commit.parent()))?;
-    let newer = history::commits(&git, tip, before.as_slice(), history::MAX_COMMITS)?;
-    let has_subject = |commit: &&Commit| commit.subject().contains(&evidence.subject);
-    match newer.iter().filter(has_subject).find(|commit| commit.parent() == parent) {
-        Some(commit) => Ok((Outcome::Succeeded, finish(&git, commit, replaced, true, scope).await?)),
-        None if newer.iter().any(|commit| has_subject(&commit)) => {
-            let text =
-                "A commit with that message came on top of another, and may revert it. Check `git log -p`.";
-            Ok((Outcome::Unknown, Output::new("", text)))
-        }
-        None => {
-            Ok((Outcome::Unknown, Output::new("", "HEAD has moved, and that commit is not on this branch.")))
-        }
-    }
 }

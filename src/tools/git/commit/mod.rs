@@ -3,9 +3,11 @@
 mod index;
 mod make;
 mod plan;
+mod reading;
+mod recovery;
 
-pub(crate) use make::examine;
 pub(super) use plan::CommitScope;
+pub(crate) use recovery::examine;
 
 use super::secrets;
 use crate::base::error::{Error, Result};

@@ -3,11 +3,10 @@
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::text;
+use crate::clients::git::Reader;
 use crate::clients::git::changes::{self, FileChange};
-use crate::clients::git::object::ObjectId;
 use crate::clients::git::read;
 use crate::clients::git::reader::Staged;
-use crate::clients::git::{Reader, Repo};
 use crate::state::checkpoints;
 use crate::tools::git::{is_under, submodules};
 use crate::tools::review::{Picked, Selection, bytes, uncommitted_paths};
@@ -153,29 +152,10 @@ impl CommitPlan {
         };
         (1..=MOST_PATHS_AS_ARGUMENTS).contains(&self.files.len())
             && self.whole.len() == self.files.len()
+            // If the commit has to be taken back, git has already replaced them.
+            && self.staged_otherwise.is_empty()
             && self.files.iter().all(is_whole_edit)
             && !git.may_have_hooks()
-    }
-
-    /// Fails if git took into `tree` a file that was written to after the plan had read it.
-    pub(super) fn check_taken(&self, tree: ObjectId, repo: &Repo) -> Result<()> {
-        let git = repo.require_git()?;
-        for file in &self.files {
-            let Some(shown) = file.new.as_ref().filter(|new| new.version.mode != SUBMODULE) else { continue };
-            let is_shown =
-                |version: Option<Version>| version.is_some_and(|version| version.id == shown.version.id);
-            if is_shown(read::version_in(&git, Some(tree), &file.path)?) || !self.whole.contains(&file.path) {
-                continue;
-            }
-            // A filter gives it another id too, so only the file itself can tell.
-            let now = FileChange::new(&file.path, file.old.clone(), read::in_worktree(repo, &file.path)?);
-            if !is_shown(now.normalized(Some(&git)).new.map(|new| new.version)) {
-                let message =
-                    format!("{} changed while it was being committed, so no commit was made.", file.path);
-                return Err(Error::failed(message).hint("Nothing is lost. Commit again."));
-            }
-        }
-        Ok(())
     }
 
     /// A submodule in which it has files, and its folder.
