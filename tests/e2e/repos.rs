@@ -302,6 +302,27 @@ fn git_settings_that_depend_on_the_remote_count() {
 }
 
 #[test]
+fn git_settings_for_a_folder_count_through_a_symlink() {
+    for variable in ["HOME", "PWD"] {
+        let mut world = World::new([]);
+        world.sh(
+            "echo new.txt > ../ignore; touch new.txt; git config -f ../work core.excludesFile $PWD/../ignore",
+        );
+        let link = world.root.join("link");
+        if variable == "HOME" {
+            world.sh(
+                "ln -s $PWD/.. ../link; git config -f ../.gitconfig 'includeIf.gitdir:~/.path' $PWD/../work",
+            );
+        } else {
+            world.sh("ln -s $PWD ../link; git config --global 'includeIf.gitdir:link/.path' $PWD/../work");
+        }
+        has(say_to(&world, "status"), "new.txt");
+        world.set(variable, link.display());
+        has(say_to(&world, "status"), "Clean");
+    }
+}
+
+#[test]
 fn termuxs_system_git_settings_count() {
     let mut world = World::new([]);
     world.sh("echo new.txt > ../ignore; touch new.txt; mkdir -p ../usr/etc");

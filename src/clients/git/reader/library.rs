@@ -89,12 +89,16 @@ impl Negations {
     }
 }
 
-fn includes_by_remote(config: &Config) -> Result<bool> {
-    let mut is_found = false;
-    config
-        .entries(None)?
-        .for_each(|entry| is_found |= entry.name_bytes().starts_with(b"includeif.hasconfig:"))?;
-    Ok(is_found)
+/// git2 does not know `hasconfig:`, and does not match `gitdir:` through a symlink as git does.
+fn has_include_for_git_alone(config: &Config) -> Result<bool> {
+    let (mut by_remote, mut by_folder) = (false, false);
+    config.entries(None)?.for_each(|entry| {
+        by_remote |= entry.name_bytes().starts_with(b"includeif.hasconfig:");
+        by_folder |= entry.name_bytes().starts_with(b"includeif.gitdir");
+    })?;
+    let has_symlink =
+        |name| absolute_var(name).is_some_and(|path| path.canonicalize().is_ok_and(|real| real != path));
+    Ok(by_remote || (by_folder && ["HOME", "PWD"].into_iter().any(has_symlink)))
 }
 
 impl Library {
@@ -125,8 +129,8 @@ impl Library {
         }
         // Otherwise libgit2 looks at every config file again for each setting that it reads.
         let config = config.snapshot()?;
-        if includes_by_remote(&config)? {
-            return Err(Error::failed("Only git follows `includeIf \"hasconfig:…\"`."));
+        if has_include_for_git_alone(&config)? {
+            return Err(Error::failed("Only git follows this `includeIf`."));
         }
         git.set_config(&config)?;
         Ok(Self(git))
