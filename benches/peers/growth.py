@@ -1,6 +1,7 @@
 """What ten times the input costs thumb."""
 
 import itertools
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -14,6 +15,9 @@ from model import Call, Script
 from place import Place, git
 from terminal import BenchError
 from work import END, PROSE, answer, stream, typical
+
+# For rows that take seconds each.
+SLOW_ROUNDS = 3
 
 
 @dataclass
@@ -133,6 +137,22 @@ def many_calls(place: Place, rounds: int, count: int) -> Iterator[Growth]:
     ]
     for what, calls in [("CPU for reads", reads), ("CPU for edits that fail", edits)]:
         yield Growth(what, typical(rounds, partial(run_calls, place, calls, count)))
+
+    def write() -> float:
+        writes = [Call("write", {"path": f"new/{number}.txt", "content": "new\n"}) for number in range(count)]
+        spent = run_calls(place, writes, count)
+        if not (place.repo / f"new/{count - 1}.txt").exists():
+            raise BenchError("the files were not written")
+        shutil.rmtree(place.repo / "new")
+        return spent
+
+    def read_on_screen() -> float:
+        with place.open() as terminal:
+            terminal.see(place.agent.prompt_sign)
+            return stream(place, terminal, Script(reads, answer=END, calls_at_once=count, pause_seconds=0))[0]
+
+    yield Growth("CPU for new files", typical(min(rounds, SLOW_ROUNDS), write))
+    yield Growth("CPU for reads in the UI", typical(min(rounds, SLOW_ROUNDS), read_on_screen))
 
 
 def memory(place: Place, rounds: int, size: int) -> Iterator[Growth]:

@@ -143,7 +143,7 @@ impl Authorizer<'_> {
     /// What Ship would send, if `effect` is a commit and a plain push follows it with no other commit between.
     async fn shipment(&self, effect: &Effect<'_>, next: &Unanswered, scope: Scope<'_>) -> Option<Shipment> {
         let tools = &self.session.tools;
-        let open = self.session.with_log(|log| log.unanswered());
+        let open = self.session.with_index(|index| index.open_calls().iter().cloned().collect::<Vec<_>>());
         let moves_head = |later: &&Unanswered| {
             tools.kind(&later.call).ships() || tools.kind(&later.call) == ToolKind::Checkout
         };

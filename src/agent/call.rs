@@ -85,7 +85,6 @@ impl Pipeline<'_> {
             |look: &&Unanswered| !look.by_user && tools.may_overlap(&look.call) && needs_no_gate(&look.call);
         let looks: Vec<_> = open
             .iter()
-            .take(MAX_OVERLAPPING)
             .take_while(|look| open.len() > 1 && may_overlap(look))
             .map(|look| (look, text::new_id()))
             .collect();
@@ -109,14 +108,11 @@ impl Pipeline<'_> {
             prepared.into_iter().take_while(needs_nothing).map(async |effect| effect?.execute().await);
         let outputs = overlap::all(running).await;
         let has_run = !outputs.is_empty();
-        let output_limit = scopes[0].output_limit;
-        // Or the log would be copied to take a result.
-        drop(events);
         for ((look, _), output) in looks.iter().zip(outputs) {
             self.authorizer.budget.check_call(self.session)?;
             let has_failed = !output.as_ref().is_ok_and(|output| !output.is_failure);
             let ends_reply = has_failed && self.do_later_calls_depend_on(look);
-            self.record(look, Attempt::without_receipt(output), output_limit)?;
+            self.record(look, Attempt::without_receipt(output), scopes[0].output_limit)?;
             if ends_reply {
                 break;
             }
@@ -158,10 +154,7 @@ impl Pipeline<'_> {
             attempt.output =
                 Step { session, model, mailbox, budget, cancel }.ask_helper(prompt, scope).await?;
         }
-        let output_limit = scope.output_limit;
-        // Or the log would be copied to take the result.
-        drop(events);
-        self.record(next, attempt, output_limit)?;
+        self.record(next, attempt, scope.output_limit)?;
         gate.check_halt()?;
         Ok(None)
     }

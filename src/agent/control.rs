@@ -44,7 +44,7 @@ impl SessionAgent {
     }
 
     pub(crate) fn has_waiting_card(&self) -> bool {
-        self.session.with_log(|log| log.waiting().is_some())
+        self.session.with_index(|index| index.waiting().is_some())
     }
 
     /// Fails while a run is under way and does not wait at a card.
@@ -121,7 +121,8 @@ impl SessionAgent {
 
     /// Leaves the decision for the run that `Task::Resume` starts or wakes.
     pub(crate) fn decide(&self, ask: String, decision: Decision) -> Result<()> {
-        let is_waiting = self.session.with_log(|log| log.waiting().is_some_and(|waiting| waiting.id == ask));
+        let is_waiting =
+            self.session.with_index(|index| index.waiting().is_some_and(|waiting| waiting.id == ask));
         if !is_waiting || self.mailbox.has_decision() {
             return Err(card_gone());
         }
@@ -149,7 +150,7 @@ impl SessionAgent {
     }
 
     pub(crate) fn set_planning(&self, on: bool) -> Result<()> {
-        if on == self.session.with_log(|log| log.is_planning()) {
+        if on == self.session.with_index(|index| index.is_planning()) {
             Ok(())
         } else {
             self.session.log(Event::Planning { on })
@@ -161,7 +162,7 @@ impl SessionAgent {
         if !self.is_running() {
             return Ok(());
         }
-        let turn = self.session.with_log(|log| log.turn().unwrap_or_default().to_owned());
+        let turn = self.session.with_index(|index| index.turn().unwrap_or_default().to_owned());
         if self.session.workspace.store.is_stop_posted(&self.session.id(), &turn)? {
             self.stop();
         } else if self.has_waiting_card() {

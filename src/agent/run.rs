@@ -217,9 +217,9 @@ impl Run {
         // An earlier run may have been cut short by a full disk.
         recovery::settle_own(session, &self.cancel).await?;
         let is_resuming = *task == Task::Resume;
-        let takes_up_card = is_resuming && session.with_log(|log| log.waiting().is_some());
+        let takes_up_card = is_resuming && session.with_index(|index| index.waiting().is_some());
         let turn = if takes_up_card {
-            session.with_log(|log| log.turn().map(str::to_owned))
+            session.with_index(|index| index.turn().map(str::to_owned))
         } else {
             request.as_ref().map(|request| request.turn.clone())
         };

@@ -7,6 +7,7 @@ use crate::types::ending;
 use crate::types::event::{Decision, Event};
 use crate::types::log::Log;
 use crate::types::log_index::LogIndex;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -20,8 +21,9 @@ pub(crate) enum SessionChoice {
 pub(crate) struct Journal {
     pub(crate) session: String,
     pub(crate) repo: String,
-    /// Shared with whoever reads it across a wait, and copied only if it grows meanwhile.
-    events: Arc<Vec<Arc<Event>>>,
+    events: Vec<Arc<Event>>,
+    /// The copy that was last handed out. Once it is back, only what is new has to be added.
+    copy: RefCell<Arc<Vec<Arc<Event>>>>,
     index: LogIndex,
     /// Taken at the first write for a new session, so that a start that says nothing writes nothing.
     lock: Option<SessionLock>,
@@ -36,7 +38,8 @@ impl Journal {
             session: session.to_owned(),
             repo: repo.to_owned(),
             index: LogIndex::of(&events),
-            events: Arc::new(events),
+            events,
+            copy: RefCell::default(),
             lock,
             is_whole: true,
         }
@@ -46,8 +49,12 @@ impl Journal {
         Log(&self.events)
     }
 
+    /// As they are now, for a reader that waits or logs more.
     pub(crate) fn events(&self) -> Arc<Vec<Arc<Event>>> {
-        self.events.clone()
+        let mut copy = self.copy.borrow_mut();
+        let new = &self.events[copy.len()..];
+        Arc::make_mut(&mut copy).extend_from_slice(new);
+        copy.clone()
     }
 
     pub(crate) fn index(&self) -> &LogIndex {
@@ -113,7 +120,7 @@ impl Journal {
             store.wake_listeners();
         }
         self.index.note(&stored);
-        Arc::make_mut(&mut self.events).push(stored.clone());
+        self.events.push(stored.clone());
         Ok(stored)
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub(crate) struct LogIndex {
-    /// The few events that are about runs, modes and cards.
+    /// The few events that are about runs, prompts, modes and cards.
     outline: Vec<Arc<Event>>,
     open_calls: OpenCalls,
     budgeted_calls: u64,
@@ -32,6 +32,7 @@ impl LogIndex {
             }
             Event::RunStarted { .. }
             | Event::RunEnded { .. }
+            | Event::Prompt { .. }
             | Event::ModeChanged { .. }
             | Event::Planning { .. }
             | Event::Asked(_)
@@ -52,6 +53,11 @@ impl LogIndex {
 
     pub(crate) fn turn(&self) -> Option<&str> {
         Log(&self.outline).turn()
+    }
+
+    /// Those of the open turn, newest first.
+    pub(crate) fn prompts(&self) -> impl Iterator<Item = &str> {
+        Log(&self.outline).open_turn().latest_prompts()
     }
 
     pub(crate) fn mode(&self) -> Mode {
@@ -88,6 +94,7 @@ mod tests {
                 index.note(event);
                 let log = Log(&events[..=position]);
                 prop_assert_eq!(index.turn(), log.turn());
+                prop_assert!(index.prompts().eq(log.open_turn().latest_prompts()));
                 prop_assert_eq!(index.mode(), log.mode());
                 prop_assert_eq!(index.is_planning(), log.is_planning());
                 prop_assert_eq!(index.waiting(), log.waiting());

@@ -34,7 +34,7 @@ impl Hook for WatchMemory {
         let evidence = starting.effect.evidence.as_ref();
         let writer = if starting.by_user {
             matches!(evidence, Some(Evidence::Files { undo: Some(_), .. })).then_some(Writer::Undo)
-        } else if session.with_log(|log| log.mode() == Mode::Auto && !init::is_drafting(log)) {
+        } else if session.with_index(|index| index.mode() == Mode::Auto && !init::is_drafting(index)) {
             Some(Writer::Auto)
         } else {
             Some(Writer::Agent)

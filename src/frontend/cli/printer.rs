@@ -42,7 +42,9 @@ impl Printer {
                 } else {
                     self.show_event(event)
                 }
-                self.titles.retain(|id, _| !matches!(&**event, Event::Result(result) if result.call == *id));
+                if let Event::Result(result) = &**event {
+                    self.titles.remove(&result.call);
+                }
             }
             Update::Offline { until, reason } => {
                 let seconds =

@@ -9,11 +9,12 @@ use super::session::RunState;
 use super::{background, keys, shell, terminal, view, voice, watch};
 use crate::app::pocket::Report;
 use crate::app::protocol::{Op, Update};
+use crate::types::event::Event as Logged;
 use crossterm::event::Event;
 use signal_hook::consts::SIGHUP;
 use std::time::{Duration, Instant};
 
-/// A stream is drawn at most this often; a key or a tap at once.
+/// A stream, or a row of results, is drawn at most this often; a key or a tap at once.
 const STREAM_FRAME: Duration = Duration::from_millis(50);
 const OUTPUT_FRAME: Duration = Duration::from_millis(200);
 const COUNTDOWN_FRAME: Duration = Duration::from_millis(500);
@@ -149,6 +150,7 @@ fn handle(
             let answers_opening = effects.link.answers_opening(&update);
             let on_answer = effects.link.receive(&update);
             let is_stream = matches!(update.body, Update::Delta(_) | Update::Progress(_));
+            let is_result = matches!(&update.body, Update::Logged(event) if matches!(**event, Logged::Receipt(_) | Logged::Result(_)));
             let is_unseen = is_stream && update.session != front;
             app.now = Instant::now();
             effects.pocket.observe(&update);
@@ -159,7 +161,7 @@ fn handle(
             if is_unseen {
                 return None;
             }
-            if is_stream {
+            if is_stream || is_result {
                 return Some(STREAM_FRAME);
             }
         }

@@ -108,8 +108,8 @@ impl Occasion<'_> {
     }
 
     fn input(&self, mut fields: Value) -> String {
-        let mode = self.session.with_log(|log| match log.mode() {
-            _ if log.is_planning() => "plan",
+        let mode = self.session.with_index(|index| match index.mode() {
+            _ if index.is_planning() => "plan",
             Mode::Strict => "default",
             Mode::Review => "acceptEdits",
             Mode::Auto => "bypassPermissions",

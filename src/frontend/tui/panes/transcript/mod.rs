@@ -20,6 +20,7 @@ use crate::types::event::{CallResult, Decision, Event, Interruption, Outcome, So
 use call::{CallView, Running};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use std::collections::HashMap;
 use std::time::Instant;
 
 const MAX_DETAIL_BYTES: usize = 24_000;
@@ -54,6 +55,8 @@ pub(crate) struct Match {
 
 pub(crate) struct Transcript {
     passages: Vec<Passage>,
+    /// The position of each call, by its id. Only a streaming reply ever moves, and that holds none.
+    calls: HashMap<String, usize>,
     prompt_count: usize,
     /// Where the reply that is streaming begins.
     streaming: Option<usize>,
@@ -71,6 +74,7 @@ impl Transcript {
     pub(crate) fn new() -> Self {
         Self {
             passages: Vec::new(),
+            calls: HashMap::new(),
             prompt_count: 0,
             streaming: None,
             denial: None,
@@ -83,6 +87,7 @@ impl Transcript {
     /// A reply that is streaming stays last.
     fn push(&mut self, passage: Passage) {
         let position = self.streaming.unwrap_or(self.passages.len());
+        self.calls.extend(passage.call().map(|call| (call.id.clone(), position)));
         self.passages.insert(position, passage);
         self.streaming = self.streaming.map(|start| start + 1);
         self.scroller.forget(position);
@@ -224,12 +229,13 @@ impl Transcript {
     }
 
     fn position_of(&self, call: &str) -> Option<usize> {
-        self.passages.iter().rposition(|passage| passage.call().is_some_and(|view| view.id == call))
+        self.calls.get(call).copied()
     }
 
     /// To change it, so its rows are laid out again, and those of the looks that it may fold with.
     fn call_mut(&mut self, position: usize) -> Option<&mut CallView> {
-        self.scroller.forget(position - self.passages.get(..position)?.iter().rev().map_while(look).count());
+        let follows_a_look = self.passages.get(..position)?.last().and_then(look).is_some();
+        self.scroller.forget(if follows_a_look { 0 } else { position });
         if let Passage::Call(call) = self.passages.get_mut(position)? { Some(call) } else { None }
     }
 
