@@ -129,9 +129,7 @@ fn find_in_transcript(app: &mut App, wanted: &str) {
     let found = app.session.transcript.matches(wanted);
     let title = format!("{}: {} in this chat", text::headline(wanted, 20), found.len());
     let choices = found.into_iter().map(|found| choice(found.excerpt, "", found.reveal).above(found.source));
-    let mut picker = Picker::new(&title, choices).if_empty("/search looks in the repo's files.");
-    picker.takes_any_word = true;
-    app.show(picker);
+    app.show(Picker::new(&title, choices).if_empty("/search looks in the repo's files.").taking_any_word());
 }
 
 pub(super) fn history(app: &mut App, path: String) {

@@ -46,15 +46,13 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
         Listing::Tasks => tasks::picker(app, items.clone()),
         Listing::Sessions => {
             let search = |words| Intent::Ui(UiCommand::FindSession(words));
-            let mut picker =
-                titled("Sessions").if_empty("This repo has none yet.").or_typed("Search for", search);
-            picker.takes_any_word = false;
-            picker
+            titled("Sessions").if_empty("This repo has none yet.").or_typed("Search for", search)
         }
         Listing::Found => titled("Sessions").if_empty("None has all of those words."),
         Listing::Branches => titled("Branches")
             .if_empty("Type a name.")
-            .or_typed("Create", |name| Intent::Task(TaskCommand::Branch(name))),
+            .or_typed("Create", |name| Intent::Task(TaskCommand::Branch(name)))
+            .taking_any_word(),
         Listing::Models => titled("Models, per million in/out")
             .if_empty("Type a model's id.")
             .or_typed("Use", |id| Intent::Ui(UiCommand::UseModel(id))),
@@ -66,11 +64,11 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
         }
         Listing::Inbox => titled("Inbox").if_empty("Nothing is waiting."),
         Listing::Unknowns => titled("Unknown outcomes").if_empty("There are none."),
-        Listing::Attachable => titled("Attach").if_empty("Type a path.").or_typed("Attach", table::attach),
+        Listing::Attachable => {
+            titled("Attach").if_empty("Type a path.").or_typed("Attach", table::attach).taking_any_word()
+        }
         Listing::Repos | Listing::GitHubRepos => {
-            let mut picker = titled("Open a repo, or type owner/name").or_typed("Open", table::repo);
-            picker.takes_any_word = false;
-            picker
+            titled("Open a repo, or type owner/name").or_typed("Open", table::repo)
         }
     };
     app.show(picker);

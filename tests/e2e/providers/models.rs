@@ -100,6 +100,19 @@ fn the_picker_shows_chat_models_with_their_prices() {
 }
 
 #[test]
+fn a_command_that_is_said_in_a_list_is_not_taken_for_a_name() {
+    let world = World::new([]);
+    let config = || world.sh("cat $HOME/.config/thumb/config.toml; git branch");
+    let before = config();
+    let mut ui = world.ui(&[]);
+    for (list, title) in [("/model", "Models"), ("/schedule", "Tap a schedule"), ("/branch", "Branches")] {
+        ui.say(list).see(title).say("/view a.txt").see("first a.txt").say("back").lose("first a.txt");
+    }
+    assert_eq!(ui.say("/model").see("Models").say("quit").exit_code(), 0);
+    assert_eq!((config(), world.model.requests().len()), (before, 0));
+}
+
+#[test]
 fn doctor_proves_a_provider_only_when_asked() {
     let echo = || call("echo", json!({"word": "thumb"}));
     let mut world = World::new([echo(), echo(), echo(), say("I cannot.")]);

@@ -84,7 +84,7 @@ pub(crate) struct Picker {
     /// For typed text that is in no choice: a verb such as "Create", and what it then does.
     other: Option<(&'static str, OnTyped)>,
     /// Any word, `log` too, may be the name that is being typed.
-    pub(crate) takes_any_word: bool,
+    takes_any_word: bool,
     /// What text that starts like a key does, before it is matched against anything.
     pub(crate) on_key: Option<fn(&str) -> Option<UiAction>>,
     button: Option<Button>,
@@ -116,7 +116,11 @@ impl Picker {
     }
 
     pub(crate) fn or_typed(self, verb: &'static str, intent: OnTyped) -> Self {
-        Self { other: Some((verb, intent)), takes_any_word: true, ..self }
+        Self { other: Some((verb, intent)), ..self }
+    }
+
+    pub(crate) fn taking_any_word(self) -> Self {
+        Self { takes_any_word: true, ..self }
     }
 
     pub(crate) fn with_button(self, button: Button) -> Self {
@@ -205,12 +209,9 @@ impl Pane for Picker {
         match command::parse(text) {
             _ if let Some(action) = self.key_action(text) => Some(action),
             // A phrase works here too, so that set-up never stands between the user and `status`.
-            Parsed::Phrase(intent) if intent == Intent::Stop || !self.takes_any_word => None,
-            Parsed::Phrase(intent)
-                if self.stays && (text.starts_with(['/', '!']) || intent == Intent::Quit) =>
-            {
-                None
-            }
+            Parsed::Phrase(Intent::Stop) => None,
+            Parsed::Phrase(Intent::Quit) if self.stays || self.other.is_some() => None,
+            Parsed::Phrase(_) if !self.takes_any_word || text.starts_with(['/', '!']) => None,
             _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),
             _ if scan::holds_secret(text) => Some(PickerAction::RefuseKey.into()),
             _ => Some(UiAction::Flash("Pick from the list, or go Back.".to_owned())),

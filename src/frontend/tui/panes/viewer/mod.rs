@@ -192,9 +192,7 @@ impl Viewer {
                 ViewerAction::Select(found.first_line - 1..found.first_line),
             )
         });
-        let mut picker = Picker::new("Outline", choices).if_empty("No definition was found in this file.");
-        picker.takes_any_word = true;
-        picker
+        Picker::new("Outline", choices).if_empty("No definition was found in this file.").taking_any_word()
     }
 }
 
