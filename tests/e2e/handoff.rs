@@ -29,6 +29,20 @@ const STATE: &str =
     "git branch --show-current; git log --format=%H; git status --short -uall; git diff HEAD; cat new/*";
 
 #[test]
+fn a_lone_phrase_is_the_last_session_only_while_its_card_waits() {
+    for flags in [&[][..], &["--worktree"]] {
+        let world = two_machines([say("Began.")]);
+        world.thumb(&[&["run", "the real task"], flags].concat()).exits(0);
+        world.sh("git commit -q --allow-empty -m More");
+        world.thumb(&["run", "push"]).exits(3);
+        has(world.thumb(&["run", "--continue", "yes"]).exits(3).stderr, "Still waiting: Push");
+        world.thumb(&["approve", &world.first_id("inbox")]).exits(0);
+        assert_eq!(world.remote("log -1 --format=%s main"), "More");
+        has(world.thumb(&["handoff", "send"]).exits(0).stdout, "Sent \"the real task\"");
+    }
+}
+
+#[test]
 fn a_handoff_goes_there_and_back() {
     let mut world = two_machines([
         edit("a.txt", "first", "desk-words").and(write("new/é n.txt", "untracked-words\n")),

@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::clients::git::Repo;
 use crate::clients::git::program::Git;
 use crate::state::setup::Setup;
-use crate::state::store::{ParcelState, RemoteParcel, SessionInfo, Store};
+use crate::state::store::{ParcelState, RemoteParcel};
 use crate::state::workspace::Context;
 use secrecy::ExposeSecret;
 use std::path::Path;
@@ -18,21 +18,13 @@ use std::path::Path;
 /// The work that was last sent. It keeps a copy of the files that a returning handoff replaces.
 const SENT: &str = "refs/thumb/sent";
 
-fn last_session(here: &Repo, store: &Store) -> Result<Option<SessionInfo>> {
-    let mut candidates = Vec::from_iter(store.last_session(&here.key())?);
-    for worktree in store.worktrees()?.iter().filter(|worktree| worktree.repo == here.key()) {
-        candidates.extend(store.last_session(&worktree.folder)?);
-    }
-    Ok(store.sessions(None)?.into_iter().find(|session| candidates.contains(session)))
-}
-
 /// Sends `session`, or else the last one in `here` and its worktrees, and returns what to tell the user. It may be open, but not running.
 pub(crate) async fn send(session: Option<&str>, here: &Repo, context: Context<'_>) -> Result<String> {
     let Context { install, store, .. } = context;
     let passphrase = passphrase::get(install)?;
     let session = match session {
         Some(id) => tasks::find(store, id)?,
-        None => last_session(here, store)?.ok_or_else(|| {
+        None => store.last_session_with_worktrees(&here.key())?.ok_or_else(|| {
             Error::usage("This repo has no session to send.")
                 .hint("Name one of `thumb sessions`, or start one.")
         })?,

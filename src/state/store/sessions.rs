@@ -78,13 +78,10 @@ impl Store {
         match event {
             Event::Prompt { text } => set_title(text, true)?,
             Event::Phrase { said, .. } if !said.is_empty() => set_title(said, false)?,
-            Event::Asked(ask) => {
-                self.execute("UPDATE sessions SET talked = 1 WHERE id = ?", [session])?;
-                self.execute(
-                    "INSERT INTO asks VALUES (?, ?, ?, unixepoch(), NULL)",
-                    [&ask.id, session, &ask.card.title],
-                )?
-            }
+            Event::Asked(ask) => self.execute(
+                "INSERT INTO asks VALUES (?, ?, ?, unixepoch(), NULL)",
+                [&ask.id, session, &ask.card.title],
+            )?,
             Event::Decided { ask, .. } => self.execute("DELETE FROM asks WHERE id = ?", [ask])?,
             Event::Receipt(receipt) => self.execute(
                 "INSERT INTO receipts VALUES (?, ?, ?, unixepoch(), NULL)",
@@ -193,9 +190,18 @@ impl Store {
         Ok(said)
     }
 
-    /// A lone `undo` or `push` does not displace the conversation before it.
     pub(crate) fn last_session(&self, repo: &str) -> Result<Option<SessionInfo>> {
-        Ok(self.sessions_where("repo = ? ORDER BY talked DESC, latest DESC LIMIT 1", [repo])?.pop())
+        self.last_session_where("repo = ?1", repo)
+    }
+
+    pub(crate) fn last_session_with_worktrees(&self, repo: &str) -> Result<Option<SessionInfo>> {
+        self.last_session_where("repo = ?1 OR repo IN (SELECT folder FROM worktrees WHERE repo = ?1)", repo)
+    }
+
+    /// A lone `undo` or `push` does not displace the conversation before it, except while its card waits.
+    fn last_session_where(&self, condition: &str, repo: &str) -> Result<Option<SessionInfo>> {
+        let order = "(talked OR id IN (SELECT session FROM asks)) DESC, latest DESC";
+        Ok(self.sessions_where(&format!("{condition} ORDER BY {order} LIMIT 1"), [repo])?.pop())
     }
 
     pub(crate) fn recent_repos(&self) -> Result<Vec<String>> {
