@@ -312,6 +312,17 @@ fn a_helper_has_a_fresh_context_only_reads_and_leaves_just_its_answer() {
 }
 
 #[test]
+fn a_helper_that_repeats_a_call_is_told_so_and_then_has_to_answer() {
+    let turns = [task("look")].into_iter().chain((0..8).map(|_| read("a.txt")));
+    let world = World::new(turns.chain([say("Only a.txt."), say("Done.")]));
+    world.thumb(&["run", "go"]).exits(0);
+    let requests = world.model.requests();
+    let first_with = |words: &str| requests.iter().position(|request| request.to_string().contains(words));
+    assert_eq!([first_with("You are in a loop"), first_with("Make no more calls")], [Some(4), Some(9)]);
+    assert_eq!(world.model.results(), ["Only a.txt."]);
+}
+
+#[test]
 fn a_helper_spends_the_runs_budget_and_stops_with_it() {
     for (flag, requests) in [("--max-steps", 3), ("--max-tool-calls", 5)] {
         let world = World::new([task("look")].into_iter().chain((0..9).map(|_| read("a.txt"))));

@@ -4,6 +4,7 @@
 use super::{Step, retry};
 use crate::agent::hooks::commands::Gate;
 use crate::agent::protocol::Activity;
+use crate::agent::repeats::{self, Loop};
 use crate::agent::{history, size};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{secrets, text};
@@ -12,7 +13,7 @@ use crate::tools::registry::Registry;
 use crate::tools::scope::Scope;
 use crate::tools::tool::ToolKind;
 use crate::tools::{helper, registry};
-use crate::types::event::{CallResult, Event, Outcome, Output};
+use crate::types::event::{CallResult, Event, Outcome, Output, Source};
 use crate::types::log::Log;
 use crate::types::message::{Call, Message, Reply, Request};
 use crate::types::open_calls::Unanswered;
@@ -57,7 +58,8 @@ impl<'a> Helper<'a> {
         let mut failures = 0;
         for number in 1..=MAX_STEPS {
             let is_full = size::estimate(Log(&self.events)) > size::budget(&client.endpoint) / 4 * 3;
-            let is_last = number == MAX_STEPS || failures == MAX_FAILURES || (number > 1 && is_full);
+            let is_stuck = self.break_loop() || failures == MAX_FAILURES;
+            let is_last = number == MAX_STEPS || is_stuck || (number > 1 && is_full);
             if is_last {
                 self.events.push(Event::Prompt { text: WRAP_UP.to_owned() }.into());
             }
@@ -72,6 +74,17 @@ impl<'a> Helper<'a> {
             failures = if has_worked { 0 } else { failures + 1 };
         }
         Err(no_answer())
+    }
+
+    /// Warns it of a loop. True once it has gone on all the same.
+    fn break_loop(&mut self) -> bool {
+        match repeats::check(Log(&self.events), &self.step.session.tools) {
+            Some(Loop::Warn { text, note }) => {
+                self.events.push(Event::Context { source: Source::Note, text, note }.into());
+                false
+            }
+            other => other.is_some(),
+        }
     }
 
     async fn ask(&mut self, client: &Client) -> Result<Reply> {
