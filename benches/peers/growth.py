@@ -155,6 +155,18 @@ def many_calls(place: Place, rounds: int, count: int) -> Iterator[Growth]:
     yield Growth("CPU for reads in the UI", typical(min(rounds, SLOW_ROUNDS), read_on_screen))
 
 
+def commit(place: Place, rounds: int, files: int) -> Iterator[Growth]:
+    for number in range(files):
+        put(place.repo / f"new/part{number // 30}/file{number}.js", f"exports.n = {number}\n")
+
+    def run() -> float:
+        git(place.repo, "reset", "-q", "origin/main")
+        return place.run(place.agent.headless("commit: Many")).cpu_ms
+
+    # The first also writes the objects.
+    yield Growth("CPU, with git's", typical(min(rounds, SLOW_ROUNDS), run))
+
+
 def memory(place: Place, rounds: int, size: int) -> Iterator[Growth]:
     versions = itertools.count()
 
@@ -227,6 +239,7 @@ CASES = [
     Case("sessions", 100, sessions),
     Case("bytes in a code block", 3000, code),
     Case("calls in one reply", 190, many_calls),
+    Case("new files in a commit", 2000, commit),
     Case("bytes of memory.md", 2400, memory),
     Case("bytes in a reply", 300_000, reply),
     Case("levels of Markdown", 1000, nesting),

@@ -108,6 +108,23 @@ fn show_gives_a_commit_or_an_old_file_and_unused_arguments_are_refused() {
 }
 
 #[test]
+fn a_commit_of_very_many_files_is_the_one_that_git_would_make() {
+    for format in ["sha1", "sha256"] {
+        let world = World::new([]);
+        world.sh(&format!(
+            r#"rm -r .git; git init -q --object-format={format}; mkdir old folder; echo '*.crlf text' > .gitattributes
+            for n in $(seq 300); do echo "old $n" > old/$n; done; echo f > folder/f; git add .; git commit -qm Old
+            mv old moved; echo changed >> moved/1; mkdir new; for n in $(seq 300); do echo $n > "new/é *$n"; done
+            rm -r folder a.txt app.rs; echo file > folder; mkdir a.txt; echo in > a.txt/in; chmod +x README.md
+            ln -s README.md link; printf 'a\r\n' > a.crlf; echo dash > ./-v"#
+        ));
+        let wanted = world.sh("export GIT_INDEX_FILE=$PWD/../index; git add -A; git write-tree");
+        world.thumb(&["run", "commit: Many", "--mode", "auto"]).exits(0);
+        assert_eq!(world.sh("git diff-files --name-only; git status -s; git log -1 --format=%T"), wanted);
+    }
+}
+
+#[test]
 fn files_that_only_commands_made_are_flagged_on_a_commits_card() {
     let world = World::new([
         write("b.txt", "b\n"),

@@ -1,13 +1,19 @@
-//! The index of its own for a commit that git cannot make alone, so that nothing the user has staged slips in.
+//! The index of its own for a commit that git cannot make alone, so that nothing the user has staged slips in,
+//! and bringing the user's index up to a commit.
 
 use super::plan::CommitPlan;
 use crate::base::error::{Error, Result};
+use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::program::Git;
+use crate::clients::git::read;
 use crate::tools::review::bytes;
 use crate::tools::scope::Scope;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+
+/// git tries each path that it is given on each file, which takes minutes for tens of thousands. Its plumbing does not.
+const MOST_PATHSPECS: usize = 500;
 
 /// Named by the receipt, so that recovery can remove what a kill left.
 pub(super) fn path(scope: Scope<'_>) -> PathBuf {
@@ -38,11 +44,24 @@ pub(super) async fn stage(
     }
     let gone: HashSet<&String> =
         plan.files.iter().filter(|file| file.new.is_none()).map(|file| &file.path).collect();
-    let (deleted, others): (Vec<&String>, Vec<&String>) =
+    let (mut deleted, mut others): (Vec<&String>, Vec<&String>) =
         plan.whole.iter().partition(|path| gone.contains(path));
     // Without this, git refuses a path that a sparse checkout leaves out.
     let sparse: &[&str] =
         if repository.flag("core.sparseCheckout") == Some(true) { &["--sparse"] } else { &[] };
+    // The plumbing knows nothing of a sparse checkout, nor of names that differ only in case.
+    if plan.whole.len() > MOST_PATHSPECS
+        && sparse.is_empty()
+        && repository.flag("core.ignoreCase") != Some(true)
+    {
+        let is_file = |file: &&FileChange| file.new.as_ref().is_some_and(|new| new.version.is_file());
+        let files: HashSet<&String> = plan.files.iter().filter(is_file).map(|file| &file.path).collect();
+        let renamed: HashSet<&String> = plan.files.iter().flat_map(|file| &file.old_path).collect();
+        let added: Vec<&String> = others.extract_if(.., |path| files.contains(path)).collect();
+        deleted.extend(others.extract_if(.., |path| renamed.contains(path)));
+        update(git, &["--force-remove"], &std::mem::take(&mut deleted)).await?;
+        update(git, &["--add", "--replace"], &added).await?;
+    }
     git.on_paths(&[&["rm", "-q", "--cached", "--force", "--ignore-unmatch"], sparse].concat(), &deleted)
         .await?;
     git.on_paths(&[&["add", "--all", "--force"], sparse].concat(), &others).await?;
@@ -57,6 +76,32 @@ pub(super) async fn stage(
         git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
     }
     git.run(&["write-tree"]).await?.parse()
+}
+
+async fn update(git: Git<'_>, flags: &[&str], paths: &[&String]) -> Result<()> {
+    let input: String = paths.iter().map(|path| format!("{path}\0")).collect();
+    git.feed(&[&["update-index"], flags, &["-z", "--stdin"]].concat(), input.as_bytes()).await?;
+    Ok(())
+}
+
+/// Gives these paths in the user's index what HEAD has. Stop cannot cut this short.
+pub(super) async fn reset(paths: &[&String], scope: Scope<'_>) -> Result<()> {
+    let git = scope.repo.require_git()?;
+    if paths.len() <= MOST_PATHSPECS || git.flag("core.sparseCheckout") == Some(true) {
+        return Ok(scope.git().unstoppable().on_paths(&["reset", "-q"], paths).await?);
+    }
+    let Some(head) = git.head()?.commit else { return Ok(()) };
+    let mut entries = String::new();
+    for path in paths {
+        // Mode 0 removes it, whatever the id.
+        let (mode, id) = read::version_in(&git, Some(head), path)?
+            .map_or((0, head.to_string()), |version| (version.mode, version.id));
+        entries += &format!("{mode:o} {id}\t{path}\0");
+    }
+    scope.git().unstoppable().feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
+    // It only saves a later status from reading the files.
+    let _ = scope.git().run(&["update-index", "-q", "--refresh"]).await;
+    Ok(())
 }
 
 fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {

@@ -163,7 +163,7 @@ impl NewCommit {
             report_unseen("A hook", &by_hook, &mut output, scope);
         }
         // A file of which only some hunks were taken still holds changes of the session's.
-        output.committed = self.plan.whole;
+        output.committed = Vec::from_iter(self.plan.whole);
         Ok(output)
     }
 
@@ -187,14 +187,14 @@ impl NewCommit {
         }
         if !self.has_subject(&commit) {
             let output = finish(&git, &commit, None, false, scope).await?;
-            return Ok(Output { committed: self.plan.whole, ..output });
+            return Ok(Output { committed: Vec::from_iter(self.plan.whole), ..output });
         }
         let mut unseen = reading.unseen_in(commit.tree)?;
         if let (Some(file), Some(parent)) = (unseen.first(), commit.parent())
             && self.has_message(&commit)
             && self.take_back(&commit, parent, scope).await.is_ok()
         {
-            scope.git().unstoppable().on_paths(&["reset", "-q"], &self.plan.whole).await?;
+            index::reset(&Vec::from_iter(&self.plan.whole), scope).await?;
             return Err(reading::changed_meanwhile(file));
         }
         // Only a hook that thumb did not know of can have added these.
@@ -209,7 +209,7 @@ impl NewCommit {
             let cause = if added.is_empty() { "A late edit" } else { "A hook" };
             report_unseen(cause, &unseen, &mut output, scope);
         }
-        Ok(Output { committed: self.plan.whole, ..output })
+        Ok(Output { committed: Vec::from_iter(self.plan.whole), ..output })
     }
 
     /// Fails, and changes nothing, if the branch has moved on from `commit`.
@@ -339,8 +339,8 @@ pub(super) async fn finish(
         text += " The old commit was pushed, so only a forced push can replace it.";
     }
     let stale = if syncs_index { stale_in_index(git, commit, before, &committed)? } else { Vec::new() };
-    if let Err(failed) = scope.git().unstoppable().on_paths(&["reset", "-q"], &stale).await {
-        text += &format!("\nThe index was not updated; run `git reset` on those files. {}", failed.error);
+    if let Err(error) = index::reset(&stale, scope).await {
+        text += &format!("\nThe index was not updated; run `git reset` on those files. {error}");
     }
     Ok(Output { committed, ..Output::new(commit.id.short(), text) })
 }

@@ -16,7 +16,7 @@ use crate::types::content::{Change, Content, SUBMODULE, Version};
 use crate::types::diff;
 use crate::types::event::{Event, Evidence};
 use crate::types::log::Log;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ pub(super) struct CommitPlan {
     /// From HEAD to what will be committed.
     pub(super) files: Vec<FileChange>,
     /// To be taken whole from the worktree. Any other file's content is taken as planned.
-    pub(super) whole: Vec<String>,
+    pub(super) whole: BTreeSet<String>,
     /// Files in which the commit holds edits that no session made.
     pub(super) edited_by_user: Vec<String>,
     /// Files in which it holds another session's.
@@ -180,9 +180,7 @@ impl CommitPlan {
             })
         });
         let files = files.collect();
-        if !self.whole.iter().any(|path| path == folder) {
-            self.whole.push(folder.to_owned());
-        }
+        self.whole.insert(folder.to_owned());
         Self { files, whole, ..Self::default() }
     }
 
@@ -264,7 +262,7 @@ impl CommitPlan {
                 continue;
             }
             if file.is_conflicted() {
-                self.whole.push(file.path);
+                self.whole.insert(file.path);
             } else if file.is_staged {
                 let staged = match git.staged(&file.path)? {
                     Staged::File(version) => Some(read::like_worktree(git, &file.path, version)),

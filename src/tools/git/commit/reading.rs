@@ -7,7 +7,6 @@ use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::{Repo, read};
 use crate::types::content::{Content, SUBMODULE};
-use std::collections::HashSet;
 
 /// The files that git is about to take from the worktree, each with what was shown and its stamp.
 pub(super) struct Reading<'a> {
@@ -17,8 +16,7 @@ pub(super) struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub(super) fn begin(plan: &'a CommitPlan, repo: &'a Repo) -> Self {
-        let whole: HashSet<&String> = plan.whole.iter().collect();
-        let files = plan.files.iter().filter(|file| whole.contains(&file.path)).filter_map(|file| {
+        let files = plan.files.iter().filter(|file| plan.whole.contains(&file.path)).filter_map(|file| {
             let shown = file.new.as_ref().filter(|new| new.version.mode != SUBMODULE)?;
             Some((file, shown, stamp(repo, &file.path)))
         });
