@@ -54,7 +54,7 @@ pub(crate) enum ReviewAction {
 
 /// `None` is the first scope that has changes.
 pub(crate) fn open(app: &mut App, scope: Option<DiffScope>) {
-    app.outbox.ask(Op::Query(Query::Diff(scope)), show);
+    app.look_up(Query::Diff(scope), show);
 }
 
 pub(crate) fn show(app: &mut App, answer: Answer) {
