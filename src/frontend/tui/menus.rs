@@ -55,7 +55,8 @@ pub(super) fn show_list(app: &mut App, answer: Answer) {
             .taking_any_word(),
         Listing::Models => titled("Models, per million in/out")
             .if_empty("Type a model's id.")
-            .or_typed("Use", |id| Intent::Ui(UiCommand::UseModel(id))),
+            .or_typed("Use", |id| Intent::Ui(UiCommand::UseModel(id)))
+            .passing_prompts(),
         Listing::Pulls => titled("Pull requests").if_empty("None is open."),
         Listing::Grants => titled("Allowed here. Tap to revoke").if_empty("There are no grants."),
         Listing::Brief => titled("Brief").if_empty("Nothing needs attention."),

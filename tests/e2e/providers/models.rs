@@ -113,6 +113,16 @@ fn a_command_that_is_said_in_a_list_is_not_taken_for_a_name() {
 }
 
 #[test]
+fn a_sentence_in_the_list_of_models_is_a_prompt() {
+    let world = World::new([say("Summarized.")]);
+    let task = "summarize the last three commits";
+    let mut ui = world.ui(&[]);
+    ui.say("/model").see("Models").keys(task).see("Enter sends this").say("").see("Summarized.");
+    has(world.model.last(), task);
+    lacks(world.sh("cat $HOME/.config/thumb/config.toml"), task);
+}
+
+#[test]
 fn doctor_proves_a_provider_only_when_asked() {
     let echo = || call("echo", json!({"word": "thumb"}));
     let mut world = World::new([echo(), echo(), echo(), say("I cannot.")]);

@@ -83,6 +83,8 @@ pub(crate) struct Picker {
     stays: bool,
     /// For typed text that is in no choice: a verb such as "Create", and what it then does.
     other: Option<(&'static str, OnTyped)>,
+    /// A name here is one word, so a sentence that matches nothing is a prompt.
+    passes_prompts: bool,
     /// Any word, `log` too, may be the name that is being typed.
     takes_any_word: bool,
     /// What text that starts like a key does, before it is matched against anything.
@@ -123,6 +125,10 @@ impl Picker {
         Self { takes_any_word: true, ..self }
     }
 
+    pub(crate) fn passing_prompts(self) -> Self {
+        Self { passes_prompts: true, ..self }
+    }
+
     pub(crate) fn with_button(self, button: Button) -> Self {
         Self { button: Some(button), ..self }
     }
@@ -145,6 +151,10 @@ impl Picker {
         self.on_key?(text.trim().trim_start_matches(['"', '\'']))
     }
 
+    fn could_be_prompt(&self, text: &str) -> bool {
+        self.passes_prompts && text.trim().contains(char::is_whitespace)
+    }
+
     fn step(&mut self, by: isize) {
         self.selected = self.selected.saturating_add_signed(by).min(self.matches.len().saturating_sub(1));
         if self.selected == 0 || !self.visible.contains(&self.selected) {
@@ -162,6 +172,9 @@ impl Pane for Picker {
                 let is_filtered_out = self.matches.is_empty() && !self.choices.is_empty();
                 let intro = match self.key_action(app.composer.trimmed()) {
                     Some(_) => "That is a key. Press Enter to use it.",
+                    None if self.matches.is_empty() && self.could_be_prompt(app.composer.trimmed()) => {
+                        "Enter sends this to the current model."
+                    }
                     None if is_filtered_out => "Nothing matches.",
                     None => self.intro,
                 };
@@ -214,6 +227,7 @@ impl Pane for Picker {
             Parsed::Phrase(_) if !self.takes_any_word || text.starts_with(['/', '!']) => None,
             _ if !self.matches.is_empty() => Some(PickerAction::Pick(self.selected).into()),
             _ if scan::holds_secret(text) => Some(PickerAction::RefuseKey.into()),
+            _ if self.could_be_prompt(text) => None,
             _ => Some(UiAction::Flash("Pick from the list, or go Back.".to_owned())),
         }
     }
@@ -256,7 +270,7 @@ impl Pane for Picker {
             self.matches.clone_from(&self.choices);
         }
         let is_new = !typed.is_empty() && self.choices.iter().all(|choice| choice.label != typed);
-        if let Some((verb, intent)) = self.other.filter(|_| is_new) {
+        if let Some((verb, intent)) = self.other.filter(|_| is_new && !self.could_be_prompt(typed)) {
             self.matches.push(choice(format!("{verb} {typed}"), "", intent(typed.to_owned())));
         }
         self.selected = 0;
