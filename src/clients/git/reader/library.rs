@@ -8,16 +8,18 @@ use crate::base::files;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::{MAX_FILE_BYTES, SUBMODULE, Version};
-use git2::{Config, ConfigLevel, ErrorCode, Oid, Repository, RepositoryState, Status, Tree};
+use git2::{Config, ConfigLevel, ErrorCode, ObjectType, Oid, Repository, RepositoryState, Status, Tree};
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::fs::{DirEntry, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 /// One file is looked at for every so many bytes, to tell whether the index has gone stale.
 const SAMPLE_BYTES: u64 = 4 << 20;
+const MAX_KEPT_TREE_BYTES: usize = 8 << 20;
 
 pub(super) struct Library(pub(super) Repository);
 
@@ -101,8 +103,18 @@ fn has_include_for_git_alone(config: &Config) -> Result<bool> {
     Ok(by_remote || (by_folder && ["HOME", "PWD"].into_iter().any(has_symlink)))
 }
 
+/// libgit2 keeps no tree over 4 KB, and so would unpack a large folder's again for every file in it.
+fn keep_large_trees() {
+    static ONCE: Once = Once::new();
+    // SAFETY: it sets one number, and no `Library` reads that before this has returned.
+    ONCE.call_once(|| {
+        drop(unsafe { git2::opts::set_cache_object_limit(ObjectType::Tree, MAX_KEPT_TREE_BYTES) })
+    });
+}
+
 impl Library {
     pub(super) fn open(root: &Path) -> Result<Self> {
+        keep_large_trees();
         let git = Repository::open(root)?;
         let mut config = git.config()?;
         if var("GIT_CONFIG_PARAMETERS").is_some() || var("GIT_CONFIG_COUNT").is_some_and(|count| count != "0")
