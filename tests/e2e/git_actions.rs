@@ -125,6 +125,22 @@ fn a_commit_of_very_many_files_is_the_one_that_git_would_make() {
 }
 
 #[test]
+fn a_commit_of_very_many_files_passes_over_none_and_keeps_their_marks() {
+    let world = World::new([]);
+    world.sh("mkdir new; for n in $(seq 510); do echo $n > new/$n; done; echo more >> a.txt; git add a.txt");
+    let commit = || world.thumb(&["run", "commit: Many", "--mode", "auto"]);
+    world.sh("git update-index --skip-worktree a.txt");
+    has(commit().exits(1).all(), "a.txt");
+    world.sh(
+        "git update-index --no-skip-worktree a.txt; git update-index --assume-unchanged a.txt; touch git~1",
+    );
+    has(commit().exits(1).all(), "git does not take a file named git~1");
+    world.sh("rm git~1");
+    commit().exits(0);
+    assert_eq!(world.sh("git ls-files -v a.txt; git status -s"), "h a.txt");
+}
+
+#[test]
 fn files_that_only_commands_made_are_flagged_on_a_commits_card() {
     let world = World::new([
         write("b.txt", "b\n"),

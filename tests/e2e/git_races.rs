@@ -117,12 +117,22 @@ fn a_file_that_is_half_saved_while_git_reads_it_is_not_committed() {
 }
 
 #[test]
-fn a_refused_commit_keeps_a_staged_draft() {
+fn a_refused_commit_keeps_what_was_staged() {
+    for staged in ["draft", "shown"] {
+        let world = commit_a("Ours");
+        world.sh(&format!("echo {staged} > a.txt; git add a.txt; echo shown > a.txt"));
+        once_before(&world, "add", "echo unseen > a.txt");
+        has(&world.auto()[0], "a.txt changed while it was being committed");
+        assert_eq!(world.sh("git show :a.txt"), staged);
+    }
+}
+
+#[test]
+fn a_filter_that_sets_a_files_mode_is_no_late_edit() {
     let world = commit_a("Ours");
-    world.sh("echo draft > a.txt; git add a.txt; echo shown > a.txt");
-    once_before(&world, "add", "echo unseen >> a.txt");
-    has(&world.auto()[0], "a.txt changed while it was being committed");
-    assert_eq!(world.sh("git show :a.txt"), "draft");
+    world.sh("echo '* filter=up' > .gitattributes; git config filter.up.clean 'chmod u+w %f; tr a-z A-Z'");
+    world.auto();
+    assert_eq!(world.sh("git show HEAD:a.txt"), "SHOWN");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::program::Git;
-use crate::clients::git::read;
+use crate::clients::git::{Reader, read};
 use crate::tools::review::bytes;
 use crate::tools::scope::Scope;
 use std::collections::HashSet;
@@ -49,16 +49,14 @@ pub(super) async fn stage(
     // Without this, git refuses a path that a sparse checkout leaves out.
     let sparse: &[&str] =
         if repository.flag("core.sparseCheckout") == Some(true) { &["--sparse"] } else { &[] };
-    // The plumbing knows nothing of a sparse checkout, nor of names that differ only in case.
-    if plan.whole.len() > MOST_PATHSPECS
-        && sparse.is_empty()
-        && repository.flag("core.ignoreCase") != Some(true)
-    {
+    let mut added = Vec::new();
+    if needs_plumbing(plan.whole.len(), &repository) {
         let is_file = |file: &&FileChange| file.new.as_ref().is_some_and(|new| new.version.is_file());
         let files: HashSet<&String> = plan.files.iter().filter(is_file).map(|file| &file.path).collect();
         let renamed: HashSet<&String> = plan.files.iter().flat_map(|file| &file.old_path).collect();
-        let added: Vec<&String> = others.extract_if(.., |path| files.contains(path)).collect();
-        deleted.extend(others.extract_if(.., |path| renamed.contains(path)));
+        deleted.extend(others.extract_if(.., |path| renamed.contains(path) && !files.contains(path)));
+        let unwatched = unwatched(git).await?;
+        added.extend(others.extract_if(.., |path| files.contains(path) && !unwatched.contains(*path)));
         update(git, &["--force-remove"], &std::mem::take(&mut deleted)).await?;
         update(git, &["--add", "--replace"], &added).await?;
     }
@@ -75,7 +73,33 @@ pub(super) async fn stage(
         let entries = format!("{removed}{mode:o} {id}\t{}\0", file.path);
         git.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
     }
-    git.run(&["write-tree"]).await?.parse()
+    let tree = git.run(&["write-tree"]).await?.parse()?;
+    // The plumbing passes over a name that git forbids, such as `git~1`.
+    let repository = scope.repo.require_git()?;
+    for path in added {
+        if read::version_in(&repository, Some(tree), path)?.is_none() {
+            return Err(Error::failed(format!(
+                "git does not take a file named {path}, so no commit was made."
+            ))
+            .hint("Rename it, or list it in .gitignore."));
+        }
+    }
+    Ok(tree)
+}
+
+/// It knows nothing of a sparse checkout, nor of names that differ only in case.
+fn needs_plumbing(paths: usize, git: &Reader) -> bool {
+    paths > MOST_PATHSPECS
+        && ["core.sparseCheckout", "core.ignoreCase"].iter().all(|key| git.flag(key) != Some(true))
+}
+
+/// The files that are assumed unchanged or skipped. The plumbing would pass over them, or drop that mark.
+async fn unwatched(git: Git<'_>) -> Result<HashSet<String>> {
+    let listing = git.feed(&["ls-files", "-v", "-z"], &[]).await?;
+    let listing = String::from_utf8_lossy(&listing);
+    let marked =
+        listing.split('\0').filter_map(|entry| entry.strip_prefix(['S', 's', 'h'])?.strip_prefix(' '));
+    Ok(marked.map(str::to_owned).collect())
 }
 
 async fn update(git: Git<'_>, flags: &[&str], paths: &[&String]) -> Result<()> {
@@ -86,19 +110,23 @@ async fn update(git: Git<'_>, flags: &[&str], paths: &[&String]) -> Result<()> {
 
 /// Gives these paths in the user's index what HEAD has. Stop cannot cut this short.
 pub(super) async fn reset(paths: &[&String], scope: Scope<'_>) -> Result<()> {
-    let git = scope.repo.require_git()?;
-    if paths.len() <= MOST_PATHSPECS || git.flag("core.sparseCheckout") == Some(true) {
-        return Ok(scope.git().unstoppable().on_paths(&["reset", "-q"], paths).await?);
+    let program = scope.git().unstoppable();
+    if !needs_plumbing(paths.len(), &*scope.repo.require_git()?) {
+        return Ok(program.on_paths(&["reset", "-q"], paths).await?);
     }
+    let unwatched = unwatched(program).await?;
+    let (few, many): (Vec<&String>, Vec<&String>) = paths.iter().partition(|path| unwatched.contains(**path));
+    program.on_paths(&["reset", "-q"], &few).await?;
+    let git = scope.repo.require_git()?;
     let Some(head) = git.head()?.commit else { return Ok(()) };
     let mut entries = String::new();
-    for path in paths {
+    for path in many {
         // Mode 0 removes it, whatever the id.
         let (mode, id) = read::version_in(&git, Some(head), path)?
             .map_or((0, head.to_string()), |version| (version.mode, version.id));
         entries += &format!("{mode:o} {id}\t{path}\0");
     }
-    scope.git().unstoppable().feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
+    program.feed(&["update-index", "-z", "--index-info"], entries.as_bytes()).await?;
     // It only saves a later status from reading the files.
     let _ = scope.git().run(&["update-index", "-q", "--refresh"]).await;
     Ok(())

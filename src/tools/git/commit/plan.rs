@@ -142,18 +142,21 @@ impl CommitPlan {
     pub(super) fn git_can_take_alone(&self, git: &Reader) -> bool {
         let is_file =
             |content: &Option<Content>| content.as_ref().is_some_and(|content| content.version.is_file());
+        // git replaces what is staged, and a commit that is taken back could not restore it.
+        let has_nothing_staged = |file: &FileChange| match (git.staged(&file.path), &file.old) {
+            (Ok(Staged::File(staged)), Some(old)) => staged == old.version,
+            _ => false,
+        };
         let is_whole_edit = |file: &FileChange| {
             is_file(&file.old)
                 && is_file(&file.new)
                 && file.old_path.is_none()
                 && self.whole.contains(&file.path)
-                && matches!(git.staged(&file.path), Ok(Staged::File(_)))
+                && has_nothing_staged(file)
                 && matches!(git.is_unwatched(&file.path), Ok(false))
         };
         (1..=MOST_PATHS_AS_ARGUMENTS).contains(&self.files.len())
             && self.whole.len() == self.files.len()
-            // If the commit has to be taken back, git has already replaced them.
-            && self.staged_otherwise.is_empty()
             && self.files.iter().all(is_whole_edit)
             && !git.may_have_hooks()
     }

@@ -2,16 +2,19 @@
 
 use super::plan::CommitPlan;
 use crate::base::error::{Error, Result};
-use crate::base::files;
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::ObjectId;
 use crate::clients::git::{Repo, read};
 use crate::types::content::{Content, SUBMODULE};
+use std::time::SystemTime;
+
+/// A file's size, and when it was written. A filter may change its other times.
+type Stamp = (u64, SystemTime);
 
 /// The files that git is about to take from the worktree, each with what was shown and its stamp.
 pub(super) struct Reading<'a> {
     repo: &'a Repo,
-    files: Vec<(&'a FileChange, &'a Content, Option<String>)>,
+    files: Vec<(&'a FileChange, &'a Content, Option<Stamp>)>,
 }
 
 impl<'a> Reading<'a> {
@@ -46,8 +49,9 @@ impl<'a> Reading<'a> {
     }
 }
 
-fn stamp(repo: &Repo, path: &str) -> Option<String> {
-    repo.root.join(path).symlink_metadata().ok().map(|meta| files::stamp(&meta))
+fn stamp(repo: &Repo, path: &str) -> Option<Stamp> {
+    let meta = repo.root.join(path).symlink_metadata().ok()?;
+    Some((meta.len(), meta.modified().ok()?))
 }
 
 pub(super) fn changed_meanwhile(file: &FileChange) -> Error {
