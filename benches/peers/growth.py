@@ -1,8 +1,8 @@
 """What ten times the input costs thumb."""
 
 import itertools
-import shutil
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -143,7 +143,8 @@ def many_calls(place: Place, rounds: int, count: int) -> Iterator[Growth]:
         spent = run_calls(place, writes, count)
         if not (place.repo / f"new/{count - 1}.txt").exists():
             raise BenchError("the files were not written")
-        shutil.rmtree(place.repo / "new")
+        # Not deleted: ext4 would pass over each freed inode again for every new file of the next round.
+        (place.repo / "new").rename(tempfile.mkdtemp(dir=place.repo.parent))
         return spent
 
     def read_on_screen() -> float:
