@@ -1,6 +1,6 @@
 //! Questions to a session's events. The loop keeps no other state, so any process can take a run up.
 
-use crate::types::event::{Ask, CallResult, Decision, Event, Receipt, Status};
+use crate::types::event::{Ask, CallResult, Decision, Event, Receipt};
 use crate::types::message::{Reply, ToolSpec};
 use crate::types::open_calls::{OpenCalls, Unanswered};
 use crate::types::permission::Mode;
@@ -26,9 +26,7 @@ impl<'a> Log<'a> {
 
     /// The runs that are not over for good: the open one, and any that it took up at a card.
     pub(crate) fn open_turn(self) -> Self {
-        self.since(
-            |event| matches!(event, Event::RunEnded { status, .. } if *status != Status::NeedsApproval),
-        )
+        self.since(Event::ends_turn)
     }
 
     /// The turn and the model flags of the last run.

@@ -1,6 +1,6 @@
 //! The calls that have no result yet, followed event by event.
 
-use super::event::{Event, Status};
+use super::event::Event;
 use super::message::Call;
 use std::collections::VecDeque;
 
@@ -23,7 +23,7 @@ impl OpenCalls {
                 let position = self.0.iter().position(|open| open.call.id == result.call)?;
                 return self.0.remove(position).map(|open| open.call);
             }
-            Event::RunEnded { status, .. } if *status != Status::NeedsApproval => self.0.clear(),
+            _ if event.ends_turn() => self.0.clear(),
             _ => {}
         }
         None

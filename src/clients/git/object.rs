@@ -84,6 +84,11 @@ pub(crate) struct Commit {
 }
 
 impl Commit {
+    /// Apart from blanks, which git tidies.
+    pub(crate) fn has_message(&self, message: &str) -> bool {
+        self.message.split_whitespace().eq(message.split_whitespace())
+    }
+
     pub(super) fn parse(id: ObjectId, raw: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(raw);
         let (headers, message) = text.split_once("\n\n").unwrap_or((&text, ""));

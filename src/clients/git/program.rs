@@ -54,6 +54,9 @@ pub(crate) struct Git<'a> {
     pub(crate) runs_hooks: bool,
 }
 
+/// How `git ls-files -v` marks a file that is skipped or assumed unchanged.
+pub(crate) const UNWATCHED_MARKS: [char; 3] = ['S', 's', 'h'];
+
 /// A pathspec for just this path, whatever wildcards or magic its name holds.
 pub(crate) fn literal(path: impl AsRef<str>) -> String {
     format!(":(literal){}", path.as_ref())

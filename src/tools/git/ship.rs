@@ -88,11 +88,11 @@ pub(crate) fn covers(card: &Card, made: &CallResult, push: &Effect<'_>, scope: S
     };
     let git = scope.repo.require_git()?;
     let tip = git.commit(commit.parse()?)?;
-    // git tidies the blanks in a message. A hook may do more.
+    // A hook may have changed the files or the message.
     let is_as_shown = made.outcome == Outcome::Succeeded
         && made.output.surprise.is_empty()
         && made.output.summary == tip.id.short()
-        && tip.message.split_whitespace().eq(card.body.split_whitespace())
+        && tip.has_message(&card.body)
         && tip.parents.len() <= 1;
     let (target, hash) = route(&git, tip.parent())?;
     Ok(is_as_shown

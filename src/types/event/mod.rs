@@ -146,6 +146,11 @@ impl Event {
         }
     }
 
+    /// A run that stops at a card can be taken up, so its turn goes on.
+    pub(crate) fn ends_turn(&self) -> bool {
+        matches!(self, Self::RunEnded { status, .. } if *status != Status::NeedsApproval)
+    }
+
     /// The calls that this event makes, the model's or the user's.
     pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
         let (reply, own) = match self {

@@ -4,7 +4,7 @@ use super::queries::Queries;
 use super::source::{Attributes, Difference, Move, Source, Staged};
 use crate::base::error::{Error, Result};
 use crate::clients::git::object::{self, ObjectId, TreeEntry};
-use crate::clients::git::program::literal;
+use crate::clients::git::program::{UNWATCHED_MARKS, literal};
 use crate::clients::git::status::{DirtyFile, FileState};
 use crate::types::content::Version;
 use std::path::PathBuf;
@@ -245,7 +245,7 @@ impl Source for Plumbing {
 
     fn is_unwatched(&self, path: &str) -> Result<bool> {
         let listing = self.text(&["ls-files", "-v", "--", &literal(path)])?;
-        Ok(listing.starts_with(['S', 's', 'h']))
+        Ok(listing.starts_with(UNWATCHED_MARKS))
     }
 
     fn attributes(&self, path: &str) -> Result<Attributes> {

@@ -255,10 +255,9 @@ impl PaneAction for CardAction {
         match self {
             Self::Decide { ask, .. } if *ask != pane.ask => {}
             Self::Decide { ask, decision } => {
-                let is_foreign = pane.is_foreign;
                 // What it said of the card no longer holds.
                 app.flash = None;
-                if is_foreign {
+                if pane.is_foreign {
                     app.flash("Sent to the thumb that was waiting.");
                     app.outbox.send(Op::Post { ask: ask.clone(), decision: decision.clone() });
                 } else {

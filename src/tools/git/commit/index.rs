@@ -5,7 +5,7 @@ use super::plan::CommitPlan;
 use crate::base::error::{Error, Result};
 use crate::clients::git::changes::FileChange;
 use crate::clients::git::object::ObjectId;
-use crate::clients::git::program::Git;
+use crate::clients::git::program::{Git, UNWATCHED_MARKS};
 use crate::clients::git::{Reader, read};
 use crate::tools::review::bytes;
 use crate::tools::scope::Scope;
@@ -98,7 +98,7 @@ async fn unwatched(git: Git<'_>) -> Result<HashSet<String>> {
     let listing = git.feed(&["ls-files", "-v", "-z"], &[]).await?;
     let listing = String::from_utf8_lossy(&listing);
     let marked =
-        listing.split('\0').filter_map(|entry| entry.strip_prefix(['S', 's', 'h'])?.strip_prefix(' '));
+        listing.split('\0').filter_map(|entry| entry.strip_prefix(UNWATCHED_MARKS)?.strip_prefix(' '));
     Ok(marked.map(str::to_owned).collect())
 }
 

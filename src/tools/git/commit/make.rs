@@ -79,11 +79,6 @@ impl NewCommit {
         self.message.lines().next().unwrap_or_default().trim()
     }
 
-    /// git tidies its blanks.
-    fn has_message(&self, commit: &Commit) -> bool {
-        commit.message.split_whitespace().eq(self.message.split_whitespace())
-    }
-
     /// A hook may add to it. But so "fix" is also the subject of the user's "fix typo".
     fn has_subject(&self, commit: &Commit) -> bool {
         commit.subject().contains(self.subject())
@@ -191,7 +186,7 @@ impl NewCommit {
         }
         let mut unseen = reading.unseen_in(commit.tree)?;
         if let (Some(file), Some(parent)) = (unseen.first(), commit.parent())
-            && self.has_message(&commit)
+            && commit.has_message(&self.message)
             && self.take_back(&commit, parent, scope).await.is_ok()
         {
             index::reset(&Vec::from_iter(&self.plan.whole), scope).await?;
@@ -227,11 +222,11 @@ impl NewCommit {
         let now = git.head()?;
         let tip = now.commit.filter(|tip| Some(*tip) != self.head.commit);
         let Some(tip) = tip.and_then(|tip| git.commit(tip).ok()) else { return Ok(None) };
-        if self.is_rebase() || self.has_message(&tip) || now.branch != self.head.branch {
+        if self.is_rebase() || tip.has_message(&self.message) || now.branch != self.head.branch {
             return Ok(Some(tip));
         }
         let newer = history::commits(git, tip.id, self.head.commit.as_slice(), history::MAX_COMMITS)?;
-        let exact = newer.iter().find(|commit| self.has_message(commit));
+        let exact = newer.iter().find(|commit| commit.has_message(&self.message));
         Ok(exact.or_else(|| newer.iter().find(|commit| self.has_subject(commit))).cloned().or(Some(tip)))
     }
 
